@@ -1,0 +1,83 @@
+//! The ledger: which skills of a root are ours, where they came from, and what we wrote.
+//!
+//! It is sorted and holds no time, so that a project can commit and merge it.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{CliName, FileRecord, HostSurface, RelPath, SkillId, Stored};
+
+pub const FILE_NAME: &str = ".loopx-skills.json";
+
+pub type Files = BTreeMap<RelPath, FileRecord>;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Ledger {
+    schema_version: String,
+    #[serde(default, skip_serializing_if = "EntrySettings::is_default")]
+    pub entry: EntrySettings,
+    pub skills: BTreeMap<SkillId, SkillRecord>,
+}
+
+impl Stored for Ledger {
+    const FAMILY: &'static str = "loopx_skills_ledger";
+    const VERSION: u32 = 1;
+}
+
+impl Default for Ledger {
+    fn default() -> Self {
+        Self {
+            schema_version: Self::schema_version(),
+            entry: EntrySettings::default(),
+            skills: BTreeMap::new(),
+        }
+    }
+}
+
+impl Ledger {
+    pub fn bundled(&self) -> impl Iterator<Item = (&SkillId, &SkillRecord)> {
+        self.skills
+            .iter()
+            .filter(|(_, record)| record.origin == Origin::Bundled)
+    }
+}
+
+/// How the entry skill was generated, remembered for the next install.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct EntrySettings {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cli_bin: Option<CliName>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub host_surface: Option<HostSurface>,
+}
+
+impl EntrySettings {
+    pub fn is_default(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SkillRecord {
+    pub origin: Origin,
+    pub files: Files,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case", deny_unknown_fields)]
+pub enum Origin {
+    /// Shipped inside the binary.
+    Bundled,
+    Folder {
+        /// Absolute, or relative to the root where both lie in one project. It is only ever
+        /// compared and shown, never opened.
+        source: String,
+        /// Where the skill lies in the source; absent where the source is the skill.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        path: Option<RelPath>,
+    },
+}

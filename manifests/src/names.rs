@@ -1,0 +1,233 @@
+//! Names that are checked once, where they enter.
+
+use std::cmp::Ordering;
+use std::fmt;
+use std::path::{Component, Path, PathBuf};
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, thiserror::Error)]
+#[error("`{name}` is not {expected}")]
+pub struct InvalidName {
+    name: String,
+    expected: &'static str,
+}
+
+macro_rules! checked_name {
+    ($(#[$meta:meta])* $name:ident, $expected:literal, $valid:expr) => {
+        $(#[$meta])*
+        #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+        #[serde(try_from = "String")]
+        pub struct $name(String);
+
+        impl $name {
+            pub fn as_str(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl TryFrom<String> for $name {
+            type Error = InvalidName;
+
+            fn try_from(name: String) -> Result<Self, InvalidName> {
+                let valid: fn(&str) -> bool = $valid;
+                if valid(&name) { Ok(Self(name)) } else { Err(InvalidName { name, expected: $expected }) }
+            }
+        }
+
+        impl FromStr for $name {
+            type Err = InvalidName;
+
+            fn from_str(name: &str) -> Result<Self, InvalidName> {
+                name.to_owned().try_into()
+            }
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.pad(&self.0)
+            }
+        }
+    };
+}
+
+checked_name!(
+    /// The name of a skill and of its folder.
+    #[derive(PartialOrd, Ord)]
+    SkillId,
+    "a skill name (1 to 64 of a-z, 0-9 and single inner hyphens)",
+    |name| {
+        let word = |word: &str| !word.is_empty() && word.bytes().all(|b| b.is_ascii_lowercase() || b.is_ascii_digit());
+        name.len() <= 64 && name.split('-').all(word)
+    }
+);
+
+checked_name!(
+    /// The name of one entry of a folder. Joined to that folder, it cannot lead elsewhere.
+    #[derive(PartialOrd, Ord)]
+    EntryName,
+    "the name of one entry of a folder",
+    is_one_component
+);
+
+checked_name!(
+    /// A `/`-separated path that stays inside the folder it is joined to. Ordered by
+    /// components, as the digests require: `a/b` comes before `a-b`.
+    RelPath,
+    "a relative path inside a skill",
+    |path| path.split('/').all(is_one_component)
+);
+
+checked_name!(
+    /// The command that the generated entry skill tells an agent to run.
+    CliName,
+    "a command name or path on one line, without backticks",
+    |name| {
+        !name.trim().is_empty()
+            && name.len() <= 1024
+            && !name.starts_with('-')
+            && !name.contains(|c: char| c.is_control() || c == '`')
+    }
+);
+
+fn is_one_component(name: &str) -> bool {
+    let mut components = Path::new(name).components();
+    !name.contains('\0')
+        && matches!((components.next(), components.next()), (Some(Component::Normal(only)), None) if only == name)
+}
+
+impl SkillId {
+    /// Lowercases and hyphenates a folder's name. `None` where no letter or digit is left.
+    pub fn from_folder_name(name: &str) -> Option<Self> {
+        let lower = name.to_ascii_lowercase();
+        let words: Vec<_> = lower
+            .split(|c: char| !c.is_ascii_alphanumeric())
+            .filter(|word| !word.is_empty())
+            .collect();
+        let mut joined = words.join("-");
+        joined.truncate(64);
+        joined.trim_end_matches('-').parse().ok()
+    }
+}
+
+impl From<&SkillId> for EntryName {
+    fn from(id: &SkillId) -> Self {
+        Self(id.0.clone())
+    }
+}
+
+impl RelPath {
+    /// `None` where the path is empty, leaves its folder or is not Unicode.
+    pub fn from_path(path: &Path) -> Option<Self> {
+        let parts: Option<Vec<_>> = path.iter().map(|part| part.to_str()).collect();
+        parts?.join("/").try_into().ok()
+    }
+
+    /// This path under `base`, with the system's separators.
+    pub fn under(&self, base: &Path) -> PathBuf {
+        let mut path = base.to_owned();
+        path.extend(self.0.split('/'));
+        path
+    }
+
+    pub fn file_name(&self) -> &str {
+        self.0.rsplit('/').next().unwrap_or_default()
+    }
+
+    /// The folders above this path, outermost first.
+    pub fn folders(&self) -> impl Iterator<Item = Self> {
+        self.0
+            .match_indices('/')
+            .map(|(end, _)| Self(self.0[..end].to_owned()))
+    }
+}
+
+impl Ord for RelPath {
+    fn cmp(&self, other: &Self) -> Ordering {
+        // No name holds a NUL, so sorting the separator as one compares by components.
+        let key = |byte: u8| if byte == b'/' { 0 } else { byte };
+        self.0.bytes().map(key).cmp(other.0.bytes().map(key))
+    }
+}
+
+impl PartialOrd for RelPath {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+/// A host that the entry skill can be bound to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum HostSurface {
+    ArkManagedAgent,
+    DeepseekHarnessNative,
+}
+
+impl HostSurface {
+    pub const ALL: [Self; 2] = [Self::ArkManagedAgent, Self::DeepseekHarnessNative];
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::ArkManagedAgent => "ark-managed-agent",
+            Self::DeepseekHarnessNative => "deepseek-harness-native",
+        }
+    }
+}
+
+impl FromStr for HostSurface {
+    type Err = InvalidName;
+
+    fn from_str(name: &str) -> Result<Self, InvalidName> {
+        Self::ALL
+            .into_iter()
+            .find(|host| host.as_str() == name)
+            .ok_or_else(|| InvalidName {
+                name: name.to_owned(),
+                expected: "a host surface (`ark-managed-agent` or `deepseek-harness-native`)",
+            })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn skill_names_follow_the_hosts_rule() {
+        for good in ["a", "green-tea-2", &"x".repeat(64)] {
+            assert!(good.parse::<SkillId>().is_ok(), "{good}");
+        }
+        for bad in [
+            "",
+            "-a",
+            "a-",
+            "a--b",
+            "Tea",
+            "a_b",
+            "é",
+            "..",
+            &"x".repeat(65),
+        ] {
+            assert!(bad.parse::<SkillId>().is_err(), "{bad}");
+        }
+    }
+
+    #[test]
+    fn folder_names_become_skill_names() {
+        let name = |folder: &str| SkillId::from_folder_name(folder).map(|id| id.to_string());
+        assert_eq!(name(" My__Tea (v2) ").as_deref(), Some("my-tea-v2"));
+        assert_eq!(name(&format!("{} b", "a".repeat(63))), Some("a".repeat(63)));
+        assert_eq!(name("茶"), None);
+    }
+
+    #[test]
+    fn stored_paths_never_leave_their_folder() {
+        for bad in ["", ".", "..", "/a", "a/", "a//b", "a/../b", "a/./b", "a\0"] {
+            assert!(bad.parse::<RelPath>().is_err(), "{bad:?}");
+            assert!(bad.parse::<EntryName>().is_err(), "{bad:?}");
+        }
+        assert!("a/b".parse::<EntryName>().is_err());
+    }
+}

@@ -1,0 +1,256 @@
+//! Reading `SKILL.md` as people save it, and repairing what would stop a host from loading it.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use serde::Deserialize;
+
+pub const FILE_NAME: &str = "SKILL.md";
+pub const FRONT_MATTER_LIMIT: usize = 64 * 1024;
+
+#[derive(Debug)]
+pub struct SkillFile {
+    pub name: Option<String>,
+    pub description: Option<String>,
+    pub repairs: Vec<Repair>,
+    /// The whole file with the repairs made. Without any, it is the input.
+    pub text: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Repair {
+    ByteOrderMark,
+    Utf16,
+    BareReturns,
+    LeadingBlanks,
+}
+
+impl fmt::Display for Repair {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::ByteOrderMark => "dropped the byte order mark",
+            Self::Utf16 => "converted UTF-16 to UTF-8",
+            Self::BareReturns => "converted CR line ends to LF",
+            Self::LeadingBlanks => "dropped the blanks before `---`",
+        })
+    }
+}
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Unusable {
+    #[error("line {0} is not UTF-8; save the file as UTF-8")]
+    Encoding(usize),
+    #[error("it does not start with a `---` line, then `name:` and `description:`, then `---`")]
+    NoFrontMatter,
+    #[error("its front matter has no closing `---` line")]
+    Unclosed,
+    #[error("its front matter is larger than 64 KiB")]
+    TooLarge,
+    #[error("its front matter is not valid YAML: {0}")]
+    Yaml(String),
+}
+
+#[derive(Default, Deserialize)]
+struct Fields {
+    name: Option<String>,
+    description: Option<String>,
+}
+
+pub fn read(bytes: &[u8]) -> Result<SkillFile, Unusable> {
+    let mut repairs = Vec::new();
+    let mut text = decode(bytes, &mut repairs)?;
+    if text.starts_with('\u{feff}') {
+        repairs.push(Repair::ByteOrderMark);
+        text = text.trim_start_matches('\u{feff}').to_owned();
+    }
+    if text.contains('\r') && !text.contains('\n') {
+        repairs.push(Repair::BareReturns);
+        text = text.replace('\r', "\n");
+    }
+    if text.starts_with(char::is_whitespace) {
+        repairs.push(Repair::LeadingBlanks);
+        text = text.trim_start().to_owned();
+    }
+    let Fields { name, description } = parse_fields(front_matter(&text)?)?;
+    let filled = |field: Option<String>| {
+        field
+            .map(|value| value.trim().to_owned())
+            .filter(|value| !value.is_empty())
+    };
+    Ok(SkillFile {
+        name: filled(name),
+        description: filled(description),
+        repairs,
+        text,
+    })
+}
+
+fn decode(bytes: &[u8], repairs: &mut Vec<Repair>) -> Result<String, Unusable> {
+    let (body, unit): (_, fn([u8; 2]) -> u16) = match bytes {
+        [0xFF, 0xFE, body @ ..] => (body, u16::from_le_bytes),
+        [0xFE, 0xFF, body @ ..] => (body, u16::from_be_bytes),
+        [1..=127, 0, ..] => (bytes, u16::from_le_bytes),
+        [0, 1..=127, ..] => (bytes, u16::from_be_bytes),
+        _ => {
+            return str::from_utf8(bytes).map(str::to_owned).map_err(|error| {
+                Unusable::Encoding(
+                    memchr::memchr_iter(b'\n', &bytes[..error.valid_up_to()]).count() + 1,
+                )
+            });
+        }
+    };
+    repairs.push(Repair::Utf16);
+    let (pairs, odd) = body.as_chunks::<2>();
+    char::decode_utf16(pairs.iter().copied().map(unit))
+        .collect::<Result<String, _>>()
+        .ok()
+        .filter(|text| odd.is_empty() && !text.contains('\0'))
+        .ok_or(Unusable::Encoding(1))
+}
+
+/// The opening `---` line and the YAML after it, so that line numbers are the file's.
+fn front_matter(text: &str) -> Result<&str, Unusable> {
+    let mut lines = text.split_inclusive('\n');
+    let is_fence = |line: &str| line.trim_end() == "---";
+    let mut end = lines
+        .next()
+        .filter(|line| is_fence(line))
+        .ok_or(Unusable::NoFrontMatter)?
+        .len();
+    for line in lines {
+        if is_fence(line) {
+            return Ok(&text[..end]);
+        }
+        end += line.len();
+        if end > FRONT_MATTER_LIMIT {
+            return Err(Unusable::TooLarge);
+        }
+    }
+    Err(Unusable::Unclosed)
+}
+
+fn parse_fields(yaml: &str) -> Result<Fields, Unusable> {
+    let parse =
+        |yaml: &str| serde_saphyr::from_str::<Option<Fields>>(yaml).map(Option::unwrap_or_default);
+    parse(yaml).or_else(|error| {
+        let quoted: Vec<_> = yaml.lines().map(quote_loose_value).collect();
+        parse(&quoted.join("\n")).map_err(|_| {
+            let message = error.without_snippet().to_string();
+            Unusable::Yaml(message.lines().next().unwrap_or_default().to_owned())
+        })
+    })
+}
+
+/// Quotes the values that YAML rejects and hosts forgive: prose with a colon in it, and hints
+/// such as `argument-hint: [file] [mode]`.
+fn quote_loose_value(line: &str) -> Cow<'_, str> {
+    let Some((key, value)) = line.split_once(": ") else {
+        return line.into();
+    };
+    let value = value.trim();
+    let is_key = key
+        .trim_start()
+        .chars()
+        .all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
+    let loose = match value.chars().next() {
+        None | Some('"' | '\'' | '|' | '>') => false,
+        Some('[' | '{') => !matches!(key, "name" | "description"),
+        Some('@' | '`') => true,
+        Some(_) => value.contains(": ") || value.ends_with(':'),
+    };
+    if is_key && loose {
+        format!("{key}: '{}'", value.replace('\'', "''")).into()
+    } else {
+        line.into()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const TEA: &str = "---\nname: tea\ndescription: Brews thé.\n---\nBody\n";
+
+    #[test]
+    fn every_way_of_saving_gives_the_same_file() {
+        let utf16 = |unit: fn(u16) -> [u8; 2], mark: &str| -> Vec<u8> {
+            format!("{mark}{TEA}")
+                .encode_utf16()
+                .flat_map(unit)
+                .collect()
+        };
+        let cases = [
+            (TEA.as_bytes().to_vec(), vec![]),
+            (
+                format!("\u{feff}{TEA}").into_bytes(),
+                vec![Repair::ByteOrderMark],
+            ),
+            (
+                format!("\u{feff}\r\n \n{TEA}").into_bytes(),
+                vec![Repair::ByteOrderMark, Repair::LeadingBlanks],
+            ),
+            (
+                TEA.replace('\n', "\r").into_bytes(),
+                vec![Repair::BareReturns],
+            ),
+            (utf16(u16::to_le_bytes, "\u{feff}"), vec![Repair::Utf16]),
+            (utf16(u16::to_be_bytes, "\u{feff}"), vec![Repair::Utf16]),
+            (utf16(u16::to_le_bytes, ""), vec![Repair::Utf16]),
+        ];
+        for (bytes, repairs) in cases {
+            let file = read(&bytes).unwrap();
+            assert_eq!((file.text.as_str(), &file.repairs), (TEA, &repairs));
+            assert_eq!(file.description.as_deref(), Some("Brews thé."));
+        }
+    }
+
+    #[test]
+    fn what_hosts_forgive_passes_unchanged() {
+        let long = format!("---\nname: tea\ndescription: {}\n---\n", "x".repeat(1100));
+        for text in [
+            "---\r\nname: tea\r\ndescription: d\r\n---\r\n",
+            "---\nname: tea\ndescription: Use when: it's time\n---\n",
+            "--- \nname: 'tea'\ndescription: >\n  Folded: text\nargument-hint: [a] [b]\n---",
+            "---\nname: tea # a comment\ndescription: 42\nmetadata:\n  tags: [a, b]\n---\n",
+            &long,
+        ] {
+            let file = read(text.as_bytes()).unwrap();
+            assert_eq!(
+                (file.name.as_deref(), file.text.as_str()),
+                (Some("tea"), text)
+            );
+            assert!(
+                file.description.is_some() && file.repairs.is_empty(),
+                "{text}"
+            );
+        }
+    }
+
+    #[test]
+    fn missing_fields_are_not_fatal() {
+        for text in ["---\n---\n", "---\nname:\ndescription: ''\n---\n"] {
+            let file = read(text.as_bytes()).unwrap();
+            assert_eq!((file.name, file.description), (None, None));
+        }
+    }
+
+    #[test]
+    fn unusable_files_say_why() {
+        let huge = format!("---\n{}---\n", "# comment\n".repeat(7000));
+        assert_eq!(read(b"").unwrap_err(), Unusable::NoFrontMatter);
+        assert_eq!(
+            read(b"# Tea\n---\nname: tea\n---\n").unwrap_err(),
+            Unusable::NoFrontMatter
+        );
+        assert_eq!(read(b"---\nname: tea\n").unwrap_err(), Unusable::Unclosed);
+        assert_eq!(
+            read(b"---\nname: tea\n---\nth\xE9\n").unwrap_err(),
+            Unusable::Encoding(4)
+        );
+        assert_eq!(read(huge.as_bytes()).unwrap_err(), Unusable::TooLarge);
+        for broken in ["name: [tea", "name: \"tea", "- a list", "name: a\nname: b"] {
+            let error = read(format!("---\n{broken}\n---\n").as_bytes()).unwrap_err();
+            assert!(matches!(error, Unusable::Yaml(_)), "{broken}: {error}");
+        }
+    }
+}

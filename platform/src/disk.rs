@@ -1,0 +1,146 @@
+//! The one seam through which files change.
+
+use std::fmt;
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use crate::{flush, sys};
+
+/// One change to the filesystem. None of them overwrites, and none follows a link at the
+/// path that it changes.
+#[derive(Clone, Copy, Debug)]
+pub enum Op<'a> {
+    CreateDir(&'a Path),
+    /// Creates a file under the umask.
+    Write {
+        path: &'a Path,
+        bytes: &'a [u8],
+        executable: bool,
+    },
+    /// Streams a file into a new one under the umask.
+    Copy {
+        from: &'a Path,
+        to: &'a Path,
+        executable: bool,
+    },
+    /// Gives `to` the permissions of `from`, and for a file its modification time, as far as
+    /// the filesystem stores them.
+    CopyAttributes {
+        from: &'a Path,
+        to: &'a Path,
+    },
+    Link {
+        target: &'a Path,
+        path: &'a Path,
+    },
+    /// Fails with [`ErrorKind::AlreadyExists`] where `to` exists.
+    Rename {
+        from: &'a Path,
+        to: &'a Path,
+    },
+    /// Swaps two names atomically, or fails with [`ErrorKind::Unsupported`].
+    Exchange(&'a Path, &'a Path),
+    /// Removes a folder only if it is empty.
+    RemoveDir(&'a Path),
+    /// Removes a file, a link or a whole tree. Nothing there is not an error.
+    Remove(&'a Path),
+    /// One barrier: these files and folders are on the medium when it returns.
+    Flush(&'a [PathBuf]),
+}
+
+/// Applies changes. Tests wrap [`RealDisk`] to fail, record or interleave them.
+pub trait Disk: Sync {
+    /// An error keeps its [`ErrorKind`], and its message names the paths.
+    fn apply(&self, op: Op<'_>) -> io::Result<()>;
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct RealDisk;
+
+impl Disk for RealDisk {
+    fn apply(&self, op: Op<'_>) -> io::Result<()> {
+        perform(op).map_err(|error| explain(&error, op))
+    }
+}
+
+/// Puts what was being done in front of an error, keeping its kind.
+pub(crate) fn explain(error: &io::Error, action: impl fmt::Display) -> io::Error {
+    io::Error::new(error.kind(), format!("cannot {action}: {error}"))
+}
+
+fn perform(op: Op<'_>) -> io::Result<()> {
+    match op {
+        Op::CreateDir(path) => fs::create_dir(path),
+        Op::Write {
+            path,
+            bytes,
+            executable,
+        } => sys::create_file(path, executable)?.write_all(bytes),
+        Op::Copy {
+            from,
+            to,
+            executable,
+        } => io::copy(
+            &mut File::open(from)?,
+            &mut sys::create_file(to, executable)?,
+        )
+        .map(drop),
+        Op::CopyAttributes { from, to } => copy_attributes(from, to),
+        Op::Link { target, path } => sys::link(target, path),
+        Op::Rename { from, to } => sys::rename_new(from, to),
+        Op::Exchange(a, b) => sys::exchange(a, b),
+        Op::RemoveDir(path) => fs::remove_dir(path),
+        Op::Remove(path) => match sys::remove(path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+            result => result,
+        },
+        Op::Flush(paths) => flush::barrier(paths),
+    }
+}
+
+fn copy_attributes(from: &Path, to: &Path) -> io::Result<()> {
+    let wanted = fs::metadata(from)?;
+    let copy = || {
+        if wanted.is_file() {
+            let file = File::options().write(true).open(to)?;
+            file.set_modified(wanted.modified()?)?;
+        }
+        if fs::metadata(to)?.permissions() != wanted.permissions() {
+            fs::set_permissions(to, wanted.permissions())?;
+        }
+        Ok::<(), io::Error>(())
+    };
+    match copy() {
+        // FAT and some network mounts have one fixed owner and mode.
+        Err(error)
+            if matches!(
+                error.kind(),
+                ErrorKind::PermissionDenied | ErrorKind::Unsupported
+            ) =>
+        {
+            Ok(())
+        }
+        result => result,
+    }
+}
+
+impl fmt::Display for Op<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (verb, first, second) = match *self {
+            Op::CreateDir(path) => ("create the folder", path, None),
+            Op::Write { path, .. } => ("write", path, None),
+            Op::Copy { from, to, .. } => ("copy", from, Some(("to", to))),
+            Op::CopyAttributes { from, to } => ("copy the mode of", from, Some(("to", to))),
+            Op::Link { target, path } => ("link", path, Some(("to", target))),
+            Op::Rename { from, to } => ("move", from, Some(("to", to))),
+            Op::Exchange(a, b) => ("exchange", a, Some(("with", b))),
+            Op::RemoveDir(path) | Op::Remove(path) => ("remove", path, None),
+            Op::Flush(_) => return f.write_str("flush to disk"),
+        };
+        write!(f, "{verb} `{}`", first.display())?;
+        second.map_or(Ok(()), |(word, path)| {
+            write!(f, " {word} `{}`", path.display())
+        })
+    }
+}

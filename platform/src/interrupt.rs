@@ -1,0 +1,54 @@
+//! Ctrl-C and termination requests.
+
+use std::io;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use signal_hook::flag;
+
+use crate::sys;
+
+/// Signals end the process as usual, except inside [`Interrupt::deferring`], where they only
+/// raise a flag, so that a transaction can undo itself first.
+#[derive(Debug)]
+pub struct Interrupt {
+    immediate: Arc<AtomicBool>,
+    requested: Arc<AtomicBool>,
+}
+
+impl Default for Interrupt {
+    /// A flag that no signal raises.
+    fn default() -> Self {
+        Self {
+            immediate: Arc::new(AtomicBool::new(true)),
+            requested: Arc::default(),
+        }
+    }
+}
+
+impl Interrupt {
+    /// Installs the process's signal handlers.
+    pub fn listen() -> io::Result<Self> {
+        let interrupt = Self::default();
+        for signal in sys::stop_signals() {
+            flag::register_conditional_default(signal, Arc::clone(&interrupt.immediate))?;
+            flag::register(signal, Arc::clone(&interrupt.requested))?;
+        }
+        Ok(interrupt)
+    }
+
+    pub fn deferring<T>(&self, work: impl FnOnce() -> T) -> T {
+        self.immediate.store(false, Ordering::SeqCst);
+        let result = work();
+        self.immediate.store(true, Ordering::SeqCst);
+        result
+    }
+
+    pub fn request(&self) {
+        self.requested.store(true, Ordering::SeqCst);
+    }
+
+    pub fn requested(&self) -> bool {
+        self.requested.load(Ordering::SeqCst)
+    }
+}

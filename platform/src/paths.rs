@@ -1,0 +1,81 @@
+//! Where things are: the user's folders, programs on `PATH`, and the real place of a path.
+
+use std::ffi::{OsStr, OsString};
+use std::io::{self, ErrorKind};
+use std::path::{Component, Path, PathBuf};
+use std::{env, fs};
+
+use crate::disk::explain;
+use crate::sys;
+
+/// The user's folders. Either may be unknown, as in a service without `HOME`.
+#[derive(Clone, Debug, Default)]
+pub struct UserDirs {
+    pub home: Option<PathBuf>,
+    /// Our own folder, `loopx-rs`, in the system's usual place for application data.
+    pub data: Option<PathBuf>,
+}
+
+impl UserDirs {
+    /// `variable` looks up the environment. Relative values count as unset.
+    pub fn locate(variable: impl Fn(&str) -> Option<OsString>) -> Self {
+        let folder = |name: &str| {
+            variable(name)
+                .map(PathBuf::from)
+                .filter(|path| path.is_absolute())
+        };
+        let home = folder(sys::HOME_VARIABLE);
+        let data = folder(sys::DATA_VARIABLE)
+            .or_else(|| {
+                Some(
+                    sys::DATA_UNDER_HOME
+                        .iter()
+                        .fold(home.clone()?, |path, name| path.join(name)),
+                )
+            })
+            .map(|path| path.join("loopx-rs"));
+        Self { home, data }
+    }
+}
+
+/// Every program called `name` on a `PATH`, in search order.
+pub fn find_programs(name: &str, path: &OsStr) -> Vec<PathBuf> {
+    let file = format!("{name}{}", env::consts::EXE_SUFFIX);
+    env::split_paths(path)
+        .map(|folder| folder.join(&file))
+        .filter(|program| {
+            fs::metadata(program).is_ok_and(|found| {
+                found.is_file() && (sys::is_executable(&found) || !sys::HAS_EXECUTE_BITS)
+            })
+        })
+        .collect()
+}
+
+/// Resolves every link in an absolute path whose last parts need not exist yet. A dangling
+/// link is an error. On Windows the result has no `\\?\` prefix.
+pub fn resolve(path: &Path) -> io::Result<PathBuf> {
+    let error = match sys::canonicalize(path) {
+        Ok(real) => return Ok(real),
+        Err(error) => error,
+    };
+    let missing = error.kind() == ErrorKind::NotFound;
+    match (path.parent(), path.components().next_back()) {
+        _ if missing && path.is_symlink() => Err(io::Error::new(
+            ErrorKind::NotFound,
+            format!(
+                "`{}` is a link to something that does not exist",
+                path.display()
+            ),
+        )),
+        (Some(parent), Some(Component::Normal(name))) if missing => Ok(resolve(parent)?.join(name)),
+        (Some(parent), Some(Component::ParentDir)) if missing => {
+            let mut real = resolve(parent)?;
+            real.pop();
+            Ok(real)
+        }
+        _ => Err(explain(
+            &error,
+            format_args!("resolve `{}`", path.display()),
+        )),
+    }
+}

@@ -1,0 +1,56 @@
+//! Quoting for POSIX shells.
+
+pub(crate) fn quote(word: &str) -> String {
+    let plain = |c: char| c.is_alphanumeric() || "_-+=@%:,./".contains(c);
+    if !word.is_empty() && !word.starts_with('=') && word.chars().all(plain) {
+        return word.to_owned();
+    }
+    if !word.contains(char::is_control) {
+        return format!("'{}'", word.replace('\'', r"'\''"));
+    }
+    // A control character must not reach the terminal raw, so it is spelled in octal.
+    let escaped: String = word
+        .bytes()
+        .map(|byte| match byte {
+            b'\\' | b'\'' => format!("\\{}", char::from(byte)),
+            b' '..=b'~' => char::from(byte).to_string(),
+            _ => format!("\\{byte:03o}"),
+        })
+        .collect();
+    format!("$'{escaped}'")
+}
+
+#[expect(
+    clippy::needless_pass_by_value,
+    reason = "one signature on every system"
+)]
+pub(crate) fn join_command(words: Vec<String>) -> String {
+    words.join(" ")
+}
+
+#[cfg(test)]
+mod tests {
+    use std::process::Command;
+
+    #[test]
+    fn bash_reads_back_exactly_the_words() {
+        let words = [
+            "plain",
+            "",
+            "Zoë Q",
+            "it's",
+            "$(id) `id` \"x\" \\",
+            "~",
+            "a\nb\u{1b}[0m'\\",
+            "*",
+            "=x",
+        ];
+        let line = crate::shell_command(["printf", "%s\\0"].iter().chain(&words));
+        assert!(!line.contains(char::is_control));
+        let output = Command::new("bash").args(["-c", &line]).output().unwrap();
+        assert_eq!(
+            String::from_utf8(output.stdout).unwrap(),
+            words.join("\0") + "\0"
+        );
+    }
+}
