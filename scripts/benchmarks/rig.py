@@ -1,0 +1,100 @@
+"""Runs commands in scratch homes, and measures their time and memory."""
+
+import os
+import shutil
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+Command = Sequence[str | Path]
+NO_TELEMETRY = {"DO_NOT_TRACK": "1", "LOOPX_USAGE_PING": "0", "DISABLE_TELEMETRY": "1"}
+
+
+class BenchError(Exception):
+    """A figure would not be true, so none is given."""
+
+
+def require(condition: object, otherwise: str) -> None:
+    if not condition:
+        raise BenchError(otherwise)
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One prepared run. `verify` gets its stdout, and raises unless the work was done."""
+
+    home: Path
+    commands: Sequence[Command]
+    verify: Callable[[str], None]
+
+
+Contender = Callable[[], Trial]
+
+
+@dataclass(frozen=True)
+class Rig:
+    binary: Path
+    peers: Path
+    scratch: Path
+    runs: int
+
+    def new_home(self) -> Path:
+        # Homes stay until the end: on ext4, deleting files can slow the next run's creates.
+        return Path(tempfile.mkdtemp(prefix="home-", dir=self.scratch))
+
+    def run(self, home: Path, command: Command) -> tuple[float, str]:
+        """Return the wall seconds and stdout of a command that must succeed."""
+        env = {
+            "HOME": str(home),
+            "PATH": f"{self.peers / 'node/bin'}{os.pathsep}{os.environ['PATH']}",
+            "LANG": "C.UTF-8",
+            **NO_TELEMETRY,
+        }
+        # Searching PATH is no part of the work, and only some contenders would pay for it.
+        program = shutil.which(command[0], path=env["PATH"])
+        require(program, f"`{command[0]}` is not installed")
+        start = time.perf_counter()
+        result = subprocess.run(
+            command,
+            executable=program,
+            cwd=home,
+            env=env,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+        )
+        seconds = time.perf_counter() - start
+        output = (result.stdout + result.stderr)[-2000:]
+        require(result.returncode == 0, f"`{command[0]}` exited {result.returncode}:\n{output}")
+        return seconds, result.stdout
+
+    def time(self, trial: Trial) -> float:
+        os.sync()  # or a contender that flushes pays for the dirty pages of one that does not
+        results = [self.run(trial.home, command) for command in trial.commands]
+        trial.verify("".join(stdout for _, stdout in results))
+        return sum(seconds for seconds, _ in results)
+
+    def race(self, *contenders: Contender) -> list[float]:
+        """Return each contender's median seconds, after one round that only warms caches.
+
+        They take turns, in rotating order, so that a change in load falls on all alike.
+        """
+        samples: list[list[float]] = [[] for _ in contenders]
+        for round_number in range(self.runs + 1):
+            for turn in range(len(contenders)):
+                index = (round_number + turn) % len(contenders)
+                samples[index].append(self.time(contenders[index]()))
+        return [statistics.median(times[1:]) for times in samples]
+
+    def peak_bytes(self, trial: Trial) -> int:
+        """Return the peak resident memory of one run."""
+        # A child of ours would start from this interpreter's peak; one of GNU time does not.
+        log = self.scratch / "peak"
+        (command,) = trial.commands
+        _, stdout = self.run(trial.home, ["time", "--format=%M", "--output", log, *command])
+        trial.verify(stdout)
+        return int(log.read_text()) * 1024

@@ -1,0 +1,52 @@
+#!/usr/bin/env bash
+# Install the pinned programs that the tests, linters and benchmarks run.
+#
+#   export LOOPX_PEERS=$(scripts/peers.sh)
+#
+# Prints their folder: $LOOPX_PEERS, else loopx-peers in the user's cache. A part
+# is installed again only when its pins change. Needs python3 and micromamba.
+#
+#   reference/bin/loopx                    the reference implementation
+#   reference/share/loopx/skills           its skills, a real pack
+#   node/bin/node                          put node/bin on PATH to run the next two
+#   npm/node_modules/.bin/{skills,codex}   another installer, and a real host
+#   lint/bin/{ruff,mypy}
+set -euo pipefail
+
+PEERS=$(realpath -m "${LOOPX_PEERS:-${XDG_CACHE_HOME:-$HOME/.cache}/loopx-peers}")
+readonly PEERS
+
+# part NAME INSTALLER PIN...: fill $PEERS/NAME by calling INSTALLER DIR PIN...
+# The stamp is written last, so an interrupted attempt is redone from scratch.
+part() {
+  local dir=$PEERS/$1 installer=$2
+  shift 2
+  [[ -f $dir/.pins && $(<"$dir/.pins") == "$*" ]] && return
+  echo "peers: installing $*"
+  rm -rf "$dir"
+  "$installer" "$dir" "$@"
+  echo "$*" >"$dir/.pins"
+}
+
+from_pypi() {
+  python3 -m venv "$1"
+  "$1/bin/pip" install --quiet --disable-pip-version-check "${@:2}"
+}
+
+from_conda_forge() {
+  MAMBA_ROOT_PREFIX=$PEERS/mamba micromamba create -y -q -c conda-forge -p "$@"
+}
+
+from_npm() {
+  PATH=$PEERS/node/bin:$PATH npm install --no-audit --no-fund --no-update-notifier --save-exact --prefix "$@"
+}
+
+mkdir -p "$PEERS"
+{
+  flock 9
+  part reference from_pypi 'loopx[ego-source-reader]==2.1.1'
+  part node from_conda_forge 'nodejs=22.22.3'
+  part npm from_npm skills@1.7.4 @openai/codex@0.177.3
+  part lint from_pypi ruff==0.17.8 mypy==2.5.0
+} >&2 9>"$PEERS/.lock"
+echo "$PEERS"
