@@ -1,1 +1,51 @@
+//! The crash-safe engine of loopx, and the planners that use it.
+//!
+//! A command is a function of an [`Engine`] and a [`Root`]. It returns one value that says what
+//! happened. This crate never reads the environment, prints or exits.
+//!
+//! ```
+//! use loopx_installer::{Engine, Notice, Observer, Permit, Root, Status, skills};
+//! use loopx_platform::{Interrupt, RealDisk};
+//!
+//! struct Quiet;
+//! impl Observer for Quiet {
+//!     fn notice(&self, _: Notice) {}
+//! }
+//!
+//! let scratch = tempfile::tempdir()?;
+//! let source = scratch.path().join("tea");
+//! std::fs::create_dir(&source)?;
+//! std::fs::write(source.join("SKILL.md"), "---\nname: tea\ndescription: Brews.\n---\n")?;
+//!
+//! let interrupt = Interrupt::default();
+//! let engine = Engine::new(&RealDisk, &Quiet, &interrupt);
+//! let root = Root::new(&scratch.path().join("skills"))?;
+//! let added = skills::add(&engine, &root, &source, &[], Permit::default())?;
+//! assert_eq!(added.report.changes.skills[0].status, Status::Created);
+//!
+//! skills::rollback(&engine, &root)?;
+//! assert!(skills::list(&root)?.skills.is_empty());
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
+mod draft;
+mod engine;
+mod error;
+mod observer;
+mod origin;
+mod parallel;
+mod report;
+mod root;
+pub mod skills;
+mod source;
+mod state;
+mod tree;
+
+pub use draft::Permit;
+pub use engine::{Engine, GenerationReport, GenerationStatus, Outcome};
+pub use error::{Error, Record, Result};
+pub use observer::{Kept, Notice, Observer, Phase};
+pub use report::{SkillReport, Status};
+pub use root::Root;
+pub use source::{Limit, Skipped, SourceError};
+pub use tree::{Edit, FileEdit};

@@ -1,0 +1,274 @@
+//! A generation: the numbered folder of one transaction in one root.
+//!
+//! It holds staged entries, parked entries and one journal. The journal is written once; its
+//! name is the generation's state. So every change of state is a rename, which is atomic and
+//! needs no free space.
+
+use std::ffi::OsString;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use loopx_manifests::journal::Journal;
+use loopx_manifests::{EntryName, FormatError, Stored};
+use loopx_platform::Op;
+
+use super::{Engine, work};
+use crate::tree::Seen;
+use crate::tree::walk::{self, LINK_SUFFIX};
+use crate::{Error, Record, Result, Root};
+
+const STAGED_PREFIX: &str = ".new-";
+/// Present from the start until the generation is hidden from hosts.
+const EXPOSED_FLAG: &str = ".exposed";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum State {
+    /// The root is untouched.
+    Staging,
+    /// The root may be part old and part new.
+    Pending,
+    Committed,
+    /// Undone, but it holds something that could not go back.
+    Kept,
+    /// To be deleted.
+    Discarded,
+}
+
+impl State {
+    fn file_name(self) -> &'static str {
+        match self {
+            Self::Staging => "journal.tmp",
+            Self::Pending => "journal.json",
+            Self::Committed => "record.json",
+            Self::Kept => "kept.json",
+            Self::Discarded => "discard.json",
+        }
+    }
+
+    fn of(names: &[OsString]) -> Self {
+        let journalled = [Self::Pending, Self::Committed, Self::Kept, Self::Discarded];
+        let is_staging = |name: &OsString| {
+            name == Self::Staging.file_name()
+                || name == EXPOSED_FLAG
+                || name.to_string_lossy().starts_with(STAGED_PREFIX)
+        };
+        let unnamed = || {
+            if names.iter().all(is_staging) {
+                Self::Staging
+            } else {
+                Self::Kept
+            }
+        };
+        journalled
+            .into_iter()
+            .find(|state| names.iter().any(|name| name == state.file_name()))
+            .unwrap_or_else(unnamed)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Generation {
+    pub(crate) root: Root,
+    pub(crate) number: u64,
+    pub(super) folder: PathBuf,
+    pub(super) state: State,
+    pub(super) exposed: bool,
+}
+
+impl Generation {
+    /// Makes the next generation of `root`, and adds what changed to `dirty`.
+    pub(super) fn begin(
+        engine: &Engine<'_>,
+        root: &Root,
+        dirty: &mut Vec<PathBuf>,
+    ) -> Result<Self> {
+        let work = work::prepare(engine, root, dirty)?;
+        let number = History::of(root)?
+            .0
+            .last()
+            .map_or(1, |last| last.number + 1);
+        let folder = work.join(number.to_string());
+        engine.disk.apply(Op::CreateDir(&folder))?;
+        // What is parked stays as private as it was.
+        engine.disk.apply(Op::CopyAttributes {
+            from: root.real(),
+            to: &folder,
+        })?;
+        let exposed = work::is_exposed(root, &work);
+        let generation = Self {
+            root: root.clone(),
+            number,
+            folder,
+            state: State::Staging,
+            exposed,
+        };
+        if exposed {
+            engine.disk.apply(Op::Write {
+                path: &generation.exposed_flag(),
+                bytes: &[],
+                executable: false,
+            })?;
+        }
+        dirty.extend([work, generation.folder.clone()]);
+        Ok(generation)
+    }
+
+    pub(super) fn live(&self, name: &EntryName) -> PathBuf {
+        self.root.real().join(name.as_str())
+    }
+
+    pub(super) fn staged(&self, name: &EntryName) -> PathBuf {
+        self.folder.join(format!("{STAGED_PREFIX}{name}"))
+    }
+
+    /// Where a folder that cannot be renamed is gathered file by file.
+    pub(super) fn gathered(&self, name: &EntryName) -> PathBuf {
+        self.folder.join(format!(".part-{name}"))
+    }
+
+    pub(super) fn parked(&self, name: &EntryName) -> PathBuf {
+        self.folder.join(name.as_str())
+    }
+
+    /// Where a parked entry rests once the transaction is over.
+    pub(crate) fn backup(&self, name: &EntryName) -> PathBuf {
+        let stand_in = self.folder.join(format!("{name}{LINK_SUFFIX}"));
+        if stand_in.is_file() {
+            stand_in
+        } else {
+            self.parked(name)
+        }
+    }
+
+    pub(super) fn exposed_flag(&self) -> PathBuf {
+        self.folder.join(EXPOSED_FLAG)
+    }
+
+    pub(super) fn journal_path(&self) -> PathBuf {
+        self.folder.join(self.state.file_name())
+    }
+
+    pub(crate) fn journal(&self) -> Result<Journal> {
+        read_journal(&self.journal_path())
+    }
+
+    /// Not flushed.
+    pub(super) fn enter(&mut self, engine: &Engine<'_>, state: State) -> io::Result<()> {
+        engine.rename(&self.journal_path(), &self.folder.join(state.file_name()))?;
+        self.state = state;
+        Ok(())
+    }
+
+    pub(super) fn flush(&self, engine: &Engine<'_>) -> io::Result<()> {
+        engine.flush(std::slice::from_ref(&self.folder))
+    }
+
+    /// Deletes the generation. The journal goes last, since it is what allows the rest to go.
+    pub(super) fn discard(mut self, engine: &Engine<'_>) -> io::Result<()> {
+        if !matches!(self.state, State::Staging | State::Discarded)
+            && walk::exists(&self.journal_path())?
+        {
+            self.enter(engine, State::Discarded)?;
+            self.flush(engine)?;
+        }
+        for name in walk::names(&self.folder)? {
+            if name != self.state.file_name() {
+                engine.disk.apply(Op::Remove(&self.folder.join(name)))?;
+            }
+        }
+        engine.disk.apply(Op::Remove(&self.folder))
+    }
+
+    pub(super) fn is_at_rest(&self) -> bool {
+        matches!(self.state, State::Committed | State::Kept) && !self.exposed
+    }
+}
+
+pub(super) fn read_journal<T: Stored>(path: &Path) -> Result<T> {
+    let bytes = Seen::with_bytes(path)?
+        .1
+        .ok_or_else(|| FormatError::Malformed("it is not a regular file".into()));
+    bytes
+        .and_then(|bytes| T::parse(&bytes))
+        .map_err(|cause| Error::Unreadable {
+            what: Record::Journal,
+            path: path.to_owned(),
+            cause,
+        })
+}
+
+/// A root's generations, oldest first.
+#[derive(Debug)]
+pub(crate) struct History(pub(super) Vec<Generation>);
+
+impl History {
+    pub(crate) fn of(root: &Root) -> Result<Self> {
+        // Another user's generations are theirs to finish, and a reader may race with pruning.
+        let names = |folder: &Path| match walk::names(folder) {
+            Err(error) if walk::is_unreadable(&error) => Ok(None),
+            result => result.map(Some),
+        };
+        let mut generations = Vec::new();
+        for work in work::existing(root) {
+            for name in names(&work)?.unwrap_or_default() {
+                let folder = work.join(&name);
+                let Some(number) = name.to_str().and_then(|name| name.parse::<u32>().ok()) else {
+                    continue;
+                };
+                let content = if work::is_real_folder(&folder) {
+                    names(&folder)?
+                } else {
+                    None
+                };
+                generations.push(Generation {
+                    root: root.clone(),
+                    number: number.into(),
+                    state: content.as_deref().map_or(State::Kept, State::of),
+                    exposed: content
+                        .is_some_and(|names| names.iter().any(|name| name == EXPOSED_FLAG)),
+                    folder,
+                });
+            }
+        }
+        generations.sort_by_key(|generation| generation.number);
+        Ok(Self(generations))
+    }
+
+    /// Whether the root may be part old and part new.
+    pub(crate) fn is_pending(&self) -> bool {
+        self.require_settled().is_err()
+    }
+
+    pub(crate) fn require_settled(&self) -> Result<()> {
+        match self
+            .0
+            .iter()
+            .find(|generation| generation.state == State::Pending)
+        {
+            Some(pending) => Err(Error::RecoveryPending(pending.root.path().to_owned())),
+            None => Ok(()),
+        }
+    }
+
+    /// The generations that rollbacks would undo, newest first. A rollback is not among them,
+    /// and neither is what it undid, so that rolling back twice goes back two steps.
+    pub(crate) fn undoable(&self) -> impl Iterator<Item = Result<(&Generation, Journal)>> {
+        let mut undone = Vec::new();
+        let committed = self
+            .0
+            .iter()
+            .rev()
+            .filter(|generation| generation.state == State::Committed);
+        committed.filter_map(move |generation| match generation.journal() {
+            Ok(Journal {
+                undoes: Some(target),
+                ..
+            }) => {
+                undone.push(target);
+                None
+            }
+            Ok(_) if undone.contains(&generation.number) => None,
+            result => Some(result.map(|journal| (generation, journal))),
+        })
+    }
+}

@@ -1,0 +1,123 @@
+//! The locks of a command's roots.
+//!
+//! A run with nothing to change must create nothing, so a root is locked only if it has a lock
+//! file, until a change is known to be needed. Locks are always taken together and in sorted
+//! order, so that two runs cannot wait for each other.
+
+use std::collections::BTreeMap;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use loopx_platform::{Lock, Op};
+
+use super::Engine;
+use crate::{Error, Result, Root};
+
+/// The Python LoopX locks the same file.
+const FILE_NAME: &str = ".loopx-workflow-skills.lock";
+
+pub(super) struct Locks<'a> {
+    engine: &'a Engine<'a>,
+    slots: BTreeMap<Root, Slot>,
+    created: Vec<PathBuf>,
+}
+
+#[derive(Default)]
+struct Slot {
+    required: bool,
+    lock: Option<Lock>,
+}
+
+impl<'a> Locks<'a> {
+    pub(super) fn new(engine: &'a Engine<'a>, roots: &[&Root]) -> Self {
+        let slots = roots
+            .iter()
+            .map(|&root| (root.clone(), Slot::default()))
+            .collect();
+        Self {
+            engine,
+            slots,
+            created: Vec::new(),
+        }
+    }
+
+    pub(super) fn roots(&self) -> impl Iterator<Item = &Root> {
+        self.slots.keys()
+    }
+
+    /// The folders in which a missing root was created. They are not flushed yet.
+    pub(super) fn created(&self) -> &[PathBuf] {
+        &self.created
+    }
+
+    /// Notes that these roots will be written. Says whether one of them is not locked yet.
+    pub(super) fn require<'r>(&mut self, roots: impl IntoIterator<Item = &'r Root>) -> bool {
+        let mut lacking = false;
+        for root in roots {
+            let slot = self.slots.entry(root.clone()).or_default();
+            slot.required = true;
+            lacking |= slot.lock.is_none();
+        }
+        lacking
+    }
+
+    /// Whether a root that had no lock file has one now, so that what was read may be torn.
+    pub(super) fn first_writer_arrived(&self) -> bool {
+        self.slots
+            .iter()
+            .any(|(root, slot)| slot.lock.is_none() && root.real().join(FILE_NAME).is_file())
+    }
+
+    pub(super) fn take(&mut self) -> Result<()> {
+        if self.slots.values().all(|slot| slot.lock.is_some()) {
+            return Ok(());
+        }
+        for slot in self.slots.values_mut() {
+            slot.lock = None;
+        }
+        for (root, slot) in &mut self.slots {
+            let path = root.real().join(FILE_NAME);
+            slot.lock = wait_for(self.engine, &path)?;
+            while slot.required && slot.lock.is_none() {
+                self.engine.create_folders(root.real(), &mut self.created)?;
+                match self.engine.disk.apply(Op::Write {
+                    path: &path,
+                    bytes: &[],
+                    executable: false,
+                }) {
+                    Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
+                    result => result?,
+                }
+                slot.lock = wait_for(self.engine, &path)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// `None` where there is no lock file.
+fn wait_for(engine: &Engine<'_>, path: &Path) -> Result<Option<Lock>> {
+    let start = Instant::now();
+    let mut announced = false;
+    loop {
+        match Lock::try_take(path) {
+            Ok(lock) => return Ok(Some(lock)),
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+            Err(error) if error.kind() == ErrorKind::WouldBlock => {}
+            Err(error) => return Err(error.into()),
+        }
+        let waited = start.elapsed();
+        if waited >= engine.lock_timeout {
+            return Err(Error::LockTimeout {
+                path: path.to_owned(),
+                seconds: engine.lock_timeout.as_secs(),
+            });
+        }
+        if !std::mem::replace(&mut announced, true) {
+            engine.observer.waiting(path);
+        }
+        thread::sleep((waited / 8).clamp(Duration::from_millis(1), Duration::from_millis(50)));
+    }
+}

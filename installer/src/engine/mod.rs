@@ -1,0 +1,195 @@
+//! The one way in which entries change.
+//!
+//! A planner compares what is wanted, recorded and found, and returns a [`Plan`]. The engine
+//! locks the roots, recovers what an earlier run left unfinished, and carries the plan out as
+//! one transaction. No planner renames or deletes on its own.
+
+mod generation;
+mod hide;
+mod locks;
+mod moves;
+mod plan;
+mod recovery;
+mod retention;
+mod shared;
+mod stage;
+mod transaction;
+mod undo;
+mod work;
+
+use std::collections::BTreeSet;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use loopx_platform::{Disk, Interrupt, Op};
+use serde::Serialize;
+
+pub(crate) use generation::{Generation, History};
+use locks::Locks;
+pub(crate) use plan::{Change, Plan, RootPlan};
+pub use retention::{GenerationReport, GenerationStatus};
+pub(crate) use shared::Shared;
+pub(crate) use work::WORK_FOLDER;
+
+use crate::{Error, Kept, Observer, Result, Root};
+
+/// How often a plan is made again after the user changed one of its entries.
+const REPLANS: usize = 3;
+
+/// What commands run on.
+#[derive(Clone, Copy)]
+pub struct Engine<'a> {
+    pub disk: &'a dyn Disk,
+    pub observer: &'a dyn Observer,
+    pub interrupt: &'a Interrupt,
+    /// Holds the journals of transactions over several roots.
+    pub data_dir: Option<&'a Path>,
+    /// Plan, and stop there.
+    pub dry_run: bool,
+    pub lock_timeout: Duration,
+}
+
+/// What a writing command did.
+#[derive(Clone, Debug, Serialize)]
+pub struct Outcome<T> {
+    pub changed: bool,
+    pub dry_run: bool,
+    #[serde(flatten)]
+    pub report: T,
+    /// What was displaced and is not ours.
+    pub kept: Vec<Kept>,
+}
+
+impl<T> Outcome<T> {
+    pub(crate) fn map<U>(self, map: impl FnOnce(T) -> Result<U>) -> Result<Outcome<U>> {
+        Ok(Outcome {
+            changed: self.changed,
+            dry_run: self.dry_run,
+            report: map(self.report)?,
+            kept: self.kept,
+        })
+    }
+}
+
+impl<'a> Engine<'a> {
+    /// An engine for one root at a time, which waits a minute for a lock.
+    pub fn new(disk: &'a dyn Disk, observer: &'a dyn Observer, interrupt: &'a Interrupt) -> Self {
+        Self {
+            disk,
+            observer,
+            interrupt,
+            data_dir: None,
+            dry_run: false,
+            lock_timeout: Duration::from_mins(1),
+        }
+    }
+
+    /// Plans under the locks of `roots`, and carries the plan out. The plan may reach further
+    /// roots; it is then made again under their locks too.
+    pub(crate) fn run<T>(
+        &self,
+        roots: &[&Root],
+        planner: impl Fn() -> Result<(Plan, T)>,
+    ) -> Result<Outcome<T>> {
+        let outcome = |changed, report, kept| Outcome {
+            changed,
+            dry_run: self.dry_run,
+            report,
+            kept,
+        };
+        if self.dry_run {
+            roots
+                .iter()
+                .try_for_each(|root| History::of(root)?.require_settled())?;
+            return Ok(outcome(false, planner()?.1, Vec::new()));
+        }
+        let mut locks = Locks::new(self, roots);
+        let (mut recovered, mut raced) = (false, Vec::new());
+        loop {
+            recovered |= self.lock_and_recover(&mut locks)?;
+            let attempt = planner();
+            if locks.first_writer_arrived() {
+                continue;
+            }
+            let (plan, report) = attempt?;
+            if plan.roots.is_empty() {
+                return Ok(outcome(recovered, report, Vec::new()));
+            }
+            if locks.require(plan.roots.iter().map(|part| &part.root)) {
+                continue;
+            }
+            // `--force` speaks of what was there when the command began.
+            if let Some(path) = plan.displaced().find(|path| raced.contains(path)) {
+                return Err(Error::Raced(path));
+            }
+            match self
+                .interrupt
+                .deferring(|| transaction::run(self, &plan, locks.created()))
+            {
+                Err(Error::Raced(path)) if raced.len() < REPLANS => raced.push(path),
+                result => return Ok(outcome(true, report, result?)),
+            }
+        }
+    }
+
+    /// Ends what an interrupted run left in `root`. Every writing command begins with this.
+    pub(crate) fn recover(&self, root: &Root) -> Result<Outcome<()>> {
+        if self.dry_run {
+            History::of(root)?.require_settled()?;
+        }
+        let changed = !self.dry_run && self.lock_and_recover(&mut Locks::new(self, &[root]))?;
+        Ok(Outcome {
+            changed,
+            dry_run: self.dry_run,
+            report: (),
+            kept: Vec::new(),
+        })
+    }
+
+    /// Says whether a transaction was ended.
+    fn lock_and_recover(&self, locks: &mut Locks<'_>) -> Result<bool> {
+        loop {
+            locks.take()?;
+            let mut untidy = BTreeSet::new();
+            for root in locks.roots() {
+                untidy.extend(recovery::roots_to_settle(self, root)?);
+            }
+            if !locks.require(&untidy) {
+                return recovery::settle(self, &untidy, recovery::Occasion::Startup);
+            }
+        }
+    }
+
+    fn check_interrupt(&self) -> Result<()> {
+        if self.interrupt.requested() {
+            Err(Error::Interrupted)
+        } else {
+            Ok(())
+        }
+    }
+
+    fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {
+        self.disk.apply(Op::Rename { from, to })
+    }
+
+    fn flush(&self, paths: &[PathBuf]) -> io::Result<()> {
+        self.disk.apply(Op::Flush(paths))
+    }
+
+    /// Creates a folder and those above it, and adds the folders that changed to `dirty`.
+    fn create_folders(&self, folder: &Path, dirty: &mut Vec<PathBuf>) -> io::Result<()> {
+        let missing: Vec<_> = folder
+            .ancestors()
+            .take_while(|above| !above.is_dir())
+            .collect();
+        for folder in missing.into_iter().rev() {
+            match self.disk.apply(Op::CreateDir(folder)) {
+                Err(error) if error.kind() == io::ErrorKind::AlreadyExists && folder.is_dir() => {}
+                result => result?,
+            }
+            dirty.extend(folder.parent().map(Path::to_owned));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,142 @@
+//! The journal of a transaction over several roots.
+//!
+//! It lists the roots, and renaming it is the one commit of them all. It lives in the user's
+//! data folder because a root's own journal may have come with a cloned repository, and must
+//! not be able to name other folders.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use loopx_manifests::journal::{Journal, Member, SharedJournal};
+use loopx_manifests::{Digest, Stored};
+use loopx_platform::Op;
+
+use super::generation::read_journal;
+use super::{Engine, Generation, History};
+use crate::tree::walk;
+use crate::{Error, Result, Root};
+
+#[derive(Debug)]
+pub(crate) struct Shared {
+    folder: PathBuf,
+    journal: SharedJournal,
+    pub(super) id: Digest,
+    pub(super) committed: bool,
+}
+
+impl Shared {
+    /// Writes the journal, and adds what changed to `dirty`.
+    pub(super) fn begin(
+        engine: &Engine<'_>,
+        generations: &[Generation],
+        dirty: &mut Vec<PathBuf>,
+    ) -> Result<Self> {
+        let journal = SharedJournal::new(generations.iter().map(member).collect());
+        let folder = folder(engine).ok_or(Error::NoDataFolder)?;
+        let shared = Self {
+            folder,
+            id: journal.id(),
+            journal,
+            committed: false,
+        };
+        engine.create_folders(&shared.folder, dirty)?;
+        // Generation numbers start again after a prune, so this name may have been used before.
+        shared.remove(engine)?;
+        let path = shared.path();
+        engine.disk.apply(Op::Write {
+            path: &path,
+            bytes: &shared.journal.render(),
+            executable: false,
+        })?;
+        dirty.extend([path, shared.folder.clone()]);
+        Ok(shared)
+    }
+
+    /// The shared journal that a generation belongs to, if it is there and lists the generation.
+    pub(crate) fn of(
+        engine: &Engine<'_>,
+        generation: &Generation,
+        journal: &Journal,
+    ) -> Result<Option<Self>> {
+        let (Some(id), Some(folder)) = (journal.shared, folder(engine)) else {
+            return Ok(None);
+        };
+        for committed in [true, false] {
+            let path = path(&folder, id, committed);
+            if walk::exists(&path)? {
+                let journal: SharedJournal = read_journal(&path)?;
+                let listed = journal.members.contains(&member(generation));
+                return Ok(listed.then_some(Self {
+                    folder,
+                    journal,
+                    id,
+                    committed,
+                }));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The generations of this transaction that still exist, in the order of publishing.
+    pub(crate) fn generations(&self) -> Result<Vec<Generation>> {
+        let mut generations = Vec::new();
+        for member in &self.journal.members {
+            let History(all) = History::of(&Root::new(Path::new(&member.root))?)?;
+            generations.extend(all.into_iter().filter(|generation| {
+                generation.number == member.generation
+                    && generation
+                        .journal()
+                        .is_ok_and(|journal| journal.shared == Some(self.id))
+            }));
+        }
+        Ok(generations)
+    }
+
+    pub(crate) fn roots(&self) -> impl DoubleEndedIterator<Item = &Path> {
+        self.journal
+            .members
+            .iter()
+            .map(|member| Path::new(&member.root))
+    }
+
+    /// Not flushed.
+    pub(super) fn set_committed(&mut self, engine: &Engine<'_>, committed: bool) -> io::Result<()> {
+        engine.rename(&self.path(), &path(&self.folder, self.id, committed))?;
+        self.committed = committed;
+        Ok(())
+    }
+
+    pub(super) fn flush(&self, engine: &Engine<'_>) -> io::Result<()> {
+        engine.flush(std::slice::from_ref(&self.folder))
+    }
+
+    pub(super) fn remove(&self, engine: &Engine<'_>) -> io::Result<()> {
+        [true, false].into_iter().try_for_each(|committed| {
+            engine
+                .disk
+                .apply(Op::Remove(&path(&self.folder, self.id, committed)))
+        })
+    }
+
+    fn path(&self) -> PathBuf {
+        path(&self.folder, self.id, self.committed)
+    }
+}
+
+fn folder(engine: &Engine<'_>) -> Option<PathBuf> {
+    Some(engine.data_dir?.join("transactions"))
+}
+
+fn path(folder: &Path, id: Digest, committed: bool) -> PathBuf {
+    folder.join(format!(
+        "{id}.{}.json",
+        if committed { "record" } else { "journal" }
+    ))
+}
+
+fn member(generation: &Generation) -> Member {
+    Member {
+        root: generation.root.real().to_string_lossy().into_owned(),
+        generation: generation.number,
+    }
+}

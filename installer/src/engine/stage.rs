@@ -1,0 +1,131 @@
+//! Writing new content into a generation, where no host uses it yet.
+
+use std::path::{Path, PathBuf};
+
+use loopx_manifests::journal::Fingerprint;
+use loopx_platform::Op;
+
+use super::Engine;
+use crate::tree::walk::{self, Kind, View};
+use crate::tree::{Content, Data, Found, Node, WantedFile, WantedTree};
+use crate::{Error, Result, parallel};
+
+pub(super) struct Staged {
+    /// Read back from disk, since a filesystem may spell names and modes in its own way.
+    pub(super) fingerprint: Option<Fingerprint>,
+    /// The files and folders that were made.
+    pub(super) dirty: Vec<PathBuf>,
+}
+
+pub(super) fn stage(engine: &Engine<'_>, content: &Content, to: &Path) -> Result<Staged> {
+    let dirty = match content {
+        Content::Tree(tree) => write_tree(engine, tree, to)?,
+        Content::File(file) => vec![write_file(engine, file, to.to_owned())?],
+        Content::CopyOf(backup) => copy_backup(engine, backup, to)?,
+    };
+    let found = Found::at(to, View::Live)?;
+    match (content, &found) {
+        (Content::Tree(tree), Found::Tree(nodes)) => {
+            for (name, file) in &tree.files {
+                verify(file, nodes.get(name), &name.under(to))?;
+            }
+        }
+        (Content::File(file), _) => verify(file, None, to)?,
+        _ => {}
+    }
+    Ok(Staged {
+        fingerprint: found.fingerprint(),
+        dirty,
+    })
+}
+
+/// The ledger will vouch for the planned digest, so the copy must have it.
+fn verify(file: &WantedFile, listed: Option<&Node>, copy: &Path) -> Result<()> {
+    let Data::File { path, .. } = &file.data else {
+        return Ok(());
+    };
+    let record = match listed {
+        Some(Node::File(record)) => *record,
+        _ => crate::tree::hash_file(copy, |_| {})?,
+    };
+    if record.sha256 == file.record.sha256 {
+        Ok(())
+    } else {
+        Err(Error::SourceChanged(path.clone()))
+    }
+}
+
+fn write_tree(engine: &Engine<'_>, tree: &WantedTree, to: &Path) -> Result<Vec<PathBuf>> {
+    let mut dirty = vec![to.to_owned()];
+    dirty.extend(tree.folders().iter().map(|folder| folder.under(to)));
+    for folder in &dirty {
+        engine.disk.apply(Op::CreateDir(folder))?;
+    }
+    // Where a host can see the work folder, half a skill must not look like one.
+    let (last, first): (Vec<_>, Vec<_>) = tree
+        .files
+        .iter()
+        .partition(|(name, _)| walk::is_skill_file(name.file_name()));
+    for files in [first, last] {
+        dirty.extend(parallel::try_map(
+            &files,
+            parallel::FILES,
+            |(name, file)| write_file(engine, file, name.under(to)),
+        )?);
+    }
+    Ok(dirty)
+}
+
+fn write_file(engine: &Engine<'_>, file: &WantedFile, to: PathBuf) -> Result<PathBuf> {
+    engine.check_interrupt()?;
+    let executable = file.record.executable;
+    engine.disk.apply(match &file.data {
+        Data::Bytes(bytes) => Op::Write {
+            path: &to,
+            bytes,
+            executable,
+        },
+        Data::File { path, .. } => Op::Copy {
+            from: path,
+            to: &to,
+            executable,
+        },
+    })?;
+    engine.observer.advance(file.size());
+    Ok(to)
+}
+
+/// The backup stays as it is, so that a rollback that fails has cost nothing.
+fn copy_backup(engine: &Engine<'_>, backup: &Path, to: &Path) -> Result<Vec<PathBuf>> {
+    let unusable = || Error::BackupUnusable(backup.to_owned());
+    let top = walk::kind(backup, View::Parked)?.ok_or_else(unusable)?;
+    let inner = match top {
+        Kind::Folder => walk::list(backup, View::Parked, true)?.ok_or_else(unusable)?,
+        _ => Vec::new(),
+    };
+    let mut copies = vec![(backup.to_owned(), top, to.to_owned())];
+    copies.extend(
+        inner
+            .into_iter()
+            .map(|item| (item.path, item.kind, item.name.under(to))),
+    );
+    for (from, kind, to) in &copies {
+        engine.check_interrupt()?;
+        engine.disk.apply(match kind {
+            Kind::Folder => Op::CreateDir(to),
+            Kind::File => Op::Copy {
+                from,
+                to,
+                executable: false,
+            },
+            Kind::Link(target) => Op::Link { target, path: to },
+            Kind::Opaque => return Err(unusable()),
+        })?;
+    }
+    copies.retain(|(_, kind, _)| !matches!(kind, Kind::Link(_)));
+    // Children first, since a folder may be read-only.
+    for (from, _, to) in copies.iter().rev() {
+        engine.disk.apply(Op::CopyAttributes { from, to })?;
+    }
+    Ok(copies.into_iter().map(|(.., to)| to).collect())
+}

@@ -1,0 +1,239 @@
+//! Carrying out a plan: all of it or none of it.
+//!
+//! The order, with a flush at each `|`:
+//!
+//! ```text
+//! stage | name the journal | recheck, swap, recheck what was parked | commit |
+//! ```
+//!
+//! Until the journal has its name, no root has changed. From then until the commit, the journal
+//! and the disk together say how to undo. This run's own failure is undone by the same code that
+//! recovers from a kill, so there is one way back, and every failure exercises it.
+
+use std::collections::BTreeSet;
+use std::io::ErrorKind;
+use std::path::PathBuf;
+
+use loopx_manifests::Stored;
+use loopx_manifests::journal::{Journal, Step};
+use loopx_platform::Op;
+
+use super::generation::State;
+use super::recovery::{self, Occasion};
+use super::{Engine, Generation, Plan, RootPlan, Shared, moves, retention, stage};
+use crate::tree::walk::View;
+use crate::tree::{Content, Found, Seen};
+use crate::{Error, Kept, Phase, Result, parallel};
+
+struct Transaction<'a> {
+    engine: &'a Engine<'a>,
+    plan: &'a Plan,
+    /// One for each root of the plan, as are `steps`.
+    generations: Vec<Generation>,
+    steps: Vec<Vec<Step>>,
+    shared: Option<Shared>,
+}
+
+/// The caller holds the locks. `dirty` lists folders that must be flushed along with ours.
+pub(super) fn run(engine: &Engine<'_>, plan: &Plan, dirty: &[PathBuf]) -> Result<Vec<Kept>> {
+    for part in &plan.roots {
+        loopx_platform::check_writable(part.root.real())?;
+    }
+    let mut transaction = Transaction {
+        engine,
+        plan,
+        generations: Vec::new(),
+        steps: Vec::new(),
+        shared: None,
+    };
+    let result = transaction.attempt(dirty.to_vec());
+    let roots: BTreeSet<_> = plan.roots.iter().map(|part| part.root.clone()).collect();
+    let settled = recovery::settle(engine, &roots, Occasion::OwnRun);
+    if let Err(cause) = result {
+        settled?;
+        if let Some(shared) = transaction.shared.filter(|shared| !shared.committed) {
+            // No journal refers to it any more, so it is harmless where it cannot be removed.
+            let _ = shared.remove(engine);
+        }
+        return Err(cause);
+    }
+    let tidied = settled.and_then(|_| {
+        roots
+            .iter()
+            .try_for_each(|root| retention::evict_old(engine, root))
+    });
+    if let Err(error) = tidied {
+        engine.observer.warn(format!(
+            "the change is complete, but tidying up after it failed: {error}"
+        ));
+    }
+    Ok(transaction.kept())
+}
+
+impl Transaction<'_> {
+    fn attempt(&mut self, dirty: Vec<PathBuf>) -> Result<()> {
+        self.stage(dirty)?;
+        for generation in &mut self.generations {
+            generation.enter(self.engine, State::Pending)?;
+        }
+        self.engine.flush(
+            &self
+                .generations
+                .iter()
+                .map(|generation| generation.folder.clone())
+                .collect::<Vec<_>>(),
+        )?;
+        self.plan.roots.iter().try_for_each(recheck)?;
+        self.publish()?;
+        self.engine.check_interrupt()?;
+        self.commit()
+    }
+
+    fn stage(&mut self, mut dirty: Vec<PathBuf>) -> Result<()> {
+        let (engine, parts) = (self.engine, &self.plan.roots);
+        for part in parts {
+            self.generations
+                .push(Generation::begin(engine, &part.root, &mut dirty)?);
+        }
+        if parts.len() > 1 {
+            self.shared = Some(Shared::begin(engine, &self.generations, &mut dirty)?);
+        }
+        let contents = parts
+            .iter()
+            .flat_map(|part| &part.changes)
+            .filter_map(|change| change.content.as_ref());
+        engine
+            .observer
+            .begin(Phase::Copying, contents.map(Content::size).sum());
+        for (part, generation) in parts.iter().zip(&self.generations) {
+            let staged = parallel::try_map(&part.changes, parallel::SKILLS, |change| {
+                let to = generation.staged(&change.name);
+                change
+                    .content
+                    .as_ref()
+                    .map(|content| stage::stage(engine, content, &to))
+                    .transpose()
+            })?;
+            let mut journal = Journal::new(
+                self.plan.action,
+                self.shared.as_ref().map(|shared| shared.id),
+                part.undoes,
+            );
+            for (change, staged) in part.changes.iter().zip(staged) {
+                let (after, written) = staged.map_or((None, Vec::new()), |staged| {
+                    (staged.fingerprint, staged.dirty)
+                });
+                let before = change.seen.found.fingerprint();
+                // Recovery tells old from new by content, so the two must differ.
+                if before == after {
+                    engine
+                        .disk
+                        .apply(Op::Remove(&generation.staged(&change.name)))?;
+                } else {
+                    dirty.extend(written);
+                    journal.steps.push(Step {
+                        name: change.name.clone(),
+                        before,
+                        after,
+                        keep: change.keep,
+                    });
+                }
+            }
+            let path = generation.journal_path();
+            engine.disk.apply(Op::Write {
+                path: &path,
+                bytes: &journal.render(),
+                executable: false,
+            })?;
+            dirty.push(path);
+            self.steps.push(journal.steps);
+        }
+        dirty.sort();
+        dirty.dedup();
+        engine.observer.begin(Phase::Flushing, 0);
+        Ok(engine.flush(&dirty)?)
+    }
+
+    fn publish(&self) -> Result<()> {
+        let mut dirty = Vec::new();
+        for (generation, step) in self.each_step() {
+            self.engine.check_interrupt()?;
+            moves::publish(self.engine, generation, step, &mut dirty).map_err(
+                |error| match error.kind() {
+                    ErrorKind::AlreadyExists
+                    | ErrorKind::NotFound
+                    | ErrorKind::DirectoryNotEmpty => raced(generation, step),
+                    _ => error.into(),
+                },
+            )?;
+        }
+        // An edit may have landed between the recheck and the swap.
+        let parked: Vec<_> = self
+            .each_step()
+            .filter(|(_, step)| step.before.is_some())
+            .collect();
+        parallel::try_map(&parked, parallel::SKILLS, |(generation, step)| {
+            let found = Found::at(&generation.parked(&step.name), View::Live)?;
+            if found.fingerprint() == step.before {
+                Ok(())
+            } else {
+                Err(raced(generation, step))
+            }
+        })?;
+        for generation in &self.generations {
+            dirty.extend([generation.root.real().to_owned(), generation.folder.clone()]);
+        }
+        Ok(self.engine.flush(&dirty)?)
+    }
+
+    /// A commit that cannot be flushed is taken back, so that failure means all old.
+    fn commit(&mut self) -> Result<()> {
+        let engine = self.engine;
+        if let Some(shared) = &mut self.shared {
+            shared.set_committed(engine, true)?;
+            return shared.flush(engine).or_else(|error| {
+                shared.set_committed(engine, false)?;
+                Err(error.into())
+            });
+        }
+        let generation = &mut self.generations[0];
+        generation.enter(engine, State::Committed)?;
+        generation.flush(engine).or_else(|error| {
+            generation.enter(engine, State::Pending)?;
+            Err(error.into())
+        })
+    }
+
+    fn each_step(&self) -> impl Iterator<Item = (&Generation, &Step)> {
+        let parts = self.generations.iter().zip(&self.steps);
+        parts.flat_map(|(generation, steps)| steps.iter().map(move |step| (generation, step)))
+    }
+
+    fn kept(&self) -> Vec<Kept> {
+        let displaced = self
+            .each_step()
+            .filter(|(_, step)| step.keep && step.before.is_some());
+        displaced
+            .map(|(generation, step)| Kept {
+                path: generation.root.path().join(step.name.as_str()),
+                backup_path: generation.backup(&step.name),
+            })
+            .collect()
+    }
+}
+
+fn recheck(part: &RootPlan) -> Result<()> {
+    parallel::try_map(&part.changes, parallel::SKILLS, |change| {
+        let now = Seen::at(&part.root.real().join(change.name.as_str()))?;
+        if now == change.seen {
+            Ok(())
+        } else {
+            Err(Error::Raced(part.path(change)))
+        }
+    })
+    .map(drop)
+}
+
+fn raced(generation: &Generation, step: &Step) -> Error {
+    Error::Raced(generation.root.path().join(step.name.as_str()))
+}

@@ -1,0 +1,98 @@
+//! The work folder of a root, which holds its generations.
+//!
+//! It lies beside the root, where no host scans. Where that place is unwritable, on another
+//! mount or not trustworthy, it lies inside the root. Both places follow from the root's path,
+//! so no stored pointer can lead anywhere else.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use loopx_platform::{Op, check_writable, is_planted, same_mount};
+
+use super::Engine;
+use crate::Root;
+use crate::tree::walk::{self, Kind, View};
+
+pub(crate) const WORK_FOLDER: &str = ".loopx-work";
+const IGNORE_FILE: &str = ".gitignore";
+
+/// The work folders that `root` has now.
+pub(super) fn existing(root: &Root) -> Vec<PathBuf> {
+    let inside = root.real().join(WORK_FOLDER);
+    beside(root)
+        .into_iter()
+        .chain([inside])
+        .filter(|folder| is_real_folder(folder))
+        .collect()
+}
+
+/// Finds or makes the folder for a new generation, and adds what changed to `dirty`.
+pub(super) fn prepare(
+    engine: &Engine<'_>,
+    root: &Root,
+    dirty: &mut Vec<PathBuf>,
+) -> io::Result<PathBuf> {
+    let usable = |folder: &PathBuf| {
+        let nearest = folder.ancestors().find(|above| above.exists());
+        nearest.is_some_and(|above| check_writable(above).is_ok() && same_mount(above, root.real()))
+    };
+    let folder = beside(root)
+        .filter(usable)
+        .unwrap_or_else(|| root.real().join(WORK_FOLDER));
+    if !is_free_or_ours(&folder) {
+        return Err(io::Error::other(format!(
+            "`{}` is in the way of the work folder",
+            folder.display()
+        )));
+    }
+    engine.create_folders(&folder, dirty)?;
+    let ignore = folder.join(IGNORE_FILE);
+    if !fs_err::symlink_metadata(&ignore).is_ok_and(|found| found.len() > 0) {
+        engine.disk.apply(Op::Remove(&ignore))?;
+        engine.disk.apply(Op::Write {
+            path: &ignore,
+            bytes: b"*\n",
+            executable: false,
+        })?;
+    }
+    Ok(folder)
+}
+
+/// Removes work folders that hold no generation.
+pub(super) fn remove_empty(engine: &Engine<'_>, root: &Root) -> io::Result<()> {
+    for folder in existing(root) {
+        if walk::names(&folder)?.iter().all(|name| name == IGNORE_FILE) {
+            engine.disk.apply(Op::Remove(&folder))?;
+            if let Some(shared) = folder.parent().filter(|above| above.ends_with(WORK_FOLDER)) {
+                // Another root may be using it.
+                let _ = engine.disk.apply(Op::RemoveDir(shared));
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Whether a host that scans deeply might reach `folder`.
+pub(super) fn is_exposed(root: &Root, folder: &Path) -> bool {
+    let above = root.real().parent().unwrap_or(root.real());
+    folder.starts_with(root.real()) || above.iter().any(|name| name == "skills" || name == "skill")
+}
+
+fn beside(root: &Root) -> Option<PathBuf> {
+    let shared = root.real().parent()?.join(WORK_FOLDER);
+    let own = shared.join(root.real().file_name()?);
+    (is_free_or_ours(&shared) && is_free_or_ours(&own)).then_some(own)
+}
+
+/// A link could lead anywhere, and a stranger's folder in `/tmp` could hold any journal.
+fn is_free_or_ours(folder: &Path) -> bool {
+    match walk::kind(folder, View::Live) {
+        Ok(None) => true,
+        Ok(Some(Kind::Folder)) => !is_planted(folder),
+        _ => false,
+    }
+}
+
+pub(super) fn is_real_folder(path: &Path) -> bool {
+    matches!(walk::kind(path, View::Live), Ok(Some(Kind::Folder)))
+}

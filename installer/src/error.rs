@@ -1,0 +1,137 @@
+//! Why a command fails. Each message names the cause; the caller knows its own flags, and adds
+//! the next step.
+
+use std::io;
+use std::path::PathBuf;
+
+use loopx_manifests::{FormatError, SkillId};
+
+use crate::SourceError;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    #[error("`{0}` is not a folder")]
+    NotAFolder(PathBuf),
+    #[error(transparent)]
+    BadRoot(io::Error),
+    #[error("the name of `{0}` is not valid Unicode")]
+    NotUnicode(PathBuf),
+    #[error("another process has held `{path}` for {seconds} s")]
+    LockTimeout { path: PathBuf, seconds: u64 },
+    #[error("interrupted; nothing was changed")]
+    Interrupted,
+    #[error("`{0}` was changed during this run; that change stands, and nothing else was changed")]
+    Raced(PathBuf),
+    #[error("`{0}` changed while it was being copied; nothing was changed")]
+    SourceChanged(PathBuf),
+    #[error("a transaction in `{0}` was interrupted or is still running")]
+    RecoveryPending(PathBuf),
+    #[error("cannot restore `{entry}`: {cause}; what was there is safe in `{backup}`")]
+    RestoreFailed {
+        root: PathBuf,
+        entry: PathBuf,
+        backup: PathBuf,
+        cause: io::Error,
+    },
+    #[error("cannot read the {what} `{path}`: {cause}")]
+    Unreadable {
+        what: Record,
+        path: PathBuf,
+        cause: FormatError,
+    },
+    #[error(
+        "a change to several folders needs a data folder for its journal, and there is no home"
+    )]
+    NoDataFolder,
+    #[error(transparent)]
+    Source(#[from] SourceError),
+    #[error("`{name}` is installed from {recorded}, and this one comes from {wanted}")]
+    OtherOrigin {
+        name: SkillId,
+        recorded: String,
+        wanted: String,
+    },
+    #[error(
+        "`{0}` belongs to an install by the Python LoopX, which ships more skills than this program"
+    )]
+    ReferenceInstall(PathBuf),
+    #[error("no skill `{name}` is installed in `{root}`")]
+    NotInstalled { name: SkillId, root: PathBuf },
+    #[error("`{0}` was not installed by loopx, so it stays")]
+    NotOurs(PathBuf),
+    #[error("`{0}` has no transaction to undo")]
+    NothingToRollBack(PathBuf),
+    #[error("`{0}` has changed since the last transaction, and a rollback would undo that too")]
+    LaterChange(PathBuf),
+    #[error("the last transaction also changed `{0}`, whose backup has been pruned")]
+    PeerPruned(PathBuf),
+    #[error("the backup `{0}` is missing, or holds something that cannot be copied")]
+    BackupUnusable(PathBuf),
+    #[error("{}", describe_preserved(.modified, .unmanaged))]
+    Preserved {
+        modified: Vec<SkillId>,
+        unmanaged: Vec<SkillId>,
+    },
+    #[error("{} from what was installed", subject(.0, "differs", "differ"))]
+    Drift(Vec<SkillId>),
+    #[error("an install is required: {0}")]
+    InstallRequired(String),
+}
+
+/// A stored file of ours.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Record {
+    Ledger,
+    Manifest,
+    Journal,
+}
+
+impl std::fmt::Display for Record {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(match self {
+            Self::Ledger => "ledger",
+            Self::Manifest => "manifest",
+            Self::Journal => "journal",
+        })
+    }
+}
+
+fn describe_preserved(modified: &[SkillId], unmanaged: &[SkillId]) -> String {
+    let parts = [
+        (
+            modified,
+            "has local edits, so it was kept",
+            "have local edits, so they were kept",
+        ),
+        (
+            unmanaged,
+            "was not installed by loopx, so it was kept",
+            "were not installed by loopx, so they were kept",
+        ),
+    ];
+    let said = parts.iter().filter(|(names, ..)| !names.is_empty());
+    said.map(|(names, one, many)| subject(names, one, many))
+        .collect::<Vec<_>>()
+        .join("; ")
+}
+
+fn subject(names: &[SkillId], one: &str, many: &str) -> String {
+    format!(
+        "{} {}",
+        quoted(names),
+        if names.len() == 1 { one } else { many }
+    )
+}
+
+/// Names in backticks, as a list in a sentence.
+pub(crate) fn quoted(names: impl IntoIterator<Item = impl std::fmt::Display>) -> String {
+    names
+        .into_iter()
+        .map(|name| format!("`{name}`"))
+        .collect::<Vec<_>>()
+        .join(", ")
+}

@@ -1,0 +1,21 @@
+//! Spreading work over the cores, once there is enough of it to pay for the threads.
+
+use rayon::prelude::*;
+
+/// From this many files on, threads pay off.
+pub(crate) const FILES: usize = 32;
+/// The same for whole skills.
+pub(crate) const SKILLS: usize = 8;
+
+/// Maps in order, and stops at an error.
+pub(crate) fn try_map<T: Sync, U: Send, E: Send>(
+    items: &[T],
+    threshold: usize,
+    work: impl Fn(&T) -> Result<U, E> + Sync + Send,
+) -> Result<Vec<U>, E> {
+    if items.len() < threshold {
+        items.iter().map(work).collect()
+    } else {
+        items.par_iter().map(work).collect()
+    }
+}

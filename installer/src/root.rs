@@ -1,0 +1,64 @@
+//! A folder whose entries the engine changes.
+
+use std::cmp::Ordering;
+use std::path::{Path, PathBuf};
+
+use crate::{Error, Result};
+
+/// A skills root. Two roots are equal where they are one folder, by whatever links.
+#[derive(Clone, Debug)]
+pub struct Root {
+    shown: PathBuf,
+    real: PathBuf,
+}
+
+impl Root {
+    /// `path` is absolute, and need not exist yet.
+    pub fn new(path: &Path) -> Result<Self> {
+        let shown: PathBuf = path.components().collect();
+        if let Some(file) = shown
+            .ancestors()
+            .find(|above| above.exists())
+            .filter(|above| !above.is_dir())
+        {
+            return Err(Error::NotAFolder(file.to_owned()));
+        }
+        let real = loopx_platform::resolve(&shown).map_err(Error::BadRoot)?;
+        for path in [&shown, &real] {
+            if path.to_str().is_none() {
+                return Err(Error::NotUnicode(path.clone()));
+            }
+        }
+        Ok(Self { shown, real })
+    }
+
+    /// The path as the user knows it.
+    pub fn path(&self) -> &Path {
+        &self.shown
+    }
+
+    /// The path with every link resolved.
+    pub fn real(&self) -> &Path {
+        &self.real
+    }
+}
+
+impl PartialEq for Root {
+    fn eq(&self, other: &Self) -> bool {
+        self.real == other.real
+    }
+}
+
+impl Eq for Root {}
+
+impl Ord for Root {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.real.cmp(&other.real)
+    }
+}
+
+impl PartialOrd for Root {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}

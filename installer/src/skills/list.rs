@@ -1,0 +1,140 @@
+//! Every skill of a root, with its origin and state.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use loopx_manifests::ledger::Origin;
+use loopx_manifests::{RelPath, SkillId, skill_file};
+use serde::Serialize;
+
+use crate::engine::History;
+use crate::state::{RootState, Standing};
+use crate::tree::walk;
+use crate::{Error, FileEdit, Result, Root, origin};
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Listing {
+    pub skills_dir: PathBuf,
+    /// A transaction is running or was interrupted, so the root may be part old and part new.
+    pub recovery_pending: bool,
+    pub skills: Vec<Listed>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Listed {
+    pub name: String,
+    pub status: State,
+    pub path: PathBuf,
+    /// Whether the ledger lists it.
+    pub managed: bool,
+    /// `None` for the user's own.
+    pub origin: Option<ListedOrigin>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<FileEdit>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum State {
+    Unchanged,
+    Modified,
+    Missing,
+    Unmanaged,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum ListedOrigin {
+    Bundled,
+    Folder {
+        source: PathBuf,
+        path: Option<RelPath>,
+    },
+    /// Installed by the Python LoopX.
+    Reference,
+}
+
+impl Listing {
+    /// What makes `verify` fail.
+    pub fn problem(&self) -> Option<Error> {
+        let drifted = self
+            .skills
+            .iter()
+            .filter(|skill| skill.managed && skill.status != State::Unchanged);
+        let names: Vec<_> = drifted
+            .filter_map(|skill| skill.name.parse().ok())
+            .collect();
+        if self.recovery_pending {
+            Some(Error::RecoveryPending(self.skills_dir.clone()))
+        } else {
+            (!names.is_empty()).then_some(Error::Drift(names))
+        }
+    }
+}
+
+/// Takes no lock and writes nothing.
+pub fn list(root: &Root) -> Result<Listing> {
+    let recovery_pending = History::of(root)?.is_pending();
+    let state = RootState::read(root)?;
+    let ledger = state.ledger.get()?;
+    let mut ids: BTreeSet<SkillId> = state.reference_skills().into_iter().collect();
+    ids.extend(
+        ledger
+            .iter()
+            .flat_map(|ledger| ledger.skills.keys().cloned()),
+    );
+
+    let mut skills = Vec::new();
+    for entry in state.examine_all(&ids)? {
+        let record = ledger.and_then(|ledger| ledger.skills.get(&entry.id));
+        let recorded = record.map(|record| listed_origin(root, &record.origin));
+        let (status, origin, files) = match entry.standing {
+            Standing::Absent => (State::Missing, recorded, Vec::new()),
+            Standing::Intact => (State::Unchanged, recorded, Vec::new()),
+            Standing::Edited(files) => (State::Modified, recorded, files),
+            Standing::Unmanaged => (State::Unmanaged, None, Vec::new()),
+            Standing::Reference { .. } => {
+                (State::Unmanaged, Some(ListedOrigin::Reference), Vec::new())
+            }
+        };
+        skills.push(Listed {
+            name: entry.id.to_string(),
+            status,
+            path: state.path(&entry.id),
+            managed: record.is_some(),
+            origin,
+            files,
+        });
+    }
+    for name in walk::names(root.path())? {
+        let name = name.to_string_lossy().into_owned();
+        let path = root.path().join(&name);
+        let is_listed = name.parse().is_ok_and(|id| ids.contains(&id));
+        if !is_listed && path.join(skill_file::FILE_NAME).is_file() {
+            skills.push(Listed {
+                name,
+                status: State::Unmanaged,
+                path,
+                managed: false,
+                origin: None,
+                files: Vec::new(),
+            });
+        }
+    }
+    skills.sort_by(|a, b| a.name.cmp(&b.name));
+    Ok(Listing {
+        skills_dir: root.path().to_owned(),
+        recovery_pending,
+        skills,
+    })
+}
+
+fn listed_origin(root: &Root, recorded: &Origin) -> ListedOrigin {
+    match recorded {
+        Origin::Bundled => ListedOrigin::Bundled,
+        Origin::Folder { path, .. } => ListedOrigin::Folder {
+            source: origin::source_folder(root, recorded).unwrap_or_default(),
+            path: path.clone(),
+        },
+    }
+}

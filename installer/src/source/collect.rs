@@ -1,0 +1,181 @@
+//! Listing and hashing the files of the chosen skills.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use loopx_manifests::skill_file::FILE_NAME;
+use loopx_manifests::{RelPath, SkillId};
+
+use super::discover::{Candidate, entries};
+use super::{Bounds, Limit, SourceError, SourceSkill};
+use crate::tree::walk::is_litter;
+use crate::tree::{Data, WantedFile, WantedTree, hash_file};
+use crate::{Observer, Phase, parallel};
+
+struct Listed {
+    /// The index of its skill.
+    skill: usize,
+    name: RelPath,
+    path: PathBuf,
+    size: u64,
+}
+
+struct Lister<'a> {
+    bounds: &'a Bounds<'a>,
+    skills: Vec<SourceSkill>,
+    files: Vec<Listed>,
+    folders: usize,
+    bytes: u64,
+    /// The real folders that are being listed, outermost first.
+    open: Vec<PathBuf>,
+}
+
+/// Lists everything before it reads anything, so that a source over a limit is refused quickly.
+pub(super) fn read_all(
+    bounds: &Bounds<'_>,
+    chosen: BTreeMap<SkillId, Candidate>,
+    observer: &dyn Observer,
+) -> Result<Vec<SourceSkill>, SourceError> {
+    let mut lister = Lister {
+        bounds,
+        skills: Vec::new(),
+        files: Vec::new(),
+        folders: 0,
+        bytes: 0,
+        open: Vec::new(),
+    };
+    for (id, candidate) in &chosen {
+        let inner = candidate
+            .folder
+            .strip_prefix(bounds.source)
+            .unwrap_or(Path::new(""));
+        let path = (candidate.depth > 0)
+            .then(|| relative(inner, &candidate.folder))
+            .transpose()?;
+        lister.skills.push(SourceSkill {
+            id: id.clone(),
+            path,
+            tree: WantedTree::default(),
+        });
+        let real = if candidate.folder.is_symlink() {
+            bounds.follow(&candidate.folder)?
+        } else {
+            candidate.folder.clone()
+        };
+        lister.list(real, Path::new(""))?;
+    }
+    let Lister {
+        mut skills,
+        files,
+        bytes,
+        ..
+    } = lister;
+
+    observer.begin(Phase::Reading, bytes);
+    let records = parallel::try_map(&files, parallel::FILES, |file| {
+        hash_file(&file.path, |read| observer.advance(read))
+    })?;
+    for (
+        Listed {
+            skill,
+            name,
+            path,
+            size,
+        },
+        record,
+    ) in files.into_iter().zip(records)
+    {
+        skills[skill].tree.files.insert(
+            name,
+            WantedFile {
+                data: Data::File { path, size },
+                record,
+            },
+        );
+    }
+    for (skill, candidate) in skills.iter_mut().zip(chosen.into_values()) {
+        settle_skill_file(&mut skill.tree, candidate)?;
+    }
+    Ok(skills)
+}
+
+/// Gives `SKILL.md` its proper name and its repaired text.
+fn settle_skill_file(tree: &mut WantedTree, candidate: Candidate) -> Result<(), SourceError> {
+    let path = &candidate.skill_file;
+    let spelled = relative(Path::new(path.file_name().unwrap_or_default()), path)?;
+    let file = tree
+        .files
+        .remove(&spelled)
+        .ok_or_else(|| SourceError::Missing(path.clone()))?;
+    let executable = file.record.executable;
+    let file = candidate
+        .repaired
+        .map_or(file, |text| WantedFile::of(text.into_bytes(), executable));
+    tree.files
+        .insert(relative(Path::new(FILE_NAME), path)?, file);
+    Ok(())
+}
+
+fn relative(inner: &Path, whole: &Path) -> Result<RelPath, SourceError> {
+    RelPath::from_path(inner).ok_or_else(|| SourceError::NotUnicode(whole.to_owned()))
+}
+
+impl Lister<'_> {
+    /// Lists the real folder `folder`, which the last skill holds as `inner`.
+    fn list(&mut self, folder: PathBuf, inner: &Path) -> Result<(), SourceError> {
+        self.folders += 1;
+        if self.open.len() > Limit::DEPTH {
+            return Err(Limit::Depth.passed_at(folder));
+        }
+        let skill = self.skills.len() - 1;
+        let mut entries = entries(&folder)?;
+        entries.retain(|(name, _)| name != ".git" && !is_litter(name));
+        if entries.is_empty() && !self.open.is_empty() {
+            self.skills[skill]
+                .tree
+                .empty_folders
+                .push(relative(inner, &folder)?);
+        }
+        self.open.push(folder.clone());
+        for (name, kind) in entries {
+            let (listed, inner) = (folder.join(&name), inner.join(&name));
+            if self.bounds.is_our_output(&listed) {
+                continue;
+            }
+            let path = if kind.is_symlink() {
+                self.bounds.follow(&listed)?
+            } else {
+                listed.clone()
+            };
+            let found = fs_err::metadata(&path)?;
+            if found.is_file() {
+                self.bytes += found.len();
+                self.files.push(Listed {
+                    skill,
+                    name: relative(&inner, &listed)?,
+                    path,
+                    size: found.len(),
+                });
+            } else if !found.is_dir() {
+                return Err(SourceError::Special(listed));
+            } else if self.open.iter().any(|open| open.starts_with(&path)) {
+                return Err(SourceError::LinkLoops(listed));
+            } else {
+                self.list(path, &inner)?;
+            }
+            self.check_limits()?;
+        }
+        self.open.pop();
+        Ok(())
+    }
+
+    fn check_limits(&self) -> Result<(), SourceError> {
+        if self.files.len().max(self.folders) > Limit::FILES {
+            Err(Limit::Files.passed_at(self.bounds.source))
+        } else if self.bytes > Limit::BYTES {
+            Err(Limit::Bytes.passed_at(self.bounds.source))
+        } else {
+            Ok(())
+        }
+    }
+}

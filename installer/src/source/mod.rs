@@ -1,0 +1,231 @@
+//! Reading a folder of skills into the trees that we would write.
+//!
+//! Everything that can refuse a source happens here, before the first write.
+
+mod collect;
+mod discover;
+mod error;
+
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use loopx_manifests::{RelPath, SkillId};
+use serde::Serialize;
+
+use discover::Candidate;
+pub use error::{Limit, SourceError};
+
+use crate::engine::WORK_FOLDER;
+use crate::tree::{WantedTree, walk};
+use crate::{Notice, Observer, Result, Root};
+
+#[derive(Debug)]
+pub(crate) struct Pack {
+    /// With links resolved.
+    pub(crate) folder: PathBuf,
+    pub(crate) skills: Vec<SourceSkill>,
+    pub(crate) skipped: Vec<Skipped>,
+}
+
+#[derive(Debug)]
+pub(crate) struct SourceSkill {
+    pub(crate) id: SkillId,
+    /// Where it lies in the pack; `None` where the pack is this one skill.
+    pub(crate) path: Option<RelPath>,
+    pub(crate) tree: WantedTree,
+}
+
+/// A folder with a `SKILL.md` that no host could load.
+#[derive(Clone, Debug, Serialize)]
+pub struct Skipped {
+    pub name: Option<SkillId>,
+    pub path: PathBuf,
+    pub reason: String,
+}
+
+/// The part of the filesystem that a source's content may come from.
+struct Bounds<'a> {
+    source: &'a Path,
+    root: &'a Root,
+}
+
+impl Bounds<'_> {
+    /// Whether `real`, a path with links resolved, is what we installed or parked.
+    fn is_our_output(&self, real: &Path) -> bool {
+        let inner = real.strip_prefix(self.source).unwrap_or(Path::new(""));
+        real.starts_with(self.root.real()) || inner.iter().any(|name| name == WORK_FOLDER)
+    }
+
+    /// Where a link leads, if that is inside the source.
+    fn follow(&self, link: &Path) -> Result<PathBuf, SourceError> {
+        let real = fs_err::metadata(link)
+            .and_then(|_| loopx_platform::resolve(link))
+            .map_err(|error| match error.kind() {
+                ErrorKind::NotFound | ErrorKind::NotADirectory => {
+                    SourceError::LinkDangles(link.to_owned())
+                }
+                ErrorKind::PermissionDenied => SourceError::Unreadable(error),
+                _ => SourceError::LinkLoops(link.to_owned()),
+            })?;
+        match real.strip_prefix(self.source) {
+            Ok(inner) if !self.is_our_output(&real) && !inner.iter().any(|name| name == ".git") => {
+                Ok(real)
+            }
+            _ => Err(SourceError::LinkLeaves {
+                link: link.to_owned(),
+                target: real,
+            }),
+        }
+    }
+}
+
+impl Pack {
+    /// Reads the skills called `only`, or all where that is empty. `source` is absolute.
+    pub(crate) fn read(
+        source: &Path,
+        only: &[SkillId],
+        root: &Root,
+        observer: &dyn Observer,
+    ) -> Result<Self> {
+        let source = source_folder(source)?;
+        let folder = loopx_platform::resolve(&source)?;
+        if folder.starts_with(root.real()) {
+            return Err(SourceError::InsideRoot {
+                folder: source,
+                root: root.path().to_owned(),
+            }
+            .into());
+        }
+        let bounds = Bounds {
+            source: &folder,
+            root,
+        };
+        let own_name = source
+            .file_name()
+            .or(folder.file_name())
+            .unwrap_or_default();
+        let candidates = discover::find(&bounds, own_name)?;
+        if candidates.is_empty() {
+            return Err(SourceError::NoSkills(source).into());
+        }
+        let (chosen, skipped) = choose(
+            select(candidates, only, &source)?,
+            !only.is_empty(),
+            observer,
+        )?;
+        for skill in chosen.values() {
+            skill
+                .remarks
+                .iter()
+                .cloned()
+                .for_each(|remark| observer.notice(remark));
+        }
+        let skills = collect::read_all(&bounds, chosen, observer)?;
+        Ok(Self {
+            folder,
+            skills,
+            skipped,
+        })
+    }
+}
+
+/// A path to a `SKILL.md` stands for its folder.
+fn source_folder(source: &Path) -> Result<PathBuf, SourceError> {
+    let source: PathBuf = source.components().collect();
+    let is_skill_file = source
+        .file_name()
+        .is_some_and(|name| walk::is_skill_file(&name.to_string_lossy()));
+    match (fs_err::metadata(&source), source.parent()) {
+        (Ok(found), _) if found.is_dir() => Ok(source),
+        (Ok(_), Some(folder)) if is_skill_file => Ok(folder.to_owned()),
+        (Ok(_), _) => Err(SourceError::NotAFolder(source)),
+        (Err(error), _) if error.kind() == ErrorKind::NotFound => Err(SourceError::Missing(source)),
+        (Err(error), _) => Err(SourceError::Unreadable(error)),
+    }
+}
+
+fn select(
+    mut candidates: Vec<Candidate>,
+    only: &[SkillId],
+    source: &Path,
+) -> Result<Vec<Candidate>, SourceError> {
+    if let Some(name) = only.iter().find(|&name| {
+        candidates
+            .iter()
+            .all(|skill| skill.id.as_ref() != Some(name))
+    }) {
+        let mut available: Vec<_> = candidates
+            .into_iter()
+            .filter_map(|skill| skill.id)
+            .collect();
+        available.sort();
+        available.dedup();
+        return Err(SourceError::NoSuchSkill {
+            name: name.clone(),
+            folder: source.to_owned(),
+            available,
+        });
+    }
+    candidates
+        .retain(|skill| only.is_empty() || skill.id.as_ref().is_some_and(|id| only.contains(id)));
+    Ok(candidates)
+}
+
+/// Settles which folder provides each name. `candidates` come shallowest first.
+fn choose(
+    candidates: Vec<Candidate>,
+    by_name: bool,
+    observer: &dyn Observer,
+) -> Result<(BTreeMap<SkillId, Candidate>, Vec<Skipped>), SourceError> {
+    let (mut chosen, mut skipped) = (BTreeMap::<_, Candidate>::new(), Vec::new());
+    for mut skill in candidates {
+        if let Some(refusal) = skill.refusal.take() {
+            return Err(refusal);
+        }
+        let (Some(id), None) = (skill.id.clone(), &skill.unusable) else {
+            let reason = skill.unusable.unwrap_or_else(|| {
+                "neither its `name` nor its folder gives a skill name of a-z, 0-9 and hyphens"
+                    .into()
+            });
+            skipped.push(Skipped {
+                name: skill.id,
+                path: skill.skill_file,
+                reason,
+            });
+            continue;
+        };
+        match chosen.entry(id) {
+            Entry::Vacant(free) => drop(free.insert(skill)),
+            Entry::Occupied(first) if first.get().depth == skill.depth => {
+                let (name, first) = first.remove_entry();
+                return Err(SourceError::Duplicate {
+                    name,
+                    first: first.folder,
+                    second: skill.folder,
+                });
+            }
+            Entry::Occupied(first) => observer.warn(format!(
+                "two skills are called `{}`; using `{}`, not the deeper `{}`",
+                first.key(),
+                first.get().folder.display(),
+                skill.folder.display()
+            )),
+        }
+    }
+    let is_lost = |skip: &Skipped| skip.name.as_ref().is_none_or(|id| !chosen.contains_key(id));
+    let fatal = skipped
+        .iter()
+        .position(|skip| chosen.is_empty() || (by_name && is_lost(skip)))
+        .map(|index| skipped.remove(index));
+    for Skipped { path, reason, .. } in &skipped {
+        observer.notice(Notice::Warning {
+            message: format!("skipped `{}`: {reason}", path.display()),
+        });
+    }
+    match fatal {
+        Some(Skipped { path, reason, .. }) => Err(SourceError::Unusable { path, reason }),
+        None => Ok((chosen, skipped)),
+    }
+}

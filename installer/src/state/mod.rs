@@ -1,0 +1,167 @@
+//! What a root records, and what stands under each name in it.
+
+mod reference;
+
+use std::path::PathBuf;
+
+use loopx_manifests::ledger::{self, Ledger};
+use loopx_manifests::readback::{MANIFEST_FILE, Manifest};
+use loopx_manifests::{FormatError, SkillId, Stored};
+
+pub(crate) use reference::matches_item;
+
+use crate::tree::{FileEdit, Found, Seen, drift};
+use crate::{Error, Record, Result, Root, parallel};
+
+/// One of our files in a root, as it was read.
+#[derive(Debug)]
+pub(crate) struct StoredFile<T> {
+    pub(crate) seen: Seen,
+    what: Record,
+    path: PathBuf,
+    /// `None` where there is no file.
+    parsed: Option<Result<T, FormatError>>,
+}
+
+impl<T: Stored> StoredFile<T> {
+    fn read(what: Record, path: PathBuf) -> Result<Self> {
+        let (seen, bytes) = Seen::with_bytes(&path)?;
+        let parsed = match bytes {
+            Some(bytes) => Some(T::parse(&bytes)),
+            None if seen.found == Found::Nothing => None,
+            None => Some(Err(FormatError::Malformed(
+                "it is not a regular file".into(),
+            ))),
+        };
+        Ok(Self {
+            seen,
+            what,
+            path,
+            parsed,
+        })
+    }
+
+    /// Refuses a file that cannot be read.
+    pub(crate) fn get(&self) -> Result<Option<&T>> {
+        let unreadable = |cause: &FormatError| Error::Unreadable {
+            what: self.what,
+            path: self.path.clone(),
+            cause: cause.clone(),
+        };
+        self.parsed
+            .as_ref()
+            .map(|parsed| parsed.as_ref().map_err(unreadable))
+            .transpose()
+    }
+
+    pub(crate) fn valid(&self) -> Option<&T> {
+        self.parsed.as_ref()?.as_ref().ok()
+    }
+
+    /// Damaged, as opposed to written by a newer version.
+    pub(crate) fn is_broken(&self) -> bool {
+        matches!(
+            self.parsed,
+            Some(Err(FormatError::Conflict(_) | FormatError::Malformed(_)))
+        )
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct RootState {
+    pub(crate) root: Root,
+    pub(crate) ledger: StoredFile<Ledger>,
+    pub(crate) manifest: StoredFile<Manifest>,
+}
+
+/// Whose an entry is.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Standing {
+    Absent,
+    /// Ours, as we wrote it.
+    Intact,
+    Edited(Vec<FileEdit>),
+    Unmanaged,
+    /// The Python LoopX's, by its manifest.
+    Reference {
+        intact: bool,
+    },
+}
+
+#[derive(Debug)]
+pub(crate) struct Examined {
+    pub(crate) id: SkillId,
+    pub(crate) seen: Seen,
+    pub(crate) standing: Standing,
+}
+
+impl RootState {
+    pub(crate) fn read(root: &Root) -> Result<Self> {
+        Ok(Self {
+            root: root.clone(),
+            ledger: StoredFile::read(Record::Ledger, root.path().join(ledger::FILE_NAME))?,
+            manifest: StoredFile::read(Record::Manifest, root.path().join(MANIFEST_FILE))?,
+        })
+    }
+
+    pub(crate) fn path(&self, id: &SkillId) -> PathBuf {
+        self.root.path().join(id.as_str())
+    }
+
+    pub(crate) fn reference_manifest(&self) -> Option<&Manifest> {
+        self.manifest.valid().filter(|manifest| !manifest.is_ours())
+    }
+
+    /// The skills that the Python LoopX's manifest lists and that are still there.
+    pub(crate) fn reference_skills(&self) -> Vec<SkillId> {
+        let listed = self
+            .reference_manifest()
+            .into_iter()
+            .flat_map(|manifest| manifest.skills.items.keys());
+        listed
+            .filter(|id| self.path(id).is_dir())
+            .cloned()
+            .collect()
+    }
+
+    pub(crate) fn examine_all<'a>(
+        &self,
+        ids: impl IntoIterator<Item = &'a SkillId>,
+    ) -> Result<Vec<Examined>> {
+        parallel::try_map(
+            &ids.into_iter().collect::<Vec<_>>(),
+            parallel::SKILLS,
+            |id| self.examine(id),
+        )
+    }
+
+    fn examine(&self, id: &SkillId) -> Result<Examined> {
+        let path = self.path(id);
+        let seen = Seen::at(&path)?;
+        let record = self.ledger.valid().and_then(|ledger| ledger.skills.get(id));
+        let listed = self
+            .reference_manifest()
+            .and_then(|manifest| manifest.skills.items.get(id));
+        let standing = match &seen.found {
+            Found::Nothing => Standing::Absent,
+            Found::Tree(nodes) => match (
+                record.map(|record| drift(&path, nodes, &record.files)),
+                listed,
+            ) {
+                (Some(edits), _) if edits.is_empty() => Standing::Intact,
+                (_, Some(item)) => Standing::Reference {
+                    intact: matches_item(&path, nodes, item)?,
+                },
+                (Some(edits), None) => Standing::Edited(edits),
+                (None, None) => Standing::Unmanaged,
+            },
+            Found::Opaque if record.is_some() => Standing::Edited(Vec::new()),
+            Found::File(_) | Found::Link(_) | Found::Opaque => Standing::Unmanaged,
+        };
+        Ok(Examined {
+            id: id.clone(),
+            seen,
+            standing,
+        })
+    }
+}

@@ -1,0 +1,47 @@
+//! Checking a skill against a readback manifest, which has one digest for the whole of it.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::path::Path;
+
+use loopx_manifests::readback::Item;
+use loopx_manifests::{FileRecord, RelPath};
+
+use crate::tree::walk::{self, Kind, View};
+use crate::tree::{Node, Nodes, hash_file};
+
+/// Whether the skill in `folder` is what `item` describes, apart from the traces of use.
+pub(crate) fn matches_item(folder: &Path, nodes: &Nodes, item: &Item) -> io::Result<bool> {
+    let mut files = BTreeMap::new();
+    for (name, node) in nodes {
+        let record = match node {
+            Node::File(record) => *record,
+            Node::Link(_) if name.under(folder).is_file() => {
+                hash_file(&name.under(folder), |_| {})?
+            }
+            Node::Folder | Node::Link(_) => continue,
+            Node::Opaque => return Ok(false),
+        };
+        files.insert(name.clone(), record);
+    }
+    let exact = |files: &BTreeMap<RelPath, FileRecord>| {
+        Item::of(files.iter().map(|(name, file)| (name, file.sha256))) == *item
+    };
+    if exact(&files)
+        || Item::of(files.iter().map(|(name, file)| (name, file.text_digest()))) == *item
+    {
+        return Ok(true);
+    }
+    // pip compiles a package's scripts, so the Python LoopX may have installed and counted these.
+    for cached in walk::list(folder, View::Live, true)?.unwrap_or_default() {
+        if cached.kind == Kind::File
+            && cached
+                .name
+                .folders()
+                .any(|above| above.file_name() == "__pycache__")
+        {
+            files.insert(cached.name, hash_file(&cached.path, |_| {})?);
+        }
+    }
+    Ok(exact(&files))
+}

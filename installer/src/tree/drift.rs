@@ -1,0 +1,62 @@
+//! How a skill on disk differs from its record.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use loopx_manifests::RelPath;
+use loopx_manifests::ledger::Files;
+use loopx_platform::{fold_name, identity};
+use serde::Serialize;
+
+use super::{Node, Nodes};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Edit {
+    Added,
+    Edited,
+    Deleted,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct FileEdit {
+    pub path: RelPath,
+    pub change: Edit,
+}
+
+/// The user's edits to the skill in `folder`. Line ends, execute bits and empty folders are
+/// none, and neither is a filesystem's own spelling of a name.
+pub(crate) fn drift(folder: &Path, found: &Nodes, recorded: &Files) -> Vec<FileEdit> {
+    let mut extra: BTreeMap<String, Vec<&RelPath>> = BTreeMap::new();
+    for (path, node) in found {
+        if *node != Node::Folder && !recorded.contains_key(path) {
+            extra
+                .entry(fold_name(path.as_str()))
+                .or_default()
+                .push(path);
+        }
+    }
+    let mut edits = Vec::new();
+    let mut report = |path: &RelPath, change| {
+        edits.push(FileEdit {
+            path: path.clone(),
+            change,
+        })
+    };
+    for (path, record) in recorded {
+        let node = found.get(path).or_else(|| {
+            identity(&path.under(folder)).ok()?;
+            found.get(extra.get_mut(&fold_name(path.as_str()))?.pop()?)
+        });
+        match node {
+            Some(Node::File(file)) if file.text_digest() == record.text_digest() => {}
+            Some(_) => report(path, Edit::Edited),
+            None => report(path, Edit::Deleted),
+        }
+    }
+    for path in extra.into_values().flatten() {
+        report(path, Edit::Added);
+    }
+    edits.sort_by(|a, b| a.path.cmp(&b.path));
+    edits
+}

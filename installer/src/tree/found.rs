@@ -1,0 +1,162 @@
+//! What is on disk under a name, by content.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::io::{self, ErrorKind, Read};
+use std::path::Path;
+
+use loopx_manifests::journal::Fingerprint;
+use loopx_manifests::{FileHasher, FileRecord, Hasher, RelPath};
+use loopx_platform::Identity;
+
+use super::walk::{self, Item, Kind, View};
+use crate::parallel;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Node {
+    Folder,
+    File(FileRecord),
+    Link(String),
+    Opaque,
+}
+
+/// A folder's content, without litter.
+pub(crate) type Nodes = BTreeMap<RelPath, Node>;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Found {
+    Nothing,
+    Tree(Nodes),
+    File(FileRecord),
+    Link(String),
+    Opaque,
+}
+
+impl Found {
+    pub(crate) fn at(path: &Path, view: View) -> io::Result<Self> {
+        let Some(kind) = walk::kind(path, view)? else {
+            return Ok(Self::Nothing);
+        };
+        Ok(match read_node(path, &kind)? {
+            Node::Folder => match walk::list(path, view, false)? {
+                Some(items) => Self::Tree(read_nodes(items)?),
+                None => Self::Opaque,
+            },
+            Node::File(record) => Self::File(record),
+            Node::Link(target) => Self::Link(target),
+            Node::Opaque => Self::Opaque,
+        })
+    }
+
+    /// Journals store this, so its encoding is part of their format.
+    pub(crate) fn fingerprint(&self) -> Option<Fingerprint> {
+        Some(match self {
+            Self::Nothing => return None,
+            Self::File(record) => Fingerprint::File(record.sha256),
+            Self::Link(target) => Fingerprint::Link(target.clone()),
+            Self::Opaque => Fingerprint::Opaque,
+            Self::Tree(nodes) => {
+                let mut hasher = Hasher::default();
+                for (path, node) in nodes {
+                    let (tag, value): (&str, &[u8]) = match node {
+                        Node::Folder => ("\0d", &[]),
+                        Node::File(record) if record.executable => {
+                            ("\0x", record.sha256.as_bytes())
+                        }
+                        Node::File(record) => ("\0f", record.sha256.as_bytes()),
+                        Node::Link(target) => ("\0l", target.as_bytes()),
+                        Node::Opaque => ("\0?", &[]),
+                    };
+                    hasher
+                        .update(path.as_str())
+                        .update(tag)
+                        .update(value)
+                        .update("\0");
+                }
+                Fingerprint::Tree(hasher.finish())
+            }
+        })
+    }
+}
+
+/// What a plan saw of an entry. The transaction goes ahead only while this still holds.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Seen {
+    pub(crate) found: Found,
+    identity: Option<Identity>,
+}
+
+impl Seen {
+    pub(crate) fn at(path: &Path) -> io::Result<Self> {
+        Ok(Self {
+            identity: identity(path)?,
+            found: Found::at(path, View::Live)?,
+        })
+    }
+
+    /// Also gives the bytes of a file: the very ones that were hashed.
+    pub(crate) fn with_bytes(path: &Path) -> io::Result<(Self, Option<Vec<u8>>)> {
+        if walk::kind(path, View::Live)? != Some(Kind::File) {
+            return Ok((Self::at(path)?, None));
+        }
+        let identity = identity(path)?;
+        let bytes = fs_err::read(path)?;
+        let executable = loopx_platform::is_executable(&fs_err::metadata(path)?);
+        Ok((
+            Self {
+                found: Found::File(FileRecord::of(&bytes, executable)),
+                identity,
+            },
+            Some(bytes),
+        ))
+    }
+}
+
+fn identity(path: &Path) -> io::Result<Option<Identity>> {
+    match loopx_platform::identity(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        result => result.map(Some),
+    }
+}
+
+fn read_nodes(items: Vec<Item>) -> io::Result<Nodes> {
+    let nodes = parallel::try_map(&items, parallel::FILES, |item| {
+        read_node(&item.path, &item.kind)
+    })?;
+    Ok(items.into_iter().map(|item| item.name).zip(nodes).collect())
+}
+
+fn read_node(path: &Path, kind: &Kind) -> io::Result<Node> {
+    Ok(match kind {
+        Kind::Folder => Node::Folder,
+        Kind::Link(target) => Node::Link(target.to_string_lossy().into_owned()),
+        Kind::Opaque => Node::Opaque,
+        Kind::File => match hash_file(path, |_| {}) {
+            Err(error) if walk::is_unreadable(&error) => Node::Opaque,
+            result => Node::File(result?),
+        },
+    })
+}
+
+/// Streams a file, and tells `advance` the size of each piece.
+pub(crate) fn hash_file(path: &Path, advance: impl Fn(u64)) -> io::Result<FileRecord> {
+    thread_local! {
+        static BUFFER: RefCell<Vec<u8>> = RefCell::new(vec![0; 128 * 1024]);
+    }
+    let mut file = fs_err::File::open(path)?;
+    let executable = loopx_platform::is_executable(&file.metadata()?);
+    BUFFER.with_borrow_mut(|buffer| {
+        let mut hasher = FileHasher::default();
+        loop {
+            match file.read(buffer) {
+                Ok(0) => return Ok(hasher.finish(executable)),
+                Ok(count) => {
+                    hasher.update(&buffer[..count]);
+                    advance(count as u64);
+                }
+                Err(error) if error.kind() == ErrorKind::Interrupted => {}
+                Err(error) => return Err(error),
+            }
+        }
+    })
+}

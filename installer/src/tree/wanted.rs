@@ -1,0 +1,81 @@
+//! What an entry should become.
+
+use std::borrow::Cow;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+use loopx_manifests::ledger::Files;
+use loopx_manifests::{FileRecord, RelPath};
+
+#[derive(Clone, Debug)]
+pub(crate) enum Content {
+    Tree(WantedTree),
+    File(WantedFile),
+    /// An exact copy of a parked entry: litter, modes and links too.
+    CopyOf(PathBuf),
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct WantedTree {
+    pub(crate) files: BTreeMap<RelPath, WantedFile>,
+    pub(crate) empty_folders: Vec<RelPath>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct WantedFile {
+    pub(crate) data: Data,
+    pub(crate) record: FileRecord,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Data {
+    Bytes(Cow<'static, [u8]>),
+    File { path: PathBuf, size: u64 },
+}
+
+impl WantedFile {
+    pub(crate) fn of(bytes: impl Into<Cow<'static, [u8]>>, executable: bool) -> Self {
+        let bytes = bytes.into();
+        Self {
+            record: FileRecord::of(&bytes, executable),
+            data: Data::Bytes(bytes),
+        }
+    }
+
+    pub(crate) fn size(&self) -> u64 {
+        match &self.data {
+            Data::Bytes(bytes) => bytes.len() as u64,
+            Data::File { size, .. } => *size,
+        }
+    }
+}
+
+impl WantedTree {
+    pub(crate) fn records(&self) -> Files {
+        self.files
+            .iter()
+            .map(|(path, file)| (path.clone(), file.record))
+            .collect()
+    }
+
+    /// Parents first.
+    pub(crate) fn folders(&self) -> BTreeSet<RelPath> {
+        let above = self
+            .files
+            .keys()
+            .chain(&self.empty_folders)
+            .flat_map(RelPath::folders);
+        above.chain(self.empty_folders.iter().cloned()).collect()
+    }
+}
+
+impl Content {
+    /// The bytes to write, where that is known.
+    pub(crate) fn size(&self) -> u64 {
+        match self {
+            Self::Tree(tree) => tree.files.values().map(WantedFile::size).sum(),
+            Self::File(file) => file.size(),
+            Self::CopyOf(_) => 0,
+        }
+    }
+}
