@@ -38,7 +38,7 @@ pub(crate) enum ManifestPlan {
     /// Where it is ours, it goes on listing the ledger's bundled skills.
     Follow,
     /// It becomes this, listing them, whoever wrote it.
-    Replace(Manifest),
+    Replace(Box<Manifest>),
     /// It goes, though it is the Python LoopX's.
     Remove,
 }
@@ -189,7 +189,7 @@ impl<'a> Draft<'a> {
                 return Ok(());
             }
             ManifestPlan::Follow => ours.cloned(),
-            ManifestPlan::Replace(manifest) => Some(manifest),
+            ManifestPlan::Replace(manifest) => Some(*manifest),
             ManifestPlan::Remove => None,
         };
         let wanted = wanted

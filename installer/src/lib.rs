@@ -28,7 +28,9 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+pub mod bundled;
 mod draft;
+mod duplicates;
 mod engine;
 mod error;
 mod observer;
@@ -42,6 +44,7 @@ mod state;
 mod tree;
 
 pub use draft::Permit;
+pub use duplicates::duplicate_names;
 pub use engine::{Engine, GenerationReport, GenerationStatus, Outcome};
 pub use error::{Error, Record, Result};
 pub use observer::{Kept, Notice, Observer, Phase};

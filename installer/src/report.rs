@@ -55,21 +55,15 @@ pub struct SkillReport {
 }
 
 /// The failure to report where a skill had to stay as it was.
-pub(crate) fn preserved<'a>(
-    skills: impl IntoIterator<Item = &'a SkillReport> + Clone,
-) -> Option<Error> {
-    let with = |status| -> Vec<_> {
-        skills
-            .clone()
-            .into_iter()
-            .filter(|skill| skill.status == status)
-            .map(|skill| skill.name.clone())
-            .collect()
-    };
-    let (modified, unmanaged) = (
-        with(Status::PreservedModified),
-        with(Status::PreservedUnmanaged),
-    );
+pub(crate) fn preserved<'a>(skills: impl IntoIterator<Item = &'a SkillReport>) -> Option<Error> {
+    let (mut modified, mut unmanaged) = (Vec::new(), Vec::new());
+    for skill in skills {
+        match skill.status {
+            Status::PreservedModified => modified.push(skill.name.clone()),
+            Status::PreservedUnmanaged => unmanaged.push(skill.name.clone()),
+            _ => {}
+        }
+    }
     (!modified.is_empty() || !unmanaged.is_empty()).then_some(Error::Preserved {
         modified,
         unmanaged,

@@ -21,7 +21,7 @@ pub(super) fn hide(engine: &Engine<'_>, generation: &Generation) -> io::Result<(
         let name = item.name.file_name();
         match &item.kind {
             Kind::File if walk::is_skill_file(name) && !name.ends_with(SAVED_SUFFIX) => {
-                save(engine, &item.path)?
+                save(engine, &item.path)?;
             }
             Kind::Link(target) => replace_link(engine, &item.path, target)?,
             _ => continue,

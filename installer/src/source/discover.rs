@@ -127,7 +127,7 @@ impl Candidate {
             Err(refusal) => candidate.refusal = Some(refusal),
             Ok((head, whole)) => match skill_file::read(&head) {
                 Err(Unusable::TooLarge) => {
-                    candidate.refusal = Some(Limit::FrontMatter.passed_at(skill_file))
+                    candidate.refusal = Some(Limit::FrontMatter.passed_at(skill_file));
                 }
                 Err(cause) => candidate.unusable = Some(cause.to_string()),
                 Ok(file) if !whole && !file.repairs.is_empty() => {

@@ -41,7 +41,7 @@ pub(crate) fn drift(folder: &Path, found: &Nodes, recorded: &Files) -> Vec<FileE
         edits.push(FileEdit {
             path: path.clone(),
             change,
-        })
+        });
     };
     for (path, record) in recorded {
         let node = found.get(path).or_else(|| {

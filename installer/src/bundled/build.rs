@@ -1,0 +1,127 @@
+//! What one build of loopx ships, and the trees that it installs from that.
+
+use std::collections::BTreeMap;
+
+use loopx_manifests::ledger::EntrySettings;
+use loopx_manifests::readback::{MARKER_FILE, Marker, Owner, Source};
+use loopx_manifests::{CliName, RelPath, SkillId, Stored, skill_file};
+
+use super::ENTRY_SKILL;
+use crate::tree::{WantedFile, WantedTree};
+
+/// In the entry skill's folder: the template of its `SKILL.md`, and the text for each host.
+const TEMPLATE: &str = "entry.md";
+const HOSTS: &str = "hosts/";
+const UNBOUND: &str = "unbound";
+/// Keeps Codex from invoking the entry on its own. A bound host has its own rules.
+const CODEX_METADATA: &str = "agents/openai.yaml";
+
+#[derive(Clone, Copy, Debug)]
+pub struct Build {
+    pub version: &'static str,
+    /// The git commit, where the build knew it.
+    pub revision: Option<&'static str>,
+    pub dirty: Option<bool>,
+    pub files: &'static [EmbeddedFile],
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct EmbeddedFile {
+    /// The skill's name, `/`, and the path inside it.
+    pub path: &'static str,
+    pub bytes: &'static [u8],
+    pub executable: bool,
+}
+
+impl Build {
+    /// The `kind` of source that reports name.
+    pub const KIND: &str = "bundled";
+
+    /// Sorted.
+    pub fn skill_ids(&self) -> Vec<SkillId> {
+        let mut ids: Vec<_> = self.each_file().map(|(id, ..)| id).collect();
+        ids.sort();
+        ids.dedup();
+        ids
+    }
+
+    pub(super) fn revision(&self) -> &'static str {
+        self.revision.unwrap_or(self.version)
+    }
+
+    pub(super) fn source(&self) -> Source {
+        Source {
+            kind: Some(Self::KIND.into()),
+            revision: Some(self.revision().into()),
+            revision_kind: Some(
+                if self.revision.is_some() {
+                    "git_commit"
+                } else {
+                    "package_version"
+                }
+                .into(),
+            ),
+            git_dirty: self.dirty,
+        }
+    }
+
+    pub(super) fn trees(
+        &self,
+        owner: Owner,
+        settings: &EntrySettings,
+    ) -> BTreeMap<SkillId, WantedTree> {
+        let mut trees = BTreeMap::<SkillId, WantedTree>::new();
+        for (id, name, file) in self.each_file() {
+            let (name, wanted) = match (id.as_str(), name) {
+                (ENTRY_SKILL, TEMPLATE) => (
+                    skill_file::FILE_NAME,
+                    WantedFile::of(self.entry_text(file, settings).into_bytes(), false),
+                ),
+                (ENTRY_SKILL, CODEX_METADATA) if settings.host_surface.is_some() => continue,
+                (ENTRY_SKILL, _) if name.starts_with(HOSTS) => continue,
+                _ => (name, WantedFile::of(file.bytes, file.executable)),
+            };
+            trees
+                .entry(id)
+                .or_default()
+                .files
+                .insert(inner_path(name), wanted);
+        }
+        for (id, tree) in &mut trees {
+            tree.files.insert(
+                inner_path(MARKER_FILE),
+                WantedFile::of(Marker::new(id, owner, self.version).render(), false),
+            );
+        }
+        trees
+    }
+
+    fn entry_text(&self, template: &EmbeddedFile, settings: &EntrySettings) -> String {
+        let host = settings.host_surface.map_or(UNBOUND, |host| host.as_str());
+        let host_file = format!("{ENTRY_SKILL}/{HOSTS}{host}.md");
+        let host_text = self
+            .files
+            .iter()
+            .find(|file| file.path == host_file)
+            .map_or(&[][..], |file| file.bytes);
+        let command = loopx_platform::shell_command([settings
+            .cli_bin
+            .as_ref()
+            .map_or("loopx", CliName::as_str)]);
+        // The user's text goes in last, so that nothing in it is taken for a placeholder.
+        String::from_utf8_lossy(template.bytes)
+            .replace("{{host}}", String::from_utf8_lossy(host_text).trim_end())
+            .replace("{{cli}}", &command)
+    }
+
+    fn each_file(&self) -> impl Iterator<Item = (SkillId, &'static str, &'static EmbeddedFile)> {
+        self.files.iter().filter_map(|file| {
+            let (folder, name) = file.path.split_once('/')?;
+            Some((folder.parse().ok()?, name, file))
+        })
+    }
+}
+
+fn inner_path(name: &str) -> RelPath {
+    name.parse().expect("embedded paths are relative")
+}

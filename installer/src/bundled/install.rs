@@ -1,0 +1,197 @@
+//! Installing the bundled skills, and asking whether that is needed.
+
+use std::path::PathBuf;
+
+use loopx_manifests::journal::Action;
+use loopx_manifests::ledger::{EntrySettings, Origin};
+use loopx_manifests::readback::{Manifest, Owner};
+use loopx_manifests::{CliName, HostSurface, SkillId, skill_file};
+use serde::Serialize;
+
+use super::readback::{self, Readback};
+use super::{Build, ENTRY_SKILL, Reconciliation, reconcile};
+use crate::draft::{Draft, ManifestPlan};
+use crate::engine::Plan;
+use crate::state::RootState;
+use crate::{Engine, Error, Outcome, Permit, Result, Root, SkillReport, Status, report};
+
+#[derive(Clone, Debug)]
+pub struct Request<'a> {
+    pub build: &'a Build,
+    pub root: &'a Root,
+    /// The other root that Codex scans, where `root` is one of its two.
+    pub alternate: Option<&'a Root>,
+    pub owner: Owner,
+    pub permit: Permit,
+    /// `None` keeps what the last install used.
+    pub cli_bin: Option<CliName>,
+    /// `None` keeps what the last install used; `Some(None)` unbinds the entry.
+    pub host_surface: Option<Option<HostSurface>>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Installed {
+    pub settings: EntrySettings,
+    pub skills: Vec<SkillReport>,
+    pub reconciliation: Reconciliation,
+    /// After the install; in a dry run, the root as it is.
+    pub readback: Readback,
+    /// Whether the plan changes anything in the root.
+    pub had_work: bool,
+}
+
+/// The generated skill.
+#[derive(Clone, Debug, Serialize)]
+pub struct Entry {
+    pub skill_id: SkillId,
+    pub path: PathBuf,
+    pub status: Status,
+}
+
+impl Installed {
+    pub fn entry(&self) -> Option<Entry> {
+        let skill = self
+            .skills
+            .iter()
+            .find(|skill| skill.name.as_str() == ENTRY_SKILL)?;
+        Some(Entry {
+            skill_id: skill.name.clone(),
+            path: skill.path.join(skill_file::FILE_NAME),
+            status: skill.status,
+        })
+    }
+
+    /// The failure to report where a skill had to stay as it was.
+    pub fn problem(&self) -> Option<Error> {
+        // What the user made of a skill that only the Python LoopX ships is in nobody's way.
+        let ours = self.skills.iter().filter(|skill| {
+            self.readback.expected_skill_ids.contains(&skill.name) || !skill.files.is_empty()
+        });
+        report::preserved(ours)
+    }
+}
+
+pub fn install(engine: &Engine<'_>, request: &Request<'_>) -> Result<Outcome<Installed>> {
+    let roots: Vec<_> = [Some(request.root), request.alternate]
+        .into_iter()
+        .flatten()
+        .collect();
+    engine.run(&roots, || plan(engine, request))?.map(
+        |(settings, skills, reconciliation, had_work)| {
+            let readback = readback::readback(request.build, request.root)?;
+            Ok(Installed {
+                settings,
+                skills,
+                reconciliation,
+                readback,
+                had_work,
+            })
+        },
+    )
+}
+
+#[derive(Debug)]
+pub struct Inspection {
+    pub readback: Readback,
+    /// What an install would do, or why it would be refused.
+    pub preview: Result<Installed>,
+}
+
+impl Inspection {
+    /// Why an install is required, if it is.
+    pub fn need(&self) -> Option<String> {
+        match &self.preview {
+            _ if !self.readback.ready => Some(self.readback.reason.clone()),
+            Err(refusal) => Some(refusal.to_string()),
+            Ok(preview) => (preview.had_work || preview.problem().is_some())
+                .then(|| "what is installed differs from what this run would write".into()),
+        }
+    }
+}
+
+/// Takes no lock and writes nothing.
+pub fn inspect(engine: &Engine<'_>, request: &Request<'_>) -> Result<Inspection> {
+    let preview = install(
+        &Engine {
+            dry_run: true,
+            ..*engine
+        },
+        request,
+    )
+    .map(|outcome| outcome.report);
+    let readback = match &preview {
+        Ok(preview) => preview.readback.clone(),
+        Err(_) => readback::readback(request.build, request.root)?,
+    };
+    Ok(Inspection { readback, preview })
+}
+
+type Planned = (EntrySettings, Vec<SkillReport>, Reconciliation, bool);
+
+fn plan(engine: &Engine<'_>, request: &Request<'_>) -> Result<(Plan, Planned)> {
+    let Request {
+        build,
+        root,
+        alternate,
+        permit,
+        ..
+    } = *request;
+    let state = RootState::read(root)?;
+    let mut draft = Draft::new(&state, permit, engine.dry_run)?;
+    let mut dropped = state.reference_skills();
+    if !dropped.is_empty() && !permit.adopt {
+        return Err(Error::ReferenceInstall(root.path().to_owned()));
+    }
+    let settings = settings(request, &draft);
+    // Markers name their owner, and a change of owner alone is no reason to rewrite them.
+    let current = state
+        .manifest
+        .valid()
+        .filter(|manifest| manifest.is_ours() && manifest.loopx_version == build.version);
+    let owner = current.and_then(Manifest::owner).unwrap_or(request.owner);
+    let trees = build.trees(owner, &settings);
+
+    dropped.extend(draft.ledger.bundled().map(|(id, _)| id.clone()));
+    dropped.retain(|id| !trees.contains_key(id));
+    dropped.sort();
+    dropped.dedup();
+    for (entry, tree) in state
+        .examine_all(trees.keys())?
+        .into_iter()
+        .zip(trees.values())
+    {
+        draft.put(entry, &Origin::Bundled, tree)?;
+    }
+    state
+        .examine_all(&dropped)?
+        .into_iter()
+        .try_for_each(|entry| draft.remove(entry))?;
+    draft.ledger.entry = settings.clone();
+
+    let now = format!("{:.0}", jiff::Timestamp::now());
+    let manifest = Manifest::new(owner, build.version, build.source(), now);
+    let (part, skills) = draft.finish(ManifestPlan::Replace(Box::new(manifest)))?;
+    let had_work = !part.changes.is_empty();
+    let (retirement, reconciliation) = reconcile::plan(engine, root, alternate, &skills);
+    let plan = Plan::new(Action::Install, [part].into_iter().chain(retirement));
+    Ok((plan, (settings, skills, reconciliation, had_work)))
+}
+
+/// What was asked for, else what is remembered. Skills that move from the alternate root bring
+/// its settings along.
+fn settings(request: &Request<'_>, draft: &Draft<'_>) -> EntrySettings {
+    let moving = request
+        .alternate
+        .filter(|_| draft.ledger.bundled().next().is_none());
+    let brought =
+        moving.and_then(|root| Some(RootState::read(root).ok()?.ledger.valid()?.entry.clone()));
+    let remembered = brought.unwrap_or_else(|| draft.ledger.entry.clone());
+    EntrySettings {
+        cli_bin: request
+            .cli_bin
+            .clone()
+            .or(remembered.cli_bin)
+            .filter(|name| name.as_str() != "loopx"),
+        host_surface: request.host_surface.unwrap_or(remembered.host_surface),
+    }
+}

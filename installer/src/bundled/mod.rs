@@ -1,0 +1,18 @@
+//! The skills that ship inside the binary, and the readback that the Python LoopX shares.
+
+mod build;
+mod install;
+mod readback;
+mod reconcile;
+mod roots;
+mod uninstall;
+
+pub use build::{Build, EmbeddedFile};
+pub use install::{Entry, Inspection, Installed, Request, inspect, install};
+pub use readback::{Manager, Readback, ReadbackStatus, readback};
+pub use reconcile::Reconciliation;
+pub use roots::CodexRoots;
+pub use uninstall::{Uninstalled, uninstall};
+
+/// The generated skill through which an agent reaches LoopX.
+pub const ENTRY_SKILL: &str = "loopx";

@@ -1,0 +1,286 @@
+//! Reading an install back from disk, and judging it against its manifest and this build.
+
+use std::path::PathBuf;
+
+use loopx_manifests::readback::{Item, MANIFEST_FILE, MARKER_FILE, Manifest, Marker};
+use loopx_manifests::{SkillId, Stored, skill_file};
+use serde::Serialize;
+
+use super::Build;
+use crate::draft::item_of;
+use crate::engine::History;
+use crate::error::quoted;
+use crate::state::{RootState, matches_item};
+use crate::tree::walk::View;
+use crate::tree::{Found, drift};
+use crate::{Result, Root};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ReadbackStatus {
+    ReadyForHostLoad,
+    RecoveryPending,
+    SkillsDirNotConfigured,
+    ManifestMissingOrInvalid,
+    RequiredSkillsMissing,
+    ManifestContractInvalid,
+    ManifestDigestMismatch,
+    LoopxVersionMismatch,
+    SkillDigestMismatch,
+    SourceRevisionMismatch,
+}
+
+/// Which program wrote the manifest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum Manager {
+    #[serde(rename = "loopx-rs")]
+    Ours,
+    #[serde(rename = "reference")]
+    Reference,
+}
+
+/// Files on disk. It does not say that a host has loaded them.
+#[derive(Clone, Debug, Serialize)]
+pub struct Readback {
+    pub schema_version: String,
+    pub status: ReadbackStatus,
+    pub ready: bool,
+    pub reason: String,
+    pub managed_by: Option<Manager>,
+    pub skills_dir: Option<PathBuf>,
+    pub manifest_path: Option<PathBuf>,
+    /// Ours; for the Python LoopX's install, those of its own manifest.
+    pub required_skill_ids: Vec<SkillId>,
+    /// Ours, whoever made the install.
+    #[serde(skip)]
+    pub(super) expected_skill_ids: Vec<SkillId>,
+    pub materialized_skill_ids: Vec<SkillId>,
+    pub missing_skill_ids: Vec<SkillId>,
+    pub digest_mismatches: Vec<SkillId>,
+    pub version_marker_mismatches: Vec<SkillId>,
+    pub integrity_ok: bool,
+    pub manifest_digest_valid: bool,
+    pub integration_mode: Option<String>,
+    pub loopx_version: Option<String>,
+    pub expected_loopx_version: &'static str,
+    pub loopx_version_matches: bool,
+    pub source_revision: Option<String>,
+    pub expected_source_revision: &'static str,
+    pub source_revision_matches: Option<bool>,
+    pub source_dirty: Option<bool>,
+}
+
+impl Readback {
+    /// For a host that has no default root, where none was named.
+    pub fn unconfigured(build: &Build) -> Self {
+        let ids = build.skill_ids();
+        Self {
+            schema_version: Manifest::schema_version(),
+            status: ReadbackStatus::SkillsDirNotConfigured,
+            ready: false,
+            reason: "no skills folder is configured".into(),
+            managed_by: None,
+            skills_dir: None,
+            manifest_path: None,
+            required_skill_ids: ids.clone(),
+            expected_skill_ids: ids.clone(),
+            materialized_skill_ids: Vec::new(),
+            missing_skill_ids: ids,
+            digest_mismatches: Vec::new(),
+            version_marker_mismatches: Vec::new(),
+            integrity_ok: false,
+            manifest_digest_valid: false,
+            integration_mode: None,
+            loopx_version: None,
+            expected_loopx_version: build.version,
+            loopx_version_matches: false,
+            source_revision: None,
+            expected_source_revision: build.revision(),
+            source_revision_matches: None,
+            source_dirty: None,
+        }
+    }
+
+    fn compare(&mut self, state: &RootState, manifest: &Manifest) -> Result<()> {
+        for id in &self.materialized_skill_ids {
+            if !manifest
+                .skills
+                .items
+                .get(id)
+                .map_or(Ok(false), |item| is_intact(state, id, item))?
+            {
+                self.digest_mismatches.push(id.clone());
+            }
+            let marker = read_marker(state, id);
+            if marker.is_none()
+                || marker
+                    != manifest
+                        .owner()
+                        .map(|owner| Marker::new(id, owner, &manifest.loopx_version))
+            {
+                self.version_marker_mismatches.push(id.clone());
+            }
+        }
+        self.managed_by = Some(if manifest.is_ours() {
+            Manager::Ours
+        } else {
+            Manager::Reference
+        });
+        self.manifest_digest_valid = manifest.skills.digest_is_valid();
+        self.integration_mode = Some(manifest.integration_mode.clone());
+        self.loopx_version = Some(manifest.loopx_version.clone());
+        self.loopx_version_matches =
+            manifest.is_ours() && manifest.loopx_version == self.expected_loopx_version;
+        self.source_revision.clone_from(&manifest.source.revision);
+        self.source_revision_matches = manifest
+            .source
+            .revision
+            .as_ref()
+            .map(|revision| revision == self.expected_source_revision);
+        self.source_dirty = manifest.source.git_dirty;
+        self.integrity_ok = keeps_contract(manifest)
+            && self.manifest_digest_valid
+            && self.missing_skill_ids.is_empty()
+            && self.digest_mismatches.is_empty()
+            && self.version_marker_mismatches.is_empty();
+        Ok(())
+    }
+
+    fn judge(&self, state: &RootState) -> (ReadbackStatus, String) {
+        use ReadbackStatus as Status;
+        let manifest = match state.manifest.get() {
+            Ok(Some(manifest)) => manifest,
+            Ok(None) if self.materialized_skill_ids.is_empty() => {
+                return (
+                    Status::ManifestMissingOrInvalid,
+                    "the bundled skills are not installed".into(),
+                );
+            }
+            Ok(None) => {
+                return (
+                    Status::ManifestMissingOrInvalid,
+                    format!("`{MANIFEST_FILE}` is missing"),
+                );
+            }
+            Err(error) => return (Status::ManifestMissingOrInvalid, error.to_string()),
+        };
+        let (version, expected) = (&manifest.loopx_version, self.expected_loopx_version);
+        if !self.missing_skill_ids.is_empty() {
+            (
+                Status::RequiredSkillsMissing,
+                format!("missing: {}", quoted(&self.missing_skill_ids)),
+            )
+        } else if !keeps_contract(manifest) {
+            (
+                Status::ManifestContractInvalid,
+                "the manifest's owner or its list of skills is not valid".into(),
+            )
+        } else if !self.manifest_digest_valid {
+            (
+                Status::ManifestDigestMismatch,
+                "the manifest does not match its own digest".into(),
+            )
+        } else if !manifest.is_ours() {
+            let state = if self.integrity_ok {
+                "intact"
+            } else {
+                "edited"
+            };
+            (
+                Status::LoopxVersionMismatch,
+                format!(
+                    "the install is not ours: the Python LoopX {version} made it, and it is {state}"
+                ),
+            )
+        } else if !self.loopx_version_matches {
+            (
+                Status::LoopxVersionMismatch,
+                format!("the skills are from loopx {version}, and this is {expected}"),
+            )
+        } else if let Some(id) = self
+            .version_marker_mismatches
+            .iter()
+            .find(|id| !self.digest_mismatches.contains(id))
+        {
+            (
+                Status::LoopxVersionMismatch,
+                format!("`{id}` is from another version of loopx"),
+            )
+        } else if !self.digest_mismatches.is_empty() {
+            (
+                Status::SkillDigestMismatch,
+                format!("not as installed: {}", quoted(&self.digest_mismatches)),
+            )
+        } else if self.source_revision_matches == Some(false) {
+            (
+                Status::SourceRevisionMismatch,
+                format!("the skills are from another build of loopx {version}"),
+            )
+        } else {
+            (
+                Status::ReadyForHostLoad,
+                "the bundled skills on disk match this version".into(),
+            )
+        }
+    }
+}
+
+/// Takes no lock and writes nothing.
+pub fn readback(build: &Build, root: &Root) -> Result<Readback> {
+    let pending = History::of(root)?.is_pending();
+    let state = RootState::read(root)?;
+    let mut readback = Readback::unconfigured(build);
+    readback.skills_dir = Some(root.path().to_owned());
+    readback.manifest_path = Some(root.path().join(MANIFEST_FILE));
+    if let Some(manifest) = state.reference_manifest() {
+        readback.required_skill_ids = manifest.skills.items.keys().cloned().collect();
+    }
+    let is_there = |id: &SkillId| state.path(id).join(skill_file::FILE_NAME).is_file();
+    (readback.materialized_skill_ids, readback.missing_skill_ids) = readback
+        .required_skill_ids
+        .iter()
+        .cloned()
+        .partition(is_there);
+    if let Some(manifest) = state.manifest.valid() {
+        readback.compare(&state, manifest)?;
+    }
+    (readback.status, readback.reason) = if pending {
+        (
+            ReadbackStatus::RecoveryPending,
+            "a transaction was interrupted or is still running".into(),
+        )
+    } else {
+        readback.judge(&state)
+    };
+    readback.ready = readback.status == ReadbackStatus::ReadyForHostLoad;
+    Ok(readback)
+}
+
+fn keeps_contract(manifest: &Manifest) -> bool {
+    let mut listed: Vec<_> = manifest.materialized_skill_ids.iter().collect();
+    listed.sort();
+    manifest.owner().is_some() && listed.into_iter().eq(manifest.skills.items.keys())
+}
+
+/// The ledger's record of each file lets more traces of use pass than the one digest can.
+fn is_intact(state: &RootState, id: &SkillId, item: &Item) -> Result<bool> {
+    let path = state.path(id);
+    let Found::Tree(nodes) = Found::at(&path, View::Live)? else {
+        return Ok(false);
+    };
+    let record = state
+        .ledger
+        .valid()
+        .and_then(|ledger| ledger.skills.get(id));
+    Ok(
+        match record.filter(|record| item_of(&record.files) == *item) {
+            Some(record) => drift(&path, &nodes, &record.files).is_empty(),
+            None => matches_item(&path, &nodes, item)?,
+        },
+    )
+}
+
+fn read_marker(state: &RootState, id: &SkillId) -> Option<Marker> {
+    let path = Some(state.path(id).join(MARKER_FILE)).filter(|path| path.is_file())?;
+    Marker::parse(&fs_err::read(path).ok()?).ok()
+}

@@ -1,0 +1,60 @@
+//! Removing the bundled skills.
+
+use std::collections::BTreeSet;
+
+use loopx_manifests::journal::Action;
+
+use super::Request;
+use super::readback::{self, Readback};
+use crate::draft::{Draft, ManifestPlan};
+use crate::engine::Plan;
+use crate::state::RootState;
+use crate::{Engine, Error, Outcome, Result, SkillReport, report};
+
+#[derive(Clone, Debug)]
+pub struct Uninstalled {
+    pub before: Readback,
+    pub skills: Vec<SkillReport>,
+}
+
+impl Uninstalled {
+    /// The failure to report where a skill had to stay as it was.
+    pub fn problem(&self) -> Option<Error> {
+        report::preserved(&self.skills)
+    }
+}
+
+/// Skills from other origins stay.
+pub fn uninstall(engine: &Engine<'_>, request: &Request<'_>) -> Result<Outcome<Uninstalled>> {
+    let Request {
+        build,
+        root,
+        permit,
+        ..
+    } = *request;
+    engine.run(&[root], || {
+        let state = RootState::read(root)?;
+        // Without a ledger nothing is known to be ours, so `--force` cannot help here.
+        state.ledger.get()?;
+        let mut draft = Draft::new(&state, permit, engine.dry_run)?;
+        let mut ids: BTreeSet<_> = state.reference_skills().into_iter().collect();
+        let manifest = match (ids.is_empty(), permit.adopt) {
+            (true, _) => ManifestPlan::Follow,
+            (false, true) => ManifestPlan::Remove,
+            (false, false) => return Err(Error::ReferenceInstall(root.path().to_owned())),
+        };
+        ids.extend(draft.ledger.bundled().map(|(id, _)| id.clone()));
+        state
+            .examine_all(&ids)?
+            .into_iter()
+            .try_for_each(|entry| draft.remove(entry))?;
+        let (part, skills) = draft.finish(manifest)?;
+        Ok((
+            Plan::new(Action::Uninstall, [part]),
+            Uninstalled {
+                before: readback::readback(build, root)?,
+                skills,
+            },
+        ))
+    })
+}
