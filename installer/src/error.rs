@@ -78,8 +78,6 @@ pub enum Error {
     },
     #[error("{} from what was installed", subject(.0, "differs", "differ"))]
     Drift(Vec<SkillId>),
-    #[error("an install is required: {0}")]
-    InstallRequired(String),
 }
 
 /// A stored file of ours.

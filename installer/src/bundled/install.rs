@@ -64,9 +64,10 @@ impl Installed {
     /// The failure to report where a skill had to stay as it was.
     pub fn problem(&self) -> Option<Error> {
         // What the user made of a skill that only the Python LoopX ships is in nobody's way.
-        let ours = self.skills.iter().filter(|skill| {
-            self.readback.expected_skill_ids.contains(&skill.name) || !skill.files.is_empty()
-        });
+        let ours = self
+            .skills
+            .iter()
+            .filter(|skill| self.readback.expects(&skill.name) || !skill.files.is_empty());
         report::preserved(ours)
     }
 }

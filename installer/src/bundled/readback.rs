@@ -53,7 +53,7 @@ pub struct Readback {
     pub required_skill_ids: Vec<SkillId>,
     /// Ours, whoever made the install.
     #[serde(skip)]
-    pub(super) expected_skill_ids: Vec<SkillId>,
+    expected_skill_ids: Vec<SkillId>,
     pub materialized_skill_ids: Vec<SkillId>,
     pub missing_skill_ids: Vec<SkillId>,
     pub digest_mismatches: Vec<SkillId>,
@@ -99,6 +99,11 @@ impl Readback {
             source_revision_matches: None,
             source_dirty: None,
         }
+    }
+
+    /// Whether this build ships `id`.
+    pub fn expects(&self, id: &SkillId) -> bool {
+        self.expected_skill_ids.contains(id)
     }
 
     fn compare(&mut self, state: &RootState, manifest: &Manifest) -> Result<()> {

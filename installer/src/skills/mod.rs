@@ -14,6 +14,8 @@ pub use list::{Listed, ListedOrigin, Listing, State, list};
 pub use remove::{Selection, remove};
 pub use rollback::{RolledBack, rollback};
 
+use crate::engine::History;
+use crate::state::RootState;
 use crate::{Engine, Error, GenerationReport, Outcome, Result, Root, SkillReport, report};
 
 /// What a command did to the skills of one root.
@@ -60,4 +62,14 @@ pub fn recover(engine: &Engine<'_>, root: &Root) -> Result<Outcome<Changes>> {
     engine
         .recover(root)?
         .map(|()| Ok(Changes::new(root, Vec::new())))
+}
+
+/// Fails where a transaction in `root` is unfinished.
+pub fn check_settled(root: &Root) -> Result<()> {
+    History::of(root)?.require_settled()
+}
+
+/// Fails where the ledger of `root` cannot be read.
+pub fn check_ledger(root: &Root) -> Result<()> {
+    RootState::read(root)?.ledger.get().map(drop)
 }

@@ -52,9 +52,9 @@ pub fn rollback(engine: &Engine<'_>, root: &Root) -> Result<Outcome<RolledBack>>
         Ok((Plan::new(Action::Rollback, parts), (report, warnings)))
     })?;
     outcome.map(|(report, warnings)| {
-        warnings
-            .into_iter()
-            .for_each(|warning| engine.observer.warn(warning));
+        for warning in warnings {
+            engine.observer.warn(warning);
+        }
         Ok(report)
     })
 }

@@ -1,0 +1,91 @@
+//! The top of the command line, and the flags that several commands share.
+
+use std::ffi::OsString;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use loopx_installer::Permit;
+
+use super::{doctor, skills, workflow_skills};
+
+const EXAMPLES: &str = "\
+Examples:
+  loopx workflow-skills --install   Install or upgrade the bundled skills
+  loopx skills add ./my-skills      Install a folder of skills into this project
+  loopx doctor                      Check the result";
+
+/// Puts agent skills on a machine and never loses a byte of yours
+#[derive(Debug, Parser)]
+#[command(name = "loopx", bin_name = "loopx", version = crate::BUILD.version, after_help = EXAMPLES, max_term_width = 100)]
+#[command(args_override_self = true)]
+pub(super) struct Cli {
+    /// How to print the result
+    #[arg(
+        long,
+        global = true,
+        value_enum,
+        default_value_t,
+        help_heading = "Output"
+    )]
+    format: Format,
+    /// Short for `--format json`
+    #[arg(long, global = true, help_heading = "Output")]
+    json: bool,
+    #[command(subcommand)]
+    pub(super) command: Command,
+}
+
+impl Cli {
+    pub(super) fn format(&self) -> Format {
+        if self.json { Format::Json } else { self.format }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
+pub(super) enum Format {
+    #[default]
+    Markdown,
+    Json,
+}
+
+#[derive(Debug, Subcommand)]
+pub(super) enum Command {
+    /// Inspect, install or uninstall the skills bundled with loopx
+    WorkflowSkills(workflow_skills::Arguments),
+    /// Add, list, verify, remove and roll back skills from any folder
+    Skills(skills::Arguments),
+    /// Check the install, and say how to mend it
+    Doctor(doctor::Arguments),
+}
+
+#[derive(Clone, Copy, Debug, Args)]
+pub(super) struct PermitFlags {
+    /// Go ahead where a skill was edited, or something else has its name; what is displaced is kept
+    #[arg(long)]
+    force: bool,
+    /// Take over skills from another origin, or from the Python LoopX; edits are still preserved
+    #[arg(long)]
+    adopt: bool,
+}
+
+impl From<PermitFlags> for Permit {
+    fn from(PermitFlags { force, adopt }: PermitFlags) -> Self {
+        Self { force, adopt }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Args)]
+pub(super) struct Preview {
+    /// Show what would change, and write nothing
+    #[arg(long)]
+    pub(super) dry_run: bool,
+}
+
+/// For a command line that does not parse.
+pub(super) fn asks_for_json(arguments: &[OsString]) -> bool {
+    arguments
+        .iter()
+        .any(|word| word == "--json" || word == "--format=json")
+        || arguments
+            .windows(2)
+            .any(|pair| pair[0] == "--format" && pair[1] == "json")
+}

@@ -1,0 +1,145 @@
+//! What is said while a command runs: notices, and a progress bar for long work on a terminal.
+
+use std::io::{self, IsTerminal};
+use std::path::Path;
+use std::sync::{Mutex, OnceLock, PoisonError};
+use std::thread;
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+use loopx_installer::{Kept, Notice, Observer, Phase};
+
+use super::args::Format;
+use super::output::{INFO, Page, WARN, ticked};
+
+/// Work that ends sooner shows no bar.
+const PATIENCE: Duration = Duration::from_millis(250);
+
+pub(super) struct Console {
+    format: Format,
+    /// Held back for the JSON result.
+    notices: Mutex<Vec<Notice>>,
+    bar: OnceLock<Option<ProgressBar>>,
+}
+
+impl Console {
+    pub(super) fn new(format: Format) -> Self {
+        Self {
+            format,
+            notices: Mutex::default(),
+            bar: OnceLock::new(),
+        }
+    }
+
+    /// Clears the bar, and gives the notices that were not shown.
+    pub(super) fn finish(self) -> Vec<Notice> {
+        if let Some(bar) = self.bar() {
+            bar.finish_and_clear();
+        }
+        self.notices
+            .into_inner()
+            .unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn bar(&self) -> Option<&ProgressBar> {
+        self.bar.get()?.as_ref()
+    }
+
+    fn say(&self, page: &Page) {
+        match self.bar() {
+            Some(bar) => bar.suspend(|| page.to_stderr()),
+            None => page.to_stderr(),
+        }
+    }
+}
+
+impl Observer for Console {
+    fn notice(&self, notice: Notice) {
+        if self.format == Format::Json {
+            return self
+                .notices
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .push(notice);
+        }
+        let mut page = Page::default();
+        match notice {
+            Notice::Recovered {
+                skills_dir,
+                finished,
+            } => {
+                let verb = if finished { "finished" } else { "undid" };
+                page.labelled(
+                    INFO,
+                    "note:",
+                    format_args!(" {verb} an interrupted change in {}", ticked(&skills_dir)),
+                );
+            }
+            Notice::Kept(Kept { path, backup_path }) => {
+                page.labelled(
+                    WARN,
+                    "warning:",
+                    format_args!(
+                        " a version of {} could not go back, and is kept at {}",
+                        ticked(&path),
+                        ticked(&backup_path)
+                    ),
+                );
+            }
+            Notice::Warning { message } => {
+                page.labelled(WARN, "warning:", format_args!(" {message}"));
+            }
+            Notice::Note { message } => page.labelled(INFO, "note:", format_args!(" {message}")),
+        }
+        self.say(&page);
+    }
+
+    fn waiting(&self, lock: &Path) {
+        let mut page = Page::default();
+        page.labelled(
+            INFO,
+            "note:",
+            format_args!(" waiting for another process that holds {}", ticked(lock)),
+        );
+        self.say(&page);
+    }
+
+    fn begin(&self, phase: Phase, bytes: u64) {
+        let Some(bar) = self
+            .bar
+            .get_or_init(|| io::stderr().is_terminal().then(delayed_bar))
+        else {
+            return;
+        };
+        let template = match phase {
+            Phase::Reading => "reading  {bar:30} {bytes}/{total_bytes}",
+            Phase::Copying if bytes > 0 => "copying  {bar:30} {bytes}/{total_bytes}",
+            Phase::Copying => "copying {spinner}",
+            Phase::Flushing => "flushing to disk {spinner}",
+        };
+        bar.set_style(ProgressStyle::with_template(template).expect("the templates are constant"));
+        bar.set_length(bytes);
+        bar.set_position(0);
+    }
+
+    fn advance(&self, bytes: u64) {
+        if let Some(bar) = self.bar() {
+            bar.inc(bytes);
+        }
+    }
+}
+
+fn delayed_bar() -> ProgressBar {
+    let bar = ProgressBar::hidden();
+    let later = bar.clone();
+    // Where no thread can be had, the work goes on without a bar.
+    let _ = thread::Builder::new().spawn(move || {
+        thread::sleep(PATIENCE);
+        later.set_draw_target(ProgressDrawTarget::stderr());
+        while !later.is_finished() {
+            later.tick();
+            thread::sleep(Duration::from_millis(100));
+        }
+    });
+    bar
+}

@@ -1,0 +1,334 @@
+//! `loopx doctor`: reads the install back, and writes nothing.
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+use clap::{Args, ValueEnum};
+use loopx_installer::bundled::{self, Readback, Request};
+use loopx_installer::{Error, Permit, Root, duplicate_names, skills};
+use loopx_manifests::HostSurface;
+use loopx_manifests::readback::Owner;
+use serde::Serialize;
+
+use super::failure::{Code, Failure};
+use super::hints::Hints;
+use super::output::{BAD, GOOD, Page, Reply, Report, WARN, ticked};
+use super::{Context, roots, workflow_skills};
+use crate::BUILD;
+use crate::process::{Process, Variable};
+
+const EXAMPLES: &str = "\
+Examples:
+  loopx doctor                            The default skills folder
+  loopx doctor --agent-type claude-code   Claude Code's
+  loopx doctor --json                     For a program or an agent";
+
+#[derive(Debug, Args)]
+#[command(after_help = EXAMPLES)]
+pub(super) struct Arguments {
+    /// The folder that holds the bundled skills [default: as for `workflow-skills`]
+    #[arg(long, value_name = "DIR")]
+    skills_dir: Option<PathBuf>,
+    /// The host that is to load the skills, which decides the default folder
+    #[arg(long, value_name = "TYPE", value_enum)]
+    agent_type: Option<AgentType>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum, Serialize)]
+#[serde(rename_all = "kebab-case")]
+enum AgentType {
+    Agy,
+    ArkManagedAgent,
+    ClaudeCode,
+    CodexApp,
+    CodexAppSsh,
+    CodexCli,
+    CodexIdePlugin,
+    CursorAgent,
+    DeepseekHarness,
+    DeepseekHarnessNative,
+    GeminiCli,
+    KiroCli,
+    Kunluncode,
+    Manual,
+    Opencode,
+    Opencode2,
+    OtherAgent,
+    Pi,
+    #[value(name = "trae_app")]
+    #[serde(rename = "trae_app")]
+    TraeApp,
+    TraexCli,
+    Zcode,
+}
+
+#[derive(Debug, Serialize)]
+struct Diagnosis {
+    version: &'static str,
+    agent_type: Option<AgentType>,
+    checks: Vec<Check>,
+    /// The first fix among the checks.
+    fix: Option<String>,
+    skill_readback: Readback,
+}
+
+#[derive(Debug, Serialize)]
+struct Check {
+    id: CheckId,
+    required: bool,
+    ok: bool,
+    detail: String,
+    /// A command where one mends it, else advice.
+    fix: Option<String>,
+    #[serde(skip)]
+    hint: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize)]
+#[serde(rename_all = "snake_case")]
+enum CheckId {
+    UnfinishedTransaction,
+    LedgerReadable,
+    HostSkillInstallationReadback,
+    DuplicateSkillNames,
+    LauncherOnPath,
+}
+
+impl Check {
+    fn new(id: CheckId, verdict: Result<String, Failure>) -> Self {
+        let required = matches!(id, CheckId::UnfinishedTransaction | CheckId::LedgerReadable);
+        match verdict {
+            Ok(detail) => Self {
+                id,
+                required,
+                ok: true,
+                detail,
+                fix: None,
+                hint: None,
+            },
+            Err(Failure {
+                error,
+                hint,
+                hint_command,
+                ..
+            }) => Self {
+                id,
+                required,
+                ok: false,
+                detail: error,
+                fix: hint_command.or(hint.clone()),
+                hint,
+            },
+        }
+    }
+}
+
+pub(super) fn run(context: &Context<'_>, arguments: &Arguments) -> Reply {
+    match diagnose(context, arguments) {
+        Ok(diagnosis) => {
+            let failed = diagnosis
+                .checks
+                .iter()
+                .find(|check| check.required && !check.ok);
+            let failure = failed.map(|check| {
+                Failure::new(Code::CheckFailed, &check.detail)
+                    .advise(check.hint.as_deref().unwrap_or_default())
+            });
+            Reply::new(diagnosis, failure)
+        }
+        Err(failure) => failure.into(),
+    }
+}
+
+fn diagnose(context: &Context<'_>, arguments: &Arguments) -> Result<Diagnosis, Failure> {
+    let process = context.process;
+    let hints = Hints::new(process, false);
+    let path = roots::named_root(process, arguments.skills_dir.as_deref())
+        .map(Path::to_owned)
+        .or_else(|| default_root(process, arguments.agent_type));
+    let root = path
+        .map(|path| roots::open(process, Some(&path)))
+        .transpose()?;
+    let (skill_readback, delivery) = if let Some(root) = &root {
+        delivery(context, root, arguments.agent_type, hints)
+            .map_err(|error| hints.explain(&error, root.path()))?
+    } else {
+        let readback = Readback::unconfigured(&BUILD);
+        let failure = Failure::new(Code::SkillsDirNotConfigured, &readback.reason)
+            .advise("set `LOOPX_SKILLS_DIR`, or pass `--skills-dir`");
+        (readback, Err(failure))
+    };
+    let scanned = root
+        .map(|root| scanned_together(process, root))
+        .unwrap_or_default();
+    let in_each = |check: fn(&Root) -> Result<(), Error>, passed: &str| {
+        scanned
+            .iter()
+            .try_for_each(|root| check(root).map_err(|error| hints.explain(&error, root.path())))
+            .map(|()| passed.to_owned())
+    };
+    let checks = vec![
+        Check::new(
+            CheckId::UnfinishedTransaction,
+            in_each(skills::check_settled, "no change is unfinished"),
+        ),
+        Check::new(
+            CheckId::LedgerReadable,
+            in_each(skills::check_ledger, "no ledger is damaged"),
+        ),
+        Check::new(CheckId::HostSkillInstallationReadback, delivery),
+        Check::new(CheckId::DuplicateSkillNames, duplicates(&scanned)),
+        Check::new(CheckId::LauncherOnPath, launcher(process)),
+    ];
+    let fix = checks.iter().find_map(|check| check.fix.clone());
+    Ok(Diagnosis {
+        version: BUILD.version,
+        agent_type: arguments.agent_type,
+        checks,
+        fix,
+        skill_readback,
+    })
+}
+
+/// `None` for a host that names its root itself.
+fn default_root(process: &Process, agent: Option<AgentType>) -> Option<PathBuf> {
+    match agent {
+        Some(AgentType::ArkManagedAgent | AgentType::DeepseekHarnessNative) => None,
+        Some(AgentType::ClaudeCode) => {
+            roots::host_root(process, Variable::ClaudeConfigDir, ".claude")
+        }
+        Some(AgentType::GeminiCli | AgentType::Opencode | AgentType::Opencode2) => {
+            process.dirs.home.as_deref().map(roots::agents_root)
+        }
+        _ => roots::codex_roots(process)
+            .default_root()
+            .map(Path::to_owned),
+    }
+}
+
+/// `root`, and the others that Codex scans here where it is one of them.
+fn scanned_together(process: &Process, root: Root) -> Vec<Root> {
+    let codex = roots::codex_roots(process);
+    let project = process
+        .project()
+        .ok()
+        .into_iter()
+        .flat_map(|top| [roots::agents_root(&top), top.join(".codex").join("skills")]);
+    let mut all: Vec<_> = codex
+        .own
+        .into_iter()
+        .chain(codex.shared)
+        .chain(project)
+        .filter_map(|path| Root::new(&path).ok())
+        .collect();
+    if !all.contains(&root) {
+        return vec![root];
+    }
+    all.retain(|other| *other != root);
+    all.insert(0, root);
+    all
+}
+
+type Verdict = Result<String, Failure>;
+
+fn delivery(
+    context: &Context<'_>,
+    root: &Root,
+    agent: Option<AgentType>,
+    hints: Hints<'_>,
+) -> Result<(Readback, Verdict), Error> {
+    let host_surface = match agent {
+        Some(AgentType::ArkManagedAgent) => Some(Some(HostSurface::ArkManagedAgent)),
+        Some(AgentType::DeepseekHarnessNative) => Some(Some(HostSurface::DeepseekHarnessNative)),
+        _ => None,
+    };
+    let request = Request {
+        build: &BUILD,
+        root,
+        alternate: None,
+        owner: Owner::Cli,
+        permit: Permit::default(),
+        cli_bin: None,
+        host_surface,
+    };
+    let inspection = bundled::inspect(&context.engine(true), &request)?;
+    let detail = format!("{}: {}", ticked(root.path()), inspection.readback.reason);
+    let verdict = if inspection.readback.ready {
+        Ok(format!(
+            "{detail}; no host was asked whether it loaded them"
+        ))
+    } else {
+        let mut failure = workflow_skills::next_step(&detail, &inspection, &request, hints);
+        failure.error = detail;
+        Err(failure)
+    };
+    Ok((inspection.readback, verdict))
+}
+
+fn duplicates(scanned: &[Root]) -> Verdict {
+    let paths: Vec<_> = scanned.iter().map(|root| root.path().to_owned()).collect();
+    let describe = |(name, folders): (String, Vec<PathBuf>)| {
+        let folders: Vec<_> = folders
+            .iter()
+            .map(|folder| ticked(folder).to_string())
+            .collect();
+        format!("`{name}` is in {}", folders.join(" and "))
+    };
+    let found: Vec<_> = duplicate_names(&paths).into_iter().map(describe).collect();
+    if found.is_empty() {
+        return Ok("no skill name occurs twice".into());
+    }
+    Err(Failure::new(Code::CheckFailed, found.join("; "))
+        .advise("remove one of each, or move it out of the skills folder"))
+}
+
+fn launcher(process: &Process) -> Verdict {
+    let this = env::current_exe()
+        .and_then(|path| loopx_platform::resolve(&path))
+        .map_err(|error| Failure::new(Code::Io, error))?;
+    let folder = ticked(this.parent().unwrap_or(&this));
+    match loopx_platform::find_programs(
+        "loopx",
+        process.variable(Variable::Path).unwrap_or_default(),
+    )
+    .first()
+    {
+        None => Err(Failure::new(
+            Code::CheckFailed,
+            "`loopx` is not on `PATH`, so an agent cannot run it",
+        )
+        .advise(format_args!("add {folder} to `PATH`"))),
+        Some(first)
+            if process
+                .absolute(first)
+                .and_then(|path| loopx_platform::resolve(&path))
+                .is_ok_and(|real| real == this) =>
+        {
+            Ok(format!(
+                "`loopx` on `PATH` is this program, {}",
+                ticked(first)
+            ))
+        }
+        Some(other) => Err(Failure::new(
+            Code::CheckFailed,
+            format_args!("`loopx` on `PATH` is another program, {}", ticked(other)),
+        )
+        .advise(format_args!("put {folder} earlier on `PATH`"))),
+    }
+}
+
+impl Report for Diagnosis {
+    fn show(&self, page: &mut Page) {
+        for check in &self.checks {
+            let (style, word) = match (check.ok, check.required) {
+                (true, _) => (GOOD, "ok  "),
+                (false, false) => (WARN, "warn"),
+                (false, true) => (BAD, "fail"),
+            };
+            page.labelled(style, word, format_args!("  {}", check.detail));
+            if let Some(hint) = &check.hint {
+                page.line(format_args!("      {hint}"));
+            }
+        }
+    }
+}

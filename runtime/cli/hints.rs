@@ -1,0 +1,154 @@
+//! The code and the next step for each of the installer's errors.
+
+use std::io::{self, ErrorKind};
+use std::path::Path;
+
+use loopx_installer::{Error, Record, SourceError};
+use loopx_manifests::FormatError;
+use loopx_platform::shell_command;
+
+use super::failure::{Code, Failure};
+use crate::process::Process;
+
+/// Makes commands that the user can paste, from the one that they typed.
+#[derive(Clone, Copy)]
+pub(super) struct Hints<'a> {
+    process: &'a Process,
+    /// Whether this command sets aside what is in its way, given `--force`.
+    installs: bool,
+}
+
+impl<'a> Hints<'a> {
+    pub(super) fn new(process: &'a Process, installs: bool) -> Self {
+        Self { process, installs }
+    }
+
+    /// The command that was typed, with more flags.
+    pub(super) fn again(self, flags: &[&str]) -> String {
+        let mut words: Vec<_> = self
+            .process
+            .arguments
+            .iter()
+            .map(|word| word.to_string_lossy())
+            .collect();
+        let end = words
+            .iter()
+            .position(|word| word == "--")
+            .unwrap_or(words.len());
+        words.splice(end..end, flags.iter().map(|&flag| flag.into()));
+        shell_command(words)
+    }
+
+    /// Another command, on `root`.
+    pub(super) fn on(self, root: &Path, words: &[&str]) -> String {
+        let program = self
+            .process
+            .arguments
+            .first()
+            .map_or("loopx".into(), |program| program.to_string_lossy());
+        shell_command(
+            [
+                &[&*program],
+                words,
+                &["--skills-dir", &root.to_string_lossy()],
+            ]
+            .concat(),
+        )
+    }
+
+    pub(super) fn explain(self, error: &Error, root: &Path) -> Failure {
+        let fail = |code| Failure::new(code, error);
+        let retry = |code, advice: &str| fail(code).try_running(advice, self.again(&[]));
+        let look =
+            |code, advice: &str| fail(code).try_running(advice, self.on(root, &["skills", "list"]));
+        match error {
+            Error::Io(cause) => self.explain_io(cause),
+            Error::NotAFolder(_) | Error::BadRoot(_) | Error::NotUnicode(_) => {
+                fail(Code::InvalidSkillsDir).advise("mend that path, or name another folder with `--skills-dir`")
+            }
+            Error::LockTimeout { .. } => retry(Code::LockTimeout, "once that process has ended, try again"),
+            Error::Interrupted => retry(Code::Interrupted, "to start again"),
+            Error::Raced(_) | Error::SourceChanged(_) => retry(Code::ConcurrentChange, "once nothing else writes there, try again"),
+            Error::RecoveryPending(root) => fail(Code::RecoveryPending).try_running("to bring it to an end", self.on(root, &["skills", "recover"])),
+            Error::RestoreFailed { root, .. } => {
+                fail(Code::RestoreFailed).try_running("mend the cause, then put it back", self.on(root, &["skills", "recover"]))
+            }
+            Error::Unreadable { cause: FormatError::Newer(_), .. } => fail(Code::NewerFormat).advise("upgrade loopx; the file was not touched"),
+            Error::Unreadable { what: Record::Ledger, .. } if self.installs => {
+                fail(Code::LedgerUnreadable).try_running("mend the file, or set it aside and start a new one", self.again(&["--force"]))
+            }
+            Error::Unreadable { what: Record::Ledger, .. } => {
+                fail(Code::LedgerUnreadable).advise("mend the file, or install the skills again with `--force`, which sets it aside")
+            }
+            Error::Unreadable { what: Record::Manifest, .. } => {
+                fail(Code::ManifestUnreadable).try_running("to write a new one", self.on(root, &["workflow-skills", "--install"]))
+            }
+            Error::Unreadable { what: Record::Journal, .. } => {
+                retry(Code::JournalUnreadable, "the journal's folder holds the skills that were parked; move that folder elsewhere, then")
+            }
+            Error::NoDataFolder => fail(Code::NoHome).advise("set `HOME` or `XDG_DATA_HOME`"),
+            Error::Source(cause) => self.explain_source(cause, root),
+            Error::OtherOrigin { .. } => fail(Code::OriginConflict).try_running("to change its origin", self.again(&["--adopt"])),
+            Error::ReferenceInstall(_) => {
+                fail(Code::ReferenceInstall).try_running("to take it over, keeping a backup and any edits", self.again(&["--adopt"]))
+            }
+            Error::NotInstalled { .. } => look(Code::NotInstalled, "to see what is there"),
+            Error::NotOurs(_) => fail(Code::PreservedUnmanaged).advise("if you no longer want it, delete it yourself"),
+            Error::NothingToRollBack(_) => fail(Code::NothingToRollBack).advise("if you meant another folder, name it with `--skills-dir` or `--global`"),
+            Error::LaterChange(_) => look(Code::LaterChange, "move that change out of the way first; to see the edited files"),
+            Error::PeerPruned(_) | Error::BackupUnusable(_) => fail(Code::BackupUnusable).advise("install the earlier version from its source instead"),
+            Error::Preserved { modified, .. } if modified.is_empty() && !self.installs => fail(Code::PreservedUnmanaged).advise("if you no longer want it, delete it yourself"),
+            Error::Preserved { modified, .. } => {
+                let code = if modified.is_empty() { Code::PreservedUnmanaged } else { Code::PreservedModified };
+                fail(code).try_running("to move yours to a backup and go ahead", self.again(&["--force"]))
+            }
+            Error::Drift(_) => fail(Code::Drift).advise("to go back to the source's version, install it again with `--force`; your edits move to a backup"),
+        }
+    }
+
+    pub(super) fn explain_io(self, error: &io::Error) -> Failure {
+        let (code, advice) = match error.kind() {
+            ErrorKind::StorageFull | ErrorKind::QuotaExceeded => {
+                (Code::DiskFull, "free some space, then try again")
+            }
+            ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem => (
+                Code::PermissionDenied,
+                "get access to that path, then try again",
+            ),
+            _ => (Code::Io, "mend the cause, then try again"),
+        };
+        Failure::new(code, error).try_running(advice, self.again(&[]))
+    }
+
+    fn explain_source(self, error: &SourceError, root: &Path) -> Failure {
+        let fail = Failure::new(Code::InvalidSource, error);
+        match error {
+            SourceError::Unreadable(cause) => self.explain_io(cause),
+            SourceError::Missing(_) | SourceError::NotAFolder(_) | SourceError::NoSkills(_) => {
+                fail.advise("name a folder on this machine that holds a `SKILL.md`, at any depth")
+            }
+            SourceError::InsideRoot { .. } => fail.try_running(
+                "it is there already; to see it",
+                self.on(root, &["skills", "list"]),
+            ),
+            SourceError::NoSuchSkill { .. } => fail.advise("give one of those names to `--skill`"),
+            SourceError::Unusable { .. } => {
+                fail.try_running("mend that file, then try again", self.again(&[]))
+            }
+            SourceError::Duplicate { .. } => {
+                fail.advise("add the folder of the one that you want, or give them different names")
+            }
+            SourceError::LinkLeaves { .. } => fail.advise(
+                "replace the link by a copy, or add a folder that holds both, with `--skill`",
+            ),
+            SourceError::LinkDangles(_)
+            | SourceError::LinkLoops(_)
+            | SourceError::Special(_)
+            | SourceError::NotUnicode(_) => {
+                fail.try_running("mend or remove it, then try again", self.again(&[]))
+            }
+            SourceError::OverLimit { .. } => Failure::new(Code::SourceOverLimit, error)
+                .advise("make that smaller, or add fewer skills at a time with `--skill`"),
+        }
+    }
+}

@@ -1,0 +1,65 @@
+//! The command line: parsing it, running a command, and showing its one result value.
+
+mod args;
+mod console;
+mod doctor;
+#[cfg(test)]
+mod documented;
+mod failure;
+mod hints;
+mod output;
+mod roots;
+mod skill_lines;
+mod skills;
+mod skills_view;
+mod workflow_report;
+mod workflow_skills;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use loopx_installer::Engine;
+use loopx_platform::{Interrupt, RealDisk};
+
+use args::{Cli, Command};
+use console::Console;
+
+use crate::process::Process;
+
+/// What every command runs with.
+struct Context<'a> {
+    process: &'a Process,
+    console: &'a Console,
+    interrupt: &'a Interrupt,
+}
+
+impl Context<'_> {
+    fn engine(&self, dry_run: bool) -> Engine<'_> {
+        Engine {
+            data_dir: self.process.dirs.data.as_deref(),
+            dry_run,
+            ..Engine::new(&RealDisk, self.console, self.interrupt)
+        }
+    }
+}
+
+pub(crate) fn run(process: &Process) -> ExitCode {
+    let cli = match Cli::try_parse_from(&process.arguments) {
+        Ok(cli) => cli,
+        Err(error) => return output::usage(&error, args::asks_for_json(&process.arguments)),
+    };
+    let console = Console::new(cli.format());
+    // Without handlers a signal acts like a kill, which the next run recovers from.
+    let interrupt = Interrupt::listen().unwrap_or_default();
+    let context = Context {
+        process,
+        console: &console,
+        interrupt: &interrupt,
+    };
+    let reply = match &cli.command {
+        Command::WorkflowSkills(arguments) => workflow_skills::run(&context, arguments),
+        Command::Skills(arguments) => skills::run(&context, arguments),
+        Command::Doctor(arguments) => doctor::run(&context, arguments),
+    };
+    output::emit(cli.format(), reply, &console.finish())
+}

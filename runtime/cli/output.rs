@@ -1,0 +1,174 @@
+//! The two renderings of a command's result. Data goes to stdout, and the rest to stderr.
+
+use std::fmt::{self, Display};
+use std::io::{self, ErrorKind, Write};
+use std::path::Path;
+use std::process::ExitCode;
+
+use clap::builder::styling::{AnsiColor, Style};
+use loopx_installer::Notice;
+use serde::Serialize;
+
+use super::args::Format;
+use super::failure::{Code, Failure};
+
+pub(super) const GOOD: Style = AnsiColor::Green.on_default().bold();
+pub(super) const WARN: Style = AnsiColor::Yellow.on_default().bold();
+pub(super) const BAD: Style = AnsiColor::Red.on_default().bold();
+pub(super) const INFO: Style = AnsiColor::Cyan.on_default().bold();
+
+/// A result value: JSON by serde, and a short view for people.
+pub(super) trait Report: Serialize {
+    fn show(&self, page: &mut Page);
+}
+
+/// Text for a terminal. Whatever is added is escaped, so that no file name can pose as a control
+/// sequence or as a line of its own.
+#[derive(Debug, Default)]
+pub(super) struct Page(String);
+
+impl Page {
+    pub(super) fn line(&mut self, text: impl Display) {
+        self.labelled(Style::new(), "", text);
+    }
+
+    pub(super) fn labelled(&mut self, style: Style, label: impl Display, text: impl Display) {
+        let mut line = format!("{style}{label}{style:#}");
+        for character in text.to_string().chars() {
+            if character.is_control()
+                || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+            {
+                line.extend(character.escape_default());
+            } else {
+                line.push(character);
+            }
+        }
+        self.0.push_str(line.trim_end());
+        self.0.push('\n');
+    }
+
+    /// There is nowhere left to report a failure to do so.
+    pub(super) fn to_stderr(&self) {
+        let _ = anstream::stderr().write_all(self.0.as_bytes());
+    }
+}
+
+/// A path in backticks.
+pub(super) fn ticked(path: &Path) -> impl Display {
+    fmt::from_fn(move |f| write!(f, "`{}`", path.display()))
+}
+
+trait AnyReport {
+    fn page(&self) -> Page;
+    fn json(&self, failure: Option<&Failure>, notices: &[Notice]) -> serde_json::Result<String>;
+}
+
+impl<R: Report> AnyReport for R {
+    fn page(&self) -> Page {
+        let mut page = Page::default();
+        self.show(&mut page);
+        page
+    }
+
+    fn json(&self, failure: Option<&Failure>, notices: &[Notice]) -> serde_json::Result<String> {
+        #[derive(Serialize)]
+        struct Envelope<'a, R> {
+            ok: bool,
+            #[serde(flatten)]
+            failure: Option<&'a Failure>,
+            #[serde(flatten)]
+            report: &'a R,
+            #[serde(skip_serializing_if = "<[_]>::is_empty")]
+            notices: &'a [Notice],
+        }
+        serde_json::to_string_pretty(&Envelope {
+            ok: failure.is_none(),
+            failure,
+            report: self,
+            notices,
+        })
+    }
+}
+
+/// What a command gives back. It may have both a report and a failure, as where one skill was
+/// preserved and the others went on.
+pub(super) struct Reply {
+    report: Box<dyn AnyReport>,
+    failure: Option<Failure>,
+}
+
+impl Reply {
+    pub(super) fn new(report: impl Report + 'static, failure: Option<Failure>) -> Self {
+        Self {
+            report: Box::new(report),
+            failure,
+        }
+    }
+}
+
+impl From<Failure> for Reply {
+    fn from(failure: Failure) -> Self {
+        #[derive(Serialize)]
+        struct Nothing {}
+        impl Report for Nothing {
+            fn show(&self, _: &mut Page) {}
+        }
+        Self::new(Nothing {}, Some(failure))
+    }
+}
+
+pub(super) fn emit(format: Format, reply: Reply, notices: &[Notice]) -> ExitCode {
+    let Reply { report, failure } = reply;
+    let written = match format {
+        Format::Markdown => anstream::stdout().write_all(report.page().0.as_bytes()),
+        Format::Json => report
+            .json(failure.as_ref(), notices)
+            .map_err(io::Error::other)
+            .and_then(|json| writeln!(io::stdout(), "{json}")),
+    };
+    let mut page = Page::default();
+    if let (Format::Markdown, Some(failure)) = (format, &failure) {
+        failure.show(&mut page);
+    }
+    // A reader that has seen enough, such as `head`, is no failure.
+    let lost = written
+        .and_then(|()| io::stdout().flush())
+        .err()
+        .filter(|error| error.kind() != ErrorKind::BrokenPipe);
+    if let Some(error) = &lost {
+        page.labelled(
+            BAD,
+            "error:",
+            format_args!(" cannot write the result: {error}"),
+        );
+    }
+    page.to_stderr();
+    match failure {
+        Some(failure) => failure.exit_code(),
+        None if lost.is_some() => ExitCode::FAILURE,
+        None => ExitCode::SUCCESS,
+    }
+}
+
+/// Ends a run whose command line asked for help, or did not parse.
+pub(super) fn usage(error: &clap::Error, json: bool) -> ExitCode {
+    let _ = error.print();
+    if !error.use_stderr() {
+        return ExitCode::SUCCESS;
+    }
+    let text = error.render().to_string();
+    let cause = text
+        .strip_prefix("error: ")
+        .and_then(|rest| rest.split("\n\n").next())
+        .unwrap_or("a subcommand is required");
+    let failure = Failure::new(
+        Code::Usage,
+        cause.split_whitespace().collect::<Vec<_>>().join(" "),
+    )
+    .try_running("see the commands", "loopx --help".into());
+    if json {
+        emit(Format::Json, failure.into(), &[])
+    } else {
+        failure.exit_code()
+    }
+}

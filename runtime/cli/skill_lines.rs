@@ -1,0 +1,91 @@
+//! The view for people of what happened to skills.
+
+use std::path::Path;
+
+use loopx_installer::{Edit, FileEdit, Kept, SkillReport, Status};
+
+use super::output::{GOOD, Page, WARN, ticked};
+
+/// So many edited files of one skill are named. JSON has them all.
+const FILES_SHOWN: usize = 10;
+
+fn word(status: Status) -> &'static str {
+    match status {
+        Status::Created => "created",
+        Status::Updated => "updated",
+        Status::Unchanged => "unchanged",
+        Status::Removed => "removed",
+        Status::Restored => "restored",
+        Status::WouldCreate => "would create",
+        Status::WouldUpdate => "would update",
+        Status::WouldRemove => "would remove",
+        Status::WouldRestore => "would restore",
+        Status::PreservedModified | Status::PreservedUnmanaged => "preserved",
+    }
+}
+
+/// A line for each skill that is not unchanged. Those outside `root` are given by their paths.
+pub(super) fn show_changes(page: &mut Page, root: &Path, skills: &[SkillReport]) {
+    for skill in skills
+        .iter()
+        .filter(|skill| skill.status != Status::Unchanged)
+    {
+        let (style, why) = match skill.status {
+            Status::PreservedModified => (WARN, " (local edits)"),
+            Status::PreservedUnmanaged => (WARN, " (not installed by loopx)"),
+            _ => (GOOD, ""),
+        };
+        let name = skill
+            .path
+            .strip_prefix(root)
+            .unwrap_or(&skill.path)
+            .display();
+        page.labelled(style, word(skill.status), format_args!(" {name}{why}"));
+        if skill.status.is_preserved() {
+            show_edits(page, &skill.files);
+        }
+    }
+}
+
+pub(super) fn show_edits(page: &mut Page, files: &[FileEdit]) {
+    for FileEdit { path, change } in files.iter().take(FILES_SHOWN) {
+        let change = match change {
+            Edit::Added => "added",
+            Edit::Edited => "edited",
+            Edit::Deleted => "deleted",
+        };
+        page.line(format_args!("  {change} {path}"));
+    }
+    if files.len() > FILES_SHOWN {
+        page.line(format_args!("  and {} more", files.len() - FILES_SHOWN));
+    }
+}
+
+/// Where displaced content went, and then the counts in one line.
+pub(super) fn show_summary(page: &mut Page, root: &Path, skills: &[SkillReport], kept: &[Kept]) {
+    for Kept { path, backup_path } in kept {
+        let name = path.strip_prefix(root).unwrap_or(path);
+        page.labelled(
+            WARN,
+            "kept",
+            format_args!(" the previous {} at {}", ticked(name), ticked(backup_path)),
+        );
+    }
+    let mut counts: Vec<(&str, usize)> = Vec::new();
+    for word in skills.iter().map(|skill| word(skill.status)) {
+        match counts.iter_mut().find(|(known, _)| *known == word) {
+            Some((_, count)) => *count += 1,
+            None => counts.push((word, 1)),
+        }
+    }
+    let parts: Vec<_> = counts
+        .iter()
+        .map(|(word, count)| format!("{count} {}", word.replace("would", "to")))
+        .collect();
+    let summary = if parts.is_empty() {
+        "nothing to do".into()
+    } else {
+        parts.join(", ")
+    };
+    page.line(format_args!("{}: {summary}", ticked(root)));
+}

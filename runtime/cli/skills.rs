@@ -1,0 +1,221 @@
+//! `loopx skills`.
+
+use std::path::PathBuf;
+
+use clap::{Args, Subcommand};
+use loopx_installer::skills::{self, Selection};
+use loopx_installer::{Error, Notice, Observer, Root};
+use loopx_manifests::SkillId;
+
+use super::args::{PermitFlags, Preview};
+use super::failure::Failure;
+use super::hints::Hints;
+use super::output::Reply;
+use super::skills_view::{Recovered, Verified};
+use super::{Context, roots};
+
+const EXAMPLES: &str = "\
+Examples:
+  loopx skills add ../team-skills   Install or upgrade a pack in this project
+  loopx skills list --global        See your personal skills
+  loopx skills rollback             Undo the last change";
+const ADD_EXAMPLES: &str = "\
+Examples:
+  loopx skills add ../team-skills                        Every skill of a pack
+  loopx skills add ../team-skills --skill tea            Only one of them
+  loopx skills add ./tea --skills-dir ~/.claude/skills   Into any host's folder";
+const LIST_EXAMPLES: &str = "\
+Examples:
+  loopx skills list                   This project's skills
+  loopx skills list --global --json   Your personal ones, for a program";
+const VERIFY_EXAMPLES: &str = "\
+Examples:
+  loopx skills verify   In CI: fail where an installed skill was edited";
+const REMOVE_EXAMPLES: &str = "\
+Examples:
+  loopx skills remove tea coffee   Two skills
+  loopx skills remove --all        All that loopx installed; your own stay";
+const ROLLBACK_EXAMPLES: &str = "\
+Examples:
+  loopx skills rollback --dry-run                      See what would come back
+  loopx skills rollback --skills-dir ~/.codex/skills   Undo an upgrade of the bundled skills";
+const PRUNE_EXAMPLES: &str = "\
+Examples:
+  loopx skills prune --dry-run   See the backups
+  loopx skills prune --all       Delete them, your displaced files too";
+const RECOVER_EXAMPLES: &str = "\
+Examples:
+  loopx skills recover --global   After a power cut";
+
+#[derive(Debug, Args)]
+#[command(after_help = EXAMPLES)]
+pub(super) struct Arguments {
+    /// The folder that holds the skills [default: `.agents/skills` at the top of the project]
+    #[arg(long, global = true, value_name = "DIR", help_heading = "Where")]
+    skills_dir: Option<PathBuf>,
+    /// Use `~/.agents/skills`
+    #[arg(
+        long,
+        short,
+        global = true,
+        conflicts_with = "skills_dir",
+        help_heading = "Where"
+    )]
+    global: bool,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Debug, Subcommand)]
+enum Command {
+    /// Install skills from a folder; run it again to upgrade
+    #[command(after_help = ADD_EXAMPLES)]
+    Add {
+        /// One skill's folder, or a folder with skills at any depth
+        source: PathBuf,
+        /// Only this skill; may be repeated
+        #[arg(long = "skill", value_name = "NAME")]
+        only: Vec<SkillId>,
+        #[command(flatten)]
+        permit: PermitFlags,
+        #[command(flatten)]
+        preview: Preview,
+    },
+    /// Show every skill, your own too, with its origin and state
+    #[command(after_help = LIST_EXAMPLES)]
+    List,
+    /// Exit 1 where an installed skill was edited or is missing
+    #[command(after_help = VERIFY_EXAMPLES)]
+    Verify,
+    /// Remove skills that loopx installed
+    #[command(after_help = REMOVE_EXAMPLES)]
+    Remove {
+        /// The skills to remove
+        #[arg(value_name = "NAME", required_unless_present = "all")]
+        names: Vec<SkillId>,
+        /// Every skill that loopx installed there
+        #[arg(long, conflicts_with = "names")]
+        all: bool,
+        #[command(flatten)]
+        permit: PermitFlags,
+        #[command(flatten)]
+        preview: Preview,
+    },
+    /// Undo the last change; run it again to go back further
+    #[command(after_help = ROLLBACK_EXAMPLES)]
+    Rollback(Preview),
+    /// Delete the backups that rollback uses
+    #[command(after_help = PRUNE_EXAMPLES)]
+    Prune {
+        /// Also those that hold your own files
+        #[arg(long)]
+        all: bool,
+        #[command(flatten)]
+        preview: Preview,
+    },
+    /// End an interrupted change; every writing command does this first by itself
+    #[command(after_help = RECOVER_EXAMPLES)]
+    Recover(Preview),
+}
+
+pub(super) fn run(context: &Context<'_>, arguments: &Arguments) -> Reply {
+    let hints = Hints::new(
+        context.process,
+        matches!(arguments.command, Command::Add { .. }),
+    );
+    match root(context, arguments, hints) {
+        Ok(root) => perform(context, &arguments.command, &root, hints)
+            .unwrap_or_else(|error| hints.explain(&error, root.path()).into()),
+        Err(failure) => failure.into(),
+    }
+}
+
+fn root(context: &Context<'_>, arguments: &Arguments, hints: Hints<'_>) -> Result<Root, Failure> {
+    let process = context.process;
+    let path = match &arguments.skills_dir {
+        Some(named) => Some(named.clone()),
+        None if arguments.global => process.dirs.home.as_deref().map(roots::agents_root),
+        None => Some(roots::agents_root(
+            &process
+                .project()
+                .map_err(|error| hints.explain_io(&error))?,
+        )),
+    };
+    roots::open(process, path.as_deref())
+}
+
+fn perform(
+    context: &Context<'_>,
+    command: &Command,
+    root: &Root,
+    hints: Hints<'_>,
+) -> Result<Reply, Error> {
+    let explain = |problem: Option<Error>| problem.map(|error| hints.explain(&error, root.path()));
+    Ok(match command {
+        Command::Add {
+            source,
+            only,
+            permit,
+            preview,
+        } => {
+            let source = context.process.absolute(source)?;
+            let added = skills::add(
+                &context.engine(preview.dry_run),
+                root,
+                &source,
+                only,
+                (*permit).into(),
+            )?;
+            let failure = explain(added.report.changes.problem());
+            Reply::new(added, failure)
+        }
+        Command::List => {
+            let listing = skills::list(root)?;
+            if listing.recovery_pending {
+                let message = format!(
+                    "a change is unfinished; to end it: `{}`",
+                    hints.on(root.path(), &["skills", "recover"])
+                );
+                context.console.notice(Notice::Warning { message });
+            }
+            Reply::new(listing, None)
+        }
+        Command::Verify => {
+            let listing = skills::list(root)?;
+            let failure = explain(listing.problem());
+            Reply::new(Verified(listing), failure)
+        }
+        Command::Remove {
+            names,
+            all,
+            permit,
+            preview,
+        } => {
+            let selection = if *all {
+                Selection::All
+            } else {
+                Selection::Named(names)
+            };
+            let removed = skills::remove(
+                &context.engine(preview.dry_run),
+                root,
+                selection,
+                (*permit).into(),
+            )?;
+            let failure = explain(removed.report.problem());
+            Reply::new(removed, failure)
+        }
+        Command::Rollback(preview) => Reply::new(
+            skills::rollback(&context.engine(preview.dry_run), root)?,
+            None,
+        ),
+        Command::Prune { all, preview } => Reply::new(
+            skills::prune(&context.engine(preview.dry_run), root, *all)?,
+            None,
+        ),
+        Command::Recover(preview) => Reply::new(
+            Recovered(skills::recover(&context.engine(preview.dry_run), root)?),
+            None,
+        ),
+    })
+}

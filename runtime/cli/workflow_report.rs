@@ -1,0 +1,278 @@
+//! The result of `loopx workflow-skills`, in the shape that the Python LoopX gives it.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use loopx_installer::bundled::{
+    Build, Entry, Inspection, Installed, Readback, Reconciliation, Request, Uninstalled,
+};
+use loopx_installer::{Kept, Outcome, SkillReport, Status};
+use loopx_manifests::{CliName, HostSurface, SkillId};
+use loopx_platform::shell_command;
+use serde::Serialize;
+
+use super::output::{GOOD, INFO, Page, Report, ticked};
+use super::skill_lines::{show_changes, show_summary};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Operation {
+    Inspect,
+    Install,
+    Uninstall,
+    UninstallPreview,
+}
+
+#[derive(Debug, Serialize)]
+pub(super) struct WorkflowReport {
+    schema_version: &'static str,
+    operation: Operation,
+    skills_dir: PathBuf,
+    host_surface: Option<HostSurface>,
+    source: Source,
+    changed: bool,
+    #[serde(flatten)]
+    detail: Option<Detail>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    entry: Option<Entry>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    skill_reconciliation: Option<Reconciliation>,
+    skills: Vec<SkillReport>,
+    kept: Vec<Kept>,
+}
+
+#[derive(Debug, Serialize)]
+struct Source {
+    available: bool,
+    kind: &'static str,
+}
+
+#[derive(Debug, Serialize)]
+#[serde(untagged)]
+enum Detail {
+    Inspected {
+        before: Readback,
+        install_required: bool,
+        install_command: String,
+        #[serde(skip)]
+        hint: Option<String>,
+    },
+    Installed {
+        installed: BTreeMap<SkillId, Status>,
+        after: Readback,
+        rollback_command: String,
+    },
+    Uninstalled {
+        before: Readback,
+        result: Removal,
+    },
+}
+
+#[derive(Debug, Serialize)]
+struct Removal {
+    ok: bool,
+    removed: Vec<SkillId>,
+    would_remove: Vec<SkillId>,
+    preserved_modified: Vec<SkillId>,
+}
+
+/// The words of the install that `request` describes, without its root.
+pub(super) fn install_words<'a>(request: &'a Request<'_>) -> Vec<&'a str> {
+    let mut words = vec!["workflow-skills", "--install"];
+    words.extend(
+        request
+            .host_surface
+            .into_iter()
+            .flat_map(|host| ["--host-surface", host.map_or("none", HostSurface::as_str)]),
+    );
+    words.extend(
+        request
+            .cli_bin
+            .iter()
+            .flat_map(|name| ["--cli-bin", name.as_str()]),
+    );
+    words
+}
+
+fn command(request: &Request<'_>, cli_bin: Option<&CliName>, words: &[&str]) -> String {
+    let program = cli_bin
+        .or(request.cli_bin.as_ref())
+        .map_or("loopx", CliName::as_str);
+    shell_command(
+        [
+            &[program],
+            words,
+            &["--skills-dir", &request.root.path().to_string_lossy()],
+        ]
+        .concat(),
+    )
+}
+
+impl WorkflowReport {
+    /// As it stands, the report of a run that ended in an error.
+    pub(super) fn new(request: &Request<'_>, operation: Operation) -> Self {
+        Self {
+            schema_version: "loopx_workflow_skill_install_v0",
+            operation,
+            skills_dir: request.root.path().to_owned(),
+            host_surface: request.host_surface.flatten(),
+            source: Source {
+                available: !request.build.files.is_empty(),
+                kind: Build::KIND,
+            },
+            changed: false,
+            detail: None,
+            entry: None,
+            skill_reconciliation: None,
+            skills: Vec::new(),
+            kept: Vec::new(),
+        }
+    }
+
+    pub(super) fn of_inspection(
+        request: &Request<'_>,
+        inspection: Inspection,
+        hint: Option<String>,
+    ) -> Self {
+        let install_required = inspection.need().is_some();
+        let preview = inspection.preview.ok();
+        let cli_bin = preview
+            .as_ref()
+            .and_then(|preview| preview.settings.cli_bin.as_ref());
+        let install_command = command(request, cli_bin, &install_words(request));
+        let detail = Detail::Inspected {
+            before: inspection.readback,
+            install_required,
+            install_command,
+            hint,
+        };
+        let report = Self {
+            detail: Some(detail),
+            ..Self::new(request, Operation::Inspect)
+        };
+        match preview {
+            Some(preview) => report.with(preview),
+            None => report,
+        }
+    }
+
+    pub(super) fn of_install(request: &Request<'_>, outcome: Outcome<Installed>) -> Self {
+        let installed = outcome.report;
+        if outcome.dry_run {
+            return Self::of_inspection(
+                request,
+                Inspection {
+                    readback: installed.readback.clone(),
+                    preview: Ok(installed),
+                },
+                None,
+            );
+        }
+        let ours = installed
+            .skills
+            .iter()
+            .filter(|skill| installed.readback.expects(&skill.name));
+        let detail = Detail::Installed {
+            installed: ours
+                .map(|skill| (skill.name.clone(), skill.status))
+                .collect(),
+            after: installed.readback.clone(),
+            rollback_command: command(
+                request,
+                installed.settings.cli_bin.as_ref(),
+                &["workflow-skills", "--uninstall"],
+            ),
+        };
+        Self {
+            changed: outcome.changed,
+            detail: Some(detail),
+            kept: outcome.kept,
+            ..Self::new(request, Operation::Install)
+        }
+        .with(installed)
+    }
+
+    pub(super) fn of_uninstall(request: &Request<'_>, outcome: Outcome<Uninstalled>) -> Self {
+        let ok = outcome.report.problem().is_none();
+        let Uninstalled { before, skills } = outcome.report;
+        let named = |wanted: fn(Status) -> bool| {
+            skills
+                .iter()
+                .filter(|skill| wanted(skill.status))
+                .map(|skill| skill.name.clone())
+                .collect()
+        };
+        let result = Removal {
+            ok,
+            removed: named(|status| status == Status::Removed),
+            would_remove: named(|status| status == Status::WouldRemove),
+            preserved_modified: named(Status::is_preserved),
+        };
+        let operation = if outcome.dry_run {
+            Operation::UninstallPreview
+        } else {
+            Operation::Uninstall
+        };
+        let detail = Some(Detail::Uninstalled { before, result });
+        Self {
+            changed: outcome.changed,
+            detail,
+            skills,
+            kept: outcome.kept,
+            ..Self::new(request, operation)
+        }
+    }
+
+    fn with(self, installed: Installed) -> Self {
+        Self {
+            host_surface: installed.settings.host_surface,
+            entry: installed.entry(),
+            skill_reconciliation: Some(installed.reconciliation),
+            skills: installed.skills,
+            ..self
+        }
+    }
+}
+
+impl Report for WorkflowReport {
+    fn show(&self, page: &mut Page) {
+        let Some(detail) = &self.detail else {
+            return;
+        };
+        show_changes(page, &self.skills_dir, &self.skills);
+        if let Some(Reconciliation {
+            alternate_root: Some(alternate),
+            retired,
+            would_retire,
+            ..
+        }) = &self.skill_reconciliation
+        {
+            for (word, id) in [("retired", retired), ("would retire", would_retire)]
+                .into_iter()
+                .flat_map(|(word, ids)| ids.iter().map(move |id| (word, id)))
+            {
+                page.labelled(GOOD, word, format_args!(" {id} from {}", ticked(alternate)));
+            }
+        }
+        let Detail::Inspected {
+            before,
+            install_required,
+            hint,
+            ..
+        } = detail
+        else {
+            return show_summary(page, &self.skills_dir, &self.skills, &self.kept);
+        };
+        let root = ticked(&self.skills_dir);
+        match (before.ready, install_required) {
+            (true, false) => page.line(format_args!("{root} is ready: {}", before.reason)),
+            (true, true) => page.line(format_args!(
+                "{root} is ready, but an install would change it"
+            )),
+            (false, _) => page.line(format_args!("{root} is not ready: {}", before.reason)),
+        }
+        if let Some(hint) = hint {
+            page.labelled(INFO, "hint:", format_args!(" {hint}"));
+        }
+    }
+}

@@ -1,0 +1,251 @@
+//! `loopx workflow-skills`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use loopx_installer::bundled::{self, Inspection, Request};
+use loopx_installer::{Error, Notice, Observer};
+use loopx_manifests::readback::Owner;
+use loopx_manifests::{CliName, FormatError, HostSurface, InvalidName};
+
+use super::args::{PermitFlags, Preview};
+use super::failure::{Code, Failure};
+use super::hints::Hints;
+use super::output::{Reply, ticked};
+use super::workflow_report::{Operation, WorkflowReport, install_words};
+use super::{Context, roots};
+use crate::BUILD;
+use crate::process::{Process, Variable};
+
+const EXAMPLES: &str = "\
+Examples:
+  loopx workflow-skills                                           See whether an install is needed
+  loopx workflow-skills --install                                 Install or upgrade, for Codex
+  loopx workflow-skills --install --skills-dir ~/.claude/skills   The same for Claude Code
+  loopx workflow-skills --uninstall                               Remove them; edited ones stay";
+
+#[derive(Debug, Args)]
+#[command(after_help = EXAMPLES)]
+pub(super) struct Arguments {
+    /// Install or upgrade the bundled skills
+    #[arg(long, group = "action")]
+    install: bool,
+    /// Remove the bundled skills
+    #[arg(long, group = "action")]
+    uninstall: bool,
+    /// Inspect, and exit 1 where an install is required
+    #[arg(long, group = "action")]
+    check: bool,
+    #[arg(
+        long,
+        value_name = "DIR",
+        help = "The folder that holds the skills [default: $LOOPX_SKILLS_DIR, $CODEX_HOME/skills or ~/.codex/skills]"
+    )]
+    skills_dir: Option<PathBuf>,
+    /// Bind the entry skill to `ark-managed-agent` or `deepseek-harness-native`, or unbind it with `none`; remembered
+    #[arg(long, value_name = "ID")]
+    host_surface: Option<Binding>,
+    /// The command that the entry skill tells an agent to run; remembered
+    #[arg(long, value_name = "NAME")]
+    cli_bin: Option<CliName>,
+    #[command(flatten)]
+    permit: PermitFlags,
+    #[command(flatten)]
+    preview: Preview,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Binding(Option<HostSurface>);
+
+impl std::str::FromStr for Binding {
+    type Err = InvalidName;
+
+    fn from_str(name: &str) -> Result<Self, InvalidName> {
+        (name != "none").then(|| name.parse()).transpose().map(Self)
+    }
+}
+
+pub(super) fn run(context: &Context<'_>, arguments: &Arguments) -> Reply {
+    prepare(context, arguments).unwrap_or_else(Reply::from)
+}
+
+fn prepare(context: &Context<'_>, arguments: &Arguments) -> Result<Reply, Failure> {
+    let process = context.process;
+    let hints = Hints::new(process, arguments.install);
+    let host_surface = binding(process, arguments)?.map(|Binding(host)| host);
+    let codex = roots::codex_roots(process);
+    let named = roots::named_root(process, arguments.skills_dir.as_deref());
+    if named.is_none() && (arguments.install || arguments.uninstall) {
+        let shared = codex.shared.clone().unwrap_or_default();
+        codex
+            .settle(&context.engine(arguments.preview.dry_run))
+            .map_err(|error| hints.explain(&error, &shared))?;
+    }
+    let root = roots::open(process, named.or_else(|| codex.default_root()))?;
+    let alternate = codex.alternate(&root);
+    let request = Request {
+        build: &BUILD,
+        root: &root,
+        alternate: alternate.as_ref(),
+        owner: Owner::Cli,
+        permit: arguments.permit.into(),
+        cli_bin: arguments.cli_bin.clone(),
+        host_surface,
+    };
+    let reply = match arguments {
+        Arguments { install: true, .. } => {
+            install(context, &request, arguments.preview.dry_run, hints)
+        }
+        Arguments {
+            uninstall: true, ..
+        } => uninstall(context, &request, arguments.preview.dry_run, hints),
+        Arguments { check, .. } => inspect(context, &request, *check, hints),
+    };
+    Ok(reply.unwrap_or_else(|error| {
+        Reply::new(
+            WorkflowReport::new(&request, arguments.operation()),
+            Some(hints.explain(&error, root.path())),
+        )
+    }))
+}
+
+impl Arguments {
+    fn operation(&self) -> Operation {
+        match (self.install, self.uninstall, self.preview.dry_run) {
+            (true, _, false) => Operation::Install,
+            (_, true, false) => Operation::Uninstall,
+            (_, true, true) => Operation::UninstallPreview,
+            _ => Operation::Inspect,
+        }
+    }
+}
+
+fn binding(process: &Process, arguments: &Arguments) -> Result<Option<Binding>, Failure> {
+    let variable = Variable::EntryHostSurface;
+    match (arguments.host_surface, process.variable(variable)) {
+        (None, Some(value)) if !arguments.uninstall => value
+            .to_string_lossy()
+            .trim()
+            .parse()
+            .map(Some)
+            .map_err(|error| {
+                Failure::new(
+                    Code::Usage,
+                    format_args!("in `{}`: {error}", variable.name()),
+                )
+                .advise("correct or unset that variable")
+            }),
+        (flag, _) => Ok(flag),
+    }
+}
+
+fn install(
+    context: &Context<'_>,
+    request: &Request<'_>,
+    dry_run: bool,
+    hints: Hints<'_>,
+) -> Result<Reply, Error> {
+    let outcome = bundled::install(&context.engine(dry_run), request)?;
+    let reconciliation = &outcome.report.reconciliation;
+    for (id, alternate) in reconciliation
+        .skipped
+        .iter()
+        .zip(reconciliation.alternate_root.iter().cycle())
+    {
+        let message = format!(
+            "Codex will list `{id}` twice: the copy in {} is edited, not ours or not writable",
+            ticked(alternate)
+        );
+        context.console.notice(Notice::Warning { message });
+    }
+    let failure = outcome
+        .report
+        .problem()
+        .map(|error| hints.explain(&error, request.root.path()));
+    Ok(Reply::new(
+        WorkflowReport::of_install(request, outcome),
+        failure,
+    ))
+}
+
+fn uninstall(
+    context: &Context<'_>,
+    request: &Request<'_>,
+    dry_run: bool,
+    hints: Hints<'_>,
+) -> Result<Reply, Error> {
+    let outcome = bundled::uninstall(&context.engine(dry_run), request)?;
+    let failure = outcome
+        .report
+        .problem()
+        .map(|error| hints.explain(&error, request.root.path()));
+    Ok(Reply::new(
+        WorkflowReport::of_uninstall(request, outcome),
+        failure,
+    ))
+}
+
+fn inspect(
+    context: &Context<'_>,
+    request: &Request<'_>,
+    check: bool,
+    hints: Hints<'_>,
+) -> Result<Reply, Error> {
+    let inspection = bundled::inspect(&context.engine(true), request)?;
+    if let Err(refusal @ (Error::Unreadable { .. } | Error::OtherOrigin { .. } | Error::Io(_))) =
+        &inspection.preview
+    {
+        context.console.notice(Notice::Warning {
+            message: refusal.to_string(),
+        });
+    }
+    let next = inspection
+        .need()
+        .map(|need| next_step(&need, &inspection, request, hints));
+    let report = WorkflowReport::of_inspection(
+        request,
+        inspection,
+        next.as_ref()
+            .filter(|_| !check)
+            .and_then(|next| next.hint.clone()),
+    );
+    Ok(Reply::new(report, next.filter(|_| check)))
+}
+
+/// The install that would make the root ready, with the permits that it needs.
+pub(super) fn next_step(
+    need: &str,
+    inspection: &Inspection,
+    request: &Request<'_>,
+    hints: Hints<'_>,
+) -> Failure {
+    let root = request.root;
+    let (advice, permit) = match &inspection.preview {
+        Err(Error::ReferenceInstall(_) | Error::OtherOrigin { .. }) => (
+            "to take over what is there, keeping a backup and any edits",
+            Some("--adopt"),
+        ),
+        Err(
+            refusal @ Error::Unreadable {
+                cause: FormatError::Newer(_),
+                ..
+            },
+        ) => return hints.explain(refusal, root.path()),
+        Err(Error::Unreadable { .. }) => (
+            "mend that file, or set it aside and install",
+            Some("--force"),
+        ),
+        Ok(preview) if preview.problem().is_some() => (
+            "to move your versions to a backup and install",
+            Some("--force"),
+        ),
+        _ => ("to install", None),
+    };
+    let mut words = install_words(request);
+    words.extend(permit);
+    Failure::new(
+        Code::InstallRequired,
+        format_args!("an install is required: {need}"),
+    )
+    .try_running(advice, hints.on(root.path(), &words))
+}

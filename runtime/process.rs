@@ -1,0 +1,97 @@
+//! The arguments and environment, read once.
+
+use std::collections::HashMap;
+use std::env;
+use std::ffi::{OsStr, OsString};
+use std::io;
+use std::path::{Component, Path, PathBuf};
+
+use loopx_platform::UserDirs;
+
+#[derive(Debug)]
+pub(crate) struct Process {
+    pub(crate) arguments: Vec<OsString>,
+    pub(crate) dirs: UserDirs,
+    variables: HashMap<Variable, OsString>,
+}
+
+/// Every variable that changes what loopx does, apart from those that name the user's folders.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Variable {
+    ClaudeConfigDir,
+    CodexHome,
+    EntryHostSurface,
+    Path,
+    SkillsDir,
+}
+
+impl Variable {
+    const ALL: [Self; 5] = [
+        Self::ClaudeConfigDir,
+        Self::CodexHome,
+        Self::EntryHostSurface,
+        Self::Path,
+        Self::SkillsDir,
+    ];
+
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::ClaudeConfigDir => "CLAUDE_CONFIG_DIR",
+            Self::CodexHome => "CODEX_HOME",
+            Self::EntryHostSurface => "LOOPX_ENTRY_HOST_SURFACE",
+            Self::Path => "PATH",
+            Self::SkillsDir => "LOOPX_SKILLS_DIR",
+        }
+    }
+}
+
+impl Process {
+    pub(crate) fn current() -> Self {
+        let lookup = |name: &str| {
+            env::var_os(name).filter(|value| !value.to_string_lossy().trim().is_empty())
+        };
+        Self {
+            arguments: env::args_os().collect(),
+            dirs: UserDirs::locate(lookup),
+            variables: Variable::ALL
+                .into_iter()
+                .filter_map(|variable| Some((variable, lookup(variable.name())?)))
+                .collect(),
+        }
+    }
+
+    /// A blank variable is unset.
+    pub(crate) fn variable(&self, variable: Variable) -> Option<&OsStr> {
+        self.variables.get(&variable).map(OsString::as_os_str)
+    }
+
+    /// Expands a leading `~`, which no shell does in a quoted word, and makes the path absolute.
+    pub(crate) fn absolute(&self, path: &Path) -> io::Result<PathBuf> {
+        let mut parts = path.components();
+        if parts.next() != Some(Component::Normal("~".as_ref())) {
+            return std::path::absolute(path).map_err(|error| {
+                io::Error::new(
+                    error.kind(),
+                    format!("cannot find the current folder: {error}"),
+                )
+            });
+        }
+        let home = self.dirs.home.as_ref().ok_or_else(|| {
+            io::Error::other(format!(
+                "cannot expand `{}`: there is no home folder",
+                path.display()
+            ))
+        })?;
+        Ok(home.join(parts.as_path()))
+    }
+
+    /// The top of the git checkout that holds the current folder, else that folder.
+    pub(crate) fn project(&self) -> io::Result<PathBuf> {
+        let here = self.absolute(Path::new("."))?;
+        Ok(here
+            .ancestors()
+            .find(|above| above.join(".git").exists())
+            .unwrap_or(&here)
+            .to_owned())
+    }
+}
