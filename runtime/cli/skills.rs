@@ -8,7 +8,7 @@ use loopx_installer::{Error, Notice, Observer, Root};
 use loopx_manifests::SkillId;
 
 use super::args::{PermitFlags, Preview};
-use super::failure::Failure;
+use super::failure::{Code, Failure};
 use super::hints::Hints;
 use super::output::Reply;
 use super::skills_view::{Recovered, Verified};
@@ -133,6 +133,14 @@ pub(super) fn run(context: &Context<'_>, arguments: &Arguments) -> Reply {
 fn root(context: &Context<'_>, arguments: &Arguments, hints: Hints<'_>) -> Result<Root, Failure> {
     let process = context.process;
     let path = match &arguments.skills_dir {
+        // clap sees the conflict only where both stand on the same side of the subcommand.
+        Some(_) if arguments.global => {
+            return Err(Failure::new(
+                Code::Usage,
+                "`--global` and `--skills-dir` name two folders",
+            )
+            .advise("pass only one of them"));
+        }
         Some(named) => Some(named.clone()),
         None if arguments.global => process.dirs.home.as_deref().map(roots::agents_root),
         None => Some(roots::agents_root(

@@ -214,7 +214,7 @@ impl Readback {
         } else if !self.digest_mismatches.is_empty() {
             (
                 Status::SkillDigestMismatch,
-                format!("not as installed: {}", quoted(&self.digest_mismatches)),
+                format!("edited or replaced: {}", quoted(&self.digest_mismatches)),
             )
         } else if self.source_revision_matches == Some(false) {
             (

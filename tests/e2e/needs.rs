@@ -1,0 +1,22 @@
+//! Suites that need more than Rust say so when they skip, and never skip in CI.
+
+use std::env;
+use std::io::{self, Write};
+
+/// Gives `found` back. Where it is `None`, the test should return.
+#[track_caller]
+pub(crate) fn need<T>(what: &str, found: Option<T>) -> Option<T> {
+    if found.is_none() {
+        assert!(
+            env::var_os("LOOPX_TEST_NO_SKIP").is_none(),
+            "this test needs {what}"
+        );
+        // The test harness would swallow `eprintln!`.
+        let _ = writeln!(
+            io::stderr(),
+            "skipped {}: needs {what}",
+            std::thread::current().name().unwrap_or("a test")
+        );
+    }
+    found
+}
