@@ -33,7 +33,7 @@ def skills_add(rig: Rig, pack: Pack, home: Path) -> Command:
 
 
 def stamps(root: Path) -> dict[Path, tuple[int, int]]:
-    """Identity and mtime of the visible files in a root's skills; equal if nothing was rewritten."""
+    """Identity and mtime of the visible files in a root's skills: a rewrite changes them."""
     # The reference rewrites its version markers even when it has nothing to do.
     stats = {path: path.lstat() for path in root.glob("[!.]*/**/[!.]*")}
     return {path: (stat.st_ino, stat.st_mtime_ns) for path, stat in stats.items()}
