@@ -4,6 +4,8 @@ use std::borrow::Cow;
 use std::fmt;
 
 use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_saphyr::{DuplicateKeyPolicy, NonFiniteFloatPolicy};
 
 pub const FILE_NAME: &str = "SKILL.md";
 pub const FRONT_MATTER_LIMIT: usize = 64 * 1024;
@@ -38,6 +40,8 @@ impl fmt::Display for Repair {
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Unusable {
+    #[error("it is empty")]
+    Empty,
     #[error("line {0} is not UTF-8; save the file as UTF-8")]
     Encoding(usize),
     #[error("it does not start with a `---` line, then `name:` and `description:`, then `---`")]
@@ -46,6 +50,8 @@ pub enum Unusable {
     Unclosed,
     #[error("its front matter is larger than 64 KiB")]
     TooLarge,
+    #[error("line {0} has a no-break space where YAML needs a plain one")]
+    NoBreakSpace(usize),
     #[error("its front matter is not valid YAML: {0}")]
     Yaml(String),
 }
@@ -70,6 +76,9 @@ pub fn read(bytes: &[u8]) -> Result<SkillFile, Unusable> {
     if text.starts_with(char::is_whitespace) {
         repairs.push(Repair::LeadingBlanks);
         text = text.trim_start().to_owned();
+    }
+    if text.is_empty() {
+        return Err(Unusable::Empty);
     }
     let Fields { name, description } = parse_fields(front_matter(&text)?)?;
     let filled = |field: Option<String>| {
@@ -130,15 +139,33 @@ fn front_matter(text: &str) -> Result<&str, Unusable> {
 }
 
 fn parse_fields(yaml: &str) -> Result<Fields, Unusable> {
-    let parse =
-        |yaml: &str| serde_saphyr::from_str::<Option<Fields>>(yaml).map(Option::unwrap_or_default);
+    let parse = |yaml: &str| {
+        // Hosts do not judge the keys that they do not use.
+        let options = serde_saphyr::options! {
+            duplicate_keys: DuplicateKeyPolicy::PassThrough,
+            non_finite_float_policy: NonFiniteFloatPolicy::PassThrough,
+        };
+        serde_saphyr::from_str_with_options::<Option<Fields>>(yaml, options)
+            .map(Option::unwrap_or_default)
+    };
     parse(yaml).or_else(|error| {
         let quoted: Vec<_> = yaml.lines().map(quote_loose_value).collect();
         parse(&quoted.join("\n")).map_err(|_| {
+            if let Some(index) = yaml.lines().position(has_false_space) {
+                return Unusable::NoBreakSpace(index + 1);
+            }
             let message = error.without_snippet().to_string();
             Unusable::Yaml(message.lines().next().unwrap_or_default().to_owned())
         })
     })
+}
+
+/// Text copied from a web page has these, and no editor shows the difference.
+fn has_false_space(line: &str) -> bool {
+    let value = line.split_once(':').map_or("", |(_, value)| value);
+    [line, value]
+        .iter()
+        .any(|part| part.trim_start_matches(' ').starts_with('\u{a0}'))
 }
 
 /// Quotes the values that YAML rejects and hosts forgive: prose with a colon in it, and hints
@@ -154,7 +181,7 @@ fn quote_loose_value(line: &str) -> Cow<'_, str> {
         .all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
     let loose = match value.chars().next() {
         None | Some('"' | '\'' | '|' | '>') => false,
-        Some('[' | '{') => !matches!(key, "name" | "description"),
+        Some('[' | '{') => key != "name" && serde_saphyr::from_str::<IgnoredAny>(value).is_err(),
         Some('@' | '`') => true,
         Some(_) => value.contains(": ") || value.ends_with(':'),
     };
@@ -237,7 +264,7 @@ mod tests {
     #[test]
     fn unusable_files_say_why() {
         let huge = format!("---\n{}---\n", "# comment\n".repeat(7000));
-        assert_eq!(read(b"").unwrap_err(), Unusable::NoFrontMatter);
+        assert_eq!(read(b" \n").unwrap_err(), Unusable::Empty);
         assert_eq!(
             read(b"# Tea\n---\nname: tea\n---\n").unwrap_err(),
             Unusable::NoFrontMatter

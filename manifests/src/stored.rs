@@ -64,6 +64,7 @@ fn diagnose(bytes: &[u8], error: &serde_json::Error) -> FormatError {
     };
     match bytes.split(|&byte| byte == b'\n').position(is_marker) {
         Some(index) => FormatError::Conflict(index + 1),
+        None if bytes.trim_ascii().is_empty() => FormatError::Malformed("it is empty".into()),
         None if error.is_eof() => {
             FormatError::Malformed(format!("it is cut short at line {}", error.line()))
         }
