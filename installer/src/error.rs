@@ -63,9 +63,9 @@ pub enum Error {
     NotInstalled { name: SkillId, root: PathBuf },
     #[error("`{0}` was not installed by loopx, so it stays")]
     NotOurs(PathBuf),
-    #[error("`{0}` has no transaction to undo")]
+    #[error("there is nothing to undo in `{0}`")]
     NothingToRollBack(PathBuf),
-    #[error("`{0}` has changed since the last transaction, and a rollback would undo that too")]
+    #[error("`{0}` has changed since loopx last wrote it, and a rollback would undo that too")]
     LaterChange(PathBuf),
     #[error("the last transaction also changed `{0}`, whose backup has been pruned")]
     PeerPruned(PathBuf),

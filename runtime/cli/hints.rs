@@ -3,12 +3,15 @@
 use std::io::{self, ErrorKind};
 use std::path::Path;
 
-use loopx_installer::{Error, Record, SourceError};
+use loopx_installer::skills::{ListedOrigin, Listing};
+use loopx_installer::{Error, Limit, Record, SourceError};
 use loopx_manifests::FormatError;
 use loopx_platform::shell_command;
 
 use super::failure::{Code, Failure};
 use crate::process::Process;
+
+pub(super) const FORCE_ADVICE: &str = "to move yours to a backup and go ahead";
 
 /// Makes commands that the user can paste, from the one that they typed.
 #[derive(Clone, Copy)]
@@ -95,15 +98,44 @@ impl<'a> Hints<'a> {
             Error::NotInstalled { .. } => look(Code::NotInstalled, "to see what is there"),
             Error::NotOurs(_) => fail(Code::PreservedUnmanaged).advise("if you no longer want it, delete it yourself"),
             Error::NothingToRollBack(_) => fail(Code::NothingToRollBack).advise("if you meant another folder, name it with `--skills-dir` or `--global`"),
-            Error::LaterChange(_) => look(Code::LaterChange, "move that change out of the way first; to see the edited files"),
+            Error::LaterChange(_) => look(Code::LaterChange, "save that change elsewhere and revert it first; to see the edited files"),
             Error::PeerPruned(_) | Error::BackupUnusable(_) => fail(Code::BackupUnusable).advise("install the earlier version from its source instead"),
             Error::Preserved { modified, .. } if modified.is_empty() && !self.installs => fail(Code::PreservedUnmanaged).advise("if you no longer want it, delete it yourself"),
             Error::Preserved { modified, .. } => {
                 let code = if modified.is_empty() { Code::PreservedUnmanaged } else { Code::PreservedModified };
-                fail(code).try_running("to move yours to a backup and go ahead", self.again(&["--force"]))
+                fail(code).try_running(FORCE_ADVICE, self.again(&["--force"]))
             }
             Error::Drift(_) => fail(Code::Drift).advise("to go back to the source's version, install it again with `--force`; your edits move to a backup"),
         }
+    }
+
+    /// Why `verify` fails. One command reads one source, so the hint mends the first one's skills.
+    pub(super) fn explain_listing(self, listing: &Listing) -> Option<Failure> {
+        let root = &listing.skills_dir;
+        let failure = self.explain(&listing.problem()?, root);
+        let drifted = listing.skills.iter().filter(|skill| skill.has_drifted());
+        let command = match drifted.clone().find_map(|skill| skill.origin.as_ref()) {
+            _ if listing.recovery_pending => return Some(failure),
+            Some(ListedOrigin::Bundled) => {
+                self.on(root, &["workflow-skills", "--install", "--force"])
+            }
+            Some(ListedOrigin::Folder { source: first, .. }) => {
+                let source = first.to_string_lossy();
+                let mut words = vec!["skills", "add", &source, "--force"];
+                for skill in drifted {
+                    if matches!(&skill.origin, Some(ListedOrigin::Folder { source, .. }) if source == first)
+                    {
+                        words.extend(["--skill", &skill.name]);
+                    }
+                }
+                self.on(root, &words)
+            }
+            Some(ListedOrigin::Reference) | None => return Some(failure),
+        };
+        Some(failure.try_running(
+            "to install the source's version, and move any edits to a backup",
+            command,
+        ))
     }
 
     pub(super) fn explain_io(self, error: &io::Error) -> Failure {
@@ -147,8 +179,14 @@ impl<'a> Hints<'a> {
             | SourceError::NotUnicode(_) => {
                 fail.try_running("mend or remove it, then try again", self.again(&[]))
             }
-            SourceError::OverLimit { .. } => Failure::new(Code::SourceOverLimit, error)
-                .advise("make that smaller, or add fewer skills at a time with `--skill`"),
+            SourceError::OverLimit { limit, .. } => Failure::new(Code::SourceOverLimit, error)
+                .advise(match limit {
+                    Limit::Files | Limit::Bytes => {
+                        "add a smaller folder, or fewer skills at a time with `--skill`"
+                    }
+                    Limit::Depth => "move that folder higher up, or out of the source",
+                    Limit::FrontMatter => "move the long text below the closing `---` line",
+                }),
         }
     }
 }

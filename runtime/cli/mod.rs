@@ -46,7 +46,7 @@ impl Context<'_> {
 pub(crate) fn run(process: &Process) -> ExitCode {
     let cli = match Cli::try_parse_from(&process.arguments) {
         Ok(cli) => cli,
-        Err(error) => return output::usage(&error, args::asks_for_json(&process.arguments)),
+        Err(error) => return output::usage(&error, &process.arguments),
     };
     let console = Console::new(cli.format());
     // Without handlers a signal acts like a kill, which the next run recovers from.

@@ -1,5 +1,6 @@
 //! The two renderings of a command's result. Data goes to stdout, and the rest to stderr.
 
+use std::ffi::OsString;
 use std::fmt::{self, Display};
 use std::io::{self, ErrorKind, Write};
 use std::path::Path;
@@ -9,7 +10,7 @@ use clap::builder::styling::{AnsiColor, Style};
 use loopx_installer::Notice;
 use serde::Serialize;
 
-use super::args::Format;
+use super::args::{Format, asks_for_json};
 use super::failure::{Code, Failure};
 
 pub(super) const GOOD: Style = AnsiColor::Green.on_default().bold();
@@ -35,9 +36,7 @@ impl Page {
     pub(super) fn labelled(&mut self, style: Style, label: impl Display, text: impl Display) {
         let mut line = format!("{style}{label}{style:#}");
         for character in text.to_string().chars() {
-            if character.is_control()
-                || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-            {
+            if steers_a_terminal(character) {
                 line.extend(character.escape_default());
             } else {
                 line.push(character);
@@ -51,6 +50,24 @@ impl Page {
     pub(super) fn to_stderr(&self) {
         let _ = anstream::stderr().write_all(self.0.as_bytes());
     }
+}
+
+/// A control character, or one that reorders the text around it.
+fn steers_a_terminal(character: char) -> bool {
+    character.is_control() || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// JSON is read on terminals too, and `serde_json` escapes nothing above a space.
+fn escape_json(json: &str) -> impl Display {
+    fmt::from_fn(move |f| {
+        json.chars().try_for_each(|character| {
+            if character > ' ' && steers_a_terminal(character) {
+                write!(f, "\\u{:04x}", u32::from(character))
+            } else {
+                character.fmt(f)
+            }
+        })
+    })
 }
 
 /// A path in backticks.
@@ -124,7 +141,9 @@ pub(super) fn emit(format: Format, reply: Reply, notices: &[Notice]) -> ExitCode
         Format::Json => report
             .json(failure.as_ref(), notices)
             .map_err(io::Error::other)
-            .and_then(|json| writeln!(io::stdout(), "{json}")),
+            .and_then(|json| {
+                io::stdout().write_all(format!("{}\n", escape_json(&json)).as_bytes())
+            }),
     };
     let mut page = Page::default();
     if let (Format::Markdown, Some(failure)) = (format, &failure) {
@@ -151,9 +170,9 @@ pub(super) fn emit(format: Format, reply: Reply, notices: &[Notice]) -> ExitCode
 }
 
 /// Ends a run whose command line asked for help, or did not parse.
-pub(super) fn usage(error: &clap::Error, json: bool) -> ExitCode {
-    let _ = error.print();
+pub(super) fn usage(error: &clap::Error, arguments: &[OsString]) -> ExitCode {
     if !error.use_stderr() {
+        let _ = error.print();
         return ExitCode::SUCCESS;
     }
     let text = error.render().to_string();
@@ -166,9 +185,14 @@ pub(super) fn usage(error: &clap::Error, json: bool) -> ExitCode {
         cause.split_whitespace().collect::<Vec<_>>().join(" "),
     )
     .try_running("see the commands", "loopx --help".into());
-    if json {
+    // clap has more to say, but repeats the user's words without escaping them.
+    let steers = |word: &OsString| word.to_string_lossy().contains(steers_a_terminal);
+    if asks_for_json(arguments) {
         emit(Format::Json, failure.into(), &[])
+    } else if arguments.iter().any(steers) {
+        emit(Format::Markdown, failure.into(), &[])
     } else {
+        let _ = error.print();
         failure.exit_code()
     }
 }

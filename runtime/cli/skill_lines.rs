@@ -33,6 +33,9 @@ pub(super) fn show_changes(page: &mut Page, root: &Path, skills: &[SkillReport])
         let (style, why) = match skill.status {
             Status::PreservedModified => (WARN, " (local edits)"),
             Status::PreservedUnmanaged => (WARN, " (not installed by loopx)"),
+            Status::WouldUpdate | Status::WouldRemove if !skill.files.is_empty() => {
+                (WARN, " (local edits would move to a backup)")
+            }
             _ => (GOOD, ""),
         };
         let name = skill

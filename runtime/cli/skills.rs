@@ -4,12 +4,12 @@ use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
 use loopx_installer::skills::{self, Selection};
-use loopx_installer::{Error, Notice, Observer, Root};
+use loopx_installer::{Engine, Error, Notice, Observer, Permit, Root};
 use loopx_manifests::SkillId;
 
 use super::args::{PermitFlags, Preview};
 use super::failure::{Code, Failure};
-use super::hints::Hints;
+use super::hints::{FORCE_ADVICE, Hints};
 use super::output::Reply;
 use super::skills_view::{Recovered, Verified};
 use super::{Context, roots};
@@ -158,7 +158,6 @@ fn perform(
     root: &Root,
     hints: Hints<'_>,
 ) -> Result<Reply, Error> {
-    let explain = |problem: Option<Error>| problem.map(|error| hints.explain(&error, root.path()));
     Ok(match command {
         Command::Add {
             source,
@@ -174,8 +173,11 @@ fn perform(
                 only,
                 (*permit).into(),
             )?;
-            let failure = explain(added.report.changes.problem());
-            Reply::new(added, failure)
+            let problem = added.report.changes.problem();
+            Reply::new(
+                added,
+                problem.map(|error| hints.explain(&error, root.path())),
+            )
         }
         Command::List => {
             let listing = skills::list(root)?;
@@ -190,7 +192,7 @@ fn perform(
         }
         Command::Verify => {
             let listing = skills::list(root)?;
-            let failure = explain(listing.problem());
+            let failure = hints.explain_listing(&listing);
             Reply::new(Verified(listing), failure)
         }
         Command::Remove {
@@ -204,14 +206,8 @@ fn perform(
             } else {
                 Selection::Named(names)
             };
-            let removed = skills::remove(
-                &context.engine(preview.dry_run),
-                root,
-                selection,
-                (*permit).into(),
-            )?;
-            let failure = explain(removed.report.problem());
-            Reply::new(removed, failure)
+            let engine = context.engine(preview.dry_run);
+            remove(&engine, root, selection, (*permit).into(), hints)?
         }
         Command::Rollback(preview) => Reply::new(
             skills::rollback(&context.engine(preview.dry_run), root)?,
@@ -226,4 +222,31 @@ fn perform(
             None,
         ),
     })
+}
+
+fn remove(
+    engine: &Engine<'_>,
+    root: &Root,
+    selection: Selection<'_>,
+    permit: Permit,
+    hints: Hints<'_>,
+) -> Result<Reply, Error> {
+    let removed = skills::remove(engine, root, selection, permit)?;
+    let failure = removed.report.problem().map(|problem| {
+        let failure = hints.explain(&problem, root.path());
+        match (problem, selection) {
+            // The typed command would now be refused, for naming skills that are gone.
+            (Error::Preserved { modified, .. }, Selection::Named(_))
+                if removed.changed && !modified.is_empty() =>
+            {
+                let mut words = vec!["skills", "remove"];
+                words.extend(modified.iter().map(SkillId::as_str));
+                words.push("--force");
+                words.extend(permit.adopt.then_some("--adopt"));
+                failure.try_running(FORCE_ADVICE, hints.on(root.path(), &words))
+            }
+            _ => failure,
+        }
+    });
+    Ok(Reply::new(removed, failure))
 }

@@ -151,10 +151,11 @@ impl Report for Verified {
             show_edits(page, &skill.files);
         }
         let total = intact.len() + drifted.len();
-        page.line(format_args!(
-            "{}: {} of {total} as installed",
-            ticked(&self.0.skills_dir),
-            intact.len()
-        ));
+        let summary = if total == 0 {
+            "loopx has installed nothing here".into()
+        } else {
+            format!("{} of {total} unchanged", intact.len())
+        };
+        page.line(format_args!("{}: {summary}", ticked(&self.0.skills_dir)));
     }
 }

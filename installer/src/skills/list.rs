@@ -54,13 +54,17 @@ pub enum ListedOrigin {
     Reference,
 }
 
+impl Listed {
+    /// Whether we installed it, and it is no longer what we wrote.
+    pub fn has_drifted(&self) -> bool {
+        self.managed && self.status != State::Unchanged
+    }
+}
+
 impl Listing {
     /// What makes `verify` fail.
     pub fn problem(&self) -> Option<Error> {
-        let drifted = self
-            .skills
-            .iter()
-            .filter(|skill| skill.managed && skill.status != State::Unchanged);
+        let drifted = self.skills.iter().filter(|skill| skill.has_drifted());
         let names: Vec<_> = drifted
             .filter_map(|skill| skill.name.parse().ok())
             .collect();
@@ -107,10 +111,15 @@ pub fn list(root: &Root) -> Result<Listing> {
         });
     }
     for name in walk::names(root.path())? {
+        let is_skill = root
+            .path()
+            .join(&name)
+            .join(skill_file::FILE_NAME)
+            .is_file();
         let name = name.to_string_lossy().into_owned();
         let path = root.path().join(&name);
         let is_listed = name.parse().is_ok_and(|id| ids.contains(&id));
-        if !is_listed && path.join(skill_file::FILE_NAME).is_file() {
+        if is_skill && !is_listed {
             skills.push(Listed {
                 name,
                 status: State::Unmanaged,

@@ -26,7 +26,8 @@ pub struct Changes {
 }
 
 impl Changes {
-    fn new(root: &Root, skills: Vec<SkillReport>) -> Self {
+    fn new(root: &Root, mut skills: Vec<SkillReport>) -> Self {
+        skills.sort_by(|a, b| a.name.cmp(&b.name));
         Self {
             skills_dir: root.path().to_owned(),
             skills,

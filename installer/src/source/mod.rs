@@ -91,7 +91,11 @@ impl Pack {
     ) -> Result<Self> {
         let source = source_folder(source)?;
         let folder = loopx_platform::resolve(&source)?;
-        if folder.starts_with(root.real()) {
+        let is_link_in_root = source.is_symlink()
+            && source.parent().is_some_and(|above| {
+                loopx_platform::resolve(above).is_ok_and(|above| above.starts_with(root.real()))
+            });
+        if is_link_in_root || folder.starts_with(root.real()) {
             return Err(SourceError::InsideRoot {
                 folder: source,
                 root: root.path().to_owned(),
@@ -191,7 +195,8 @@ fn choose(
             });
             skipped.push(Skipped {
                 name: skill.id,
-                path: skill.skill_file,
+                // JSON holds only Unicode.
+                path: skill.skill_file.to_string_lossy().into_owned().into(),
                 reason,
             });
             continue;
