@@ -1,12 +1,16 @@
 //! A throwaway home, and running `loopx` in it.
 
 use std::ffi::OsStr;
+#[cfg(unix)]
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::{env, fs};
 
 use serde_json::Value;
 use tempfile::TempDir;
+
+use crate::tree::{Node, contents, untouched};
 
 /// The root that `loopx skills` uses when it runs in the home.
 pub(crate) const ROOT: &str = ".agents/skills";
@@ -21,6 +25,10 @@ pub(crate) fn binary() -> PathBuf {
 
 pub(crate) fn skill_text(name: &str, body: &str) -> String {
     format!("---\nname: {name}\ndescription: The {name} skill.\n---\n{body}\n")
+}
+
+fn slashed(text: &str) -> String {
+    text.replace(std::path::MAIN_SEPARATOR, "/")
 }
 
 pub(crate) struct Home {
@@ -58,6 +66,50 @@ impl Home {
 
     pub(crate) fn read(&self, inner: &str) -> String {
         fs_err::read_to_string(self.path(inner)).unwrap()
+    }
+
+    /// Whether anything has that name, a dangling link too.
+    pub(crate) fn has(&self, inner: &str) -> bool {
+        self.path(inner).symlink_metadata().is_ok()
+    }
+
+    /// Deletes a file or a whole folder.
+    pub(crate) fn delete(&self, inner: &str) {
+        let path = self.path(inner);
+        fs::remove_dir_all(&path)
+            .or_else(|_| fs::remove_file(&path))
+            .unwrap();
+    }
+
+    /// The files under a folder, `/`-separated and sorted.
+    pub(crate) fn files(&self, inner: &str) -> Vec<String> {
+        let files = contents(&self.path(inner))
+            .into_iter()
+            .filter(|(_, node)| *node != Node::Folder);
+        files
+            .map(|(path, _)| slashed(&path.to_string_lossy()))
+            .collect()
+    }
+
+    #[cfg(unix)]
+    pub(crate) fn link(&self, inner: &str, target: impl AsRef<Path>) {
+        let path = self.path(inner);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::os::unix::fs::symlink(target, path).unwrap();
+    }
+
+    #[cfg(unix)]
+    pub(crate) fn mode(&self, inner: &str) -> u32 {
+        fs_err::metadata(self.path(inner))
+            .unwrap()
+            .permissions()
+            .mode()
+            & 0o7777
+    }
+
+    #[cfg(unix)]
+    pub(crate) fn set_mode(&self, inner: &str, mode: u32) {
+        fs::set_permissions(self.path(inner), fs::Permissions::from_mode(mode)).unwrap();
     }
 
     /// Writes a skill that is named after the last part of `folder`.
@@ -103,6 +155,38 @@ impl Home {
     #[track_caller]
     pub(crate) fn json(&self, line: &str, code: i32) -> Value {
         self.loopx(&format!("--json {line}")).json(code)
+    }
+
+    /// Runs `loopx skills LINE`, and gives its [`statuses`].
+    #[track_caller]
+    pub(crate) fn skills(&self, line: &str, code: i32) -> String {
+        statuses(&self.json(&format!("skills {line}"), code))
+    }
+
+    /// Checks that `loopx skills LINE` fails with `error_code` and writes nothing. Gives the error.
+    #[track_caller]
+    pub(crate) fn refuses(&self, line: &str, error_code: &str) -> String {
+        let before = untouched(&self.path);
+        let result = self.json(&format!("skills {line}"), 1);
+        assert_eq!(result["error_code"], error_code, "{result:#}");
+        assert_eq!(untouched(&self.path), before, "`{line}` wrote something");
+        self.short(&result["error"])
+    }
+
+    /// A JSON string with the home as `~`, and `/` between the parts of paths.
+    #[track_caller]
+    pub(crate) fn short(&self, text: &Value) -> String {
+        slashed(
+            &text
+                .as_str()
+                .unwrap()
+                .replace(self.path.to_str().unwrap(), "~"),
+        )
+    }
+
+    #[cfg(unix)]
+    pub(crate) fn sh(&self, script: &str) -> Run {
+        self.run(self.command("sh").args(["-c", script]))
     }
 
     pub(crate) fn run(&self, command: &mut Command) -> Run {

@@ -1,0 +1,263 @@
+//! What the copy of a skill holds, and the links and special files that refuse it.
+
+use std::fs;
+
+use crate::home::Home;
+use crate::tree::contents;
+
+const TEA: &str = ".agents/skills/tea";
+
+fn pack() -> Home {
+    let home = Home::new();
+    home.skill("pack/tea", "1");
+    home
+}
+
+#[test]
+fn the_copy_leaves_out_only_git_and_litter() {
+    let home = pack();
+    for file in [
+        ".hidden",
+        ".gitignore",
+        ".github/x.yml",
+        "node_modules/x/index.js",
+        "README.md",
+        "_draft.md",
+        "metadata.json",
+        "thé vert/緑茶.md",
+    ] {
+        home.write(&format!("pack/tea/{file}"), file);
+    }
+    home.write("pack/tea/__init__.py", "");
+    home.write("pack/tea/cup.bin", (0..=255).collect::<Vec<u8>>());
+    fs::create_dir_all(home.path("pack/tea/empty/inner")).unwrap();
+    let wanted = contents(&home.path("pack/tea"));
+    for file in [
+        ".git/HEAD",
+        "node_modules/x/.git",
+        ".DS_Store",
+        "Thumbs.db",
+        ".github/desktop.ini",
+        "__pycache__/x.pyc",
+    ] {
+        home.write(&format!("pack/tea/{file}"), file);
+    }
+    home.skills("add pack", 0);
+    assert_eq!(contents(&home.path(TEA)), wanted);
+    assert_eq!(home.skills("add pack", 0), "tea unchanged");
+}
+
+#[test]
+fn the_copy_shares_nothing_with_its_source() {
+    let home = pack();
+    home.skills("add pack", 0);
+    home.skill("pack/tea", "written in place");
+    assert_eq!(home.skills("verify", 0), "tea unchanged");
+}
+
+#[cfg(unix)]
+mod unix {
+    use super::{TEA, pack};
+    use crate::needs::need;
+    use crate::tree::{contents, untouched};
+
+    #[test]
+    fn modes_come_from_the_execute_bit_and_the_umask() {
+        for (umask, program, plain) in [
+            ("022", 0o755, 0o644),
+            ("077", 0o700, 0o600),
+            ("002", 0o775, 0o664),
+        ] {
+            let home = pack();
+            home.write("pack/tea/bin/brew.sh", "#!/bin/sh\necho brewed\n");
+            home.set_mode("pack/tea/bin/brew.sh", 0o4500);
+            home.set_mode("pack/tea/SKILL.md", 0o400);
+            home.set_mode("pack/tea/bin", 0o700);
+            home.sh(&format!("umask {umask}; loopx skills add pack"))
+                .exits(0);
+            let mode = |inner| home.mode(&format!("{TEA}/{inner}")) & !0o2000;
+            assert_eq!(["", "..", "bin", "bin/brew.sh"].map(mode), [program; 4]);
+            assert_eq!(["SKILL.md", "../.loopx-skills.json"].map(mode), [plain; 2]);
+            assert_eq!(
+                home.sh(".agents/skills/tea/bin/brew.sh").output.stdout,
+                b"brewed\n"
+            );
+        }
+    }
+
+    #[test]
+    fn a_link_that_stays_inside_the_source_is_copied_as_content() {
+        let home = pack();
+        home.write("pack/shared/water.md", "boil");
+        home.link("pack/tea/file.md", "../shared/water.md");
+        home.link("pack/tea/chain.md", "file.md");
+        home.link("pack/tea/absolute.md", home.path("pack/shared/water.md"));
+        home.link("pack/tea/folder", "../shared");
+        home.skills("add pack", 0);
+        home.skill("plain/tea", "1");
+        for file in ["file.md", "chain.md", "absolute.md", "folder/water.md"] {
+            home.write(&format!("plain/tea/{file}"), "boil");
+        }
+        assert_eq!(contents(&home.path(TEA)), contents(&home.path("plain/tea")));
+
+        home.write("pack/shared/water.md", "simmer");
+        assert_eq!(home.skills("add pack", 0), "tea updated");
+    }
+
+    #[test]
+    fn a_link_that_leaves_dangles_or_loops_refuses_the_run_by_name() {
+        for (target, cause) in [
+            (
+                "../../pack-private/key",
+                "leads out of the source, to `~/pack-private/key`",
+            ),
+            (
+                "../../pack-private",
+                "leads out of the source, to `~/pack-private`",
+            ),
+            (
+                "../.git/config",
+                "leads out of the source, to `~/pack/.git/config`",
+            ),
+            ("nowhere", "leads to nothing"),
+            ("SKILL.md/inner", "leads to nothing"),
+            ("link", "leads round in a loop"),
+            (".", "leads round in a loop"),
+            ("..", "leads round in a loop"),
+        ] {
+            let home = pack();
+            home.skill("pack/mate", "1");
+            home.write("pack-private/key", "private");
+            home.write("pack/.git/config", "private");
+            home.link("pack/tea/link", target);
+            assert_eq!(
+                home.refuses("add pack --force", "invalid_source"),
+                format!("the link `~/pack/tea/link` {cause}")
+            );
+            assert_eq!(home.skills("add pack --skill mate", 0), "mate created");
+        }
+    }
+
+    #[test]
+    fn two_folders_that_link_to_each_other_are_a_loop() {
+        let home = pack();
+        home.link("pack/tea/a/to-b", "../b");
+        home.link("pack/tea/b/to-a", "../a");
+        assert_eq!(
+            home.refuses("add pack", "invalid_source"),
+            "the link `~/pack/tea/b/to-a` leads round in a loop"
+        );
+    }
+
+    #[test]
+    fn a_skill_that_is_linked_in_from_outside_is_refused() {
+        for (link, target) in [
+            ("pack/mate", "mate"),
+            ("pack/mate/SKILL.md", "mate/SKILL.md"),
+        ] {
+            let home = pack();
+            home.skill("mate", "1");
+            home.link(link, home.path(target));
+            assert_eq!(
+                home.refuses("add pack", "invalid_source"),
+                format!("the link `~/{link}` leads out of the source, to `~/{target}`")
+            );
+        }
+    }
+
+    #[test]
+    fn a_special_file_refuses_the_run_without_being_opened() {
+        for fifo in ["pack/tea/pipe", "pack/SKILL.md"] {
+            let home = pack();
+            home.sh(&format!("mkfifo {fifo}")).exits(0);
+            assert_eq!(
+                home.refuses("add pack", "invalid_source"),
+                format!("`~/{fifo}` is a special file, not a file or folder")
+            );
+        }
+    }
+
+    #[test]
+    fn links_and_special_files_outside_every_skill_do_not_matter() {
+        let home = pack();
+        home.link("pack/result", "nowhere");
+        home.link("pack/up", "..");
+        home.sh("mkfifo pack/pipe").exits(0);
+        assert_eq!(home.skills("add pack", 0), "tea created");
+    }
+
+    #[test]
+    fn a_link_or_special_file_added_to_an_installed_skill_is_an_edit() {
+        for script in [
+            "mkfifo pipe",
+            "ln -s SKILL.md alias",
+            "ln -sf ../../../pack/tea/SKILL.md .",
+        ] {
+            let home = pack();
+            home.skills("add pack", 0);
+            home.sh(&format!("cd {TEA} && {script}")).exits(0);
+            home.refuses("add pack", "preserved_modified");
+        }
+    }
+
+    #[test]
+    fn what_cannot_be_read_is_not_taken_for_dropped() {
+        for locked in [
+            "pack/more",
+            "pack/more/mate/SKILL.md",
+            "pack/tea/notes",
+            "pack/tea/notes/a.md",
+        ] {
+            let home = pack();
+            home.skill("pack/more/mate", "1");
+            home.write("pack/tea/notes/a.md", "1");
+            home.skills("add pack", 0);
+            let before = untouched(&home.path(".agents"));
+            home.set_mode(locked, 0);
+            // Root reads everything, until it gives up its capabilities.
+            let wrapper = ["", "setpriv --bounding-set=-all --inh-caps=-all"]
+                .into_iter()
+                .find(|wrapper| {
+                    home.sh(&format!("{wrapper} sh -c '! test -r {locked}'"))
+                        .output
+                        .status
+                        .success()
+                });
+            let Some(wrapper) = need("`setpriv`, as root", wrapper) else {
+                return;
+            };
+            let result = home
+                .sh(&format!("{wrapper} loopx skills add pack --json"))
+                .json(1);
+            home.set_mode(locked, 0o700);
+            assert_eq!(result["error_code"], "permission_denied");
+            assert!(
+                home.short(&result["error"])
+                    .contains(&format!("`~/{locked}`")),
+                "{result}"
+            );
+            assert_eq!(untouched(&home.path(".agents")), before);
+        }
+    }
+
+    #[cfg(target_os = "linux")]
+    #[test]
+    fn a_name_that_is_not_unicode_is_refused_skipped_or_listed_but_never_breaks_the_json() {
+        let home = pack();
+        let latin1 = |script| {
+            home.sh(&format!("name=$(printf 'th\\351'); {script}"))
+                .exits(0)
+                .json(0);
+        };
+        latin1("mkdir pack/$name; : >pack/$name/SKILL.md; loopx skills add pack --json");
+        latin1("mv pack/$name .agents/skills; : >pack/tea/$name; loopx skills list --json");
+        assert_eq!(
+            home.skills("list", 0),
+            "tea unchanged, th\u{fffd} unmanaged"
+        );
+        assert_eq!(
+            home.refuses("add pack", "invalid_source"),
+            "the name of `~/pack/tea/th\u{fffd}` is not valid Unicode"
+        );
+    }
+}
