@@ -2,7 +2,9 @@
 
 pub(crate) fn quote(word: &str) -> String {
     let plain = |c: char| c.is_alphanumeric() || "_-+=@%:,./".contains(c);
-    if !word.is_empty() && !word.starts_with('=') && word.chars().all(plain) {
+    // Other than in a flag, `=` could make the word an assignment, or in zsh a path.
+    let assigns = word.contains('=') && !word.starts_with('-');
+    if !word.is_empty() && !assigns && word.chars().all(plain) {
         return word.to_owned();
     }
     if !word.contains(char::is_control) {
