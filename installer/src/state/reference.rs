@@ -1,6 +1,6 @@
 //! Checking a skill against a readback manifest, which has one digest for the whole of it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::Path;
 
@@ -32,16 +32,28 @@ pub(crate) fn matches_item(folder: &Path, nodes: &Nodes, item: &Item) -> io::Res
     {
         return Ok(true);
     }
-    // pip compiles a package's scripts, so the Python LoopX may have installed and counted these.
-    for cached in walk::list(folder, View::Live, true)?.unwrap_or_default() {
-        if cached.kind == Kind::File
-            && cached
+    // pip compiles a package's scripts, so the Python LoopX may have installed and counted the
+    // bytecode of one interpreter. Another may have added its own since.
+    let mut cached = BTreeMap::new();
+    for file in walk::list(folder, View::Live, true)?.unwrap_or_default() {
+        if file.kind == Kind::File
+            && file
                 .name
                 .folders()
                 .any(|above| above.file_name() == "__pycache__")
         {
-            files.insert(cached.name, hash_file(&cached.path, |_| {})?);
+            cached.insert(file.name, hash_file(&file.path, |_| {})?);
         }
     }
-    Ok(exact(&files))
+    let suffixes: BTreeSet<_> = cached
+        .keys()
+        .filter_map(|name| Some(name.file_name().split_once('.')?.1))
+        .chain([""])
+        .collect();
+    Ok(suffixes.into_iter().any(|suffix| {
+        let mut counted = cached.clone();
+        counted.retain(|name, _| name.as_str().ends_with(suffix));
+        counted.extend(files.clone());
+        exact(&counted)
+    }))
 }
