@@ -81,7 +81,7 @@ struct Check {
     /// A command where one mends it, else advice.
     fix: Option<String>,
     #[serde(skip)]
-    hint: Option<String>,
+    failure: Option<Failure>,
 }
 
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -97,28 +97,20 @@ enum CheckId {
 impl Check {
     fn new(id: CheckId, verdict: Result<String, Failure>) -> Self {
         let required = matches!(id, CheckId::UnfinishedTransaction | CheckId::LedgerReadable);
-        match verdict {
-            Ok(detail) => Self {
-                id,
-                required,
-                ok: true,
-                detail,
-                fix: None,
-                hint: None,
-            },
-            Err(Failure {
-                error,
-                hint,
-                hint_command,
-                ..
-            }) => Self {
-                id,
-                required,
-                ok: false,
-                detail: error,
-                fix: hint_command.or(hint.clone()),
-                hint,
-            },
+        let (detail, failure) = match verdict {
+            Ok(detail) => (detail, None),
+            Err(failure) => (failure.error.clone(), Some(failure)),
+        };
+        let fix = failure
+            .as_ref()
+            .and_then(|failure| failure.hint_command.clone().or(failure.hint.clone()));
+        Self {
+            id,
+            required,
+            ok: failure.is_none(),
+            detail,
+            fix,
+            failure,
         }
     }
 }
@@ -126,14 +118,15 @@ impl Check {
 pub(super) fn run(context: &Context<'_>, arguments: &Arguments) -> Reply {
     match diagnose(context, arguments) {
         Ok(diagnosis) => {
-            let failed = diagnosis
-                .checks
-                .iter()
-                .find(|check| check.required && !check.ok);
-            let failure = failed.map(|check| {
-                Failure::new(Code::CheckFailed, &check.detail)
-                    .advise(check.hint.as_deref().unwrap_or_default())
-            });
+            let mut required = diagnosis.checks.iter().filter(|check| check.required);
+            let failure = required
+                .find_map(|check| check.failure.as_ref())
+                .map(|cause| {
+                    let mut failure = Failure::new(Code::CheckFailed, &cause.error);
+                    (failure.hint, failure.hint_command) =
+                        (cause.hint.clone(), cause.hint_command.clone());
+                    failure
+                });
             Reply::new(diagnosis, failure)
         }
         Err(failure) => failure.into(),
@@ -159,7 +152,7 @@ fn diagnose(context: &Context<'_>, arguments: &Arguments) -> Result<Diagnosis, F
         (readback, Err(failure))
     };
     let scanned = root
-        .map(|root| scanned_together(process, root))
+        .map(|root| scanned_together(process, arguments.agent_type, root))
         .unwrap_or_default();
     let in_each = |check: fn(&Root) -> Result<(), Error>, passed: &str| {
         scanned
@@ -206,20 +199,31 @@ fn default_root(process: &Process, agent: Option<AgentType>) -> Option<PathBuf> 
     }
 }
 
-/// `root`, and the others that Codex scans here where it is one of them.
-fn scanned_together(process: &Process, root: Root) -> Vec<Root> {
-    let codex = roots::codex_roots(process);
-    let project = process
-        .project()
-        .ok()
+/// `root`, and the others that the host scans here where it is one of them.
+fn scanned_together(process: &Process, agent: Option<AgentType>, root: Root) -> Vec<Root> {
+    let (home, project) = (process.dirs.home.as_deref(), process.project().ok());
+    let under = |top: Option<&Path>, folder: &str| Some(top?.join(folder).join("skills"));
+    let in_home = |folders: &[&str]| folders.iter().map(|folder| under(home, folder)).collect();
+    let (personal, folders): (_, &[&str]) = match agent {
+        Some(AgentType::ClaudeCode) => (vec![default_root(process, agent)], &[".claude"]),
+        Some(AgentType::GeminiCli) => (in_home(&[".agents", ".gemini"]), &[".agents", ".gemini"]),
+        Some(AgentType::Opencode | AgentType::Opencode2) => (
+            in_home(&[".agents", ".claude", ".opencode", ".config/opencode"]),
+            &[".agents", ".claude", ".opencode"],
+        ),
+        _ => {
+            let codex = roots::codex_roots(process);
+            (vec![codex.own, codex.shared], &[".agents", ".codex"])
+        }
+    };
+    let mut all: Vec<_> = personal
         .into_iter()
-        .flat_map(|top| [roots::agents_root(&top), top.join(".codex").join("skills")]);
-    let mut all: Vec<_> = codex
-        .own
-        .into_iter()
-        .chain(codex.shared)
-        .chain(project)
-        .filter_map(|path| Root::new(&path).ok())
+        .chain(
+            folders
+                .iter()
+                .map(|folder| under(project.as_deref(), folder)),
+        )
+        .filter_map(|path| Root::new(&path?).ok())
         .collect();
     if !all.contains(&root) {
         return vec![root];
@@ -326,7 +330,10 @@ impl Report for Diagnosis {
                 (false, true) => (BAD, "fail"),
             };
             page.labelled(style, word, format_args!("  {}", check.detail));
-            if let Some(hint) = &check.hint {
+            if let Some(Failure {
+                hint: Some(hint), ..
+            }) = &check.failure
+            {
                 page.line(format_args!("      {hint}"));
             }
         }
