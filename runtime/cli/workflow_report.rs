@@ -45,6 +45,8 @@ pub(super) struct WorkflowReport {
 struct Source {
     available: bool,
     kind: &'static str,
+    distribution_version: &'static str,
+    reason: &'static str,
 }
 
 #[derive(Debug, Serialize)]
@@ -74,6 +76,7 @@ struct Removal {
     removed: Vec<SkillId>,
     would_remove: Vec<SkillId>,
     preserved_modified: Vec<SkillId>,
+    reason: String,
 }
 
 /// The words of the install that `request` describes, without its root.
@@ -91,6 +94,8 @@ pub(super) fn install_words<'a>(request: &'a Request<'_>) -> Vec<&'a str> {
             .iter()
             .flat_map(|name| ["--cli-bin", name.as_str()]),
     );
+    words.extend(request.permit.force.then_some("--force"));
+    words.extend(request.permit.adopt.then_some("--adopt"));
     words
 }
 
@@ -119,6 +124,8 @@ impl WorkflowReport {
             source: Source {
                 available: !request.build.files.is_empty(),
                 kind: Build::KIND,
+                distribution_version: request.build.version,
+                reason: "the skills are built into this program",
             },
             changed: false,
             detail: None,
@@ -193,7 +200,7 @@ impl WorkflowReport {
     }
 
     pub(super) fn of_uninstall(request: &Request<'_>, outcome: Outcome<Uninstalled>) -> Self {
-        let ok = outcome.report.problem().is_none();
+        let problem = outcome.report.problem();
         let Uninstalled { before, skills } = outcome.report;
         let named = |wanted: fn(Status) -> bool| {
             skills
@@ -203,7 +210,8 @@ impl WorkflowReport {
                 .collect()
         };
         let result = Removal {
-            ok,
+            ok: problem.is_none(),
+            reason: problem.map_or("no skill has to stay".into(), |problem| problem.to_string()),
             removed: named(|status| status == Status::Removed),
             would_remove: named(|status| status == Status::WouldRemove),
             preserved_modified: named(Status::is_preserved),
@@ -267,7 +275,7 @@ impl Report for WorkflowReport {
         match (before.ready, install_required) {
             (true, false) => page.line(format_args!("{root} is ready: {}", before.reason)),
             (true, true) => page.line(format_args!(
-                "{root} is ready, but an install would change it"
+                "{root} is ready, but an install is still required"
             )),
             (false, _) => page.line(format_args!("{root} is not ready: {}", before.reason)),
         }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use loopx_installer::bundled::{self, Inspection, Request};
+use loopx_installer::bundled::{self, Inspection, Installed, Request};
 use loopx_installer::{Error, Notice, Observer};
 use loopx_manifests::readback::Owner;
 use loopx_manifests::{CliName, FormatError, HostSurface, InvalidName};
@@ -146,14 +146,19 @@ fn install(
     hints: Hints<'_>,
 ) -> Result<Reply, Error> {
     let outcome = bundled::install(&context.engine(dry_run), request)?;
-    let reconciliation = &outcome.report.reconciliation;
-    for (id, alternate) in reconciliation
-        .skipped
-        .iter()
-        .zip(reconciliation.alternate_root.iter().cycle())
-    {
+    let Installed {
+        skills,
+        reconciliation,
+        ..
+    } = &outcome.report;
+    // A skill that was preserved here has its own error, whose way out settles both copies.
+    let twice = skills.iter().filter(|skill| {
+        !skill.status.is_preserved() && reconciliation.skipped.contains(&skill.name)
+    });
+    for (skill, alternate) in twice.zip(reconciliation.alternate_root.iter().cycle()) {
         let message = format!(
-            "Codex will list `{id}` twice: the copy in {} is edited, not ours or not writable",
+            "Codex will list `{}` twice: the copy in {} is edited, not ours or out of reach",
+            skill.name,
             ticked(alternate)
         );
         context.console.notice(Notice::Warning { message });
@@ -192,8 +197,10 @@ fn inspect(
     hints: Hints<'_>,
 ) -> Result<Reply, Error> {
     let inspection = bundled::inspect(&context.engine(true), request)?;
+    // The verdict of `--check` on a root that is ready is the refusal itself.
     if let Err(refusal @ (Error::Unreadable { .. } | Error::OtherOrigin { .. } | Error::Io(_))) =
         &inspection.preview
+        && !(check && inspection.readback.ready)
     {
         context.console.notice(Notice::Warning {
             message: refusal.to_string(),

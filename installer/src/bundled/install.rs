@@ -46,6 +46,9 @@ pub struct Entry {
     pub skill_id: SkillId,
     pub path: PathBuf,
     pub status: Status,
+    /// That of `agents/openai.yaml`, which only an unbound entry has. A skill changes whole.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub metadata_status: Option<Status>,
 }
 
 impl Installed {
@@ -58,6 +61,7 @@ impl Installed {
             skill_id: skill.name.clone(),
             path: skill.path.join(skill_file::FILE_NAME),
             status: skill.status,
+            metadata_status: self.settings.host_surface.is_none().then_some(skill.status),
         })
     }
 
@@ -73,10 +77,13 @@ impl Installed {
 }
 
 pub fn install(engine: &Engine<'_>, request: &Request<'_>) -> Result<Outcome<Installed>> {
-    let roots: Vec<_> = [Some(request.root), request.alternate]
-        .into_iter()
-        .flatten()
-        .collect();
+    let roots: Vec<_> = [
+        Some(request.root),
+        request.alternate.filter(|root| reconcile::is_open(root)),
+    ]
+    .into_iter()
+    .flatten()
+    .collect();
     engine.run(&roots, || plan(engine, request))?.map(
         |(settings, skills, reconciliation, had_work)| {
             let readback = readback::readback(request.build, request.root)?;
@@ -104,8 +111,11 @@ impl Inspection {
         match &self.preview {
             _ if !self.readback.ready => Some(self.readback.reason.clone()),
             Err(refusal) => Some(refusal.to_string()),
-            Ok(preview) => (preview.had_work || preview.problem().is_some())
-                .then(|| "what is installed differs from what this run would write".into()),
+            Ok(preview) if preview.had_work || preview.problem().is_some() => {
+                Some("what is installed differs from what this run would write".into())
+            }
+            Ok(preview) if preview.reconciliation.would_retire.is_empty() => None,
+            Ok(_) => Some("Codex would list the bundled skills twice".into()),
         }
     }
 }

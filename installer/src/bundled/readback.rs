@@ -63,7 +63,7 @@ pub struct Readback {
     pub integration_mode: Option<String>,
     pub loopx_version: Option<String>,
     pub expected_loopx_version: &'static str,
-    pub loopx_version_matches: bool,
+    pub loopx_version_matches: Option<bool>,
     pub source_revision: Option<String>,
     pub expected_source_revision: &'static str,
     pub source_revision_matches: Option<bool>,
@@ -93,7 +93,7 @@ impl Readback {
             integration_mode: None,
             loopx_version: None,
             expected_loopx_version: build.version,
-            loopx_version_matches: false,
+            loopx_version_matches: None,
             source_revision: None,
             expected_source_revision: build.revision(),
             source_revision_matches: None,
@@ -135,7 +135,7 @@ impl Readback {
         self.integration_mode = Some(manifest.integration_mode.clone());
         self.loopx_version = Some(manifest.loopx_version.clone());
         self.loopx_version_matches =
-            manifest.is_ours() && manifest.loopx_version == self.expected_loopx_version;
+            Some(manifest.is_ours() && manifest.loopx_version == self.expected_loopx_version);
         self.source_revision.clone_from(&manifest.source.revision);
         self.source_revision_matches = manifest
             .source
@@ -197,7 +197,7 @@ impl Readback {
                     "the install is not ours: the Python LoopX {version} made it, and it is {state}"
                 ),
             )
-        } else if !self.loopx_version_matches {
+        } else if version != expected {
             (
                 Status::LoopxVersionMismatch,
                 format!("the skills are from loopx {version}, and this is {expected}"),

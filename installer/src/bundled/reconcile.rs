@@ -1,8 +1,11 @@
 //! Retiring our copies from the other root that Codex scans, so that it lists each skill once.
 
-use std::path::PathBuf;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
 
-use loopx_manifests::SkillId;
+use loopx_manifests::readback::Manifest;
+use loopx_manifests::{SkillId, Stored};
+use loopx_platform::check_writable;
 use serde::Serialize;
 
 use crate::draft::{Draft, ManifestPlan};
@@ -13,6 +16,8 @@ use crate::{Engine, Permit, Result, Root, SkillReport};
 #[derive(Clone, Debug, Serialize)]
 pub struct Reconciliation {
     pub ok: bool,
+    pub schema_version: String,
+    pub reason: &'static str,
     pub target_root: PathBuf,
     pub alternate_root: Option<PathBuf>,
     pub retired: Vec<SkillId>,
@@ -29,42 +34,58 @@ pub(super) fn plan(
     alternate: Option<&Root>,
     installed: &[SkillReport],
 ) -> (Option<RootPlan>, Reconciliation) {
-    let mut report = Reconciliation {
-        ok: true,
-        target_root: target.path().to_owned(),
-        alternate_root: alternate.map(|root| root.path().to_owned()),
-        retired: Vec::new(),
-        would_retire: Vec::new(),
-        skipped: Vec::new(),
-    };
-    let Some(alternate) = alternate else {
-        return (None, report);
-    };
-    let reachable =
-        engine.data_dir.is_some() && loopx_platform::check_writable(alternate.real()).is_ok();
-    let (part, retired) = reachable
-        .then(|| retire(target, alternate, installed).ok())
-        .flatten()
+    let (part, retired) = alternate
+        .filter(|alternate| is_open(alternate) && engine.data_dir.is_some_and(can_hold_files))
+        .and_then(|alternate| retire(target, alternate, installed).ok())
         .unzip();
     let retired = retired.unwrap_or_default();
     let is_twice = |id: &SkillId| {
-        let there = alternate.path().join(id.as_str());
-        there.is_dir() && !is_same_folder(target, alternate, id)
+        alternate.is_some_and(|alternate| {
+            alternate.path().join(id.as_str()).is_dir() && !is_same_folder(target, alternate, id)
+        })
     };
-    let staying = installed
+    let skipped: Vec<_> = installed
         .iter()
         .filter(|skill| !skill.status.is_removal())
-        .map(|skill| &skill.name);
-    report.skipped = staying
+        .map(|skill| skill.name.clone())
         .filter(|id| !retired.contains(id) && is_twice(id))
-        .cloned()
         .collect();
-    *(if engine.dry_run {
-        &mut report.would_retire
+    let reason = match (alternate, skipped.is_empty(), retired.is_empty()) {
+        (None, ..) => "this root is not one of the two that Codex scans",
+        (_, false, _) => "some copies have to stay in the other root",
+        (_, true, false) => "the copies in the other root are ours and unchanged",
+        (_, true, true) => "the other root holds no copy",
+    };
+    let (retired, would_retire) = if engine.dry_run {
+        (Vec::new(), retired)
     } else {
-        &mut report.retired
-    }) = retired;
+        (retired, Vec::new())
+    };
+    let report = Reconciliation {
+        ok: true,
+        schema_version: Manifest::schema_version(),
+        reason,
+        target_root: target.path().to_owned(),
+        alternate_root: alternate.map(|root| root.path().to_owned()),
+        retired,
+        would_retire,
+        skipped,
+    };
     (part, report)
+}
+
+/// Whether the alternate root may be locked and changed. One that does not exist yet counts,
+/// since another run may be about to install there.
+pub(super) fn is_open(alternate: &Root) -> bool {
+    check_writable(alternate.real())
+        .err()
+        .is_none_or(|error| error.kind() == ErrorKind::NotFound)
+}
+
+/// Whether `folder` is writable, or can be created.
+fn can_hold_files(folder: &Path) -> bool {
+    let nearest = folder.ancestors().find(|above| above.exists());
+    nearest.is_some_and(|above| above.is_dir() && check_writable(above).is_ok())
 }
 
 fn retire(
