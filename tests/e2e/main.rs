@@ -2,13 +2,36 @@
 
 #![allow(clippy::disallowed_methods, reason = "tests arrange files directly")]
 
+mod builds;
+mod bundle;
+#[cfg(unix)]
+mod codex_probe;
 mod home;
+#[cfg(target_os = "linux")]
+mod mounts;
 mod needs;
+#[cfg(unix)]
+mod peers;
 mod tree;
+mod versions;
 
+#[cfg(unix)]
+mod codex;
+mod concurrent_runs;
+mod doctor;
 mod envelope;
+#[cfg(target_os = "linux")]
+mod filesystems;
 mod first_run;
 mod hints;
+#[cfg(unix)]
+mod ordinary_user;
+mod readback;
+mod reconciliation;
+#[cfg(unix)]
+mod reference;
+#[cfg(target_os = "linux")]
+mod signals;
 mod skills_copy;
 mod skills_discovery;
 mod skills_front_matter;
@@ -22,3 +45,7 @@ mod skills_roots;
 mod skills_use;
 mod skills_wording;
 mod terminal;
+mod workflow_entry;
+mod workflow_ownership;
+mod workflow_results;
+mod workflow_roots;

@@ -20,3 +20,15 @@ pub(crate) fn need<T>(what: &str, found: Option<T>) -> Option<T> {
     }
     found
 }
+
+/// Needs `command` to succeed, as a proof of a tool or a privilege.
+#[cfg(target_os = "linux")]
+#[track_caller]
+pub(crate) fn need_to_run(command: &mut std::process::Command) -> Option<()> {
+    let failure = match command.output() {
+        Ok(output) if output.status.success() => return Some(()),
+        Ok(output) => String::from_utf8_lossy(&output.stderr).trim().to_owned(),
+        Err(error) => error.to_string(),
+    };
+    need(&format!("{command:?} to work ({failure})"), None)
+}

@@ -1,0 +1,289 @@
+//! `loopx doctor`.
+
+use std::fs;
+
+use serde_json::{Value, json};
+use snapbox::{assert_data_eq, str};
+
+use crate::bundle::{INSTALL, LEDGER, edit, installed, readback};
+use crate::home::{CODEX_ROOT, Home, ROOT, binary};
+use crate::tree::untouched;
+
+/// The ids of the checks that failed.
+fn failed(diagnosis: &Value) -> Vec<&str> {
+    let checks = diagnosis["checks"].as_array().unwrap().iter();
+    checks
+        .filter(|check| check["ok"] == false)
+        .map(|check| check["id"].as_str().unwrap())
+        .collect()
+}
+
+fn run_fix(home: &Home, diagnosis: &Value) {
+    home.json(
+        diagnosis["fix"]
+            .as_str()
+            .unwrap()
+            .strip_prefix("loopx ")
+            .unwrap(),
+        0,
+    );
+}
+
+/// With the path of the program, which differs by machine, as `LOOPX`.
+fn transcript(home: &Home) -> String {
+    home.loopx("doctor")
+        .transcript()
+        .replace(binary().to_str().unwrap(), "LOOPX")
+}
+
+#[test]
+fn a_healthy_install_passes_and_no_host_is_said_to_have_loaded_it() {
+    let home = installed();
+    let diagnosis = home.json("doctor", 0);
+    let checks = diagnosis["checks"].as_array().unwrap().iter();
+    let checks: Vec<_> = checks
+        .map(|check| {
+            json!([
+                check["id"],
+                check["required"],
+                check["ok"],
+                check["detail"].is_string()
+            ])
+        })
+        .collect();
+    assert_eq!(
+        checks,
+        [
+            json!(["unfinished_transaction", true, true, true]),
+            json!(["ledger_readable", true, true, true]),
+            json!(["host_skill_installation_readback", false, true, true]),
+            json!(["duplicate_skill_names", false, true, true]),
+            json!(["launcher_on_path", false, true, true]),
+        ]
+    );
+    assert_eq!(diagnosis.get("fix"), Some(&Value::Null));
+    assert_eq!(diagnosis["skill_readback"], readback(&home));
+    assert_data_eq!(
+        transcript(&home),
+        str![[r"
+exit 0
+--- stdout
+ok    no change is unfinished
+ok    no ledger is damaged
+ok    `~/.codex/skills`: the bundled skills on disk match this version; no host was asked whether it loaded them
+ok    no skill name occurs twice
+ok    `loopx` on `PATH` is this program, `LOOPX`
+--- stderr
+
+"]]
+    );
+}
+
+#[test]
+fn missing_or_edited_skills_only_warn_and_the_fix_mends_them() {
+    let home = Home::new();
+    let mend = || {
+        let diagnosis = home.json("doctor", 0);
+        assert_eq!(failed(&diagnosis), ["host_skill_installation_readback"]);
+        run_fix(&home, &diagnosis);
+        assert_eq!(failed(&home.json("doctor", 0)), [""; 0]);
+    };
+    assert_data_eq!(
+        transcript(&home),
+        str![[r"
+exit 0
+--- stdout
+ok    no change is unfinished
+ok    no ledger is damaged
+warn  `~/.codex/skills`: the bundled skills are not installed
+      to install: `loopx workflow-skills --install --skills-dir ~/.codex/skills`
+ok    no skill name occurs twice
+ok    `loopx` on `PATH` is this program, `LOOPX`
+--- stderr
+
+"]]
+    );
+    mend();
+    edit(&home, "loopx/SKILL.md");
+    mend();
+}
+
+#[test]
+fn an_unfinished_transaction_fails_and_is_left_for_the_fix() {
+    let home = installed();
+    let work = home.path(".codex/.loopx-work/skills/1");
+    fs::rename(work.join("record.json"), work.join("journal.json")).unwrap();
+    let before = untouched(&home.path(""));
+    let diagnosis = home.json("doctor", 1);
+    assert_eq!(diagnosis["error_code"], "check_failed");
+    assert_eq!(diagnosis["hint_command"], diagnosis["fix"]);
+    assert_eq!(diagnosis["skill_readback"]["status"], "recovery_pending");
+    assert_data_eq!(
+        transcript(&home),
+        str![[r"
+exit 1
+--- stdout
+fail  a transaction in `~/.codex/skills` was interrupted or is still running
+      to bring it to an end: `loopx skills recover --skills-dir ~/.codex/skills`
+ok    no ledger is damaged
+warn  `~/.codex/skills`: a transaction was interrupted or is still running
+      to install: `loopx workflow-skills --install --skills-dir ~/.codex/skills`
+ok    no skill name occurs twice
+ok    `loopx` on `PATH` is this program, `LOOPX`
+--- stderr
+error: a transaction in `~/.codex/skills` was interrupted or is still running
+hint: to bring it to an end: `loopx skills recover --skills-dir ~/.codex/skills`
+
+"]]
+    );
+    assert_eq!(untouched(&home.path("")), before);
+    run_fix(&home, &diagnosis);
+    home.json("doctor", 0);
+}
+
+#[test]
+fn a_damaged_ledger_fails() {
+    let home = installed();
+    home.write(LEDGER, "{");
+    assert_eq!(failed(&home.json("doctor", 1)), ["ledger_readable"]);
+}
+
+#[test]
+fn a_name_that_a_host_would_find_twice_is_reported_with_its_folders() {
+    let home = installed();
+    home.skill(&format!("{ROOT}/group/loopx"), "In the other root.");
+    home.skill(&format!("{CODEX_ROOT}/tea"), "Brew.");
+    home.write(
+        &format!("{CODEX_ROOT}/tea.bak/SKILL.md"),
+        home.read(".codex/skills/tea/SKILL.md"),
+    );
+    home.skill(
+        &format!("{CODEX_ROOT}/.system/loopx-skills"),
+        "Hidden from Codex's scan.",
+    );
+    assert_eq!(failed(&home.json("doctor", 0)), ["duplicate_skill_names"]);
+    assert_data_eq!(
+        transcript(&home),
+        str![[r"
+exit 0
+--- stdout
+ok    no change is unfinished
+ok    no ledger is damaged
+ok    `~/.codex/skills`: the bundled skills on disk match this version; no host was asked whether it loaded them
+warn  `loopx` is in `~/.codex/skills/loopx` and `~/.agents/skills/group/loopx`; `tea` is in `~/.codex/skills/tea` and `~/.codex/skills/tea.bak`
+      remove one of each, or move it out of the skills folder
+ok    `loopx` on `PATH` is this program, `LOOPX`
+--- stderr
+
+"]]
+    );
+}
+
+#[test]
+fn each_host_is_checked_in_the_roots_that_it_scans() {
+    for (second, finders) in [
+        (".codex/skills", &["codex-cli"][..]),
+        ("project/.codex/skills", &["codex-cli"]),
+        (
+            "project/.agents/skills",
+            &["codex-cli", "gemini-cli", "opencode"],
+        ),
+        (".gemini/skills", &["gemini-cli"]),
+        (".claude/skills", &["opencode"]),
+        (".config/opencode/skills", &["opencode"]),
+    ] {
+        let home = Home::new();
+        home.write("project/.git/HEAD", "");
+        home.skill(&format!("{ROOT}/tea"), "One.");
+        home.skill(&format!("{second}/tea"), "Two.");
+        let mut hosts = vec!["claude-code", "codex-cli", "gemini-cli", "opencode"];
+        hosts.retain(|host| {
+            let mut command = home.loopx_command(&format!("doctor --json --agent-type {host}"));
+            failed(&home.run(command.current_dir(home.path("project"))).json(0))
+                .contains(&"duplicate_skill_names")
+        });
+        assert_eq!(hosts, finders, "{second}");
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_folder_linked_into_two_roots_is_found_once() {
+    let home = installed();
+    fs::create_dir_all(home.path(ROOT)).unwrap();
+    std::os::unix::fs::symlink(
+        "../../.codex/skills/loopx",
+        home.path(".agents/skills/loopx"),
+    )
+    .unwrap();
+    std::os::unix::fs::symlink(".", home.path(".agents/skills/loop")).unwrap();
+    assert_eq!(failed(&home.json("doctor", 0)), [""; 0]);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_launcher_that_is_missing_or_shadowed_only_warns() {
+    use std::os::unix::fs::PermissionsExt;
+
+    let home = installed();
+    let detail = || {
+        let mut command = home.command(binary());
+        let diagnosis = home
+            .run(
+                command
+                    .args(["doctor", "--json"])
+                    .env("PATH", home.path("bin")),
+            )
+            .json(0);
+        assert_eq!(failed(&diagnosis), ["launcher_on_path"]);
+        diagnosis["checks"][4]["detail"].to_string()
+    };
+    home.write("bin/loopx", "#!/bin/sh\n");
+    assert!(detail().contains("is not on `PATH`"));
+    fs::set_permissions(home.path("bin/loopx"), fs::Permissions::from_mode(0o755)).unwrap();
+    assert!(detail().contains(&format!(
+        "another program, `{}`",
+        home.path("bin/loopx").display()
+    )));
+}
+
+#[test]
+fn the_agent_type_decides_the_default_root() {
+    let home = Home::new();
+    let root = |flags: &str| {
+        home.json(&format!("doctor {flags}"), 0)["skill_readback"]["skills_dir"].take()
+    };
+    assert_eq!(root(""), json!(home.path(CODEX_ROOT)));
+    assert_eq!(
+        root("--agent-type claude-code"),
+        json!(home.path(".claude/skills"))
+    );
+    assert_eq!(root("--agent-type gemini-cli"), json!(home.path(ROOT)));
+    assert_eq!(
+        root("--agent-type claude-code --skills-dir named"),
+        json!(home.path("named"))
+    );
+    home.json("doctor --agent-type teapot", 2);
+}
+
+#[test]
+fn a_host_that_names_its_root_is_not_configured_without_one() {
+    let home = Home::new();
+    home.json(INSTALL, 0);
+    let line = "doctor --json --agent-type ark-managed-agent";
+    assert_eq!(
+        home.loopx(line).json(0)["skill_readback"]["status"],
+        "skills_dir_not_configured"
+    );
+
+    let configured = || {
+        home.run(home.loopx_command(line).env("LOOPX_SKILLS_DIR", "ark"))
+            .json(0)
+    };
+    run_fix(&home, &configured());
+    assert_eq!(configured()["skill_readback"]["ready"], true);
+    assert_eq!(
+        home.json("workflow-skills --skills-dir ark", 0)["host_surface"],
+        "ark-managed-agent"
+    );
+}

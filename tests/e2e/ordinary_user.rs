@@ -1,0 +1,178 @@
+//! Folders that the user may not write. Where the tests run as root, `loopx` runs as nobody.
+
+use std::fs::{self, Permissions};
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+use crate::bundle::{BUNDLED, CHECK, INSTALL, LEDGER, UNINSTALL, restorable, visible};
+use crate::home::{CODEX_ROOT, Home, ROOT, binary};
+use crate::needs::need;
+use crate::tree::untouched;
+use crate::versions::{ADD, assert_current, release, skill_files};
+
+const NOBODY: u32 = 65534;
+
+struct User {
+    home: Home,
+    is_nobody: bool,
+}
+
+impl User {
+    /// The home holds `folders` and is the user's.
+    fn new(folders: &[&str]) -> Option<Self> {
+        let home = Home::new();
+        let is_nobody = home.path("").metadata().unwrap().uid() == 0;
+        let user = Self { home, is_nobody };
+        for folder in folders {
+            fs::create_dir_all(user.home.path(folder)).unwrap();
+        }
+        // The build folder may be closed to nobody. A copy by this process could be busy.
+        user.tool(Command::new("cp").arg(binary()).arg("loopx"));
+        if is_nobody {
+            user.set_mode("..", 0o755);
+            user.tool(Command::new("chown").args(["-R", &NOBODY.to_string(), "."]));
+        }
+        let reaches_home = user.command("--version").output().is_ok();
+        need(
+            "a temporary folder that any user can reach",
+            reaches_home.then_some(user),
+        )
+    }
+
+    fn tool(&self, command: &mut Command) {
+        assert!(
+            command
+                .current_dir(self.home.path(""))
+                .status()
+                .unwrap()
+                .success()
+        );
+    }
+
+    fn set_mode(&self, inner: &str, mode: u32) {
+        fs::set_permissions(self.home.path(inner), Permissions::from_mode(mode)).unwrap();
+    }
+
+    fn command(&self, line: &str) -> Command {
+        let mut command = self.home.command(self.home.path("loopx"));
+        command.args(line.split(' '));
+        if self.is_nobody {
+            command.uid(NOBODY).gid(NOBODY);
+        }
+        command
+    }
+
+    #[track_caller]
+    fn json(&self, line: &str, code: i32) -> Value {
+        self.home.run(self.command(line).arg("--json")).json(code)
+    }
+}
+
+impl Drop for User {
+    /// Lets the home be deleted.
+    fn drop(&mut self) {
+        self.tool(Command::new("chmod").args(["-R", "u+rwX", "."]));
+    }
+}
+
+#[test]
+fn a_writable_root_is_enough_without_a_writable_parent_or_home() {
+    let Some(user) = User::new(&[ROOT, "pack"]) else {
+        return;
+    };
+    let (home, root) = (&user.home, user.home.path(ROOT));
+    let write_pack = |version| {
+        user.set_mode("", 0o755);
+        release(home, version);
+        user.set_mode("", 0o555);
+    };
+    user.set_mode(".agents", 0o555);
+    write_pack(1);
+    user.json(ADD, 0);
+    let first = restorable(&root);
+    write_pack(2);
+    user.json(ADD, 0);
+    assert_current(home);
+    assert_eq!(skill_files(&root).len(), 3);
+    user.json("skills rollback", 0);
+    assert_eq!(restorable(&root), first);
+
+    user.json(&format!("{INSTALL} --skills-dir {ROOT}"), 0);
+    user.json(CHECK, 0);
+    user.json(UNINSTALL, 0);
+    assert_eq!(skill_files(&root).len(), 3);
+}
+
+#[test]
+fn without_a_writable_home_an_install_goes_on_and_retires_nothing() {
+    let Some(user) = User::new(&[ROOT, CODEX_ROOT]) else {
+        return;
+    };
+    user.set_mode("", 0o555);
+    user.json(INSTALL, 0);
+    let result = user.json(&format!("{INSTALL} --skills-dir {ROOT}"), 0);
+    assert_eq!(result["skill_reconciliation"]["skipped"], json!(BUNDLED));
+    assert_eq!(visible(&user.home.path(ROOT)), BUNDLED);
+}
+
+#[test]
+fn a_root_that_cannot_be_created_or_written_is_named() {
+    for folder in [".codex", CODEX_ROOT] {
+        let Some(user) = User::new(&[folder]) else {
+            return;
+        };
+        user.set_mode(folder, 0o555);
+        let before = untouched(&user.home.path(".codex"));
+        let result = user.json(INSTALL, 1);
+        assert_eq!(result["error_code"], "permission_denied");
+        let root = user.home.path(CODEX_ROOT);
+        assert!(
+            result["error"]
+                .as_str()
+                .unwrap()
+                .contains(root.to_str().unwrap()),
+            "{result:#}"
+        );
+        assert_eq!(untouched(&user.home.path(".codex")), before);
+    }
+}
+
+#[test]
+fn another_root_that_is_closed_does_not_stop_the_install() {
+    for closed in [".agents", ROOT] {
+        let Some(user) = User::new(&[ROOT]) else {
+            return;
+        };
+        user.set_mode(closed, 0);
+        assert_eq!(user.json(INSTALL, 0)["after"]["ready"], true);
+        user.json(CHECK, 0);
+    }
+}
+
+#[test]
+fn a_skill_with_an_unreadable_file_is_preserved() {
+    let Some(user) = User::new(&[]) else { return };
+    user.json(INSTALL, 0);
+    user.set_mode(".codex/skills/loopx/SKILL.md", 0);
+    assert_eq!(
+        user.json("doctor", 0)["skill_readback"]["digest_mismatches"],
+        json!(["loopx"])
+    );
+    assert_eq!(
+        user.json(UNINSTALL, 1)["result"]["preserved_modified"],
+        json!(["loopx"])
+    );
+}
+
+#[test]
+fn a_ledger_that_may_not_be_read_is_not_taken_for_a_broken_one() {
+    let Some(user) = User::new(&[]) else { return };
+    user.json(INSTALL, 0);
+    user.set_mode(LEDGER, 0);
+    let result = user.json(&format!("{INSTALL} --force"), 1);
+    assert_eq!(result["error_code"], "permission_denied");
+    assert_eq!(user.json("doctor", 1)["error"], result["error"]);
+}
