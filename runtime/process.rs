@@ -65,24 +65,29 @@ impl Process {
         self.variables.get(&variable).map(OsString::as_os_str)
     }
 
-    /// Expands a leading `~`, which no shell does in a quoted word, and makes the path absolute.
-    pub(crate) fn absolute(&self, path: &Path) -> io::Result<PathBuf> {
+    /// Expands a leading `~`, which no shell does in a quoted word.
+    pub(crate) fn expand(&self, path: &Path) -> io::Result<PathBuf> {
         let mut parts = path.components();
-        if parts.next() != Some(Component::Normal("~".as_ref())) {
-            return std::path::absolute(path).map_err(|error| {
-                io::Error::new(
-                    error.kind(),
-                    format!("cannot find the current folder: {error}"),
-                )
-            });
-        }
-        let home = self.dirs.home.as_ref().ok_or_else(|| {
-            io::Error::other(format!(
+        match (
+            parts.next() == Some(Component::Normal("~".as_ref())),
+            &self.dirs.home,
+        ) {
+            (false, _) => Ok(path.to_owned()),
+            (true, Some(home)) => Ok(home.join(parts.as_path())),
+            (true, None) => Err(io::Error::other(format!(
                 "cannot expand `{}`: there is no home folder",
                 path.display()
-            ))
-        })?;
-        Ok(home.join(parts.as_path()))
+            ))),
+        }
+    }
+
+    pub(crate) fn absolute(&self, path: &Path) -> io::Result<PathBuf> {
+        std::path::absolute(self.expand(path)?).map_err(|error| {
+            io::Error::new(
+                error.kind(),
+                format!("cannot find the current folder: {error}"),
+            )
+        })
     }
 
     /// The top of the git checkout that holds the current folder, else that folder.

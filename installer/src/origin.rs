@@ -7,11 +7,19 @@ use loopx_manifests::ledger::Origin;
 
 use crate::Root;
 
-/// The origin to record. Inside one project it is relative, so that it holds in every clone.
-pub(crate) fn of_folder(root: &Root, source: &Path, path: Option<RelPath>) -> Origin {
-    let relative = project(root)
-        .filter(|top| source.starts_with(top))
-        .and_then(|_| pathdiff::diff_paths(source, root.real()));
+/// The origin to record. It is relative where that will hold in every clone: inside one project,
+/// and in a checkout whose user names the source by a relative path.
+pub(crate) fn of_folder(
+    root: &Root,
+    source: &Path,
+    path: Option<RelPath>,
+    named_relative: bool,
+) -> Origin {
+    let travels = project(root).is_some_and(|top| {
+        source.starts_with(top) || (named_relative && top.join(".git").exists())
+    });
+    let relative = pathdiff::diff_paths(source, root.real())
+        .filter(|relative| travels && relative.is_relative());
     let source = match relative {
         Some(relative) => relative
             .iter()

@@ -10,7 +10,7 @@ use loopx_manifests::SkillId;
 use super::args::{PermitFlags, Preview};
 use super::failure::{Code, Failure};
 use super::hints::{FORCE_ADVICE, Hints};
-use super::output::Reply;
+use super::output::{Reply, ticked};
 use super::skills_view::{Recovered, Verified};
 use super::{Context, roots};
 
@@ -149,7 +149,19 @@ fn root(context: &Context<'_>, arguments: &Arguments, hints: Hints<'_>) -> Resul
                 .map_err(|error| hints.explain_io(&error))?,
         )),
     };
-    roots::open(process, path.as_deref())
+    let root = roots::open(process, path.as_deref())?;
+    // A slip in a CI script must not pass for a clean check.
+    if matches!(arguments.command, Command::Verify)
+        && arguments.skills_dir.is_some()
+        && !root.path().exists()
+    {
+        return Err(Failure::new(
+            Code::InvalidSkillsDir,
+            format_args!("{} does not exist", ticked(root.path())),
+        )
+        .advise("name the folder that holds the skills"));
+    }
+    Ok(root)
 }
 
 fn perform(
@@ -165,7 +177,7 @@ fn perform(
             permit,
             preview,
         } => {
-            let source = context.process.absolute(source)?;
+            let source = context.process.expand(source)?;
             let added = skills::add(
                 &context.engine(preview.dry_run),
                 root,
@@ -192,6 +204,13 @@ fn perform(
         }
         Command::Verify => {
             let listing = skills::list(root)?;
+            if !listing.skills.iter().any(|skill| skill.managed) {
+                let message = format!(
+                    "nothing was verified: no ledger in {} lists a skill",
+                    ticked(root.path())
+                );
+                context.console.notice(Notice::Warning { message });
+            }
             let failure = hints.explain_listing(&listing);
             Reply::new(Verified(listing), failure)
         }

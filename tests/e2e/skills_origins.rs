@@ -167,3 +167,39 @@ fn adopt_keeps_an_edited_skill_of_the_python_loopx() {
     home.refuses("add pack --adopt", "preserved_modified");
     home.refuses("remove demo --adopt", "preserved_modified");
 }
+
+#[cfg(unix)]
+#[test]
+fn a_source_that_became_a_link_has_not_dropped_its_skill() {
+    let home = Home::new();
+    home.skill("pack/tea", "1");
+    home.skill("pack/mate", "1");
+    home.skills("add pack", 0);
+    home.delete("pack/tea");
+    home.link("pack/tea", home.path(".agents/skills/tea"));
+    assert_eq!(home.skills("add pack", 0), "mate unchanged");
+
+    home.delete("pack/tea");
+    home.link("pack/tea", "unmounted/tea");
+    assert_eq!(
+        home.refuses("add pack", "invalid_source"),
+        "the link `~/pack/tea` leads to nothing"
+    );
+}
+
+#[test]
+fn a_source_beside_a_checkout_is_the_same_origin_for_a_teammate() {
+    let home = Home::new();
+    home.write("mine/app/.git/HEAD", "");
+    home.skill("mine/pack/tea", "1");
+    let add = |folder| {
+        home.run(
+            home.loopx_command("skills add ../pack --json")
+                .current_dir(home.path(folder)),
+        )
+        .json(0)
+    };
+    assert_eq!(add("mine/app")["changed"], true);
+    std::fs::rename(home.path("mine"), home.path("theirs")).unwrap();
+    assert_eq!(add("theirs/app")["changed"], false);
+}

@@ -150,3 +150,14 @@ fn a_run_with_nothing_to_do_touches_no_mtime() {
     home.delete(".agents/.loopx-work");
     is_idle("add pack");
 }
+
+#[test]
+fn verify_does_not_pass_quietly_where_there_is_nothing_to_verify() {
+    let home = Home::new();
+    home.refuses("verify --skills-dir slip", "invalid_skills_dir");
+    home.skill(".agents/skills/tea", "its ledger was never committed");
+    assert_eq!(
+        home.short(&home.json("skills verify", 0)["notices"][0]["message"]),
+        "nothing was verified: no ledger in `~/.agents/skills` lists a skill"
+    );
+}

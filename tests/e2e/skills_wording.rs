@@ -58,6 +58,7 @@ $ loopx skills list
 `~/.agents/skills`: 0 skills
 $ loopx skills verify
 `~/.agents/skills`: loopx has installed nothing here
+! warning: nothing was verified: no ledger in `~/.agents/skills` lists a skill
 $ loopx skills remove --all
 `~/.agents/skills`: nothing to do
 $ loopx skills rollback

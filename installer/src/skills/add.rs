@@ -12,7 +12,7 @@ use crate::draft::{Draft, ManifestPlan};
 use crate::engine::Plan;
 use crate::source::Pack;
 use crate::state::RootState;
-use crate::{Engine, Outcome, Permit, Result, Root, Skipped, origin};
+use crate::{Engine, Outcome, Permit, Result, Root, Skipped, SourceError, origin};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Added {
@@ -22,7 +22,7 @@ pub struct Added {
     pub skipped: Vec<Skipped>,
 }
 
-/// Installs the skills called `only` from the absolute path `source`. Where `only` is empty it
+/// Installs the skills called `only` from the folder `source`. Where `only` is empty it
 /// installs them all, and removes those that the source no longer has.
 pub fn add(
     engine: &Engine<'_>,
@@ -31,20 +31,22 @@ pub fn add(
     only: &[SkillId],
     permit: Permit,
 ) -> Result<Outcome<Added>> {
-    let pack = Pack::read(source, only, root, engine.observer)?;
+    let pack = Pack::read(&std::path::absolute(source)?, only, root, engine.observer)?;
     if pack.folder.to_str().is_none() {
-        return Err(crate::SourceError::NotUnicode(pack.folder).into());
+        return Err(SourceError::NotUnicode(pack.folder).into());
     }
     let origins: Vec<_> = pack
         .skills
         .iter()
-        .map(|skill| origin::of_folder(root, &pack.folder, skill.path.clone()))
+        .map(|skill| {
+            origin::of_folder(root, &pack.folder, skill.path.clone(), source.is_relative())
+        })
         .collect();
     let outcome = engine.run(&[root], || {
         let state = RootState::read(root)?;
         let mut draft = Draft::new(&state, permit, engine.dry_run)?;
         let dropped = if only.is_empty() {
-            dropped(root, &draft.ledger, &pack)
+            dropped(root, &draft.ledger, &pack)?
         } else {
             Vec::new()
         };
@@ -68,19 +70,33 @@ pub fn add(
     })
 }
 
-/// A skill whose `SKILL.md` has become unusable was not dropped: its author made a mistake.
-fn dropped(root: &Root, ledger: &Ledger, pack: &Pack) -> Vec<SkillId> {
-    let from_pack = ledger.skills.iter().filter(|(_, record)| {
-        origin::source_folder(root, &record.origin).as_ref() == Some(&pack.folder)
-    });
-    from_pack
-        .filter(|(id, record)| {
-            let folder = origin::skill_folder(root, &record.origin);
-            pack.skills.iter().all(|skill| skill.id != **id)
-                && pack.skipped.iter().all(|skip| {
-                    skip.name.as_ref() != Some(id) && skip.path.parent() != folder.as_deref()
-                })
-        })
-        .map(|(id, _)| id.clone())
-        .collect()
+/// The skills that came from `pack`, and that its author has taken out.
+fn dropped(root: &Root, ledger: &Ledger, pack: &Pack) -> Result<Vec<SkillId>> {
+    let mut dropped = Vec::new();
+    for (id, record) in &ledger.skills {
+        let is_from_pack =
+            origin::source_folder(root, &record.origin).as_ref() == Some(&pack.folder);
+        let Some(folder) = origin::skill_folder(root, &record.origin).filter(|_| is_from_pack)
+        else {
+            continue;
+        };
+        // A `SKILL.md` that has become unusable is a mistake, not a removal.
+        let is_skipped =
+            |skip: &Skipped| skip.name.as_ref() == Some(id) || skip.path.parent() == Some(&folder);
+        if pack.skills.iter().any(|skill| skill.id == *id) || pack.skipped.iter().any(is_skipped) {
+            continue;
+        }
+        let mut inside = folder.ancestors().take_while(|above| *above != pack.folder);
+        match inside.find(|above| above.is_symlink()) {
+            Some(link) if !link.exists() => {
+                return Err(SourceError::LinkDangles(link.to_owned()).into());
+            }
+            // The source now links to the installed skill, which may be the only copy.
+            Some(_)
+                if loopx_platform::resolve(&folder)
+                    .is_ok_and(|real| real.starts_with(root.real())) => {}
+            _ => dropped.push(id.clone()),
+        }
+    }
+    Ok(dropped)
 }
