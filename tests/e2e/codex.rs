@@ -73,7 +73,7 @@ fn codex_loads_skills_that_it_rejects_as_their_authors_saved_them() {
         format!("\u{feff}{}", text("bom")),
     );
     home.write(&format!("{pack}/linked/README.md"), text("linked"));
-    std::os::unix::fs::symlink("README.md", home.path(pack).join("linked/SKILL.md")).unwrap();
+    home.link(&format!("{pack}/linked/SKILL.md"), "README.md");
     home.write(&format!("{pack}/lower/skill.md"), text("lower"));
     home.write(
         &format!("{pack}/utf16-be/SKILL.md"),

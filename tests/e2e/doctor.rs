@@ -210,21 +210,14 @@ fn each_host_is_checked_in_the_roots_that_it_scans() {
 #[test]
 fn a_folder_linked_into_two_roots_is_found_once() {
     let home = installed();
-    fs::create_dir_all(home.path(ROOT)).unwrap();
-    std::os::unix::fs::symlink(
-        "../../.codex/skills/loopx",
-        home.path(".agents/skills/loopx"),
-    )
-    .unwrap();
-    std::os::unix::fs::symlink(".", home.path(".agents/skills/loop")).unwrap();
+    home.link(".agents/skills/loopx", "../../.codex/skills/loopx");
+    home.link(".agents/skills/loop", ".");
     assert_eq!(failed(&home.json("doctor", 0)), [""; 0]);
 }
 
 #[cfg(unix)]
 #[test]
 fn a_launcher_that_is_missing_or_shadowed_only_warns() {
-    use std::os::unix::fs::PermissionsExt;
-
     let home = installed();
     let detail = || {
         let mut command = home.command(binary());
@@ -240,7 +233,7 @@ fn a_launcher_that_is_missing_or_shadowed_only_warns() {
     };
     home.write("bin/loopx", "#!/bin/sh\n");
     assert!(detail().contains("is not on `PATH`"));
-    fs::set_permissions(home.path("bin/loopx"), fs::Permissions::from_mode(0o755)).unwrap();
+    home.set_mode("bin/loopx", 0o755);
     assert!(detail().contains(&format!(
         "another program, `{}`",
         home.path("bin/loopx").display()

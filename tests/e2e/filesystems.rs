@@ -1,7 +1,6 @@
 //! The filesystems that users really have.
 
 use std::fs;
-use std::os::unix::fs::symlink;
 
 use serde_json::json;
 use snapbox::{assert_data_eq, str};
@@ -133,8 +132,7 @@ removed loopx-skills
 fn a_root_that_is_a_link_stays_one_and_works_beside_its_target() {
     let home = Home::new();
     fs::create_dir_all(home.path("dotfiles/agent-skills")).unwrap();
-    fs::create_dir(home.path(".agents")).unwrap();
-    symlink("../dotfiles/agent-skills", home.path(ROOT)).unwrap();
+    home.link(ROOT, "../dotfiles/agent-skills");
     before_an_upgrade(&home);
     upgrade_force_remove_and_roll_back(&home);
     assert!(home.path(ROOT).is_symlink());
@@ -146,8 +144,7 @@ fn a_root_that_is_a_link_stays_one_and_works_beside_its_target() {
 #[test]
 fn a_root_that_is_a_dangling_link_is_refused() {
     let home = Home::new();
-    fs::create_dir(home.path(".codex")).unwrap();
-    symlink("../unplugged/skills", home.path(CODEX_ROOT)).unwrap();
+    home.link(CODEX_ROOT, "../unplugged/skills");
     let before = untouched(&home.path(""));
     assert_data_eq!(
         home.loopx(INSTALL).exits(1).transcript(),

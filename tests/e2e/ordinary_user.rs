@@ -1,7 +1,7 @@
 //! Folders that the user may not write. Where the tests run as root, `loopx` runs as nobody.
 
-use std::fs::{self, Permissions};
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
@@ -32,7 +32,7 @@ impl User {
         // The build folder may be closed to nobody. A copy by this process could be busy.
         user.tool(Command::new("cp").arg(binary()).arg("loopx"));
         if is_nobody {
-            user.set_mode("..", 0o755);
+            user.home.set_mode("..", 0o755);
             user.tool(Command::new("chown").args(["-R", &NOBODY.to_string(), "."]));
         }
         let reaches_home = user.command("--version").output().is_ok();
@@ -50,10 +50,6 @@ impl User {
                 .unwrap()
                 .success()
         );
-    }
-
-    fn set_mode(&self, inner: &str, mode: u32) {
-        fs::set_permissions(self.home.path(inner), Permissions::from_mode(mode)).unwrap();
     }
 
     fn command(&self, line: &str) -> Command {
@@ -85,11 +81,11 @@ fn a_writable_root_is_enough_without_a_writable_parent_or_home() {
     };
     let (home, root) = (&user.home, user.home.path(ROOT));
     let write_pack = |version| {
-        user.set_mode("", 0o755);
+        user.home.set_mode("", 0o755);
         release(home, version);
-        user.set_mode("", 0o555);
+        user.home.set_mode("", 0o555);
     };
-    user.set_mode(".agents", 0o555);
+    user.home.set_mode(".agents", 0o555);
     write_pack(1);
     user.json(ADD, 0);
     let first = restorable(&root);
@@ -111,7 +107,7 @@ fn without_a_writable_home_an_install_goes_on_and_retires_nothing() {
     let Some(user) = User::new(&[ROOT, CODEX_ROOT]) else {
         return;
     };
-    user.set_mode("", 0o555);
+    user.home.set_mode("", 0o555);
     user.json(INSTALL, 0);
     let result = user.json(&format!("{INSTALL} --skills-dir {ROOT}"), 0);
     assert_eq!(result["skill_reconciliation"]["skipped"], json!(BUNDLED));
@@ -124,7 +120,7 @@ fn a_root_that_cannot_be_created_or_written_is_named() {
         let Some(user) = User::new(&[folder]) else {
             return;
         };
-        user.set_mode(folder, 0o555);
+        user.home.set_mode(folder, 0o555);
         let before = untouched(&user.home.path(".codex"));
         let result = user.json(INSTALL, 1);
         assert_eq!(result["error_code"], "permission_denied");
@@ -146,7 +142,7 @@ fn another_root_that_is_closed_does_not_stop_the_install() {
         let Some(user) = User::new(&[ROOT]) else {
             return;
         };
-        user.set_mode(closed, 0);
+        user.home.set_mode(closed, 0);
         assert_eq!(user.json(INSTALL, 0)["after"]["ready"], true);
         user.json(CHECK, 0);
     }
@@ -156,7 +152,7 @@ fn another_root_that_is_closed_does_not_stop_the_install() {
 fn a_skill_with_an_unreadable_file_is_preserved() {
     let Some(user) = User::new(&[]) else { return };
     user.json(INSTALL, 0);
-    user.set_mode(".codex/skills/loopx/SKILL.md", 0);
+    user.home.set_mode(".codex/skills/loopx/SKILL.md", 0);
     assert_eq!(
         user.json("doctor", 0)["skill_readback"]["digest_mismatches"],
         json!(["loopx"])
@@ -171,7 +167,7 @@ fn a_skill_with_an_unreadable_file_is_preserved() {
 fn a_ledger_that_may_not_be_read_is_not_taken_for_a_broken_one() {
     let Some(user) = User::new(&[]) else { return };
     user.json(INSTALL, 0);
-    user.set_mode(LEDGER, 0);
+    user.home.set_mode(LEDGER, 0);
     let result = user.json(&format!("{INSTALL} --force"), 1);
     assert_eq!(result["error_code"], "permission_denied");
     assert_eq!(user.json("doctor", 1)["error"], result["error"]);

@@ -145,7 +145,7 @@ fn the_first_status_that_applies_is_reported() {
     );
     set_in_manifest(&home, "/owner", "another");
     expect("manifest_contract_invalid", "integrity_ok", json!(false));
-    fs::remove_file(home.path(".codex/skills/loopx-skills/SKILL.md")).unwrap();
+    home.delete(".codex/skills/loopx-skills/SKILL.md");
     expect(
         "required_skills_missing",
         "missing_skill_ids",
@@ -153,7 +153,7 @@ fn the_first_status_that_applies_is_reported() {
     );
     home.write(MANIFEST, "{");
     expect("manifest_missing_or_invalid", "loopx_version", json!(null));
-    fs::remove_file(home.path(MANIFEST)).unwrap();
+    home.delete(MANIFEST);
     expect(
         "manifest_missing_or_invalid",
         "materialized_skill_ids",
@@ -167,7 +167,7 @@ fn the_first_status_that_applies_is_reported() {
 #[test]
 fn an_install_mends_a_damaged_manifest_and_rewrites_no_skill() {
     let damages: [fn(&Home); 6] = [
-        |home| fs::remove_file(home.path(MANIFEST)).unwrap(),
+        |home| home.delete(MANIFEST),
         |home| home.write(MANIFEST, "{"),
         |home| set_in_manifest(home, "/owner", "another"),
         |home| set_in_manifest(home, "/skills/digest", "another"),
@@ -200,7 +200,7 @@ fn unknown_keys_in_the_manifest_are_ignored() {
 #[test]
 fn the_marker_counts_in_the_digest() {
     let home = installed();
-    fs::remove_file(home.path(".codex/skills/loopx/.loopx-skill-version.json")).unwrap();
+    home.delete(".codex/skills/loopx/.loopx-skill-version.json");
     let readback = readback(&home);
     assert_eq!(readback["status"], "skill_digest_mismatch");
     assert_eq!(readback["version_marker_mismatches"], json!(["loopx"]));
@@ -212,7 +212,7 @@ fn a_skill_that_missed_an_upgrade_reads_back_as_old_once_its_edit_is_gone() {
     builds::install(&home, &builds::earlier(), Owner::Cli);
     home.write(".codex/skills/loopx/notes.md", "Mine.");
     home.json(INSTALL, 1);
-    fs::remove_file(home.path(".codex/skills/loopx/notes.md")).unwrap();
+    home.delete(".codex/skills/loopx/notes.md");
     assert_eq!(readback(&home)["status"], "loopx_version_mismatch");
     assert_eq!(
         statuses(&home.json(INSTALL, 0)),

@@ -208,8 +208,7 @@ fn trouble_in_the_other_root_does_not_stop_the_install() {
 #[test]
 fn a_root_that_links_to_the_other_is_not_its_duplicate() {
     let home = installed();
-    std::fs::create_dir(home.path(".agents")).unwrap();
-    std::os::unix::fs::symlink("../.codex/skills", home.path(ROOT)).unwrap();
+    home.link(ROOT, "../.codex/skills");
     let result = home.json(MOVE, 0);
     assert_eq!(result["changed"], false);
     assert_eq!(result["skill_reconciliation"]["skipped"], json!([]));
@@ -220,12 +219,7 @@ fn a_root_that_links_to_the_other_is_not_its_duplicate() {
 #[test]
 fn a_skill_that_the_other_root_links_to_is_not_its_duplicate() {
     let home = installed();
-    std::fs::create_dir_all(home.path(ROOT)).unwrap();
-    std::os::unix::fs::symlink(
-        "../../.codex/skills/loopx",
-        home.path(".agents/skills/loopx"),
-    )
-    .unwrap();
+    home.link(".agents/skills/loopx", "../../.codex/skills/loopx");
     let result = home.json(INSTALL, 0);
     assert_eq!(result["changed"], false);
     assert_eq!(result["skill_reconciliation"]["skipped"], json!([]));

@@ -1,6 +1,5 @@
 //! Living beside the reference implementation, the Python LoopX.
 
-use std::fs;
 use std::io::{BufRead, BufReader};
 use std::mem::discriminant;
 use std::process::Stdio;
@@ -199,7 +198,7 @@ fn we_take_back_a_root_that_it_installed_over() {
     // It takes our entry for the user's own, and goes ahead only once that is gone.
     theirs(&peers, &home, INSTALL, 1);
     home.json(CHECK, 0);
-    fs::remove_dir_all(home.path(".codex/skills/loopx")).unwrap();
+    home.delete(".codex/skills/loopx");
     theirs(&peers, &home, INSTALL, 0);
 
     let before = restorable(&home.path(CODEX_ROOT));

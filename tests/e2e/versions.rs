@@ -1,6 +1,5 @@
 //! A pack of three skills in numbered versions, for tests that upgrade one.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use crate::home::{Home, ROOT};
@@ -12,7 +11,7 @@ pub(crate) const ADD: &str = "skills add pack";
 /// Replaces the folder `pack`. Each version changes, adds and drops a file in every skill.
 pub(crate) fn release(home: &Home, version: u32) {
     if home.path("pack").exists() {
-        fs::remove_dir_all(home.path("pack")).unwrap();
+        home.delete("pack");
     }
     for skill in SKILLS {
         home.skill(&format!("pack/{skill}"), &format!("Version {version}."));

@@ -129,8 +129,7 @@ fn a_shell_runs_exactly_the_command_that_was_named() {
         "my tools/it's $(exit 1); {{host}} {{cli}} \\ \"#/loopx",
         "version=2/loopx",
     ] {
-        std::fs::create_dir_all(home.path(name).parent().unwrap()).unwrap();
-        std::os::unix::fs::symlink(crate::home::binary(), home.path(name)).unwrap();
+        home.link(name, crate::home::binary());
         home.run(home.loopx_command(INSTALL).args(["--cli-bin", name]))
             .exits(0);
 

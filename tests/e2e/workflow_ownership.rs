@@ -60,7 +60,7 @@ fn an_upgrade_keeps_an_edited_skill_whole_and_goes_on_with_the_others() {
     let home = outdated();
     edit(&home, "loopx-skills/SKILL.md");
     home.write(".codex/skills/loopx-skills/.SKILL.md.swp", "unsaved");
-    fs::remove_file(home.path(".codex/skills/loopx-skills/dropped.md")).unwrap();
+    home.delete(".codex/skills/loopx-skills/dropped.md");
     let state = || {
         (
             contents(&home.path(".codex/skills/loopx-skills")),
@@ -202,12 +202,7 @@ hint: to move yours to a backup and go ahead: `loopx workflow-skills --install -
 fn nothing_is_written_through_a_linked_skill() {
     let home = Home::new();
     home.skill("dotfiles/loopx", "My own.");
-    fs::create_dir_all(home.path(CODEX_ROOT)).unwrap();
-    std::os::unix::fs::symlink(
-        home.path("dotfiles/loopx"),
-        home.path(".codex/skills/loopx"),
-    )
-    .unwrap();
+    home.link(".codex/skills/loopx", home.path("dotfiles/loopx"));
     let before = untouched(&home.path("dotfiles"));
     assert_eq!(
         home.json(INSTALL, 1)["installed"]["loopx"],
@@ -248,7 +243,7 @@ fn use_is_not_an_edit() {
 #[test]
 fn a_deleted_skill_is_created_again() {
     let home = installed();
-    fs::remove_dir_all(home.path(".codex/skills/loopx-skills")).unwrap();
+    home.delete(".codex/skills/loopx-skills");
     assert_eq!(
         home.json(INSTALL, 0)["installed"]["loopx-skills"],
         "created"
@@ -259,8 +254,8 @@ fn a_deleted_skill_is_created_again() {
 #[test]
 fn copies_equal_to_ours_are_taken_over_but_never_removed_before_that() {
     let home = installed();
-    fs::remove_file(home.path(LEDGER)).unwrap();
-    fs::remove_file(home.path(MANIFEST)).unwrap();
+    home.delete(LEDGER);
+    home.delete(MANIFEST);
     assert_eq!(home.json(UNINSTALL, 0)["changed"], false);
     let before = untouched(&home.path(".codex/skills/loopx"));
     assert_eq!(
