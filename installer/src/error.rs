@@ -61,6 +61,8 @@ pub enum Error {
     ReferenceInstall(PathBuf),
     #[error("no skill `{name}` is installed in `{root}`")]
     NotInstalled { name: SkillId, root: PathBuf },
+    #[error("the ledger has lost its record of {}, so they cannot be told from your own", quoted(.0))]
+    Unrecorded(Vec<SkillId>),
     #[error("`{0}` was not installed by loopx, so it stays")]
     NotOurs(PathBuf),
     #[error("there is nothing to undo in `{0}`")]

@@ -96,6 +96,7 @@ impl<'a> Hints<'a> {
                 fail(Code::ReferenceInstall).try_running("to take it over, keeping a backup and any edits", self.again(&["--adopt"]))
             }
             Error::NotInstalled { .. } => look(Code::NotInstalled, "to see what is there"),
+            Error::Unrecorded(_) => fail(Code::PreservedUnmanaged).try_running("record them again first", self.on(root, &["workflow-skills", "--install"])),
             Error::NotOurs(_) => fail(Code::PreservedUnmanaged).advise("if you no longer want it, delete it yourself"),
             Error::NothingToRollBack(_) => fail(Code::NothingToRollBack).advise("if you meant another folder, name it with `--skills-dir` or `--global`"),
             Error::LaterChange(_) => look(Code::LaterChange, "save that change elsewhere and revert it first; to see the edited files"),

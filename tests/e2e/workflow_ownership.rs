@@ -399,3 +399,23 @@ fn a_newer_ledger_or_manifest_is_refused_even_by_force() {
         assert_eq!(untouched(&home.path("")), before);
     }
 }
+
+#[test]
+fn uninstall_does_not_pass_over_skills_that_the_ledger_has_lost() {
+    let home = Home::new();
+    home.json("workflow-skills --install", 0);
+    home.delete(".codex/skills/.loopx-skills.json");
+    let refused = home.json("workflow-skills --uninstall", 1);
+    assert!(
+        refused["error"]
+            .as_str()
+            .unwrap()
+            .contains("`loopx-skills`"),
+        "{refused:#}"
+    );
+    assert!(home.has(".codex/skills/loopx-skills/SKILL.md"));
+
+    home.json("workflow-skills --install", 0);
+    home.json("workflow-skills --uninstall", 0);
+    assert!(!home.has(".codex/skills/loopx-skills"));
+}

@@ -44,6 +44,22 @@ pub fn uninstall(engine: &Engine<'_>, request: &Request<'_>) -> Result<Outcome<U
             (false, false) => return Err(Error::ReferenceInstall(root.path().to_owned())),
         };
         ids.extend(draft.ledger.bundled().map(|(id, _)| id.clone()));
+        let listed = state
+            .manifest
+            .valid()
+            .into_iter()
+            .flat_map(|manifest| manifest.skills.items.keys());
+        let unrecorded: Vec<_> = listed
+            .filter(|id| {
+                !draft.ledger.skills.contains_key(id)
+                    && !ids.contains(id)
+                    && state.path(id).is_dir()
+            })
+            .cloned()
+            .collect();
+        if !unrecorded.is_empty() {
+            return Err(Error::Unrecorded(unrecorded));
+        }
         state
             .examine_all(&ids)?
             .into_iter()

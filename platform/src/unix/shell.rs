@@ -14,12 +14,17 @@ pub(crate) fn quote(word: &str) -> String {
     let escaped: String = word
         .bytes()
         .map(|byte| match byte {
-            b'\\' | b'\'' => format!("\\{}", char::from(byte)),
+            b'\\' | b'\'' | b'%' | b'-' => format!("\\{byte:03o}"),
             b' '..=b'~' => char::from(byte).to_string(),
             _ => format!("\\{byte:03o}"),
         })
         .collect();
-    format!("$'{escaped}'")
+    // dash has no `$'…'`, and a substitution drops a final line feed.
+    if word.ends_with('\n') {
+        format!("$'{escaped}'")
+    } else {
+        format!("\"$(printf '{escaped}')\"")
+    }
 }
 
 #[expect(
@@ -35,7 +40,7 @@ mod tests {
     use std::process::Command;
 
     #[test]
-    fn bash_reads_back_exactly_the_words() {
+    fn shells_read_back_exactly_the_words() {
         let words = [
             "plain",
             "",
@@ -44,15 +49,18 @@ mod tests {
             "$(id) `id` \"x\" \\",
             "~",
             "a\nb\u{1b}[0m'\\",
+            "-%s\t1",
             "*",
             "=x",
         ];
         let line = crate::shell_command(["printf", "%s\\0"].iter().chain(&words));
         assert!(!line.contains(char::is_control));
-        let output = Command::new("bash").args(["-c", &line]).output().unwrap();
-        assert_eq!(
-            String::from_utf8(output.stdout).unwrap(),
-            words.join("\0") + "\0"
-        );
+        for shell in ["sh", "bash"] {
+            let output = Command::new(shell).args(["-c", &line]).output().unwrap();
+            assert_eq!(
+                String::from_utf8(output.stdout).unwrap(),
+                words.join("\0") + "\0"
+            );
+        }
     }
 }
