@@ -8,13 +8,13 @@ use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use loopx_manifests::journal::Journal;
+use loopx_manifests::journal::{Fingerprint, Journal, Step};
 use loopx_manifests::{EntryName, FormatError, Stored};
 use loopx_platform::Op;
 
 use super::{Engine, work};
-use crate::tree::Seen;
-use crate::tree::walk::{self, LINK_SUFFIX};
+use crate::tree::walk::{self, LINK_SUFFIX, View};
+use crate::tree::{Found, Seen};
 use crate::{Error, Record, Result, Root};
 
 const STAGED_PREFIX: &str = ".new-";
@@ -83,10 +83,15 @@ impl Generation {
         dirty: &mut Vec<PathBuf>,
     ) -> Result<Self> {
         let work = work::prepare(engine, root, dirty)?;
-        let number = History::of(root)?
-            .0
-            .last()
-            .map_or(1, |last| last.number + 1);
+        let last = History::of(root)?.0.pop();
+        let number = last.as_ref().map_or(0, |last| last.number).checked_add(1);
+        let number = number
+            .ok_or_else(|| io::Error::other(format!("`{}` has no number left", work.display())))?;
+        // Its run may have died before flushing the commit, and this one builds on it.
+        dirty.extend(
+            last.filter(|last| last.state == State::Committed)
+                .map(|last| last.folder),
+        );
         let folder = work.join(number.to_string());
         engine.disk.apply(Op::CreateDir(&folder))?;
         // What is parked stays as private as it was.
@@ -133,11 +138,23 @@ impl Generation {
     /// Where a parked entry rests once the transaction is over.
     pub(crate) fn backup(&self, name: &EntryName) -> PathBuf {
         let stand_in = self.folder.join(format!("{name}{LINK_SUFFIX}"));
-        if stand_in.is_file() {
+        let parked = self.parked(name);
+        // While the link is still there, its stand-in may be half written.
+        if stand_in.is_file() && !parked.is_symlink() {
             stand_in
         } else {
-            self.parked(name)
+            parked
         }
+    }
+
+    /// What the backup of a step holds now, and the view that gives its original names. A skill
+    /// may have names of its own that look hidden, so they are tried as they are first.
+    pub(crate) fn read_backup(&self, step: &Step) -> io::Result<(Option<Fingerprint>, View)> {
+        let read = |view| Found::at(&self.backup(&step.name), view).map(|it| it.fingerprint());
+        Ok(match read(View::Live)? {
+            plain if plain == step.before => (plain, View::Live),
+            _ => (read(View::Parked)?, View::Parked),
+        })
     }
 
     pub(super) fn exposed_flag(&self) -> PathBuf {
@@ -212,7 +229,7 @@ impl History {
         for work in work::existing(root) {
             for name in names(&work)?.unwrap_or_default() {
                 let folder = work.join(&name);
-                let Some(number) = name.to_str().and_then(|name| name.parse::<u32>().ok()) else {
+                let Some(number) = name.to_str().and_then(|name| name.parse().ok()) else {
                     continue;
                 };
                 let content = if work::is_real_folder(&folder) {
@@ -222,7 +239,7 @@ impl History {
                 };
                 generations.push(Generation {
                     root: root.clone(),
-                    number: number.into(),
+                    number,
                     state: content.as_deref().map_or(State::Kept, State::of),
                     exposed: content
                         .is_some_and(|names| names.iter().any(|name| name == EXPOSED_FLAG)),

@@ -17,7 +17,10 @@ pub(super) fn hide(engine: &Engine<'_>, generation: &Generation) -> io::Result<(
         return Ok(());
     }
     let mut dirty = Vec::new();
-    for item in walk::list(&generation.folder, View::Live, true)?.unwrap_or_default() {
+    let mut items = walk::list(&generation.folder, View::Live, true)?.unwrap_or_default();
+    // Links last, since only they need free space.
+    items.sort_by_key(|item| matches!(item.kind, Kind::Link(_)));
+    for item in items {
         let name = item.name.file_name();
         match &item.kind {
             Kind::File if walk::is_skill_file(name) && !name.ends_with(SAVED_SUFFIX) => {
@@ -42,11 +45,18 @@ fn save(engine: &Engine<'_>, path: &Path) -> io::Result<()> {
 
 fn replace_link(engine: &Engine<'_>, link: &Path, target: &Path) -> io::Result<()> {
     let stand_in = with_suffix(link, LINK_SUFFIX);
-    // An interrupted attempt may have left it half written.
-    engine.disk.apply(Op::Remove(&stand_in))?;
+    let bytes = target.as_os_str().as_encoded_bytes();
+    match walk::kind(&stand_in, View::Live)? {
+        None => {}
+        // An interrupted attempt left it, perhaps half written.
+        Some(Kind::File) if bytes.starts_with(&fs_err::read(&stand_in)?) => {
+            engine.disk.apply(Op::Remove(&stand_in))?;
+        }
+        Some(_) => save(engine, &stand_in)?,
+    }
     engine.disk.apply(Op::Write {
         path: &stand_in,
-        bytes: target.to_string_lossy().as_bytes(),
+        bytes,
         executable: false,
     })?;
     engine.flush(

@@ -102,7 +102,7 @@ pub(super) fn scatter(
     dirty: &mut Vec<PathBuf>,
 ) -> io::Result<()> {
     if !walk::exists(to)? {
-        return engine.rename(from, to);
+        return put_back(engine, from, to);
     }
     if is_real_folder(from) && is_real_folder(to) {
         for name in skill_file_first(from)?.into_iter().rev() {
@@ -114,6 +114,16 @@ pub(super) fn scatter(
         }
     }
     Ok(())
+}
+
+/// Leaves `from` where it is if the user has just taken the name, or deleted the folder above it.
+pub(super) fn put_back(engine: &Engine<'_>, from: &Path, to: &Path) -> io::Result<()> {
+    match engine.rename(from, to) {
+        Err(error) if matches!(error.kind(), ErrorKind::AlreadyExists | ErrorKind::NotFound) => {
+            Ok(())
+        }
+        result => result,
+    }
 }
 
 fn skill_file_first(folder: &Path) -> io::Result<Vec<OsString>> {

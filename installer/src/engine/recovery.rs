@@ -1,6 +1,8 @@
 //! Bringing every generation of a root to rest: undone, committed, or gone.
 
 use std::collections::BTreeSet;
+use std::io;
+use std::path::Path;
 
 use super::generation::State;
 use super::{Engine, Generation, History, Shared, hide, undo};
@@ -16,19 +18,12 @@ pub(super) enum Occasion {
 /// The roots that must be locked to settle `root`. None where it is at rest.
 pub(super) fn roots_to_settle(engine: &Engine<'_>, root: &Root) -> Result<Vec<Root>> {
     let mut roots = Vec::new();
-    for generation in History::of(root)?
-        .0
-        .iter()
-        .filter(|generation| !generation.is_at_rest())
-    {
-        roots.push(root.clone());
-        // An unreadable journal is reported once the lock is held: its writer may be at work.
-        if let (State::Pending, Ok(journal)) = (generation.state, generation.journal())
-            && let Some(shared) = Shared::of(engine, generation, &journal)?
-        {
-            roots.extend(shared.generations()?.into_iter().map(|peer| peer.root));
-        }
+    let mut untidy = !History::of(root)?.0.iter().all(Generation::is_at_rest);
+    for shared in Shared::listing(engine, root) {
+        roots.extend(shared.unsettled());
+        untidy |= !shared.committed;
     }
+    roots.extend(untidy.then(|| root.clone()));
     Ok(roots)
 }
 
@@ -56,6 +51,14 @@ pub(super) fn settle(
             }
         }
     }
+    // Leftovers harm no skill, so they must not stand in the way of the next command.
+    let tolerate = |leftover: &Path, tidied: io::Result<()>| {
+        if let Err(error) = tidied {
+            let leftover = leftover.display();
+            let warning = format!("`{leftover}` is left to tidy up: {error}");
+            engine.observer.warn(warning);
+        }
+    };
     for root in roots {
         for generation in History::of(root)?.0 {
             let folder = generation.folder.clone();
@@ -64,12 +67,11 @@ pub(super) fn settle(
                 State::Committed | State::Kept => hide::hide(engine, &generation),
                 State::Pending => Ok(()),
             };
-            // Leftovers harm no skill, so they must not stand in the way of the next command.
-            if let Err(error) = tidied {
-                engine.observer.warn(format!(
-                    "`{}` is left to tidy up: {error}",
-                    folder.display()
-                ));
+            tolerate(&folder, tidied);
+        }
+        for shared in Shared::listing(engine, root) {
+            if !shared.committed && shared.unsettled().next().is_none() {
+                tolerate(&shared.path(), shared.remove(engine));
             }
         }
     }
@@ -79,11 +81,16 @@ pub(super) fn settle(
 /// Ends a pending transaction in all its roots. Says whether it had committed.
 fn end(engine: &Engine<'_>, generation: Generation) -> Result<bool> {
     let journal = generation.journal()?;
+    // Whoever renamed a journal may have died before flushing it. A disk that cannot flush must
+    // not keep the old entries from coming back, though.
     let Some(shared) = Shared::of(engine, &generation, &journal)? else {
+        let _ = generation.flush(engine);
         return undo::undo(engine, generation, &journal).map(|()| false);
     };
-    // Whoever renamed the shared journal may have died before flushing it.
-    shared.flush(engine)?;
+    let flushed = shared.flush(engine);
+    if shared.committed {
+        flushed?;
+    }
     let mut result = Ok(());
     for mut member in shared
         .generations()?
@@ -102,9 +109,5 @@ fn end(engine: &Engine<'_>, generation: Generation) -> Result<bool> {
                 .and_then(|journal| undo::undo(engine, member, &journal))
         });
     }
-    result?;
-    if !shared.committed {
-        shared.remove(engine)?;
-    }
-    Ok(shared.committed)
+    result.map(|()| shared.committed)
 }

@@ -9,8 +9,7 @@ use serde::Serialize;
 use super::generation::State;
 use super::locks::Locks;
 use super::{Engine, Generation, History, Outcome, Shared, work};
-use crate::tree::Found;
-use crate::tree::walk::{self, View};
+use crate::tree::walk;
 use crate::{Error, Result, Root};
 
 /// How many rollbacks are possible.
@@ -171,7 +170,7 @@ fn holds_user_content(generation: &Generation, journal: &Journal) -> Result<bool
         return Ok(true);
     }
     for step in &journal.steps {
-        let parked = Found::at(&generation.backup(&step.name), View::Parked)?.fingerprint();
+        let (parked, _) = generation.read_backup(step)?;
         if parked.is_some() && parked != step.before {
             return Ok(true);
         }

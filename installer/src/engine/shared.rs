@@ -4,6 +4,7 @@
 //! data folder because a root's own journal may have come with a cloned repository, and must
 //! not be able to name other folders.
 
+use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -61,14 +62,35 @@ impl Shared {
         let (Some(id), Some(folder)) = (journal.shared, folder(engine)) else {
             return Ok(None);
         };
+        let shared = Self::read(folder, id)?;
+        Ok(shared.filter(|shared| shared.journal.members.contains(&member(generation))))
+    }
+
+    /// Every shared journal that lists `root`. They lead to the other roots even once this one
+    /// is at rest. One that cannot be read is reported by the generation that needs it.
+    pub(super) fn listing(engine: &Engine<'_>, root: &Root) -> Vec<Self> {
+        let Some(folder) = folder(engine) else {
+            return Vec::new();
+        };
+        let read = |name: &OsString| {
+            let id = Digest::from_hex(name.to_str()?.split('.').next()?)?;
+            Self::read(folder.clone(), id).ok()?
+        };
+        let names = walk::names(&folder).unwrap_or_default();
+        names
+            .iter()
+            .filter_map(read)
+            .filter(|shared| shared.roots().any(|listed| listed == root.real()))
+            .collect()
+    }
+
+    fn read(folder: PathBuf, id: Digest) -> Result<Option<Self>> {
         for committed in [true, false] {
             let path = path(&folder, id, committed);
             if walk::exists(&path)? {
-                let journal: SharedJournal = read_journal(&path)?;
-                let listed = journal.members.contains(&member(generation));
-                return Ok(listed.then_some(Self {
+                return Ok(Some(Self {
+                    journal: read_journal(&path)?,
                     folder,
-                    journal,
                     id,
                     committed,
                 }));
@@ -77,16 +99,23 @@ impl Shared {
         Ok(None)
     }
 
+    /// The roots within reach in which this transaction has not come to rest.
+    pub(super) fn unsettled(&self) -> impl Iterator<Item = Root> {
+        let members = self.journal.members.iter();
+        members
+            .filter_map(|member| generation(member).ok()?)
+            .filter(|generation| !generation.is_at_rest())
+            .map(|generation| generation.root)
+    }
+
     /// The generations of this transaction that still exist, in the order of publishing.
     pub(crate) fn generations(&self) -> Result<Vec<Generation>> {
         let mut generations = Vec::new();
         for member in &self.journal.members {
-            let History(all) = History::of(&Root::new(Path::new(&member.root))?)?;
-            generations.extend(all.into_iter().filter(|generation| {
-                generation.number == member.generation
-                    && generation
-                        .journal()
-                        .is_ok_and(|journal| journal.shared == Some(self.id))
+            generations.extend(generation(member)?.filter(|generation| {
+                generation
+                    .journal()
+                    .is_ok_and(|journal| journal.shared == Some(self.id))
             }));
         }
         Ok(generations)
@@ -118,7 +147,7 @@ impl Shared {
         })
     }
 
-    fn path(&self) -> PathBuf {
+    pub(super) fn path(&self) -> PathBuf {
         path(&self.folder, self.id, self.committed)
     }
 }
@@ -132,6 +161,11 @@ fn path(folder: &Path, id: Digest, committed: bool) -> PathBuf {
         "{id}.{}.json",
         if committed { "record" } else { "journal" }
     ))
+}
+
+fn generation(member: &Member) -> Result<Option<Generation>> {
+    let History(all) = History::of(&Root::new(Path::new(&member.root))?)?;
+    Ok(all.into_iter().find(|it| it.number == member.generation))
 }
 
 fn member(generation: &Generation) -> Member {

@@ -21,7 +21,7 @@ pub(super) fn stage(engine: &Engine<'_>, content: &Content, to: &Path) -> Result
     let dirty = match content {
         Content::Tree(tree) => write_tree(engine, tree, to)?,
         Content::File(file) => vec![write_file(engine, file, to.to_owned())?],
-        Content::CopyOf(backup) => copy_backup(engine, backup, to)?,
+        Content::CopyOf(backup, view) => copy_backup(engine, backup, *view, to)?,
     };
     let found = Found::at(to, View::Live)?;
     match (content, &found) {
@@ -96,11 +96,11 @@ fn write_file(engine: &Engine<'_>, file: &WantedFile, to: PathBuf) -> Result<Pat
 }
 
 /// The backup stays as it is, so that a rollback that fails has cost nothing.
-fn copy_backup(engine: &Engine<'_>, backup: &Path, to: &Path) -> Result<Vec<PathBuf>> {
+fn copy_backup(engine: &Engine<'_>, backup: &Path, view: View, to: &Path) -> Result<Vec<PathBuf>> {
     let unusable = || Error::BackupUnusable(backup.to_owned());
-    let top = walk::kind(backup, View::Parked)?.ok_or_else(unusable)?;
+    let top = walk::kind(backup, view)?.ok_or_else(unusable)?;
     let inner = match top {
-        Kind::Folder => walk::list(backup, View::Parked, true)?.ok_or_else(unusable)?,
+        Kind::Folder => walk::list(backup, view, true)?.ok_or_else(unusable)?,
         _ => Vec::new(),
     };
     let mut copies = vec![(backup.to_owned(), top, to.to_owned())];

@@ -3,7 +3,7 @@
 //! The order, with a flush at each `|`:
 //!
 //! ```text
-//! stage | name the journal | recheck, swap, recheck what was parked | commit |
+//! stage | name the journal | recheck, swap | recheck what was parked, commit |
 //! ```
 //!
 //! Until the journal has its name, no root has changed. From then until the commit, the journal
@@ -51,10 +51,6 @@ pub(super) fn run(engine: &Engine<'_>, plan: &Plan, dirty: &[PathBuf]) -> Result
     let settled = recovery::settle(engine, &roots, Occasion::OwnRun);
     if let Err(cause) = result {
         settled?;
-        if let Some(shared) = transaction.shared.filter(|shared| !shared.committed) {
-            // No journal refers to it any more, so it is harmless where it cannot be removed.
-            let _ = shared.remove(engine);
-        }
         return Err(cause);
     }
     let tidied = settled.and_then(|_| {
@@ -167,7 +163,12 @@ impl Transaction<'_> {
                 },
             )?;
         }
-        // An edit may have landed between the recheck and the swap.
+        for generation in &self.generations {
+            dirty.extend([generation.root.real().to_owned(), generation.folder.clone()]);
+        }
+        self.engine.flush(&dirty)?;
+        // An edit may have landed before the swap, or since, through a file that was open. A
+        // flush takes long, so this comes after it.
         let parked: Vec<_> = self
             .each_step()
             .filter(|(_, step)| step.before.is_some())
@@ -179,11 +180,8 @@ impl Transaction<'_> {
             } else {
                 Err(raced(generation, step))
             }
-        })?;
-        for generation in &self.generations {
-            dirty.extend([generation.root.real().to_owned(), generation.folder.clone()]);
-        }
-        Ok(self.engine.flush(&dirty)?)
+        })
+        .map(drop)
     }
 
     /// A commit that cannot be flushed is taken back, so that failure means all old.

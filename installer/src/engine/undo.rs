@@ -45,7 +45,11 @@ pub(super) fn undo(
     if let Some(error) = failure {
         return Err(error);
     }
-    engine.flush(&dirty)?;
+    while let Err(error) = engine.flush(&dirty) {
+        // The user may have deleted a folder since it was refilled.
+        let gone = dirty.iter().position(|folder| !folder.is_dir());
+        dirty.swap_remove(gone.ok_or(error)?);
+    }
 
     let (mut ours, mut foreign) = (Vec::new(), Vec::new());
     for step in &journal.steps {
@@ -65,11 +69,13 @@ pub(super) fn undo(
         return Ok(generation.discard(engine)?);
     }
     generation.enter(engine, State::Kept)?;
-    generation.flush(engine)?;
-    let tidied = ours
-        .iter()
-        .try_for_each(|place| engine.disk.apply(Op::Remove(place)))
-        .and_then(|()| hide::hide(engine, &generation));
+    // No later run will name what is kept, so nothing may fail before this one has.
+    let tidied = generation.flush(engine).and_then(|()| {
+        for place in &ours {
+            engine.disk.apply(Op::Remove(place))?;
+        }
+        hide::hide(engine, &generation)
+    });
     for (step, place) in foreign {
         let backup_path = if exists(&place)? {
             place
@@ -116,10 +122,7 @@ fn restore(
         engine.rename(&live, &staged)?;
     }
     if has_original && !exists(&live)? {
-        match engine.rename(&parked, &live) {
-            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
-            result => result?,
-        }
+        moves::put_back(engine, &parked, &live)?;
     }
     Ok(())
 }

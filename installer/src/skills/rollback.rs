@@ -9,7 +9,6 @@ use serde::Serialize;
 use super::Changes;
 use crate::engine::{Change, Generation, History, Plan, RootPlan, Shared};
 use crate::state::RootState;
-use crate::tree::walk::View;
 use crate::tree::{Content, Found, Seen, drift};
 use crate::{Engine, Error, Outcome, Result, Root, SkillReport, Status};
 
@@ -104,6 +103,10 @@ fn plan_root(
     warnings: &mut Vec<String>,
 ) -> Result<RootPlan> {
     let state = RootState::read(&generation.root)?;
+    // A broken ledger may be what is to be undone; a newer one is refused.
+    if !state.ledger.is_broken() {
+        state.ledger.get()?;
+    }
     let (mut changes, mut unchanged) = (Vec::new(), Vec::new());
     for step in &journal.steps {
         let path = generation.root.path().join(step.name.as_str());
@@ -115,7 +118,7 @@ fn plan_root(
                 name: step.name.clone(),
                 seen,
                 content,
-                keep: false,
+                keep: step.keep,
             });
             continue;
         }
@@ -179,7 +182,8 @@ fn backup(
         return Ok(None);
     }
     let path = generation.backup(&step.name);
-    match Found::at(&path, View::Parked)?.fingerprint() {
+    let (parked, view) = generation.read_backup(step)?;
+    match parked {
         None => return Err(Error::BackupUnusable(path)),
         parked if parked != step.before => warnings.push(format!(
             "`{}` was edited after it was parked, and comes back with that edit",
@@ -187,5 +191,5 @@ fn backup(
         )),
         _ => {}
     }
-    Ok(Some(Content::CopyOf(path)))
+    Ok(Some(Content::CopyOf(path, view)))
 }

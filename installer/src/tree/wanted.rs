@@ -7,12 +7,14 @@ use std::path::PathBuf;
 use loopx_manifests::ledger::Files;
 use loopx_manifests::{FileRecord, RelPath};
 
+use super::walk::View;
+
 #[derive(Clone, Debug)]
 pub(crate) enum Content {
     Tree(WantedTree),
     File(WantedFile),
     /// An exact copy of a parked entry: litter, modes and links too.
-    CopyOf(PathBuf),
+    CopyOf(PathBuf, View),
 }
 
 #[derive(Clone, Debug, Default)]
@@ -75,7 +77,7 @@ impl Content {
         match self {
             Self::Tree(tree) => tree.files.values().map(WantedFile::size).sum(),
             Self::File(file) => file.size(),
-            Self::CopyOf(_) => 0,
+            Self::CopyOf(..) => 0,
         }
     }
 }
