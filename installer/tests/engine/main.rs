@@ -1,0 +1,22 @@
+//! The engine's guarantees, checked through the public API with a hook before every change to
+//! the disk.
+//!
+//! To put a new planner through every sweep, add a row to `scenarios`.
+
+#![allow(clippy::disallowed_methods, reason = "tests arrange files directly")]
+
+mod disk;
+mod image;
+mod scenarios;
+mod trial;
+mod world;
+
+mod cloned;
+mod failures;
+mod flushes;
+mod frozen;
+mod kills;
+mod locks;
+mod model;
+mod races;
+mod retention;

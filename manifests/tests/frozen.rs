@@ -1,0 +1,90 @@
+//! Files as version 0.1 wrote them. They lie on users' disks, so a fixture is never edited: a
+//! change of format is a new version with a new fixture.
+
+use std::fmt::Debug;
+
+use loopx_manifests::journal::{Action, Fingerprint, Journal, SharedJournal};
+use loopx_manifests::ledger::{Ledger, Origin};
+use loopx_manifests::readback::{Manifest, Marker, Owner};
+use loopx_manifests::{FormatError, Stored};
+
+const JOURNAL: &str = include_str!("fixtures/journal.json");
+
+/// Also requires the same bytes back, and a refusal of what is newer, foreign or cut short.
+fn thaw<T: Stored + Debug + PartialEq>(frozen: &str) -> T {
+    let parse = |text: &str| T::parse(text.as_bytes());
+    let value = parse(frozen).unwrap();
+    assert_eq!(String::from_utf8(value.render()).unwrap(), frozen);
+
+    let checked_out = format!("\u{feff}{}", frozen.replace('\n', "\r\n"));
+    assert_eq!(parse(&checked_out).unwrap(), value);
+
+    let newer = format!("{}_v{}", T::FAMILY, T::VERSION + 1);
+    for text in [
+        frozen.replace(&T::schema_version(), &newer),
+        format!(r#"{{"schema_version": "{newer}", "shape": "unknown"}}"#),
+    ] {
+        assert!(matches!(parse(&text), Err(FormatError::Newer(found)) if found == newer));
+    }
+    let foreign = frozen.replace(T::FAMILY, "something_else");
+    assert!(matches!(parse(&foreign), Err(FormatError::Malformed(_))));
+    for length in 0..frozen.trim_end().len() {
+        let cut = T::parse(&frozen.as_bytes()[..length]);
+        assert!(matches!(cut, Err(FormatError::Malformed(_))), "{length}");
+    }
+    value
+}
+
+#[test]
+fn the_ledger() {
+    let ledger: Ledger = thaw(include_str!("fixtures/ledger.json"));
+    assert_eq!(ledger.entry.cli_bin.as_ref().unwrap().as_str(), "lx");
+    assert_eq!(ledger.bundled().count(), 1);
+    let tea = &ledger.skills[&"tea".parse().unwrap()];
+    let origin = Origin::Folder {
+        source: "../../pack".into(),
+        path: "drinks/tea".parse().ok(),
+    };
+    assert_eq!(tea.origin, origin);
+    assert!(tea.files[&"a/b".parse().unwrap()].executable);
+}
+
+#[test]
+fn the_readback_manifest() {
+    let manifest: Manifest = thaw(include_str!("fixtures/manifest.json"));
+    assert!(manifest.is_ours() && manifest.skills.digest_is_valid());
+    assert_eq!(manifest.owner(), Some(Owner::Cli));
+}
+
+#[test]
+fn the_marker() {
+    assert_eq!(
+        thaw::<Marker>(include_str!("fixtures/marker.json")),
+        Marker::new(&"demo".parse().unwrap(), Owner::Bootstrap, "0.1.0")
+    );
+}
+
+#[test]
+fn the_journal() {
+    let journal: Journal = thaw(JOURNAL);
+    assert_eq!(journal.undoes, Some(6));
+    assert!(journal.steps[1].keep);
+    assert_eq!(journal.steps[1].before, Some(Fingerprint::Opaque));
+    for (name, action) in [
+        ("install", Action::Install),
+        ("uninstall", Action::Uninstall),
+        ("add", Action::Add),
+        ("remove", Action::Remove),
+        ("rollback", Action::Rollback),
+    ] {
+        let text = JOURNAL.replace("rollback", name);
+        assert_eq!(thaw::<Journal>(&text).action, action);
+    }
+}
+
+#[test]
+fn the_shared_journal() {
+    let shared: SharedJournal = thaw(include_str!("fixtures/shared-journal.json"));
+    assert_eq!(shared.members[1].generation, 7);
+    assert_eq!(thaw::<Journal>(JOURNAL).shared, Some(shared.id()));
+}
