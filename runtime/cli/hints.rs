@@ -100,6 +100,7 @@ impl<'a> Hints<'a> {
             Error::NotOurs(_) => fail(Code::PreservedUnmanaged).advise("if you no longer want it, delete it yourself"),
             Error::NothingToRollBack(_) => fail(Code::NothingToRollBack).advise("if you meant another folder, name it with `--skills-dir` or `--global`"),
             Error::LaterChange(_) => look(Code::LaterChange, "save that change elsewhere and revert it first; to see the edited files"),
+            Error::BackupUnusable(path) if path.exists() => fail(Code::BackupUnusable).advise("take the special or unreadable file out of that backup, or move the backup into place yourself"),
             Error::PeerPruned(_) | Error::BackupUnusable(_) => fail(Code::BackupUnusable).advise("install the earlier version from its source instead"),
             Error::Preserved { modified, .. } if modified.is_empty() && !self.installs => fail(Code::PreservedUnmanaged).advise("if you no longer want it, delete it yourself"),
             Error::Preserved { modified, .. } => {

@@ -68,6 +68,9 @@ impl Report for Outcome<Pruned> {
                     "preserved",
                     " (records the rollback of one that stays)",
                 ),
+                GenerationStatus::PreservedUnwritable => {
+                    (WARN, "preserved", " (you may not write to it)")
+                }
                 GenerationStatus::PreservedNewer => {
                     (WARN, "preserved", " (written by a newer loopx)")
                 }

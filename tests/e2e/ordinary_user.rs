@@ -172,3 +172,38 @@ fn a_ledger_that_may_not_be_read_is_not_taken_for_a_broken_one() {
     assert_eq!(result["error_code"], "permission_denied");
     assert_eq!(user.json("doctor", 1)["error"], result["error"]);
 }
+
+#[test]
+fn a_read_only_skill_is_named_before_anything_is_staged() {
+    let Some(user) = User::new(&[ROOT]) else {
+        return;
+    };
+    release(&user.home, 1);
+    user.json(ADD, 0);
+    release(&user.home, 2);
+    user.home.set_mode(".agents/skills/tea", 0o555);
+    let before = untouched(&user.home.path(""));
+    let error = user.home.short(&user.json(ADD, 1)["error"]);
+    assert!(
+        error.starts_with("cannot write to `~/.agents/skills/tea`"),
+        "{error}"
+    );
+    assert_eq!(untouched(&user.home.path("")), before);
+}
+
+#[test]
+fn a_backup_that_cannot_be_deleted_does_not_keep_the_others() {
+    let Some(user) = User::new(&[ROOT]) else {
+        return;
+    };
+    for version in 1..=2 {
+        release(&user.home, version);
+        user.json(ADD, 0);
+    }
+    user.home.set_mode(".agents/.loopx-work/skills/1", 0o555);
+    let generations = &user.json("skills prune", 0)["generations"];
+    assert_eq!(
+        [&generations[0]["status"], &generations[1]["status"]],
+        ["preserved_unwritable", "removed"]
+    );
+}

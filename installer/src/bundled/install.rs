@@ -84,7 +84,9 @@ pub fn install(engine: &Engine<'_>, request: &Request<'_>) -> Result<Outcome<Ins
     .into_iter()
     .flatten()
     .collect();
-    engine.run(&roots, || plan(engine, request))?.map(
+    engine.run_then(
+        &roots,
+        || plan(engine, request),
         |(settings, skills, reconciliation, had_work)| {
             let readback = readback::readback(request.build, request.root)?;
             Ok(Installed {

@@ -251,6 +251,15 @@ impl History {
         Ok(Self(generations))
     }
 
+    /// A run that died may not have flushed its commit, and "nothing to do" vouches for it.
+    pub(super) fn flush_last_commit(&self, engine: &Engine<'_>) -> Result<()> {
+        let last = self.0.last().filter(|last| last.state == State::Committed);
+        match last.filter(|last| loopx_platform::check_writable(&last.folder).is_ok()) {
+            Some(last) => Ok(last.flush(engine)?),
+            None => Ok(()),
+        }
+    }
+
     /// Whether the root may be part old and part new.
     pub(crate) fn is_pending(&self) -> bool {
         self.require_settled().is_err()

@@ -92,6 +92,16 @@ impl<'a> Engine<'a> {
         roots: &[&Root],
         planner: impl Fn() -> Result<(Plan, T)>,
     ) -> Result<Outcome<T>> {
+        self.run_then(roots, planner, Ok)
+    }
+
+    /// Like [`Self::run`], and `read_back` sees the result before another writer can change it.
+    pub(crate) fn run_then<T, U>(
+        &self,
+        roots: &[&Root],
+        planner: impl Fn() -> Result<(Plan, T)>,
+        read_back: impl FnOnce(T) -> Result<U>,
+    ) -> Result<Outcome<U>> {
         let outcome = |changed, report, kept| Outcome {
             changed,
             dry_run: self.dry_run,
@@ -102,7 +112,7 @@ impl<'a> Engine<'a> {
             roots
                 .iter()
                 .try_for_each(|root| History::of(root)?.require_settled())?;
-            return Ok(outcome(false, planner()?.1, Vec::new()));
+            return outcome(false, planner()?.1, Vec::new()).map(read_back);
         }
         let mut locks = Locks::new(self, roots);
         let (mut recovered, mut raced) = (false, Vec::new());
@@ -114,7 +124,10 @@ impl<'a> Engine<'a> {
             }
             let (plan, report) = attempt?;
             if plan.roots.is_empty() {
-                return Ok(outcome(recovered, report, Vec::new()));
+                locks
+                    .roots()
+                    .try_for_each(|root| History::of(root)?.flush_last_commit(self))?;
+                return outcome(recovered, report, Vec::new()).map(read_back);
             }
             if locks.require(plan.roots.iter().map(|part| &part.root)) {
                 continue;
@@ -128,7 +141,7 @@ impl<'a> Engine<'a> {
                 .deferring(|| transaction::run(self, &plan, locks.created()))
             {
                 Err(Error::Raced(path)) if raced.len() < REPLANS => raced.push(path),
-                result => return Ok(outcome(true, report, result?)),
+                result => return outcome(true, report, result?).map(read_back),
             }
         }
     }

@@ -85,6 +85,10 @@ fn end(engine: &Engine<'_>, generation: Generation) -> Result<bool> {
     // not keep the old entries from coming back, though.
     let Some(shared) = Shared::of(engine, &generation, &journal)? else {
         let _ = generation.flush(engine);
+        if journal.shared.is_some() {
+            let root = generation.root.path().display();
+            engine.observer.warn(format!("the interrupted change to `{root}` touched other folders too, but its record of them is gone"));
+        }
         return undo::undo(engine, generation, &journal).map(|()| false);
     };
     let flushed = shared.flush(engine);
@@ -92,10 +96,13 @@ fn end(engine: &Engine<'_>, generation: Generation) -> Result<bool> {
         flushed?;
     }
     let mut result = Ok(());
-    for mut member in shared
-        .generations()?
+    let mut members = shared.generations()?;
+    // Should the shared journal be lost meanwhile, a skill that moves is in both roots, not in none.
+    if !shared.committed {
+        members.reverse();
+    }
+    for mut member in members
         .into_iter()
-        .rev()
         .filter(|member| member.state == State::Pending)
     {
         result = result.and(if shared.committed {

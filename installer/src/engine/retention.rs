@@ -1,5 +1,6 @@
 //! Which generations stay.
 
+use std::io::ErrorKind;
 use std::path::PathBuf;
 
 use loopx_manifests::FormatError;
@@ -33,6 +34,8 @@ pub enum GenerationStatus {
     PreservedRollback,
     /// A newer loopx wrote it.
     PreservedNewer,
+    /// Another user made it, as through `sudo`.
+    PreservedUnwritable,
 }
 
 impl Engine<'_> {
@@ -106,6 +109,11 @@ fn remove(
         }
         let journal = generation.journal();
         let status = match &journal {
+            _ if loopx_platform::check_writable(&generation.folder)
+                .is_err_and(|error| error.kind() == ErrorKind::PermissionDenied) =>
+            {
+                GenerationStatus::PreservedUnwritable
+            }
             Err(Error::Unreadable {
                 cause: FormatError::Newer(_),
                 ..

@@ -38,6 +38,19 @@ struct Transaction<'a> {
 pub(super) fn run(engine: &Engine<'_>, plan: &Plan, dirty: &[PathBuf]) -> Result<Vec<Kept>> {
     for part in &plan.roots {
         loopx_platform::check_writable(part.root.real())?;
+        // Moving a folder to another parent writes to the folder itself.
+        for change in part
+            .changes
+            .iter()
+            .filter(|change| matches!(change.seen.found, Found::Tree(_)))
+        {
+            match loopx_platform::check_writable(&part.path(change)) {
+                Err(error) if error.kind() == ErrorKind::PermissionDenied => {
+                    return Err(error.into());
+                }
+                _ => {}
+            }
+        }
     }
     let mut transaction = Transaction {
         engine,

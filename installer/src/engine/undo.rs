@@ -24,7 +24,12 @@ pub(super) fn undo(
 ) -> Result<()> {
     let mut dirty = vec![generation.root.real().to_owned(), generation.folder.clone()];
     let mut failure = None;
-    for step in journal.steps.iter().rev() {
+    let steps = if is_overtaken(&generation, journal)? {
+        &[]
+    } else {
+        &journal.steps[..]
+    };
+    for step in steps.iter().rev() {
         if let Err(cause) = restore(engine, &generation, step, &mut dirty) {
             let places = [
                 generation.parked(&step.name),
@@ -125,6 +130,24 @@ fn restore(
         moves::put_back(engine, &parked, &live)?;
     }
     Ok(())
+}
+
+/// Whether someone else has since brought the whole root to one state, which undoing our part
+/// would break: finished the change, as a `git pull` of the same upgrade does, or emptied it.
+fn is_overtaken(generation: &Generation, journal: &Journal) -> io::Result<bool> {
+    let (mut finished, mut emptied) = (true, true);
+    let (mut any_waiting, mut any_deleted) = (false, false);
+    for step in &journal.steps {
+        let live = Found::at(&generation.live(&step.name), View::Live)?.fingerprint();
+        let is_moved =
+            exists(&generation.parked(&step.name))? || exists(&generation.gathered(&step.name))?;
+        let is_waiting = !is_moved && is_new(&generation.staged(&step.name), step)?;
+        any_waiting |= is_waiting;
+        any_deleted |= is_waiting && step.before.is_some();
+        finished &= live == step.after;
+        emptied &= live.is_none();
+    }
+    Ok(finished && any_waiting || emptied && any_deleted)
 }
 
 /// Whether `path` holds exactly what the step staged.

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use loopx_manifests::SkillId;
 use loopx_manifests::journal::{Action, Fingerprint, Journal, Step};
+use loopx_manifests::{SkillId, ledger};
 use serde::Serialize;
 
 use super::Changes;
@@ -107,6 +107,11 @@ fn plan_root(
     if !state.ledger.is_broken() {
         state.ledger.get()?;
     }
+    // Only then is the ledger checked too, so only then does it describe what was left.
+    let wrote_ledger = journal
+        .steps
+        .iter()
+        .any(|step| step.name.as_str() == ledger::FILE_NAME);
     let (mut changes, mut unchanged) = (Vec::new(), Vec::new());
     for step in &journal.steps {
         let path = generation.root.path().join(step.name.as_str());
@@ -122,7 +127,12 @@ fn plan_root(
             });
             continue;
         }
-        if !is_as_left(&state, id.as_ref(), &seen.found, step) {
+        if !is_as_left(
+            &state,
+            id.as_ref().filter(|_| wrote_ledger),
+            &seen.found,
+            step,
+        ) {
             return Err(Error::LaterChange(path));
         }
         let status = if content.is_some() {

@@ -18,5 +18,6 @@ mod frozen;
 mod kills;
 mod locks;
 mod model;
+mod overtaken;
 mod races;
 mod retention;

@@ -41,13 +41,19 @@ fn three_generations_stay_and_each_can_be_rolled_back() {
 }
 
 #[test]
-fn a_run_with_nothing_to_do_evicts_nothing() {
+fn a_run_with_nothing_to_do_evicts_nothing_and_only_flushes_the_last_commit() {
     let world = upgraded(Ground::Plain, 4);
     world.must(|engine| world.rollback(engine));
     world.publish(&[("tea", 3)]);
-    let run = world.calmly(|engine| world.add(engine, GENTLY));
+    // The run before may have died between its commit and that flush.
+    let last = [world.work(&world.main).join("5")];
+    let only_flush = |step: &crate::disk::Step<'_>| {
+        assert!(matches!(step.op, loopx_platform::Op::Flush(paths) if paths == last));
+        Ok(())
+    };
+    let run = world.run(only_flush, |engine| world.add(engine, GENTLY));
     run.result.unwrap();
-    assert_eq!(run.steps, 0);
+    assert_eq!(run.steps, 1);
 }
 
 #[test]
