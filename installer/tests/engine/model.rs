@@ -9,6 +9,7 @@ use fastrand::Rng;
 use fs_err::{File, OpenOptions};
 use loopx_installer::skills::{self, State};
 use loopx_installer::{Engine, Error};
+use loopx_platform::Op;
 
 use crate::disk::{Ground, INJECTED, Step};
 use crate::image::{Image, write};
@@ -107,7 +108,9 @@ fn run_a_command(user: &mut User<'_>, rng: &mut Rng, story: &mut String) {
     let mut pack = PACK.map(|name| (name, rng.u32(1..4))).to_vec();
     pack.remove(rng.usize(..PACK.len()));
     world.publish(&pack);
-    if rng.bool() && skills::check_settled(&world.main).is_ok() {
+    // No image is built from a run that was killed.
+    let is_settled = |root| skills::check_settled(root).is_ok();
+    if rng.bool() && is_settled(&world.main) && is_settled(&world.other) {
         world.seal_layer();
     }
     story.extend([format!("\n  {command:?} {pack:?}, {mishap:?} at {at}")]);
@@ -118,7 +121,13 @@ fn run_a_command(user: &mut User<'_>, rng: &mut Rng, story: &mut String) {
             Some(FullDisk) => return step.lack_space_from(at),
             Some(Mishap::Error) => return step.fail_at(at),
             Some(Interrupt) if step.number == at => step.interrupt.request(),
-            Some(Race) if step.number == at => story.extend([": ", &user.write()]),
+            Some(Race) if step.number == at => {
+                // The run has taken its last look at a generation that it now deletes.
+                if matches!(step.op, Op::Rename { to, .. } if to.ends_with("discard.json")) {
+                    user.open = None;
+                }
+                story.extend([": ", &user.write()]);
+            }
             _ => {}
         }
         Ok(())
