@@ -8,15 +8,8 @@ use std::process::Command;
 use walkdir::WalkDir;
 
 /// A change in any of these can make the checkout dirty.
-const SOURCES: [&str; 7] = [
-    "Cargo.lock",
-    "Cargo.toml",
-    "installer",
-    "manifests",
-    "platform",
-    "runtime",
-    "skills",
-];
+const SOURCES: [&str; 7] =
+    ["Cargo.lock", "Cargo.toml", "installer", "manifests", "platform", "runtime", "skills"];
 
 fn main() -> Result<(), Box<dyn Error>> {
     let top = PathBuf::from(std::env::var("CARGO_MANIFEST_DIR")?);
@@ -28,21 +21,12 @@ fn main() -> Result<(), Box<dyn Error>> {
     for watched in SOURCES.into_iter().chain(history.as_deref()) {
         println!("cargo::rerun-if-changed={watched}");
     }
-    let (version, files) = (
-        std::env::var("CARGO_PKG_VERSION")?,
-        embed(&top.join("skills"))?,
-    );
+    let (version, files) = (std::env::var("CARGO_PKG_VERSION")?, embed(&top.join("skills"))?);
     let build = format!(
         "Build {{ version: {version:?}, revision: {revision:?}, dirty: {dirty:?}, files: &[{files}] }}"
     );
-    #[allow(
-        clippy::disallowed_methods,
-        reason = "a build product, not a user's file"
-    )]
-    fs_err::write(
-        Path::new(&std::env::var("OUT_DIR")?).join("build.rs"),
-        build,
-    )?;
+    #[allow(clippy::disallowed_methods, reason = "a build product, not a user's file")]
+    fs_err::write(Path::new(&std::env::var("OUT_DIR")?).join("build.rs"), build)?;
     Ok(())
 }
 
@@ -79,8 +63,5 @@ fn git(top: &Path, arguments: &[&str]) -> Option<String> {
         .current_dir(top)
         .output()
         .ok()?;
-    output
-        .status
-        .success()
-        .then(|| String::from_utf8_lossy(&output.stdout).trim().to_owned())
+    output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim().to_owned())
 }

@@ -68,10 +68,7 @@ impl Process {
     /// Expands a leading `~`, which no shell does in a quoted word.
     pub(crate) fn expand(&self, path: &Path) -> io::Result<PathBuf> {
         let mut parts = path.components();
-        match (
-            parts.next() == Some(Component::Normal("~".as_ref())),
-            &self.dirs.home,
-        ) {
+        match (parts.next() == Some(Component::Normal("~".as_ref())), &self.dirs.home) {
             (false, _) => Ok(path.to_owned()),
             (true, Some(home)) => Ok(home.join(parts.as_path())),
             (true, None) => Err(io::Error::other(format!(
@@ -83,20 +80,13 @@ impl Process {
 
     pub(crate) fn absolute(&self, path: &Path) -> io::Result<PathBuf> {
         std::path::absolute(self.expand(path)?).map_err(|error| {
-            io::Error::new(
-                error.kind(),
-                format!("cannot find the current folder: {error}"),
-            )
+            io::Error::new(error.kind(), format!("cannot find the current folder: {error}"))
         })
     }
 
     /// The top of the git checkout that holds the current folder, else that folder.
     pub(crate) fn project(&self) -> io::Result<PathBuf> {
         let here = self.absolute(Path::new("."))?;
-        Ok(here
-            .ancestors()
-            .find(|above| above.join(".git").exists())
-            .unwrap_or(&here)
-            .to_owned())
+        Ok(here.ancestors().find(|above| above.join(".git").exists()).unwrap_or(&here).to_owned())
     }
 }

@@ -45,11 +45,8 @@ pub(crate) enum ManifestPlan {
 
 impl<'a> Draft<'a> {
     pub(crate) fn new(state: &'a RootState, permit: Permit, dry_run: bool) -> Result<Self> {
-        let ledger = if permit.force && state.ledger.is_broken() {
-            None
-        } else {
-            state.ledger.get()?
-        };
+        let ledger =
+            if permit.force && state.ledger.is_broken() { None } else { state.ledger.get()? };
         Ok(Self {
             state,
             permit,
@@ -68,11 +65,7 @@ impl<'a> Draft<'a> {
         tree: &WantedTree,
     ) -> Result<()> {
         let (origin, adopted) = self.origin_for(&entry, wanted)?;
-        let recorded = self
-            .ledger
-            .skills
-            .get(&entry.id)
-            .map(|record| &record.files);
+        let recorded = self.ledger.skills.get(&entry.id).map(|record| &record.files);
         let files = records(tree, recorded);
         let is_wanted = || matches!(&entry.seen.found, Found::Tree(nodes) if drift(&self.state.path(&entry.id), nodes, &files).is_empty());
         let (status, keep) = match entry.standing {
@@ -87,10 +80,7 @@ impl<'a> Draft<'a> {
         };
         self.report(&entry, status);
         if status.is_preserved() {
-            self.ledger
-                .skills
-                .entry(entry.id)
-                .and_modify(|record| record.origin = origin);
+            self.ledger.skills.entry(entry.id).and_modify(|record| record.origin = origin);
             return Ok(());
         }
         if status != Status::Unchanged {
@@ -100,16 +90,9 @@ impl<'a> Draft<'a> {
                 &entry,
                 self.ledger.skills.get(&entry.id),
             )));
-            self.changes.push(Change {
-                name: (&entry.id).into(),
-                seen: entry.seen,
-                content,
-                keep,
-            });
+            self.changes.push(Change { name: (&entry.id).into(), seen: entry.seen, content, keep });
         }
-        self.ledger
-            .skills
-            .insert(entry.id, SkillRecord { origin, files });
+        self.ledger.skills.insert(entry.id, SkillRecord { origin, files });
         Ok(())
     }
 
@@ -146,10 +129,7 @@ impl<'a> Draft<'a> {
         }
         self.settle_manifest(manifest)?;
         let ledger = Some(&self.ledger).filter(|ledger| !ledger.skills.is_empty());
-        let recorded = state
-            .ledger
-            .valid()
-            .filter(|ledger| !ledger.skills.is_empty());
+        let recorded = state.ledger.valid().filter(|ledger| !ledger.skills.is_empty());
         if ledger != recorded || state.ledger.is_broken() {
             self.changes.push(rewrite(
                 ledger::FILE_NAME,
@@ -160,11 +140,7 @@ impl<'a> Draft<'a> {
         }
         self.reports.sort_by(|a, b| a.name.cmp(&b.name));
         Ok((
-            RootPlan {
-                root: state.root.clone(),
-                changes: self.changes,
-                undoes: None,
-            },
+            RootPlan { root: state.root.clone(), changes: self.changes, undoes: None },
             self.reports,
         ))
     }
@@ -175,13 +151,7 @@ impl<'a> Draft<'a> {
         let ours = file.valid().filter(|manifest| manifest.is_ours());
         let wanted = match plan {
             ManifestPlan::Follow
-                if self
-                    .state
-                    .ledger
-                    .valid()
-                    .map(self::items)
-                    .unwrap_or_default()
-                    == items =>
+                if self.state.ledger.valid().map(self::items).unwrap_or_default() == items =>
             {
                 return Ok(());
             }
@@ -192,9 +162,7 @@ impl<'a> Draft<'a> {
             ManifestPlan::Replace(manifest) => Some(*manifest),
             ManifestPlan::Remove => None,
         };
-        let wanted = wanted
-            .filter(|_| !items.is_empty())
-            .map(|manifest| manifest.listing(items));
+        let wanted = wanted.filter(|_| !items.is_empty()).map(|manifest| manifest.listing(items));
         let undated = |manifest: &Manifest| {
             let mut manifest = manifest.clone();
             manifest.installed_at.clear();
@@ -202,8 +170,7 @@ impl<'a> Draft<'a> {
         };
         if file.is_broken() || file.get()?.map(undated) != wanted.as_ref().map(undated) {
             let keep = ours.is_none() && file.seen.found != Found::Nothing;
-            self.changes
-                .push(rewrite(MANIFEST_FILE, file, wanted.as_ref(), keep));
+            self.changes.push(rewrite(MANIFEST_FILE, file, wanted.as_ref(), keep));
         }
         Ok(())
     }
@@ -254,10 +221,7 @@ impl<'a> Draft<'a> {
 
 /// What the manifest says of the ledger's bundled skills.
 fn items(ledger: &Ledger) -> BTreeMap<SkillId, Item> {
-    ledger
-        .bundled()
-        .map(|(id, record)| (id.clone(), item_of(&record.files)))
-        .collect()
+    ledger.bundled().map(|(id, record)| (id.clone(), item_of(&record.files))).collect()
 }
 
 pub(crate) fn item_of(files: &Files) -> Item {
@@ -298,9 +262,7 @@ fn with_modes(
 
 fn rewrite<T: Stored>(name: &str, file: &StoredFile<T>, wanted: Option<&T>, keep: bool) -> Change {
     Change {
-        name: name
-            .parse::<EntryName>()
-            .expect("our file names have one component"),
+        name: name.parse::<EntryName>().expect("our file names have one component"),
         seen: file.seen.clone(),
         content: wanted.map(|value| Content::File(WantedFile::of(value.render(), false))),
         keep,

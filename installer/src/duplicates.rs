@@ -50,6 +50,5 @@ fn declared_name(file: &Path) -> Option<String> {
     let read = skill_file::read(&head)
         .or_else(|_| skill_file::read(String::from_utf8_lossy(&head).as_bytes()))
         .ok()?;
-    read.name
-        .or_else(|| Some(file.parent()?.file_name()?.to_string_lossy().into_owned()))
+    read.name.or_else(|| Some(file.parent()?.file_name()?.to_string_lossy().into_owned()))
 }

@@ -31,18 +31,9 @@ pub enum Error {
     #[error("a transaction in `{0}` was interrupted or is still running")]
     RecoveryPending(PathBuf),
     #[error("cannot restore `{entry}`: {cause}; what was there is safe in `{backup}`")]
-    RestoreFailed {
-        root: PathBuf,
-        entry: PathBuf,
-        backup: PathBuf,
-        cause: io::Error,
-    },
+    RestoreFailed { root: PathBuf, entry: PathBuf, backup: PathBuf, cause: io::Error },
     #[error("cannot read the {what} `{path}`: {cause}")]
-    Unreadable {
-        what: Record,
-        path: PathBuf,
-        cause: FormatError,
-    },
+    Unreadable { what: Record, path: PathBuf, cause: FormatError },
     #[error(
         "a change to several folders needs a data folder for its journal, and there is no home"
     )]
@@ -50,11 +41,7 @@ pub enum Error {
     #[error(transparent)]
     Source(#[from] SourceError),
     #[error("`{name}` is installed from {recorded}, and this one comes from {wanted}")]
-    OtherOrigin {
-        name: SkillId,
-        recorded: String,
-        wanted: String,
-    },
+    OtherOrigin { name: SkillId, recorded: String, wanted: String },
     #[error(
         "`{0}` belongs to an install by the Python LoopX, which ships more skills than this program"
     )]
@@ -74,10 +61,7 @@ pub enum Error {
     #[error("the backup `{0}` is missing, or holds something that cannot be copied")]
     BackupUnusable(PathBuf),
     #[error("{}", describe_preserved(.modified, .unmanaged))]
-    Preserved {
-        modified: Vec<SkillId>,
-        unmanaged: Vec<SkillId>,
-    },
+    Preserved { modified: Vec<SkillId>, unmanaged: Vec<SkillId> },
     #[error("{} from what was installed", subject(.0, "differs", "differ"))]
     Drift(Vec<SkillId>),
 }
@@ -102,11 +86,7 @@ impl std::fmt::Display for Record {
 
 fn describe_preserved(modified: &[SkillId], unmanaged: &[SkillId]) -> String {
     let parts = [
-        (
-            modified,
-            "has local edits, so it was kept",
-            "have local edits, so they were kept",
-        ),
+        (modified, "has local edits, so it was kept", "have local edits, so they were kept"),
         (
             unmanaged,
             "was not installed by loopx, so it was kept",
@@ -114,24 +94,14 @@ fn describe_preserved(modified: &[SkillId], unmanaged: &[SkillId]) -> String {
         ),
     ];
     let said = parts.iter().filter(|(names, ..)| !names.is_empty());
-    said.map(|(names, one, many)| subject(names, one, many))
-        .collect::<Vec<_>>()
-        .join("; ")
+    said.map(|(names, one, many)| subject(names, one, many)).collect::<Vec<_>>().join("; ")
 }
 
 fn subject(names: &[SkillId], one: &str, many: &str) -> String {
-    format!(
-        "{} {}",
-        quoted(names),
-        if names.len() == 1 { one } else { many }
-    )
+    format!("{} {}", quoted(names), if names.len() == 1 { one } else { many })
 }
 
 /// Names in backticks, as a list in a sentence.
 pub(crate) fn quoted(names: impl IntoIterator<Item = impl std::fmt::Display>) -> String {
-    names
-        .into_iter()
-        .map(|name| format!("`{name}`"))
-        .collect::<Vec<_>>()
-        .join(", ")
+    names.into_iter().map(|name| format!("`{name}`")).collect::<Vec<_>>().join(", ")
 }

@@ -21,11 +21,9 @@ pub(crate) fn of_folder(
     let relative = pathdiff::diff_paths(source, root.real())
         .filter(|relative| travels && relative.is_relative());
     let source = match relative {
-        Some(relative) => relative
-            .iter()
-            .map(|part| part.to_string_lossy())
-            .collect::<Vec<_>>()
-            .join("/"),
+        Some(relative) => {
+            relative.iter().map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/")
+        }
         None => source.to_string_lossy().into_owned(),
     };
     Origin::Folder { source, path }
@@ -34,17 +32,10 @@ pub(crate) fn of_folder(
 /// The git checkout that holds `root`, else the `X` of `X/.agents/skills` and its like.
 fn project(root: &Root) -> Option<&Path> {
     let host_folder = root.real().parent().filter(|above| {
-        above
-            .file_name()
-            .is_some_and(|name| name.to_string_lossy().starts_with('.'))
+        above.file_name().is_some_and(|name| name.to_string_lossy().starts_with('.'))
     });
-    let checkout = root
-        .real()
-        .ancestors()
-        .find(|above| above.join(".git").exists());
-    checkout
-        .or(host_folder.and_then(Path::parent))
-        .filter(|top| top.parent().is_some())
+    let checkout = root.real().ancestors().find(|above| above.join(".git").exists());
+    checkout.or(host_folder.and_then(Path::parent)).filter(|top| top.parent().is_some())
 }
 
 /// The absolute source folder.
@@ -67,9 +58,7 @@ pub(crate) fn source_folder(root: &Root, origin: &Origin) -> Option<PathBuf> {
 pub(crate) fn skill_folder(root: &Root, origin: &Origin) -> Option<PathBuf> {
     let source = source_folder(root, origin)?;
     Some(match origin {
-        Origin::Folder {
-            path: Some(path), ..
-        } => path.under(&source),
+        Origin::Folder { path: Some(path), .. } => path.under(&source),
         _ => source,
     })
 }

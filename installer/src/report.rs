@@ -64,8 +64,6 @@ pub(crate) fn preserved<'a>(skills: impl IntoIterator<Item = &'a SkillReport>) -
             _ => {}
         }
     }
-    (!modified.is_empty() || !unmanaged.is_empty()).then_some(Error::Preserved {
-        modified,
-        unmanaged,
-    })
+    (!modified.is_empty() || !unmanaged.is_empty())
+        .then_some(Error::Preserved { modified, unmanaged })
 }

@@ -16,10 +16,8 @@ impl Root {
     /// `path` is absolute, and need not exist yet.
     pub fn new(path: &Path) -> Result<Self> {
         let shown: PathBuf = path.components().collect();
-        if let Some(file) = shown
-            .ancestors()
-            .find(|above| above.exists())
-            .filter(|above| !above.is_dir())
+        if let Some(file) =
+            shown.ancestors().find(|above| above.exists()).filter(|above| !above.is_dir())
         {
             return Err(Error::NotAFolder(file.to_owned()));
         }

@@ -137,11 +137,7 @@ impl FileHasher {
             }
             with_lf.finish()
         });
-        FileRecord {
-            executable,
-            lf_sha256: lf_sha256.filter(|digest| *digest != sha256),
-            sha256,
-        }
+        FileRecord { executable, lf_sha256: lf_sha256.filter(|digest| *digest != sha256), sha256 }
     }
 }
 
@@ -158,11 +154,7 @@ mod tests {
             hasher.update(&text[cut..]);
             let record = hasher.finish(false);
             assert_eq!(record.sha256, Digest::of(text));
-            assert_eq!(
-                record.text_digest(),
-                Digest::of(b"a\nb\nc\rd\r\n\r"),
-                "cut at {cut}"
-            );
+            assert_eq!(record.text_digest(), Digest::of(b"a\nb\nc\rd\r\n\r"), "cut at {cut}");
         }
     }
 

@@ -27,13 +27,7 @@ impl Stored for Journal {
 
 impl Journal {
     pub fn new(action: Action, shared: Option<Digest>, undoes: Option<u64>) -> Self {
-        Self {
-            schema_version: Self::schema_version(),
-            action,
-            shared,
-            undoes,
-            steps: Vec::new(),
-        }
+        Self { schema_version: Self::schema_version(), action, shared, undoes, steps: Vec::new() }
     }
 }
 
@@ -94,10 +88,7 @@ impl Stored for SharedJournal {
 
 impl SharedJournal {
     pub fn new(members: Vec<Member>) -> Self {
-        Self {
-            schema_version: Self::schema_version(),
-            members,
-        }
+        Self { schema_version: Self::schema_version(), members }
     }
 
     pub fn id(&self) -> Digest {

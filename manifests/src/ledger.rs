@@ -38,9 +38,7 @@ impl Default for Ledger {
 
 impl Ledger {
     pub fn bundled(&self) -> impl Iterator<Item = (&SkillId, &SkillRecord)> {
-        self.skills
-            .iter()
-            .filter(|(_, record)| record.origin == Origin::Bundled)
+        self.skills.iter().filter(|(_, record)| record.origin == Origin::Bundled)
     }
 }
 

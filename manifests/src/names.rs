@@ -137,9 +137,7 @@ impl RelPath {
 
     /// The folders above this path, outermost first.
     pub fn folders(&self) -> impl Iterator<Item = Self> {
-        self.0
-            .match_indices('/')
-            .map(|(end, _)| Self(self.0[..end].to_owned()))
+        self.0.match_indices('/').map(|(end, _)| Self(self.0[..end].to_owned()))
     }
 }
 
@@ -180,13 +178,10 @@ impl FromStr for HostSurface {
     type Err = InvalidName;
 
     fn from_str(name: &str) -> Result<Self, InvalidName> {
-        Self::ALL
-            .into_iter()
-            .find(|host| host.as_str() == name)
-            .ok_or_else(|| InvalidName {
-                name: name.to_owned(),
-                expected: "a host surface (`ark-managed-agent` or `deepseek-harness-native`)",
-            })
+        Self::ALL.into_iter().find(|host| host.as_str() == name).ok_or_else(|| InvalidName {
+            name: name.to_owned(),
+            expected: "a host surface (`ark-managed-agent` or `deepseek-harness-native`)",
+        })
     }
 }
 
@@ -199,17 +194,7 @@ mod tests {
         for good in ["a", "green-tea-2", &"x".repeat(64)] {
             assert!(good.parse::<SkillId>().is_ok(), "{good}");
         }
-        for bad in [
-            "",
-            "-a",
-            "a-",
-            "a--b",
-            "Tea",
-            "a_b",
-            "é",
-            "..",
-            &"x".repeat(65),
-        ] {
+        for bad in ["", "-a", "a-", "a--b", "Tea", "a_b", "é", "..", &"x".repeat(65)] {
             assert!(bad.parse::<SkillId>().is_err(), "{bad}");
         }
     }

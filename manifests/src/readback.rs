@@ -87,20 +87,13 @@ impl Item {
             hasher.update(format!("{path}\0{digest}\n"));
             file_count += 1;
         }
-        Self {
-            available: true,
-            file_count,
-            sha256: hasher.finish(),
-        }
+        Self { available: true, file_count, sha256: hasher.finish() }
     }
 }
 
 impl Skills {
     pub fn new(items: BTreeMap<SkillId, Item>) -> Self {
-        Self {
-            digest: items_digest(&items),
-            items,
-        }
+        Self { digest: items_digest(&items), items }
     }
 
     pub fn digest_is_valid(&self) -> bool {
@@ -114,11 +107,7 @@ fn items_digest(items: &BTreeMap<SkillId, Item>) -> String {
     let mut text = String::from("{");
     for (index, (id, item)) in items.iter().enumerate() {
         let separator = if index == 0 { "" } else { ", " };
-        let Item {
-            available,
-            file_count,
-            sha256,
-        } = item;
+        let Item { available, file_count, sha256 } = item;
         let _ = write!(
             text,
             r#"{separator}"{id}": {{"available": {available}, "file_count": {file_count}, "sha256": "{sha256}"}}"#
@@ -158,9 +147,7 @@ impl Manifest {
 
     /// `None` where `owner` and `integration_mode` are not one of the known pairs.
     pub fn owner(&self) -> Option<Owner> {
-        Owner::ALL
-            .into_iter()
-            .find(|owner| owner.keys() == (&self.owner, &self.integration_mode))
+        Owner::ALL.into_iter().find(|owner| owner.keys() == (&self.owner, &self.integration_mode))
     }
 }
 

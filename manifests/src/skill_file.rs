@@ -82,16 +82,9 @@ pub fn read(bytes: &[u8]) -> Result<SkillFile, Unusable> {
     }
     let Fields { name, description } = parse_fields(front_matter(&text)?)?;
     let filled = |field: Option<String>| {
-        field
-            .map(|value| value.trim().to_owned())
-            .filter(|value| !value.is_empty())
+        field.map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
     };
-    Ok(SkillFile {
-        name: filled(name),
-        description: filled(description),
-        repairs,
-        text,
-    })
+    Ok(SkillFile { name: filled(name), description: filled(description), repairs, text })
 }
 
 fn decode(bytes: &[u8], repairs: &mut Vec<Repair>) -> Result<String, Unusable> {
@@ -121,11 +114,7 @@ fn decode(bytes: &[u8], repairs: &mut Vec<Repair>) -> Result<String, Unusable> {
 fn front_matter(text: &str) -> Result<&str, Unusable> {
     let mut lines = text.split_inclusive('\n');
     let is_fence = |line: &str| line.trim_end() == "---";
-    let mut end = lines
-        .next()
-        .filter(|line| is_fence(line))
-        .ok_or(Unusable::NoFrontMatter)?
-        .len();
+    let mut end = lines.next().filter(|line| is_fence(line)).ok_or(Unusable::NoFrontMatter)?.len();
     for line in lines {
         if is_fence(line) {
             return Ok(&text[..end]);
@@ -163,9 +152,7 @@ fn parse_fields(yaml: &str) -> Result<Fields, Unusable> {
 /// Text copied from a web page has these, and no editor shows the difference.
 fn has_false_space(line: &str) -> bool {
     let value = line.split_once(':').map_or("", |(_, value)| value);
-    [line, value]
-        .iter()
-        .any(|part| part.trim_start_matches(' ').starts_with('\u{a0}'))
+    [line, value].iter().any(|part| part.trim_start_matches(' ').starts_with('\u{a0}'))
 }
 
 /// Quotes the values that YAML rejects and hosts forgive: prose with a colon in it, and hints
@@ -175,10 +162,7 @@ fn quote_loose_value(line: &str) -> Cow<'_, str> {
         return line.into();
     };
     let value = value.trim();
-    let is_key = key
-        .trim_start()
-        .chars()
-        .all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
+    let is_key = key.trim_start().chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
     let loose = match value.chars().next() {
         None | Some('"' | '\'' | '|' | '>') => false,
         Some('[' | '{') => key != "name" && serde_saphyr::from_str::<IgnoredAny>(value).is_err(),
@@ -201,25 +185,16 @@ mod tests {
     #[test]
     fn every_way_of_saving_gives_the_same_file() {
         let utf16 = |unit: fn(u16) -> [u8; 2], mark: &str| -> Vec<u8> {
-            format!("{mark}{TEA}")
-                .encode_utf16()
-                .flat_map(unit)
-                .collect()
+            format!("{mark}{TEA}").encode_utf16().flat_map(unit).collect()
         };
         let cases = [
             (TEA.as_bytes().to_vec(), vec![]),
-            (
-                format!("\u{feff}{TEA}").into_bytes(),
-                vec![Repair::ByteOrderMark],
-            ),
+            (format!("\u{feff}{TEA}").into_bytes(), vec![Repair::ByteOrderMark]),
             (
                 format!("\u{feff}\r\n \n{TEA}").into_bytes(),
                 vec![Repair::ByteOrderMark, Repair::LeadingBlanks],
             ),
-            (
-                TEA.replace('\n', "\r").into_bytes(),
-                vec![Repair::BareReturns],
-            ),
+            (TEA.replace('\n', "\r").into_bytes(), vec![Repair::BareReturns]),
             (utf16(u16::to_le_bytes, "\u{feff}"), vec![Repair::Utf16]),
             (utf16(u16::to_be_bytes, "\u{feff}"), vec![Repair::Utf16]),
             (utf16(u16::to_le_bytes, ""), vec![Repair::Utf16]),
@@ -242,14 +217,8 @@ mod tests {
             &long,
         ] {
             let file = read(text.as_bytes()).unwrap();
-            assert_eq!(
-                (file.name.as_deref(), file.text.as_str()),
-                (Some("tea"), text)
-            );
-            assert!(
-                file.description.is_some() && file.repairs.is_empty(),
-                "{text}"
-            );
+            assert_eq!((file.name.as_deref(), file.text.as_str()), (Some("tea"), text));
+            assert!(file.description.is_some() && file.repairs.is_empty(), "{text}");
         }
     }
 
@@ -265,15 +234,9 @@ mod tests {
     fn unusable_files_say_why() {
         let huge = format!("---\n{}---\n", "# comment\n".repeat(7000));
         assert_eq!(read(b" \n").unwrap_err(), Unusable::Empty);
-        assert_eq!(
-            read(b"# Tea\n---\nname: tea\n---\n").unwrap_err(),
-            Unusable::NoFrontMatter
-        );
+        assert_eq!(read(b"# Tea\n---\nname: tea\n---\n").unwrap_err(), Unusable::NoFrontMatter);
         assert_eq!(read(b"---\nname: tea\n").unwrap_err(), Unusable::Unclosed);
-        assert_eq!(
-            read(b"---\nname: tea\n---\nth\xE9\n").unwrap_err(),
-            Unusable::Encoding(4)
-        );
+        assert_eq!(read(b"---\nname: tea\n---\nth\xE9\n").unwrap_err(), Unusable::Encoding(4));
         assert_eq!(read(huge.as_bytes()).unwrap_err(), Unusable::TooLarge);
         for broken in ["name: [tea", "name: \"tea", "- a list", "name: a\nname: b"] {
             let error = read(format!("---\n{broken}\n---\n").as_bytes()).unwrap_err();

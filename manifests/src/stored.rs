@@ -58,9 +58,7 @@ pub trait Stored: Serialize + DeserializeOwned {
 
 fn diagnose(bytes: &[u8], error: &serde_json::Error) -> FormatError {
     let is_marker = |line: &[u8]| {
-        [b"<<<<<<<", b"=======", b">>>>>>>"]
-            .iter()
-            .any(|marker| line.starts_with(*marker))
+        [b"<<<<<<<", b"=======", b">>>>>>>"].iter().any(|marker| line.starts_with(*marker))
     };
     match bytes.split(|&byte| byte == b'\n').position(is_marker) {
         Some(index) => FormatError::Conflict(index + 1),

@@ -41,10 +41,7 @@ fn the_ledger() {
     assert_eq!(ledger.entry.cli_bin.as_ref().unwrap().as_str(), "lx");
     assert_eq!(ledger.bundled().count(), 1);
     let tea = &ledger.skills[&"tea".parse().unwrap()];
-    let origin = Origin::Folder {
-        source: "../../pack".into(),
-        path: "drinks/tea".parse().ok(),
-    };
+    let origin = Origin::Folder { source: "../../pack".into(), path: "drinks/tea".parse().ok() };
     assert_eq!(tea.origin, origin);
     assert!(tea.files[&"a/b".parse().unwrap()].executable);
 }

@@ -72,20 +72,12 @@ pub(crate) fn explain(error: &io::Error, action: impl fmt::Display) -> io::Error
 fn perform(op: Op<'_>) -> io::Result<()> {
     match op {
         Op::CreateDir(path) => fs::create_dir(path),
-        Op::Write {
-            path,
-            bytes,
-            executable,
-        } => sys::create_file(path, executable)?.write_all(bytes),
-        Op::Copy {
-            from,
-            to,
-            executable,
-        } => io::copy(
-            &mut File::open(from)?,
-            &mut sys::create_file(to, executable)?,
-        )
-        .map(drop),
+        Op::Write { path, bytes, executable } => {
+            sys::create_file(path, executable)?.write_all(bytes)
+        }
+        Op::Copy { from, to, executable } => {
+            io::copy(&mut File::open(from)?, &mut sys::create_file(to, executable)?).map(drop)
+        }
         Op::CopyAttributes { from, to } => copy_attributes(from, to),
         Op::Link { target, path } => sys::link(target, path),
         Op::Rename { from, to } => sys::rename_new(from, to),
@@ -114,10 +106,7 @@ fn copy_attributes(from: &Path, to: &Path) -> io::Result<()> {
     match copy() {
         // FAT and some network mounts have one fixed owner and mode.
         Err(error)
-            if matches!(
-                error.kind(),
-                ErrorKind::PermissionDenied | ErrorKind::Unsupported
-            ) =>
+            if matches!(error.kind(), ErrorKind::PermissionDenied | ErrorKind::Unsupported) =>
         {
             Ok(())
         }
@@ -139,8 +128,6 @@ impl fmt::Display for Op<'_> {
             Op::Flush(_) => return f.write_str("flush to disk"),
         };
         write!(f, "{verb} `{}`", first.display())?;
-        second.map_or(Ok(()), |(word, path)| {
-            write!(f, " {word} `{}`", path.display())
-        })
+        second.map_or(Ok(()), |(word, path)| write!(f, " {word} `{}`", path.display()))
     }
 }

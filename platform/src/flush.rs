@@ -20,21 +20,16 @@ pub(crate) fn barrier(paths: &[PathBuf]) -> io::Result<()> {
             let workers: Vec<_> = paths
                 .chunks(paths.len().div_ceil(THREADS))
                 .map(|share| {
-                    (
-                        share,
-                        thread::Builder::new().spawn_scoped(scope, || flush_each(share)),
-                    )
+                    (share, thread::Builder::new().spawn_scoped(scope, || flush_each(share)))
                 })
                 .collect();
-            workers
-                .into_iter()
-                .try_for_each(|(share, worker)| match worker {
-                    Ok(worker) => worker
-                        .join()
-                        .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
-                    // A sandbox may cap threads.
-                    Err(_) => flush_each(share),
-                })
+            workers.into_iter().try_for_each(|(share, worker)| match worker {
+                Ok(worker) => {
+                    worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+                }
+                // A sandbox may cap threads.
+                Err(_) => flush_each(share),
+            })
         })?;
     }
     sys::flush_devices(paths)

@@ -19,10 +19,7 @@ pub struct Interrupt {
 impl Default for Interrupt {
     /// A flag that no signal raises.
     fn default() -> Self {
-        Self {
-            immediate: Arc::new(AtomicBool::new(true)),
-            requested: Arc::default(),
-        }
+        Self { immediate: Arc::new(AtomicBool::new(true)), requested: Arc::default() }
     }
 }
 

@@ -19,19 +19,12 @@ pub struct UserDirs {
 impl UserDirs {
     /// `variable` looks up the environment. Relative values count as unset.
     pub fn locate(variable: impl Fn(&str) -> Option<OsString>) -> Self {
-        let folder = |name: &str| {
-            variable(name)
-                .map(PathBuf::from)
-                .filter(|path| path.is_absolute())
-        };
+        let folder =
+            |name: &str| variable(name).map(PathBuf::from).filter(|path| path.is_absolute());
         let home = folder(sys::HOME_VARIABLE);
         let data = folder(sys::DATA_VARIABLE)
             .or_else(|| {
-                Some(
-                    sys::DATA_UNDER_HOME
-                        .iter()
-                        .fold(home.clone()?, |path, name| path.join(name)),
-                )
+                Some(sys::DATA_UNDER_HOME.iter().fold(home.clone()?, |path, name| path.join(name)))
             })
             .map(|path| path.join("loopx-rs"));
         Self { home, data }
@@ -62,10 +55,7 @@ pub fn resolve(path: &Path) -> io::Result<PathBuf> {
     match (path.parent(), path.components().next_back()) {
         _ if missing && path.is_symlink() => Err(io::Error::new(
             ErrorKind::NotFound,
-            format!(
-                "`{}` is a link to something that does not exist",
-                path.display()
-            ),
+            format!("`{}` is a link to something that does not exist", path.display()),
         )),
         (Some(parent), Some(Component::Normal(name))) if missing => Ok(resolve(parent)?.join(name)),
         (Some(parent), Some(Component::ParentDir)) if missing => {
@@ -73,9 +63,6 @@ pub fn resolve(path: &Path) -> io::Result<PathBuf> {
             real.pop();
             Ok(real)
         }
-        _ => Err(explain(
-            &error,
-            format_args!("resolve `{}`", path.display()),
-        )),
+        _ => Err(explain(&error, format_args!("resolve `{}`", path.display()))),
     }
 }

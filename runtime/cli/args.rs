@@ -19,13 +19,7 @@ Examples:
 #[command(args_override_self = true)]
 pub(super) struct Cli {
     /// How to print the result
-    #[arg(
-        long,
-        global = true,
-        value_enum,
-        default_value_t,
-        help_heading = "Output"
-    )]
+    #[arg(long, global = true, value_enum, default_value_t, help_heading = "Output")]
     format: Format,
     /// Short for `--format json`
     #[arg(long, global = true, help_heading = "Output")]
@@ -82,10 +76,6 @@ pub(super) struct Preview {
 
 /// For a command line that does not parse.
 pub(super) fn asks_for_json(arguments: &[OsString]) -> bool {
-    arguments
-        .iter()
-        .any(|word| word == "--json" || word == "--format=json")
-        || arguments
-            .windows(2)
-            .any(|pair| pair[0] == "--format" && pair[1] == "json")
+    arguments.iter().any(|word| word == "--json" || word == "--format=json")
+        || arguments.windows(2).any(|pair| pair[0] == "--format" && pair[1] == "json")
 }

@@ -24,11 +24,7 @@ pub(super) struct Console {
 
 impl Console {
     pub(super) fn new(format: Format) -> Self {
-        Self {
-            format,
-            notices: Mutex::default(),
-            bar: OnceLock::new(),
-        }
+        Self { format, notices: Mutex::default(), bar: OnceLock::new() }
     }
 
     /// Clears the bar, and gives the notices that were not shown.
@@ -36,9 +32,7 @@ impl Console {
         if let Some(bar) = self.bar() {
             bar.finish_and_clear();
         }
-        self.notices
-            .into_inner()
-            .unwrap_or_else(PoisonError::into_inner)
+        self.notices.into_inner().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn bar(&self) -> Option<&ProgressBar> {
@@ -56,18 +50,11 @@ impl Console {
 impl Observer for Console {
     fn notice(&self, notice: Notice) {
         if self.format == Format::Json {
-            return self
-                .notices
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner)
-                .push(notice);
+            return self.notices.lock().unwrap_or_else(PoisonError::into_inner).push(notice);
         }
         let mut page = Page::default();
         match notice {
-            Notice::Recovered {
-                skills_dir,
-                finished,
-            } => {
+            Notice::Recovered { skills_dir, finished } => {
                 let verb = if finished { "finished" } else { "undid" };
                 page.labelled(
                     INFO,
@@ -105,9 +92,7 @@ impl Observer for Console {
     }
 
     fn begin(&self, phase: Phase, bytes: u64) {
-        let Some(bar) = self
-            .bar
-            .get_or_init(|| io::stderr().is_terminal().then(delayed_bar))
+        let Some(bar) = self.bar.get_or_init(|| io::stderr().is_terminal().then(delayed_bar))
         else {
             return;
         };

@@ -104,14 +104,7 @@ impl Check {
         let fix = failure
             .as_ref()
             .and_then(|failure| failure.hint_command.clone().or(failure.hint.clone()));
-        Self {
-            id,
-            required,
-            ok: failure.is_none(),
-            detail,
-            fix,
-            failure,
-        }
+        Self { id, required, ok: failure.is_none(), detail, fix, failure }
     }
 }
 
@@ -119,14 +112,12 @@ pub(super) fn run(context: &Context<'_>, arguments: &Arguments) -> Reply {
     match diagnose(context, arguments) {
         Ok(diagnosis) => {
             let mut required = diagnosis.checks.iter().filter(|check| check.required);
-            let failure = required
-                .find_map(|check| check.failure.as_ref())
-                .map(|cause| {
-                    let mut failure = Failure::new(Code::CheckFailed, &cause.error);
-                    (failure.hint, failure.hint_command) =
-                        (cause.hint.clone(), cause.hint_command.clone());
-                    failure
-                });
+            let failure = required.find_map(|check| check.failure.as_ref()).map(|cause| {
+                let mut failure = Failure::new(Code::CheckFailed, &cause.error);
+                (failure.hint, failure.hint_command) =
+                    (cause.hint.clone(), cause.hint_command.clone());
+                failure
+            });
             Reply::new(diagnosis, failure)
         }
         Err(failure) => failure.into(),
@@ -139,9 +130,7 @@ fn diagnose(context: &Context<'_>, arguments: &Arguments) -> Result<Diagnosis, F
     let path = roots::named_root(process, arguments.skills_dir.as_deref())
         .map(Path::to_owned)
         .or_else(|| default_root(process, arguments.agent_type));
-    let root = path
-        .map(|path| roots::open(process, Some(&path)))
-        .transpose()?;
+    let root = path.map(|path| roots::open(process, Some(&path))).transpose()?;
     let (skill_readback, delivery) = if let Some(root) = &root {
         delivery(context, root, arguments.agent_type, hints)
             .map_err(|error| hints.explain(&error, root.path()))?
@@ -151,9 +140,8 @@ fn diagnose(context: &Context<'_>, arguments: &Arguments) -> Result<Diagnosis, F
             .advise("set `LOOPX_SKILLS_DIR`, or pass `--skills-dir`");
         (readback, Err(failure))
     };
-    let scanned = root
-        .map(|root| scanned_together(process, arguments.agent_type, root))
-        .unwrap_or_default();
+    let scanned =
+        root.map(|root| scanned_together(process, arguments.agent_type, root)).unwrap_or_default();
     let in_each = |check: fn(&Root) -> Result<(), Error>, passed: &str| {
         scanned
             .iter()
@@ -165,10 +153,7 @@ fn diagnose(context: &Context<'_>, arguments: &Arguments) -> Result<Diagnosis, F
             CheckId::UnfinishedTransaction,
             in_each(skills::check_settled, "no change is unfinished"),
         ),
-        Check::new(
-            CheckId::LedgerReadable,
-            in_each(skills::check_ledger, "no ledger is damaged"),
-        ),
+        Check::new(CheckId::LedgerReadable, in_each(skills::check_ledger, "no ledger is damaged")),
         Check::new(CheckId::HostSkillInstallationReadback, delivery),
         Check::new(CheckId::DuplicateSkillNames, duplicates(&scanned)),
         Check::new(CheckId::LauncherOnPath, launcher(process)),
@@ -193,9 +178,7 @@ fn default_root(process: &Process, agent: Option<AgentType>) -> Option<PathBuf> 
         Some(AgentType::GeminiCli | AgentType::Opencode | AgentType::Opencode2) => {
             process.dirs.home.as_deref().map(roots::agents_root)
         }
-        _ => roots::codex_roots(process)
-            .default_root()
-            .map(Path::to_owned),
+        _ => roots::codex_roots(process).default_root().map(Path::to_owned),
     }
 }
 
@@ -218,11 +201,7 @@ fn scanned_together(process: &Process, agent: Option<AgentType>, root: Root) -> 
     };
     let mut all: Vec<_> = personal
         .into_iter()
-        .chain(
-            folders
-                .iter()
-                .map(|folder| under(project.as_deref(), folder)),
-        )
+        .chain(folders.iter().map(|folder| under(project.as_deref(), folder)))
         .filter_map(|path| Root::new(&path?).ok())
         .collect();
     if !all.contains(&root) {
@@ -258,9 +237,7 @@ fn delivery(
     let inspection = bundled::inspect(&context.engine(true), &request)?;
     let detail = format!("{}: {}", ticked(root.path()), inspection.readback.reason);
     let verdict = if inspection.readback.ready {
-        Ok(format!(
-            "{detail}; no host was asked whether it loaded them"
-        ))
+        Ok(format!("{detail}; no host was asked whether it loaded them"))
     } else {
         let mut failure = workflow_skills::next_step(&detail, &inspection, &request, hints);
         failure.error = detail;
@@ -272,10 +249,7 @@ fn delivery(
 fn duplicates(scanned: &[Root]) -> Verdict {
     let paths: Vec<_> = scanned.iter().map(|root| root.path().to_owned()).collect();
     let describe = |(name, folders): (String, Vec<PathBuf>)| {
-        let folders: Vec<_> = folders
-            .iter()
-            .map(|folder| ticked(folder).to_string())
-            .collect();
+        let folders: Vec<_> = folders.iter().map(|folder| ticked(folder).to_string()).collect();
         format!("`{name}` is in {}", folders.join(" and "))
     };
     let found: Vec<_> = duplicate_names(&paths).into_iter().map(describe).collect();
@@ -308,10 +282,7 @@ fn launcher(process: &Process) -> Verdict {
                 .and_then(|path| loopx_platform::resolve(&path))
                 .is_ok_and(|real| real == this) =>
         {
-            Ok(format!(
-                "`loopx` on `PATH` is this program, {}",
-                ticked(first)
-            ))
+            Ok(format!("`loopx` on `PATH` is this program, {}", ticked(first)))
         }
         Some(other) => Err(Failure::new(
             Code::CheckFailed,
@@ -330,10 +301,7 @@ impl Report for Diagnosis {
                 (false, true) => (BAD, "fail"),
             };
             page.labelled(style, word, format_args!("  {}", check.detail));
-            if let Some(Failure {
-                hint: Some(hint), ..
-            }) = &check.failure
-            {
+            if let Some(Failure { hint: Some(hint), .. }) = &check.failure {
                 page.line(format_args!("      {hint}"));
             }
         }

@@ -20,12 +20,8 @@ fn commands_in(markdown: &str) -> Vec<(String, bool)> {
             part.lines().collect()
         };
         for piece in pieces.into_iter().flat_map(|piece| piece.split(" && ")) {
-            let command = piece
-                .trim()
-                .trim_start_matches("$ ")
-                .split(" | ")
-                .next()
-                .unwrap_or_default();
+            let command =
+                piece.trim().trim_start_matches("$ ").split(" | ").next().unwrap_or_default();
             if command.starts_with("loopx ") {
                 found.push((command.replace('\n', " "), is_span));
             }
@@ -38,9 +34,7 @@ fn commands_in(markdown: &str) -> Vec<(String, bool)> {
 fn check(command: &str, may_be_partial: bool) -> Result<(), String> {
     let words =
         shlex::split(command).ok_or_else(|| format!("`{command}`: a quote is not closed"))?;
-    let words = words
-        .into_iter()
-        .map(|word| if word == "NAME" { "tea".into() } else { word });
+    let words = words.into_iter().map(|word| if word == "NAME" { "tea".into() } else { word });
     match Cli::try_parse_from(words).map_err(|error| (error.kind(), error)) {
         Ok(_) | Err((ErrorKind::DisplayHelp | ErrorKind::DisplayVersion, _)) => Ok(()),
         Err((
@@ -78,10 +72,8 @@ fn every_command_has_examples_that_parse() {
             .get_after_help()
             .unwrap_or_else(|| panic!("`{command}` has no examples"))
             .to_string();
-        let examples: Vec<_> = help
-            .lines()
-            .filter_map(|line| line.strip_prefix("  ")?.split("  ").next())
-            .collect();
+        let examples: Vec<_> =
+            help.lines().filter_map(|line| line.strip_prefix("  ")?.split("  ").next()).collect();
         assert!(!examples.is_empty(), "`{command}` has no examples");
         for example in examples {
             check(example, false).unwrap();
@@ -98,9 +90,5 @@ fn a_command_that_does_not_exist_is_caught() {
         "Run `loopx skills frobnicate`.\n```sh\n{{cli}} doctor --fix\nloopx skills add\n```\n",
     );
     assert_eq!(found.len(), 3);
-    assert!(
-        found
-            .iter()
-            .all(|(command, is_span)| check(command, *is_span).is_err())
-    );
+    assert!(found.iter().all(|(command, is_span)| check(command, *is_span).is_err()));
 }

@@ -55,28 +55,16 @@ pub(super) struct Failure {
 
 impl Failure {
     pub(super) fn new(error_code: Code, cause: impl Display) -> Self {
-        Self {
-            error_code,
-            error: cause.to_string(),
-            hint: None,
-            hint_command: None,
-        }
+        Self { error_code, error: cause.to_string(), hint: None, hint_command: None }
     }
 
     pub(super) fn advise(self, advice: impl Display) -> Self {
-        Self {
-            hint: Some(advice.to_string()),
-            ..self
-        }
+        Self { hint: Some(advice.to_string()), ..self }
     }
 
     /// `command` is ready to be pasted into a shell.
     pub(super) fn try_running(self, advice: impl Display, command: String) -> Self {
-        Self {
-            hint: Some(format!("{advice}: `{command}`")),
-            hint_command: Some(command),
-            ..self
-        }
+        Self { hint: Some(format!("{advice}: `{command}`")), hint_command: Some(command), ..self }
     }
 
     pub(super) fn exit_code(&self) -> ExitCode {

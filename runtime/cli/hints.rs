@@ -28,16 +28,9 @@ impl<'a> Hints<'a> {
 
     /// The command that was typed, with more flags.
     pub(super) fn again(self, flags: &[&str]) -> String {
-        let mut words: Vec<_> = self
-            .process
-            .arguments
-            .iter()
-            .map(|word| word.to_string_lossy())
-            .collect();
-        let end = words
-            .iter()
-            .position(|word| word == "--")
-            .unwrap_or(words.len());
+        let mut words: Vec<_> =
+            self.process.arguments.iter().map(|word| word.to_string_lossy()).collect();
+        let end = words.iter().position(|word| word == "--").unwrap_or(words.len());
         words.splice(end..end, flags.iter().map(|&flag| flag.into()));
         shell_command(words)
     }
@@ -49,14 +42,7 @@ impl<'a> Hints<'a> {
             .arguments
             .first()
             .map_or("loopx".into(), |program| program.to_string_lossy());
-        shell_command(
-            [
-                &[&*program],
-                words,
-                &["--skills-dir", &root.to_string_lossy()],
-            ]
-            .concat(),
-        )
+        shell_command([&[&*program], words, &["--skills-dir", &root.to_string_lossy()]].concat())
     }
 
     pub(super) fn explain(self, error: &Error, root: &Path) -> Failure {
@@ -145,10 +131,9 @@ impl<'a> Hints<'a> {
             ErrorKind::StorageFull | ErrorKind::QuotaExceeded => {
                 (Code::DiskFull, "free some space, then try again")
             }
-            ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem => (
-                Code::PermissionDenied,
-                "get access to that path, then try again",
-            ),
+            ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem => {
+                (Code::PermissionDenied, "get access to that path, then try again")
+            }
             _ => (Code::Io, "mend the cause, then try again"),
         };
         Failure::new(code, error).try_running(advice, self.again(&[]))
@@ -161,10 +146,8 @@ impl<'a> Hints<'a> {
             SourceError::Missing(_) | SourceError::NotAFolder(_) | SourceError::NoSkills(_) => {
                 fail.advise("name a folder on this machine that holds a `SKILL.md`, at any depth")
             }
-            SourceError::InsideRoot { .. } => fail.try_running(
-                "it is there already; to see it",
-                self.on(root, &["skills", "list"]),
-            ),
+            SourceError::InsideRoot { .. } => fail
+                .try_running("it is there already; to see it", self.on(root, &["skills", "list"])),
             SourceError::NoSuchSkill { .. } => fail.advise("give one of those names to `--skill`"),
             SourceError::Unusable { .. } => {
                 fail.try_running("mend that file, then try again", self.again(&[]))

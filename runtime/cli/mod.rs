@@ -51,11 +51,7 @@ pub(crate) fn run(process: &Process) -> ExitCode {
     let console = Console::new(cli.format());
     // Without handlers a signal acts like a kill, which the next run recovers from.
     let interrupt = Interrupt::listen().unwrap_or_default();
-    let context = Context {
-        process,
-        console: &console,
-        interrupt: &interrupt,
-    };
+    let context = Context { process, console: &console, interrupt: &interrupt };
     let reply = match &cli.command {
         Command::WorkflowSkills(arguments) => workflow_skills::run(&context, arguments),
         Command::Skills(arguments) => skills::run(&context, arguments),

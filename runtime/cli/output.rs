@@ -116,10 +116,7 @@ pub(super) struct Reply {
 
 impl Reply {
     pub(super) fn new(report: impl Report + 'static, failure: Option<Failure>) -> Self {
-        Self {
-            report: Box::new(report),
-            failure,
-        }
+        Self { report: Box::new(report), failure }
     }
 }
 
@@ -138,12 +135,11 @@ pub(super) fn emit(format: Format, reply: Reply, notices: &[Notice]) -> ExitCode
     let Reply { report, failure } = reply;
     let written = match format {
         Format::Markdown => anstream::stdout().write_all(report.page().0.as_bytes()),
-        Format::Json => report
-            .json(failure.as_ref(), notices)
-            .map_err(io::Error::other)
-            .and_then(|json| {
+        Format::Json => {
+            report.json(failure.as_ref(), notices).map_err(io::Error::other).and_then(|json| {
                 io::stdout().write_all(format!("{}\n", escape_json(&json)).as_bytes())
-            }),
+            })
+        }
     };
     let mut page = Page::default();
     if let (Format::Markdown, Some(failure)) = (format, &failure) {
@@ -155,11 +151,7 @@ pub(super) fn emit(format: Format, reply: Reply, notices: &[Notice]) -> ExitCode
         .err()
         .filter(|error| error.kind() != ErrorKind::BrokenPipe);
     if let Some(error) = &lost {
-        page.labelled(
-            BAD,
-            "error:",
-            format_args!(" cannot write the result: {error}"),
-        );
+        page.labelled(BAD, "error:", format_args!(" cannot write the result: {error}"));
     }
     page.to_stderr();
     match failure {
@@ -180,11 +172,8 @@ pub(super) fn usage(error: &clap::Error, arguments: &[OsString]) -> ExitCode {
         .strip_prefix("error: ")
         .and_then(|rest| rest.split("\n\n").next())
         .unwrap_or("a subcommand is required");
-    let failure = Failure::new(
-        Code::Usage,
-        cause.split_whitespace().collect::<Vec<_>>().join(" "),
-    )
-    .try_running("see the commands", "loopx --help".into());
+    let failure = Failure::new(Code::Usage, cause.split_whitespace().collect::<Vec<_>>().join(" "))
+        .try_running("see the commands", "loopx --help".into());
     // clap has more to say, but repeats the user's words without escaping them.
     let steers = |word: &OsString| word.to_string_lossy().contains(steers_a_terminal);
     if asks_for_json(arguments) {

@@ -38,11 +38,8 @@ pub(super) fn named_root<'a>(process: &'a Process, flag: Option<&'a Path>) -> Op
 /// `path` is `None` where it would have been in a home, and there is none.
 pub(super) fn open(process: &Process, path: Option<&Path>) -> Result<Root, Failure> {
     let path = path.ok_or_else(|| {
-        Failure::new(
-            Code::SkillsDirNotConfigured,
-            "there is no home folder to hold the skills",
-        )
-        .advise("name a folder with `--skills-dir`")
+        Failure::new(Code::SkillsDirNotConfigured, "there is no home folder to hold the skills")
+            .advise("name a folder with `--skills-dir`")
     })?;
     let path = process.absolute(path).map_err(|error| {
         Failure::new(Code::InvalidSkillsDir, error).advise("give `--skills-dir` an absolute path")

@@ -26,10 +26,7 @@ fn word(status: Status) -> &'static str {
 
 /// A line for each skill that is not unchanged. Those outside `root` are given by their paths.
 pub(super) fn show_changes(page: &mut Page, root: &Path, skills: &[SkillReport]) {
-    for skill in skills
-        .iter()
-        .filter(|skill| skill.status != Status::Unchanged)
-    {
+    for skill in skills.iter().filter(|skill| skill.status != Status::Unchanged) {
         let (style, why) = match skill.status {
             Status::PreservedModified => (WARN, " (local edits)"),
             Status::PreservedUnmanaged => (WARN, " (not installed by loopx)"),
@@ -38,11 +35,7 @@ pub(super) fn show_changes(page: &mut Page, root: &Path, skills: &[SkillReport])
             }
             _ => (GOOD, ""),
         };
-        let name = skill
-            .path
-            .strip_prefix(root)
-            .unwrap_or(&skill.path)
-            .display();
+        let name = skill.path.strip_prefix(root).unwrap_or(&skill.path).display();
         page.labelled(style, word(skill.status), format_args!(" {name}{why}"));
         if skill.status.is_preserved() {
             show_edits(page, &skill.files);
@@ -85,10 +78,6 @@ pub(super) fn show_summary(page: &mut Page, root: &Path, skills: &[SkillReport],
         .iter()
         .map(|(word, count)| format!("{count} {}", word.replace("would", "to")))
         .collect();
-    let summary = if parts.is_empty() {
-        "nothing to do".into()
-    } else {
-        parts.join(", ")
-    };
+    let summary = if parts.is_empty() { "nothing to do".into() } else { parts.join(", ") };
     page.line(format_args!("{}: {summary}", ticked(root)));
 }

@@ -54,13 +54,7 @@ pub(super) struct Arguments {
     #[arg(long, global = true, value_name = "DIR", help_heading = "Where")]
     skills_dir: Option<PathBuf>,
     /// Use `~/.agents/skills`
-    #[arg(
-        long,
-        short,
-        global = true,
-        conflicts_with = "skills_dir",
-        help_heading = "Where"
-    )]
+    #[arg(long, short, global = true, conflicts_with = "skills_dir", help_heading = "Where")]
     global: bool,
     #[command(subcommand)]
     command: Command,
@@ -119,10 +113,7 @@ enum Command {
 }
 
 pub(super) fn run(context: &Context<'_>, arguments: &Arguments) -> Reply {
-    let hints = Hints::new(
-        context.process,
-        matches!(arguments.command, Command::Add { .. }),
-    );
+    let hints = Hints::new(context.process, matches!(arguments.command, Command::Add { .. }));
     match root(context, arguments, hints) {
         Ok(root) => perform(context, &arguments.command, &root, hints)
             .unwrap_or_else(|error| hints.explain(&error, root.path()).into()),
@@ -143,11 +134,9 @@ fn root(context: &Context<'_>, arguments: &Arguments, hints: Hints<'_>) -> Resul
         }
         Some(named) => Some(named.clone()),
         None if arguments.global => process.dirs.home.as_deref().map(roots::agents_root),
-        None => Some(roots::agents_root(
-            &process
-                .project()
-                .map_err(|error| hints.explain_io(&error))?,
-        )),
+        None => {
+            Some(roots::agents_root(&process.project().map_err(|error| hints.explain_io(&error))?))
+        }
     };
     let root = roots::open(process, path.as_deref())?;
     // A slip in a CI script must not pass for a clean check.
@@ -171,12 +160,7 @@ fn perform(
     hints: Hints<'_>,
 ) -> Result<Reply, Error> {
     Ok(match command {
-        Command::Add {
-            source,
-            only,
-            permit,
-            preview,
-        } => {
+        Command::Add { source, only, permit, preview } => {
             let source = context.process.expand(source)?;
             let added = skills::add(
                 &context.engine(preview.dry_run),
@@ -186,10 +170,7 @@ fn perform(
                 (*permit).into(),
             )?;
             let problem = added.report.changes.problem();
-            Reply::new(
-                added,
-                problem.map(|error| hints.explain(&error, root.path())),
-            )
+            Reply::new(added, problem.map(|error| hints.explain(&error, root.path())))
         }
         Command::List => {
             let listing = skills::list(root)?;
@@ -214,32 +195,20 @@ fn perform(
             let failure = hints.explain_listing(&listing);
             Reply::new(Verified(listing), failure)
         }
-        Command::Remove {
-            names,
-            all,
-            permit,
-            preview,
-        } => {
-            let selection = if *all {
-                Selection::All
-            } else {
-                Selection::Named(names)
-            };
+        Command::Remove { names, all, permit, preview } => {
+            let selection = if *all { Selection::All } else { Selection::Named(names) };
             let engine = context.engine(preview.dry_run);
             remove(&engine, root, selection, (*permit).into(), hints)?
         }
-        Command::Rollback(preview) => Reply::new(
-            skills::rollback(&context.engine(preview.dry_run), root)?,
-            None,
-        ),
-        Command::Prune { all, preview } => Reply::new(
-            skills::prune(&context.engine(preview.dry_run), root, *all)?,
-            None,
-        ),
-        Command::Recover(preview) => Reply::new(
-            Recovered(skills::recover(&context.engine(preview.dry_run), root)?),
-            None,
-        ),
+        Command::Rollback(preview) => {
+            Reply::new(skills::rollback(&context.engine(preview.dry_run), root)?, None)
+        }
+        Command::Prune { all, preview } => {
+            Reply::new(skills::prune(&context.engine(preview.dry_run), root, *all)?, None)
+        }
+        Command::Recover(preview) => {
+            Reply::new(Recovered(skills::recover(&context.engine(preview.dry_run), root)?), None)
+        }
     })
 }
 

@@ -58,16 +58,12 @@ impl Report for Outcome<Pruned> {
             let (style, word, why) = match generation.status {
                 GenerationStatus::Removed => (GOOD, "removed", ""),
                 GenerationStatus::WouldRemove => (GOOD, "would remove", ""),
-                GenerationStatus::PreservedUserContent => (
-                    WARN,
-                    "preserved",
-                    " (holds files of yours; `--all` deletes it)",
-                ),
-                GenerationStatus::PreservedRollback => (
-                    WARN,
-                    "preserved",
-                    " (records the rollback of one that stays)",
-                ),
+                GenerationStatus::PreservedUserContent => {
+                    (WARN, "preserved", " (holds files of yours; `--all` deletes it)")
+                }
+                GenerationStatus::PreservedRollback => {
+                    (WARN, "preserved", " (records the rollback of one that stays)")
+                }
                 GenerationStatus::PreservedUnwritable => {
                     (WARN, "preserved", " (you may not write to it)")
                 }
@@ -75,32 +71,18 @@ impl Report for Outcome<Pruned> {
                     (WARN, "preserved", " (written by a newer loopx)")
                 }
             };
-            page.labelled(
-                style,
-                word,
-                format_args!(" {}{why}", ticked(&generation.path)),
-            );
+            page.labelled(style, word, format_args!(" {}{why}", ticked(&generation.path)));
         }
         if self.report.generations.is_empty() {
-            page.line(format_args!(
-                "{}: no backups",
-                ticked(&self.report.changes.skills_dir)
-            ));
+            page.line(format_args!("{}: no backups", ticked(&self.report.changes.skills_dir)));
         }
     }
 }
 
 impl Report for Recovered {
     fn show(&self, page: &mut Page) {
-        let state = if self.0.changed {
-            "recovered"
-        } else {
-            "nothing to recover"
-        };
-        page.line(format_args!(
-            "{}: {state}",
-            ticked(&self.0.report.skills_dir)
-        ));
+        let state = if self.0.changed { "recovered" } else { "nothing to recover" };
+        page.line(format_args!("{}: {state}", ticked(&self.0.report.skills_dir)));
     }
 }
 
@@ -115,12 +97,7 @@ fn state(skill: &Listed) -> &'static str {
 
 impl Report for Listing {
     fn show(&self, page: &mut Page) {
-        let width = self
-            .skills
-            .iter()
-            .map(|skill| skill.name.chars().count())
-            .max()
-            .unwrap_or(0);
+        let width = self.skills.iter().map(|skill| skill.name.chars().count()).max().unwrap_or(0);
         for skill in &self.skills {
             let origin = match &skill.origin {
                 Some(ListedOrigin::Bundled) => "bundled with loopx".into(),
@@ -128,11 +105,7 @@ impl Report for Listing {
                 Some(ListedOrigin::Reference) => "installed by the Python LoopX".into(),
                 None => "not installed by loopx".into(),
             };
-            page.line(format_args!(
-                "{:width$}  {:9}  {origin}",
-                skill.name,
-                state(skill)
-            ));
+            page.line(format_args!("{:width$}  {:9}  {origin}", skill.name, state(skill)));
             show_edits(page, &skill.files);
         }
         let count = self.skills.len();

@@ -88,28 +88,16 @@ pub(super) fn install_words<'a>(request: &'a Request<'_>) -> Vec<&'a str> {
             .into_iter()
             .flat_map(|host| ["--host-surface", host.map_or("none", HostSurface::as_str)]),
     );
-    words.extend(
-        request
-            .cli_bin
-            .iter()
-            .flat_map(|name| ["--cli-bin", name.as_str()]),
-    );
+    words.extend(request.cli_bin.iter().flat_map(|name| ["--cli-bin", name.as_str()]));
     words.extend(request.permit.force.then_some("--force"));
     words.extend(request.permit.adopt.then_some("--adopt"));
     words
 }
 
 fn command(request: &Request<'_>, cli_bin: Option<&CliName>, words: &[&str]) -> String {
-    let program = cli_bin
-        .or(request.cli_bin.as_ref())
-        .map_or("loopx", CliName::as_str);
+    let program = cli_bin.or(request.cli_bin.as_ref()).map_or("loopx", CliName::as_str);
     shell_command(
-        [
-            &[program],
-            words,
-            &["--skills-dir", &request.root.path().to_string_lossy()],
-        ]
-        .concat(),
+        [&[program], words, &["--skills-dir", &request.root.path().to_string_lossy()]].concat(),
     )
 }
 
@@ -143,9 +131,7 @@ impl WorkflowReport {
     ) -> Self {
         let install_required = inspection.need().is_some();
         let preview = inspection.preview.ok();
-        let cli_bin = preview
-            .as_ref()
-            .and_then(|preview| preview.settings.cli_bin.as_ref());
+        let cli_bin = preview.as_ref().and_then(|preview| preview.settings.cli_bin.as_ref());
         let install_command = command(request, cli_bin, &install_words(request));
         let detail = Detail::Inspected {
             before: inspection.readback,
@@ -153,10 +139,7 @@ impl WorkflowReport {
             install_command,
             hint,
         };
-        let report = Self {
-            detail: Some(detail),
-            ..Self::new(request, Operation::Inspect)
-        };
+        let report = Self { detail: Some(detail), ..Self::new(request, Operation::Inspect) };
         match preview {
             Some(preview) => report.with(preview),
             None => report,
@@ -168,21 +151,13 @@ impl WorkflowReport {
         if outcome.dry_run {
             return Self::of_inspection(
                 request,
-                Inspection {
-                    readback: installed.readback.clone(),
-                    preview: Ok(installed),
-                },
+                Inspection { readback: installed.readback.clone(), preview: Ok(installed) },
                 None,
             );
         }
-        let ours = installed
-            .skills
-            .iter()
-            .filter(|skill| installed.readback.expects(&skill.name));
+        let ours = installed.skills.iter().filter(|skill| installed.readback.expects(&skill.name));
         let detail = Detail::Installed {
-            installed: ours
-                .map(|skill| (skill.name.clone(), skill.status))
-                .collect(),
+            installed: ours.map(|skill| (skill.name.clone(), skill.status)).collect(),
             after: installed.readback.clone(),
             rollback_command: command(
                 request,
@@ -216,11 +191,8 @@ impl WorkflowReport {
             would_remove: named(|status| status == Status::WouldRemove),
             preserved_modified: named(Status::is_preserved),
         };
-        let operation = if outcome.dry_run {
-            Operation::UninstallPreview
-        } else {
-            Operation::Uninstall
-        };
+        let operation =
+            if outcome.dry_run { Operation::UninstallPreview } else { Operation::Uninstall };
         let detail = Some(Detail::Uninstalled { before, result });
         Self {
             changed: outcome.changed,
@@ -249,10 +221,7 @@ impl Report for WorkflowReport {
         };
         show_changes(page, &self.skills_dir, &self.skills);
         if let Some(Reconciliation {
-            alternate_root: Some(alternate),
-            retired,
-            would_retire,
-            ..
+            alternate_root: Some(alternate), retired, would_retire, ..
         }) = &self.skill_reconciliation
         {
             for (word, id) in [("retired", retired), ("would retire", would_retire)]
@@ -262,21 +231,15 @@ impl Report for WorkflowReport {
                 page.labelled(GOOD, word, format_args!(" {id} from {}", ticked(alternate)));
             }
         }
-        let Detail::Inspected {
-            before,
-            install_required,
-            hint,
-            ..
-        } = detail
-        else {
+        let Detail::Inspected { before, install_required, hint, .. } = detail else {
             return show_summary(page, &self.skills_dir, &self.skills, &self.kept);
         };
         let root = ticked(&self.skills_dir);
         match (before.ready, install_required) {
             (true, false) => page.line(format_args!("{root} is ready: {}", before.reason)),
-            (true, true) => page.line(format_args!(
-                "{root} is ready, but an install is still required"
-            )),
+            (true, true) => {
+                page.line(format_args!("{root} is ready, but an install is still required"))
+            }
             (false, _) => page.line(format_args!("{root} is not ready: {}", before.reason)),
         }
         if let Some(hint) = hint {

@@ -96,9 +96,9 @@ fn prepare(context: &Context<'_>, arguments: &Arguments) -> Result<Reply, Failur
         Arguments { install: true, .. } => {
             install(context, &request, arguments.preview.dry_run, hints)
         }
-        Arguments {
-            uninstall: true, ..
-        } => uninstall(context, &request, arguments.preview.dry_run, hints),
+        Arguments { uninstall: true, .. } => {
+            uninstall(context, &request, arguments.preview.dry_run, hints)
+        }
         Arguments { check, .. } => inspect(context, &request, *check, hints),
     };
     Ok(reply.unwrap_or_else(|error| {
@@ -123,18 +123,12 @@ impl Arguments {
 fn binding(process: &Process, arguments: &Arguments) -> Result<Option<Binding>, Failure> {
     let variable = Variable::EntryHostSurface;
     match (arguments.host_surface, process.variable(variable)) {
-        (None, Some(value)) if !arguments.uninstall => value
-            .to_string_lossy()
-            .trim()
-            .parse()
-            .map(Some)
-            .map_err(|error| {
-                Failure::new(
-                    Code::Usage,
-                    format_args!("in `{}`: {error}", variable.name()),
-                )
-                .advise("correct or unset that variable")
-            }),
+        (None, Some(value)) if !arguments.uninstall => {
+            value.to_string_lossy().trim().parse().map(Some).map_err(|error| {
+                Failure::new(Code::Usage, format_args!("in `{}`: {error}", variable.name()))
+                    .advise("correct or unset that variable")
+            })
+        }
         (flag, _) => Ok(flag),
     }
 }
@@ -146,11 +140,7 @@ fn install(
     hints: Hints<'_>,
 ) -> Result<Reply, Error> {
     let outcome = bundled::install(&context.engine(dry_run), request)?;
-    let Installed {
-        skills,
-        reconciliation,
-        ..
-    } = &outcome.report;
+    let Installed { skills, reconciliation, .. } = &outcome.report;
     // A skill that was preserved here has its own error, whose way out settles both copies.
     let twice = skills.iter().filter(|skill| {
         !skill.status.is_preserved() && reconciliation.skipped.contains(&skill.name)
@@ -163,14 +153,8 @@ fn install(
         );
         context.console.notice(Notice::Warning { message });
     }
-    let failure = outcome
-        .report
-        .problem()
-        .map(|error| hints.explain(&error, request.root.path()));
-    Ok(Reply::new(
-        WorkflowReport::of_install(request, outcome),
-        failure,
-    ))
+    let failure = outcome.report.problem().map(|error| hints.explain(&error, request.root.path()));
+    Ok(Reply::new(WorkflowReport::of_install(request, outcome), failure))
 }
 
 fn uninstall(
@@ -180,14 +164,8 @@ fn uninstall(
     hints: Hints<'_>,
 ) -> Result<Reply, Error> {
     let outcome = bundled::uninstall(&context.engine(dry_run), request)?;
-    let failure = outcome
-        .report
-        .problem()
-        .map(|error| hints.explain(&error, request.root.path()));
-    Ok(Reply::new(
-        WorkflowReport::of_uninstall(request, outcome),
-        failure,
-    ))
+    let failure = outcome.report.problem().map(|error| hints.explain(&error, request.root.path()));
+    Ok(Reply::new(WorkflowReport::of_uninstall(request, outcome), failure))
 }
 
 fn inspect(
@@ -202,19 +180,13 @@ fn inspect(
         &inspection.preview
         && !(check && inspection.readback.ready)
     {
-        context.console.notice(Notice::Warning {
-            message: refusal.to_string(),
-        });
+        context.console.notice(Notice::Warning { message: refusal.to_string() });
     }
-    let next = inspection
-        .need()
-        .map(|need| next_step(&need, &inspection, request, hints));
+    let next = inspection.need().map(|need| next_step(&need, &inspection, request, hints));
     let report = WorkflowReport::of_inspection(
         request,
         inspection,
-        next.as_ref()
-            .filter(|_| !check)
-            .and_then(|next| next.hint.clone()),
+        next.as_ref().filter(|_| !check).and_then(|next| next.hint.clone()),
     );
     Ok(Reply::new(report, next.filter(|_| check)))
 }
@@ -228,31 +200,22 @@ pub(super) fn next_step(
 ) -> Failure {
     let root = request.root;
     let (advice, permit) = match &inspection.preview {
-        Err(Error::ReferenceInstall(_) | Error::OtherOrigin { .. }) => (
-            "to take over what is there, keeping a backup and any edits",
-            Some("--adopt"),
-        ),
-        Err(
-            refusal @ Error::Unreadable {
-                cause: FormatError::Newer(_),
-                ..
-            },
-        ) => return hints.explain(refusal, root.path()),
-        Err(Error::Unreadable { .. }) => (
-            "mend that file, or set it aside and install",
-            Some("--force"),
-        ),
-        Ok(preview) if preview.problem().is_some() => (
-            "to move your versions to a backup and install",
-            Some("--force"),
-        ),
+        Err(Error::ReferenceInstall(_) | Error::OtherOrigin { .. }) => {
+            ("to take over what is there, keeping a backup and any edits", Some("--adopt"))
+        }
+        Err(refusal @ Error::Unreadable { cause: FormatError::Newer(_), .. }) => {
+            return hints.explain(refusal, root.path());
+        }
+        Err(Error::Unreadable { .. }) => {
+            ("mend that file, or set it aside and install", Some("--force"))
+        }
+        Ok(preview) if preview.problem().is_some() => {
+            ("to move your versions to a backup and install", Some("--force"))
+        }
         _ => ("to install", None),
     };
     let mut words = install_words(request);
     words.extend(permit);
-    Failure::new(
-        Code::InstallRequired,
-        format_args!("an install is required: {need}"),
-    )
-    .try_running(advice, hints.on(root.path(), &words))
+    Failure::new(Code::InstallRequired, format_args!("an install is required: {need}"))
+        .try_running(advice, hints.on(root.path(), &words))
 }

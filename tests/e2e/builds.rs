@@ -13,16 +13,9 @@ pub(crate) const CURRENT: Build = include!(concat!(env!("OUT_DIR"), "/build.rs")
 pub(crate) fn earlier() -> Build {
     let dropped = [
         ("loopx-skills/dropped.md", "Out of date.\n"),
-        (
-            "loopx-dropped/SKILL.md",
-            "---\nname: loopx-dropped\ndescription: Out of date.\n---\n",
-        ),
+        ("loopx-dropped/SKILL.md", "---\nname: loopx-dropped\ndescription: Out of date.\n---\n"),
     ]
-    .map(|(path, text)| EmbeddedFile {
-        path,
-        bytes: text.as_bytes(),
-        executable: false,
-    });
+    .map(|(path, text)| EmbeddedFile { path, bytes: text.as_bytes(), executable: false });
     Build {
         version: "0.0.1",
         revision: None,
@@ -47,9 +40,5 @@ pub(crate) fn install(home: &Home, build: &Build, owner: Owner) {
         cli_bin: None,
         host_surface: None,
     };
-    bundled::install(
-        &Engine::new(&RealDisk, &Quiet, &Interrupt::default()),
-        &request,
-    )
-    .unwrap();
+    bundled::install(&Engine::new(&RealDisk, &Quiet, &Interrupt::default()), &request).unwrap();
 }

@@ -13,10 +13,7 @@ use crate::versions::{ADD, SKILLS, release};
 fn loaded(peers: &Peers, home: &Home, folder: &str) -> Vec<Skill> {
     let listing = list_skills(peers, home, &home.path(folder));
     assert!(listing.errors.is_empty(), "{listing:#?}");
-    assert!(
-        listing.skills.iter().all(|skill| skill.enabled),
-        "{listing:#?}"
-    );
+    assert!(listing.skills.iter().all(|skill| skill.enabled), "{listing:#?}");
     listing.skills
 }
 
@@ -25,10 +22,7 @@ fn paths<'a>(skills: impl IntoIterator<Item = &'a Skill>) -> Vec<PathBuf> {
 }
 
 fn skill_files(home: &Home, root: &str, names: &[impl AsRef<str>]) -> Vec<PathBuf> {
-    names
-        .iter()
-        .map(|name| home.path(&format!("{root}/{}/SKILL.md", name.as_ref())))
-        .collect()
+    names.iter().map(|name| home.path(&format!("{root}/{}/SKILL.md", name.as_ref()))).collect()
 }
 
 #[test]
@@ -37,16 +31,12 @@ fn codex_lists_the_bundled_skills_and_a_real_pack_in_a_project() {
     let (home, pack) = (installed(), peers.path("reference/share/loopx/skills"));
     home.write("project/.git/HEAD", "ref: refs/heads/main\n");
     let mut add = home.loopx_command("skills add");
-    home.run(add.arg(&pack).current_dir(home.path("project")))
-        .exits(0);
+    home.run(add.arg(&pack).current_dir(home.path("project"))).exits(0);
 
     let skills = loaded(&peers, &home, "project");
     let in_scope = |scope| paths(skills.iter().filter(|skill| skill.scope == scope));
     assert_eq!(in_scope("user"), skill_files(&home, CODEX_ROOT, &BUNDLED));
-    assert_eq!(
-        in_scope("repo"),
-        skill_files(&home, "project/.agents/skills", &visible(&pack))
-    );
+    assert_eq!(in_scope("repo"), skill_files(&home, "project/.agents/skills", &visible(&pack)));
     assert_eq!(skills.len(), 12);
     // Being loaded is not an edit.
     home.json(crate::bundle::CHECK, 0);
@@ -59,42 +49,21 @@ fn codex_loads_skills_that_it_rejects_as_their_authors_saved_them() {
     let pack = "source/.agents/skills";
     let text = |name| skill_text(name, "Brew.");
     let utf16 = |name, bytes: fn(u16) -> [u8; 2]| -> Vec<u8> {
-        format!("\u{feff}{}", text(name))
-            .encode_utf16()
-            .flat_map(bytes)
-            .collect()
+        format!("\u{feff}{}", text(name)).encode_utf16().flat_map(bytes).collect()
     };
-    home.write(
-        &format!("{pack}/blank/SKILL.md"),
-        format!("\n\n{}", text("blank")),
-    );
-    home.write(
-        &format!("{pack}/bom/SKILL.md"),
-        format!("\u{feff}{}", text("bom")),
-    );
+    home.write(&format!("{pack}/blank/SKILL.md"), format!("\n\n{}", text("blank")));
+    home.write(&format!("{pack}/bom/SKILL.md"), format!("\u{feff}{}", text("bom")));
     home.write(&format!("{pack}/linked/README.md"), text("linked"));
     home.link(&format!("{pack}/linked/SKILL.md"), "README.md");
     home.write(&format!("{pack}/lower/skill.md"), text("lower"));
-    home.write(
-        &format!("{pack}/utf16-be/SKILL.md"),
-        utf16("utf16-be", u16::to_be_bytes),
-    );
-    home.write(
-        &format!("{pack}/utf16-le/SKILL.md"),
-        utf16("utf16-le", u16::to_le_bytes),
-    );
+    home.write(&format!("{pack}/utf16-be/SKILL.md"), utf16("utf16-be", u16::to_be_bytes));
+    home.write(&format!("{pack}/utf16-le/SKILL.md"), utf16("utf16-le", u16::to_le_bytes));
     let as_saved = list_skills(&peers, &home, &home.path("source"));
-    assert!(
-        as_saved.skills.is_empty() && !as_saved.errors.is_empty(),
-        "{as_saved:#?}"
-    );
+    assert!(as_saved.skills.is_empty() && !as_saved.errors.is_empty(), "{as_saved:#?}");
 
     home.json(&format!("skills add {pack} --global"), 0);
     let skills = loaded(&peers, &home, "");
-    assert_eq!(
-        paths(&skills),
-        skill_files(&home, ROOT, &visible(&home.path(pack)))
-    );
+    assert_eq!(paths(&skills), skill_files(&home, ROOT, &visible(&home.path(pack))));
     for skill in skills {
         assert_eq!(skill.description, format!("The {} skill.", skill.name));
     }
@@ -104,23 +73,13 @@ fn codex_loads_skills_that_it_rejects_as_their_authors_saved_them() {
 fn codex_lists_each_skill_once_after_two_upgrades() {
     let Some(peers) = Peers::find() else { return };
     let home = Home::new();
-    for (version, host) in [
-        (1, "none"),
-        (2, "deepseek-harness-native"),
-        (3, "ark-managed-agent"),
-    ] {
+    for (version, host) in [(1, "none"), (2, "deepseek-harness-native"), (3, "ark-managed-agent")] {
         release(&home, version);
         assert_eq!(home.json(ADD, 0)["changed"], true);
-        assert_eq!(
-            home.json(&format!("{INSTALL} --host-surface {host}"), 0)["changed"],
-            true
-        );
+        assert_eq!(home.json(&format!("{INSTALL} --host-surface {host}"), 0)["changed"], true);
     }
-    let mut expected = [
-        skill_files(&home, ROOT, &SKILLS),
-        skill_files(&home, CODEX_ROOT, &BUNDLED),
-    ]
-    .concat();
+    let mut expected =
+        [skill_files(&home, ROOT, &SKILLS), skill_files(&home, CODEX_ROOT, &BUNDLED)].concat();
     expected.sort_by_key(|path| path.parent().unwrap().file_name().unwrap().to_owned());
     assert_eq!(paths(&loaded(&peers, &home, "")), expected);
 }
@@ -134,8 +93,5 @@ fn codex_lists_each_skill_once_after_reconciliation() {
     assert_eq!(loaded(&peers, &home, "").len(), 2 * BUNDLED.len());
 
     home.json(INSTALL, 0);
-    assert_eq!(
-        paths(&loaded(&peers, &home, "")),
-        skill_files(&home, ROOT, &BUNDLED)
-    );
+    assert_eq!(paths(&loaded(&peers, &home, "")), skill_files(&home, ROOT, &BUNDLED));
 }

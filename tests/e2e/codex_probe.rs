@@ -35,11 +35,7 @@ pub(crate) struct Skill {
 /// What Codex finds when it is started in `folder`.
 pub(crate) fn list_skills(peers: &Peers, home: &Home, folder: &Path) -> Listing {
     let mut command = peers.command(home, "npm/node_modules/.bin/codex");
-    command
-        .arg("app-server")
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::null());
+    command.arg("app-server").stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
     let mut server = command.spawn().unwrap();
     let (mut input, output) = (server.stdin.take().unwrap(), server.stdout.take().unwrap());
     let (sender, replies) = mpsc::channel::<Value>();

@@ -15,40 +15,26 @@ use crate::versions::{ADD, assert_current, before_an_upgrade, release, skill_fil
 /// Runs sixteen commands at once. Each must succeed.
 fn together(home: &Home, line: impl Fn(usize) -> String) -> Vec<Value> {
     thread::scope(|scope| {
-        let runs: Vec<_> = (0..16)
-            .map(line)
-            .map(|line| scope.spawn(move || home.json(&line, 0)))
-            .collect();
+        let runs: Vec<_> =
+            (0..16).map(line).map(|line| scope.spawn(move || home.json(&line, 0))).collect();
         runs.into_iter().map(|run| run.join().unwrap()).collect()
     })
 }
 
 fn changes(results: &[Value]) -> usize {
-    results
-        .iter()
-        .filter(|result| result["changed"] == true)
-        .count()
+    results.iter().filter(|result| result["changed"] == true).count()
 }
 
 /// Starts a command, and returns once it has said that it waits for the lock of `root`.
 pub(crate) fn start_waiting(home: &Home, line: &str, root: &str) -> Child {
     let mut command = home.loopx_command(line);
-    let mut child = command
-        .stdout(Stdio::null())
-        .stderr(Stdio::piped())
-        .spawn()
-        .unwrap();
+    let mut child = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
     let mut said = String::new();
-    BufReader::new(child.stderr.as_mut().unwrap())
-        .read_line(&mut said)
-        .unwrap();
+    BufReader::new(child.stderr.as_mut().unwrap()).read_line(&mut said).unwrap();
     let lock = home.path(root).join(LOCK_FILE);
     assert_eq!(
         said,
-        format!(
-            "note: waiting for another process that holds `{}`\n",
-            lock.display()
-        )
+        format!("note: waiting for another process that holds `{}`\n", lock.display())
     );
     child
 }
@@ -70,10 +56,7 @@ fn sixteen_runs_with_different_packs_all_get_into_the_ledger() {
     for n in 0..16 {
         home.skill(&format!("packs/tea-{n}"), "Brew.");
     }
-    assert_eq!(
-        changes(&together(&home, |n| format!("skills add packs/tea-{n}"))),
-        16
-    );
+    assert_eq!(changes(&together(&home, |n| format!("skills add packs/tea-{n}"))), 16);
     let removed = home.json("skills remove --all --dry-run", 0);
     assert_eq!(removed["skills"].as_array().unwrap().len(), 16);
     let mut installed = contents(&home.path(ROOT));
@@ -86,24 +69,15 @@ fn sixteen_installs_of_the_bundled_skills_all_read_back_ready() {
     let home = Home::new();
     let results = together(&home, |_| INSTALL.into());
     assert_eq!(changes(&results), 1);
-    assert!(
-        results
-            .iter()
-            .all(|result| result["after"]["ready"] == true)
-    );
+    assert!(results.iter().all(|result| result["after"]["ready"] == true));
 }
 
 #[test]
 fn installs_that_pull_between_two_roots_neither_deadlock_nor_leave_two_copies() {
     let home = Home::new();
     let roots = [ROOT, CODEX_ROOT];
-    together(&home, |n| {
-        format!("{INSTALL} --skills-dir {}", roots[n % 2])
-    });
-    assert_eq!(
-        roots.map(|root| visible(&home.path(root))).concat(),
-        BUNDLED
-    );
+    together(&home, |n| format!("{INSTALL} --skills-dir {}", roots[n % 2]));
+    assert_eq!(roots.map(|root| visible(&home.path(root))).concat(), BUNDLED);
     home.json(CHECK, 0);
 }
 
@@ -115,12 +89,7 @@ fn a_held_lock_makes_a_writer_wait_and_say_so_but_not_a_reader() {
     let lock = File::open(home.path(ROOT).join(LOCK_FILE)).unwrap();
     lock.lock().unwrap();
     let mut writer = start_waiting(&home, ADD, ROOT);
-    for line in [
-        "skills list",
-        "skills add pack --dry-run",
-        "workflow-skills",
-        "doctor",
-    ] {
+    for line in ["skills list", "skills add pack --dry-run", "workflow-skills", "doctor"] {
         home.json(line, 0);
     }
     assert_eq!(restorable(&home.path(ROOT)), old);

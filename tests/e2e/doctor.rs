@@ -12,28 +12,16 @@ use crate::tree::untouched;
 /// The ids of the checks that failed.
 fn failed(diagnosis: &Value) -> Vec<&str> {
     let checks = diagnosis["checks"].as_array().unwrap().iter();
-    checks
-        .filter(|check| check["ok"] == false)
-        .map(|check| check["id"].as_str().unwrap())
-        .collect()
+    checks.filter(|check| check["ok"] == false).map(|check| check["id"].as_str().unwrap()).collect()
 }
 
 fn run_fix(home: &Home, diagnosis: &Value) {
-    home.json(
-        diagnosis["fix"]
-            .as_str()
-            .unwrap()
-            .strip_prefix("loopx ")
-            .unwrap(),
-        0,
-    );
+    home.json(diagnosis["fix"].as_str().unwrap().strip_prefix("loopx ").unwrap(), 0);
 }
 
 /// With the path of the program, which differs by machine, as `LOOPX`.
 fn transcript(home: &Home) -> String {
-    home.loopx("doctor")
-        .transcript()
-        .replace(binary().to_str().unwrap(), "LOOPX")
+    home.loopx("doctor").transcript().replace(binary().to_str().unwrap(), "LOOPX")
 }
 
 #[test]
@@ -43,12 +31,7 @@ fn a_healthy_install_passes_and_no_host_is_said_to_have_loaded_it() {
     let checks = diagnosis["checks"].as_array().unwrap().iter();
     let checks: Vec<_> = checks
         .map(|check| {
-            json!([
-                check["id"],
-                check["required"],
-                check["ok"],
-                check["detail"].is_string()
-            ])
+            json!([check["id"], check["required"], check["ok"], check["detail"].is_string()])
         })
         .collect();
     assert_eq!(
@@ -153,14 +136,8 @@ fn a_name_that_a_host_would_find_twice_is_reported_with_its_folders() {
     let home = installed();
     home.skill(&format!("{ROOT}/group/loopx"), "In the other root.");
     home.skill(&format!("{CODEX_ROOT}/tea"), "Brew.");
-    home.write(
-        &format!("{CODEX_ROOT}/tea.bak/SKILL.md"),
-        home.read(".codex/skills/tea/SKILL.md"),
-    );
-    home.skill(
-        &format!("{CODEX_ROOT}/.system/loopx-skills"),
-        "Hidden from Codex's scan.",
-    );
+    home.write(&format!("{CODEX_ROOT}/tea.bak/SKILL.md"), home.read(".codex/skills/tea/SKILL.md"));
+    home.skill(&format!("{CODEX_ROOT}/.system/loopx-skills"), "Hidden from Codex's scan.");
     assert_eq!(failed(&home.json("doctor", 0)), ["duplicate_skill_names"]);
     assert_data_eq!(
         transcript(&home),
@@ -184,10 +161,7 @@ fn each_host_is_checked_in_the_roots_that_it_scans() {
     for (second, finders) in [
         (".codex/skills", &["codex-cli"][..]),
         ("project/.codex/skills", &["codex-cli"]),
-        (
-            "project/.agents/skills",
-            &["codex-cli", "gemini-cli", "opencode"],
-        ),
+        ("project/.agents/skills", &["codex-cli", "gemini-cli", "opencode"]),
         (".gemini/skills", &["gemini-cli"]),
         (".claude/skills", &["opencode"]),
         (".config/opencode/skills", &["opencode"]),
@@ -221,23 +195,15 @@ fn a_launcher_that_is_missing_or_shadowed_only_warns() {
     let home = installed();
     let detail = || {
         let mut command = home.command(binary());
-        let diagnosis = home
-            .run(
-                command
-                    .args(["doctor", "--json"])
-                    .env("PATH", home.path("bin")),
-            )
-            .json(0);
+        let diagnosis =
+            home.run(command.args(["doctor", "--json"]).env("PATH", home.path("bin"))).json(0);
         assert_eq!(failed(&diagnosis), ["launcher_on_path"]);
         diagnosis["checks"][4]["detail"].to_string()
     };
     home.write("bin/loopx", "#!/bin/sh\n");
     assert!(detail().contains("is not on `PATH`"));
     home.set_mode("bin/loopx", 0o755);
-    assert!(detail().contains(&format!(
-        "another program, `{}`",
-        home.path("bin/loopx").display()
-    )));
+    assert!(detail().contains(&format!("another program, `{}`", home.path("bin/loopx").display())));
 }
 
 #[test]
@@ -247,15 +213,9 @@ fn the_agent_type_decides_the_default_root() {
         home.json(&format!("doctor {flags}"), 0)["skill_readback"]["skills_dir"].take()
     };
     assert_eq!(root(""), json!(home.path(CODEX_ROOT)));
-    assert_eq!(
-        root("--agent-type claude-code"),
-        json!(home.path(".claude/skills"))
-    );
+    assert_eq!(root("--agent-type claude-code"), json!(home.path(".claude/skills")));
     assert_eq!(root("--agent-type gemini-cli"), json!(home.path(ROOT)));
-    assert_eq!(
-        root("--agent-type claude-code --skills-dir named"),
-        json!(home.path("named"))
-    );
+    assert_eq!(root("--agent-type claude-code --skills-dir named"), json!(home.path("named")));
     home.json("doctor --agent-type teapot", 2);
 }
 
@@ -264,15 +224,9 @@ fn a_host_that_names_its_root_is_not_configured_without_one() {
     let home = Home::new();
     home.json(INSTALL, 0);
     let line = "doctor --json --agent-type ark-managed-agent";
-    assert_eq!(
-        home.loopx(line).json(0)["skill_readback"]["status"],
-        "skills_dir_not_configured"
-    );
+    assert_eq!(home.loopx(line).json(0)["skill_readback"]["status"], "skills_dir_not_configured");
 
-    let configured = || {
-        home.run(home.loopx_command(line).env("LOOPX_SKILLS_DIR", "ark"))
-            .json(0)
-    };
+    let configured = || home.run(home.loopx_command(line).env("LOOPX_SKILLS_DIR", "ark")).json(0);
     run_fix(&home, &configured());
     assert_eq!(configured()["skill_readback"]["ready"], true);
     assert_eq!(

@@ -67,10 +67,7 @@ fn a_failure_has_a_code_a_cause_and_a_hint_on_stdout_alone() {
         let run = home.loopx(&format!("{line} --json"));
         let result = run.json(exit);
         assert_eq!(result["error_code"], code);
-        assert!(
-            result["error"].is_string() && result["hint"].is_string(),
-            "{result:#}"
-        );
+        assert!(result["error"].is_string() && result["hint"].is_string(), "{result:#}");
         assert!(run.output.stderr.is_empty(), "{}", run.transcript());
     }
 }
@@ -95,10 +92,7 @@ fn bad_usage_exits_2_and_writes_nothing() {
         "skills list --format yaml",
     ] {
         let run = home.loopx(line);
-        assert!(
-            run.exits(2).output.stdout.is_empty() && !run.output.stderr.is_empty(),
-            "{line}"
-        );
+        assert!(run.exits(2).output.stdout.is_empty() && !run.output.stderr.is_empty(), "{line}");
         assert_eq!(home.json(line, 2)["error_code"], "usage", "{line}");
     }
     assert_eq!(home.files(""), ["pack/tea/SKILL.md"]);
@@ -107,21 +101,12 @@ fn bad_usage_exits_2_and_writes_nothing() {
 #[test]
 fn every_help_has_examples() {
     let home = Home::new();
-    let skills = [
-        "", "add", "list", "verify", "remove", "rollback", "prune", "recover",
-    ]
-    .map(|command| format!("skills {command}"));
-    for command in skills
-        .iter()
-        .map(String::as_str)
-        .chain(["", "workflow-skills", "doctor"])
-    {
+    let skills = ["", "add", "list", "verify", "remove", "rollback", "prune", "recover"]
+        .map(|command| format!("skills {command}"));
+    for command in skills.iter().map(String::as_str).chain(["", "workflow-skills", "doctor"]) {
         let run = home.loopx(&format!("{command} --help"));
         let help = String::from_utf8_lossy(&run.exits(0).output.stdout);
-        assert!(
-            help.contains(&format!("Examples:\n  loopx {}", command.trim())),
-            "{help}"
-        );
+        assert!(help.contains(&format!("Examples:\n  loopx {}", command.trim())), "{help}");
     }
 }
 
@@ -130,15 +115,11 @@ fn nothing_prompts() {
     let home = pack();
     let (input, _never_closed) = io::pipe().unwrap();
     home.skill(".agents/skills/tea", "mine");
-    for (line, code) in [
-        ("add pack", 1),
-        ("add pack --force", 0),
-        ("remove --all", 0),
-        ("prune --all", 0),
-    ] {
+    for (line, code) in
+        [("add pack", 1), ("add pack --force", 0), ("remove --all", 0), ("prune --all", 0)]
+    {
         let mut command = home.loopx_command(&format!("skills {line}"));
-        home.run(command.stdin(input.try_clone().unwrap()))
-            .exits(code);
+        home.run(command.stdin(input.try_clone().unwrap())).exits(code);
     }
 }
 
@@ -149,13 +130,8 @@ fn a_closed_pipe_changes_neither_the_work_nor_the_exit_code() {
         let home = pack();
         home.write("pack/warned-of/SKILL.md", "");
         let command = |line: &str| home.loopx_command(&format!("--format {format} {line}"));
-        for (line, code) in [
-            ("skills add pack", 0),
-            ("skills remove mate", 1),
-            ("skills", 2),
-        ] {
-            home.run(command(line).stdout(closed()).stderr(closed()))
-                .exits(code);
+        for (line, code) in [("skills add pack", 0), ("skills remove mate", 1), ("skills", 2)] {
+            home.run(command(line).stdout(closed()).stderr(closed())).exits(code);
         }
         for line in ["skills list", "--help"] {
             let run = home.run(command(line).stdout(closed()));

@@ -29,16 +29,9 @@ fn upgrade_force_remove_and_roll_back(home: &Home) {
 
     home.write(".agents/skills/tea/recipes/mine.md", "Mine.");
     let edited = restorable(&root);
-    let forced = step(
-        "skills add pack --force",
-        "cocoa unchanged, coffee unchanged, tea updated",
-        3,
-    );
-    step(
-        "skills remove --all",
-        "cocoa removed, coffee removed, tea removed",
-        0,
-    );
+    let forced =
+        step("skills add pack --force", "cocoa unchanged, coffee unchanged, tea updated", 3);
+    step("skills remove --all", "cocoa removed, coffee removed, tea removed", 0);
     let all = "cocoa restored, coffee restored, tea restored";
     assert_eq!(step("skills rollback", all, 3), forced);
     assert_eq!(step("skills rollback", "tea restored", 3), edited);
@@ -181,9 +174,7 @@ fn a_full_disk_leaves_the_old_skills_whole_until_there_is_room() {
         let mut now = crate::tree::contents(&home.path(".agents"));
         now.remove(std::path::Path::new("ballast"));
         assert_eq!(now, old);
-        ballast
-            .set_len(ballast.metadata().unwrap().len() - 4096)
-            .unwrap();
+        ballast.set_len(ballast.metadata().unwrap().len() - 4096).unwrap();
         failures += 1;
     }
     assert!(failures > 2 * SKILLS.len(), "{failures}");

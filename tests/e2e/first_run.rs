@@ -21,14 +21,8 @@ created loopx-skills
 
 "]]
     );
-    assert!(
-        home.read(&format!("{CODEX_ROOT}/loopx/SKILL.md"))
-            .starts_with("---\nname: loopx\n")
-    );
-    assert_eq!(
-        home.json("doctor", 0)["skill_readback"]["status"],
-        "ready_for_host_load"
-    );
+    assert!(home.read(&format!("{CODEX_ROOT}/loopx/SKILL.md")).starts_with("---\nname: loopx\n"));
+    assert_eq!(home.json("doctor", 0)["skill_readback"]["status"], "ready_for_host_load");
 }
 
 #[test]
@@ -37,10 +31,7 @@ fn a_pack_is_added_and_adding_it_again_touches_nothing() {
     home.skill("pack/tea", "Brew.");
     home.write("pack/tea/recipes/green.md", "80 degrees");
     assert_eq!(statuses(&home.json("skills add pack", 0)), "tea created");
-    assert_eq!(
-        contents(&home.path(ROOT).join("tea")),
-        contents(&home.path("pack/tea"))
-    );
+    assert_eq!(contents(&home.path(ROOT).join("tea")), contents(&home.path("pack/tea")));
 
     let before = untouched(&home.path(""));
     assert_eq!(statuses(&home.json("skills add pack", 0)), "tea unchanged");

@@ -27,18 +27,14 @@ impl Case {
     fn run(&self, line: &str) -> Run {
         let mut command = self.0.loopx_command("skills --skills-dir");
         command.arg(format!("~/{ODD}/root"));
-        self.0
-            .run(command.args(line.split(' ').map(|word| word.replace("{}", ODD))))
+        self.0.run(command.args(line.split(' ').map(|word| word.replace("{}", ODD))))
     }
 
     /// The command at the end of the hint that a failing `line` prints.
     #[track_caller]
     fn hint(&self, line: &str) -> String {
         let stderr = String::from_utf8(self.run(line).exits(1).output.stderr.clone()).unwrap();
-        let hint = stderr
-            .lines()
-            .find(|line| line.starts_with("hint: "))
-            .expect(&stderr);
+        let hint = stderr.lines().find(|line| line.starts_with("hint: ")).expect(&stderr);
         let (_, command) = hint.split_once(": `").expect(hint);
         command.strip_suffix('`').expect(hint).to_owned()
     }
@@ -90,17 +86,13 @@ fn for_another_origin() {
     let case = Case::new();
     case.skill("blue/tea", "blue");
     case.follow("add {}/blue");
-    assert_eq!(
-        case.0.read(&format!("{ODD}/root/tea/SKILL.md")),
-        skill_text("tea", "blue")
-    );
+    assert_eq!(case.0.read(&format!("{ODD}/root/tea/SKILL.md")), skill_text("tea", "blue"));
 }
 
 #[test]
 fn for_a_damaged_ledger() {
     let case = Case::new();
-    case.0
-        .write(&format!("{ODD}/root/.loopx-skills.json"), "<<<<<<< HEAD\n");
+    case.0.write(&format!("{ODD}/root/.loopx-skills.json"), "<<<<<<< HEAD\n");
     case.follow("add {}/pack");
     case.assert_root("mate unchanged, tea unchanged");
 }
@@ -110,20 +102,14 @@ fn for_drift_one_origin_at_a_time() {
     let case = Case::new();
     case.skill("other/chai", "1");
     case.run("add {}/other").exits(0);
-    let mut bundled = case
-        .0
-        .loopx_command("workflow-skills --install --skills-dir");
+    let mut bundled = case.0.loopx_command("workflow-skills --install --skills-dir");
     case.0.run(bundled.arg(format!("{ODD}/root"))).exits(0);
     case.skill("pack/unwanted", "1");
     for edited in ["chai", "loopx", "tea"] {
         case.skill(&format!("root/{edited}"), "mine");
     }
     case.0.delete(&format!("{ODD}/root/mate"));
-    for mended in [
-        "updated chai\n",
-        "updated loopx\n",
-        "created mate\nupdated tea\nkept",
-    ] {
+    for mended in ["updated chai\n", "updated loopx\n", "created mate\nupdated tea\nkept"] {
         assert!(case.follow("verify").contains(mended), "{mended}");
     }
     case.run("verify").exits(0);
@@ -134,11 +120,7 @@ fn for_drift_one_origin_at_a_time() {
 fn for_an_interrupted_change() {
     let case = Case::new();
     let generation = case.0.path(&format!("{ODD}/.loopx-work/root/1"));
-    std::fs::rename(
-        generation.join("record.json"),
-        generation.join("journal.json"),
-    )
-    .unwrap();
+    std::fs::rename(generation.join("record.json"), generation.join("journal.json")).unwrap();
     case.follow("verify");
     case.assert_root("");
 }
@@ -172,11 +154,6 @@ fn a_program_that_is_not_on_the_path_is_named_as_it_was_called() {
     home.link("my tools/lx", binary());
     let result = home.sh("'my tools/lx' skills remove tea --json").json(1);
     let command = result["hint_command"].as_str().unwrap();
-    assert!(
-        result["hint"]
-            .as_str()
-            .unwrap()
-            .ends_with(&format!("`{command}`"))
-    );
+    assert!(result["hint"].as_str().unwrap().ends_with(&format!("`{command}`")));
     home.sh(&format!("PATH=/nowhere; {command}")).exits(0);
 }

@@ -39,14 +39,9 @@ pub(crate) struct Home {
 impl Home {
     pub(crate) fn new() -> Self {
         let scratch = tempfile::tempdir().unwrap();
-        let path = loopx_platform::resolve(scratch.path())
-            .unwrap()
-            .join("home");
+        let path = loopx_platform::resolve(scratch.path()).unwrap().join("home");
         fs::create_dir(&path).unwrap();
-        Self {
-            path,
-            _scratch: scratch,
-        }
+        Self { path, _scratch: scratch }
     }
 
     /// `inner` is `/`-separated; `""` is the home itself.
@@ -76,19 +71,14 @@ impl Home {
     /// Deletes a file or a whole folder.
     pub(crate) fn delete(&self, inner: &str) {
         let path = self.path(inner);
-        fs::remove_dir_all(&path)
-            .or_else(|_| fs::remove_file(&path))
-            .unwrap();
+        fs::remove_dir_all(&path).or_else(|_| fs::remove_file(&path)).unwrap();
     }
 
     /// The files under a folder, `/`-separated and sorted.
     pub(crate) fn files(&self, inner: &str) -> Vec<String> {
-        let files = contents(&self.path(inner))
-            .into_iter()
-            .filter(|(_, node)| *node != Node::Folder);
-        files
-            .map(|(path, _)| slashed(&path.to_string_lossy()))
-            .collect()
+        let files =
+            contents(&self.path(inner)).into_iter().filter(|(_, node)| *node != Node::Folder);
+        files.map(|(path, _)| slashed(&path.to_string_lossy())).collect()
     }
 
     #[cfg(unix)]
@@ -100,11 +90,7 @@ impl Home {
 
     #[cfg(unix)]
     pub(crate) fn mode(&self, inner: &str) -> u32 {
-        fs_err::metadata(self.path(inner))
-            .unwrap()
-            .permissions()
-            .mode()
-            & 0o7777
+        fs_err::metadata(self.path(inner)).unwrap().permissions().mode() & 0o7777
     }
 
     #[cfg(unix)]
@@ -123,20 +109,11 @@ impl Home {
     /// `program` with nothing of the real environment, in the home, with `loopx` on `PATH`.
     pub(crate) fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let inherited = env::var_os("PATH").unwrap_or_default();
-        let folders = binary()
-            .parent()
-            .map(Path::to_owned)
-            .into_iter()
-            .chain(env::split_paths(&inherited));
+        let folders =
+            binary().parent().map(Path::to_owned).into_iter().chain(env::split_paths(&inherited));
         let mut command = Command::new(program);
-        command
-            .env_clear()
-            .current_dir(&self.path)
-            .env("PATH", env::join_paths(folders).unwrap());
-        command
-            .env("HOME", &self.path)
-            .env("DO_NOT_TRACK", "1")
-            .env("LOOPX_USAGE_PING", "0");
+        command.env_clear().current_dir(&self.path).env("PATH", env::join_paths(folders).unwrap());
+        command.env("HOME", &self.path).env("DO_NOT_TRACK", "1").env("LOOPX_USAGE_PING", "0");
         command
     }
 
@@ -176,12 +153,7 @@ impl Home {
     /// A JSON string with the home as `~`, and `/` between the parts of paths.
     #[track_caller]
     pub(crate) fn short(&self, text: &Value) -> String {
-        slashed(
-            &text
-                .as_str()
-                .unwrap()
-                .replace(self.path.to_str().unwrap(), "~"),
-        )
+        slashed(&text.as_str().unwrap().replace(self.path.to_str().unwrap(), "~"))
     }
 
     #[cfg(unix)]
@@ -190,10 +162,7 @@ impl Home {
     }
 
     pub(crate) fn run(&self, command: &mut Command) -> Run {
-        Run {
-            output: command.output().unwrap(),
-            home: self.path.clone(),
-        }
+        Run { output: command.output().unwrap(), home: self.path.clone() }
     }
 }
 
@@ -206,11 +175,7 @@ impl Run {
     /// The exit code, stdout and stderr as one text, with the home as `~`.
     pub(crate) fn transcript(&self) -> String {
         let text = |bytes| String::from_utf8_lossy(bytes).replace(self.home.to_str().unwrap(), "~");
-        let code = self
-            .output
-            .status
-            .code()
-            .map_or("killed".into(), |code| format!("exit {code}"));
+        let code = self.output.status.code().map_or("killed".into(), |code| format!("exit {code}"));
         format!(
             "{code}\n--- stdout\n{}--- stderr\n{}",
             text(&self.output.stdout),
@@ -220,12 +185,7 @@ impl Run {
 
     #[track_caller]
     pub(crate) fn exits(&self, code: i32) -> &Self {
-        assert_eq!(
-            self.output.status.code(),
-            Some(code),
-            "{}",
-            self.transcript()
-        );
+        assert_eq!(self.output.status.code(), Some(code), "{}", self.transcript());
         self
     }
 
@@ -240,17 +200,11 @@ impl Run {
 
 /// The `skills` of a result as `name status`, joined by commas.
 pub(crate) fn statuses(result: &Value) -> String {
-    let skills = result["skills"]
-        .as_array()
-        .unwrap_or_else(|| panic!("no skills in {result:#}"));
+    let skills = result["skills"].as_array().unwrap_or_else(|| panic!("no skills in {result:#}"));
     let pairs: Vec<_> = skills
         .iter()
         .map(|skill| {
-            format!(
-                "{} {}",
-                skill["name"].as_str().unwrap(),
-                skill["status"].as_str().unwrap()
-            )
+            format!("{} {}", skill["name"].as_str().unwrap(), skill["status"].as_str().unwrap())
         })
         .collect();
     pairs.join(", ")

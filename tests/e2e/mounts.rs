@@ -19,9 +19,7 @@ pub(crate) struct Mount {
 
 impl Mount {
     pub(crate) fn tmpfs(at: &Path, kibibytes: u32) -> Option<Self> {
-        Self::new(at, |_| {
-            Some(mount(&format!("-t tmpfs -o size={kibibytes}k tmpfs")))
-        })
+        Self::new(at, |_| Some(mount(&format!("-t tmpfs -o size={kibibytes}k tmpfs"))))
     }
 
     /// Makes `at` a mount point on the same device, with the same content.
@@ -41,10 +39,9 @@ impl Mount {
             fs::create_dir(layers.path().join(layer)).unwrap();
         }
         let mut command = mount("-t overlay overlay -o");
-        command.current_dir(layers.path()).arg(format!(
-            "lowerdir={},upperdir=upper,workdir=work,redirect_dir=off",
-            at.display()
-        ));
+        command
+            .current_dir(layers.path())
+            .arg(format!("lowerdir={},upperdir=upper,workdir=work,redirect_dir=off", at.display()));
         Self::attach(command, at, layers)
     }
 
@@ -57,10 +54,7 @@ impl Mount {
     pub(crate) fn ntfs(at: &Path) -> Option<Self> {
         Self::new(at, |backing| {
             let image = image(backing, "mkntfs --fast --force")?;
-            Some(with(
-                mount("-t lowntfs-3g -o ignore_case,windows_names"),
-                &image,
-            ))
+            Some(with(mount("-t lowntfs-3g -o ignore_case,windows_names"), &image))
         })
     }
 
@@ -81,10 +75,7 @@ impl Mount {
     fn attach(mut command: Command, at: &Path, backing: TempDir) -> Option<Self> {
         fs::create_dir_all(at).unwrap();
         need_to_run(command.arg(at))?;
-        Some(Self {
-            at: at.to_owned(),
-            _backing: backing,
-        })
+        Some(Self { at: at.to_owned(), _backing: backing })
     }
 }
 

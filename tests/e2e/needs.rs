@@ -7,10 +7,7 @@ use std::io::{self, Write};
 #[track_caller]
 pub(crate) fn need<T>(what: &str, found: Option<T>) -> Option<T> {
     if found.is_none() {
-        assert!(
-            env::var_os("LOOPX_TEST_NO_SKIP").is_none(),
-            "this test needs {what}"
-        );
+        assert!(env::var_os("LOOPX_TEST_NO_SKIP").is_none(), "this test needs {what}");
         // The test harness would swallow `eprintln!`.
         let _ = writeln!(
             io::stderr(),

@@ -36,20 +36,11 @@ impl User {
             user.tool(Command::new("chown").args(["-R", &NOBODY.to_string(), "."]));
         }
         let reaches_home = user.command("--version").output().is_ok();
-        need(
-            "a temporary folder that any user can reach",
-            reaches_home.then_some(user),
-        )
+        need("a temporary folder that any user can reach", reaches_home.then_some(user))
     }
 
     fn tool(&self, command: &mut Command) {
-        assert!(
-            command
-                .current_dir(self.home.path(""))
-                .status()
-                .unwrap()
-                .success()
-        );
+        assert!(command.current_dir(self.home.path("")).status().unwrap().success());
     }
 
     fn command(&self, line: &str) -> Command {
@@ -125,13 +116,7 @@ fn a_root_that_cannot_be_created_or_written_is_named() {
         let result = user.json(INSTALL, 1);
         assert_eq!(result["error_code"], "permission_denied");
         let root = user.home.path(CODEX_ROOT);
-        assert!(
-            result["error"]
-                .as_str()
-                .unwrap()
-                .contains(root.to_str().unwrap()),
-            "{result:#}"
-        );
+        assert!(result["error"].as_str().unwrap().contains(root.to_str().unwrap()), "{result:#}");
         assert_eq!(untouched(&user.home.path(".codex")), before);
     }
 }
@@ -153,14 +138,8 @@ fn a_skill_with_an_unreadable_file_is_preserved() {
     let Some(user) = User::new(&[]) else { return };
     user.json(INSTALL, 0);
     user.home.set_mode(".codex/skills/loopx/SKILL.md", 0);
-    assert_eq!(
-        user.json("doctor", 0)["skill_readback"]["digest_mismatches"],
-        json!(["loopx"])
-    );
-    assert_eq!(
-        user.json(UNINSTALL, 1)["result"]["preserved_modified"],
-        json!(["loopx"])
-    );
+    assert_eq!(user.json("doctor", 0)["skill_readback"]["digest_mismatches"], json!(["loopx"]));
+    assert_eq!(user.json(UNINSTALL, 1)["result"]["preserved_modified"], json!(["loopx"]));
 }
 
 #[test]
@@ -184,10 +163,7 @@ fn a_read_only_skill_is_named_before_anything_is_staged() {
     user.home.set_mode(".agents/skills/tea", 0o555);
     let before = untouched(&user.home.path(""));
     let error = user.home.short(&user.json(ADD, 1)["error"]);
-    assert!(
-        error.starts_with("cannot write to `~/.agents/skills/tea`"),
-        "{error}"
-    );
+    assert!(error.starts_with("cannot write to `~/.agents/skills/tea`"), "{error}");
     assert_eq!(untouched(&user.home.path("")), before);
 }
 

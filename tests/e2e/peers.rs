@@ -17,9 +17,7 @@ pub(crate) struct Peers(PathBuf);
 
 impl Peers {
     pub(crate) fn find() -> Option<Self> {
-        let folder = env::var_os("LOOPX_PEERS")
-            .map(PathBuf::from)
-            .filter(|folder| folder.is_dir());
+        let folder = env::var_os("LOOPX_PEERS").map(PathBuf::from).filter(|folder| folder.is_dir());
         need("`export LOOPX_PEERS=$(scripts/peers.sh)`", folder).map(Self)
     }
 
@@ -37,9 +35,7 @@ impl Peers {
             home.command(self.path(program))
         };
         let inherited = env::var_os("PATH").unwrap_or_default();
-        let folders = [self.path("node/bin")]
-            .into_iter()
-            .chain(env::split_paths(&inherited));
+        let folders = [self.path("node/bin")].into_iter().chain(env::split_paths(&inherited));
         command.env("PATH", env::join_paths(folders).unwrap());
         command
     }

@@ -14,10 +14,7 @@ use crate::home::{CODEX_ROOT, Home, statuses};
 use crate::tree::{Node, contents, untouched};
 
 fn marker(home: &Home, skill: &str) -> Value {
-    stored(
-        home,
-        &format!("{CODEX_ROOT}/{skill}/.loopx-skill-version.json"),
-    )
+    stored(home, &format!("{CODEX_ROOT}/{skill}/.loopx-skill-version.json"))
 }
 
 fn set_in_manifest(home: &Home, pointer: &str, value: &str) {
@@ -35,22 +32,13 @@ fn the_manifest_lists_the_bundled_skills_only() {
     assert_eq!(home.read(MANIFEST), text);
 
     let manifest = stored(&home, MANIFEST);
-    assert_eq!(
-        manifest["schema_version"],
-        "loopx_skill_install_readback_v1"
-    );
+    assert_eq!(manifest["schema_version"], "loopx_skill_install_readback_v1");
     assert_eq!(manifest["owner"], "loopx_workflow_skills_cli");
     assert_eq!(manifest["integration_mode"], "python_distribution_cli");
     assert_eq!(manifest["loopx_version"], CURRENT.version);
     assert_eq!(manifest["materialized_skill_ids"], json!(BUNDLED));
-    assert_eq!(
-        manifest["source"]["revision"],
-        CURRENT.revision.unwrap_or(CURRENT.version)
-    );
-    let shape = manifest["installed_at"]
-        .as_str()
-        .unwrap()
-        .replace(char::is_numeric, "0");
+    assert_eq!(manifest["source"]["revision"], CURRENT.revision.unwrap_or(CURRENT.version));
+    let shape = manifest["installed_at"].as_str().unwrap().replace(char::is_numeric, "0");
     assert_eq!(shape, "0000-00-00T00:00:00Z");
     for skill in BUNDLED {
         let item = &manifest["skills"]["items"][skill];
@@ -120,45 +108,21 @@ fn the_first_status_that_applies_is_reported() {
         assert_eq!(readback[key], value, "{key}");
     };
     set_in_manifest(&home, "/source/revision", "another");
-    expect(
-        "source_revision_mismatch",
-        "source_revision_matches",
-        json!(false),
-    );
+    expect("source_revision_mismatch", "source_revision_matches", json!(false));
     edit(&home, "loopx/SKILL.md");
-    expect(
-        "skill_digest_mismatch",
-        "digest_mismatches",
-        json!(["loopx"]),
-    );
+    expect("skill_digest_mismatch", "digest_mismatches", json!(["loopx"]));
     set_in_manifest(&home, "/loopx_version", "0.0.1");
-    expect(
-        "loopx_version_mismatch",
-        "version_marker_mismatches",
-        json!(BUNDLED),
-    );
+    expect("loopx_version_mismatch", "version_marker_mismatches", json!(BUNDLED));
     set_in_manifest(&home, "/skills/digest", "another");
-    expect(
-        "manifest_digest_mismatch",
-        "manifest_digest_valid",
-        json!(false),
-    );
+    expect("manifest_digest_mismatch", "manifest_digest_valid", json!(false));
     set_in_manifest(&home, "/owner", "another");
     expect("manifest_contract_invalid", "integrity_ok", json!(false));
     home.delete(".codex/skills/loopx-skills/SKILL.md");
-    expect(
-        "required_skills_missing",
-        "missing_skill_ids",
-        json!(["loopx-skills"]),
-    );
+    expect("required_skills_missing", "missing_skill_ids", json!(["loopx-skills"]));
     home.write(MANIFEST, "{");
     expect("manifest_missing_or_invalid", "loopx_version", json!(null));
     home.delete(MANIFEST);
-    expect(
-        "manifest_missing_or_invalid",
-        "materialized_skill_ids",
-        json!(BUNDLED[..2]),
-    );
+    expect("manifest_missing_or_invalid", "materialized_skill_ids", json!(BUNDLED[..2]));
     let work = home.path(".codex/.loopx-work/skills/1");
     fs::rename(work.join("record.json"), work.join("journal.json")).unwrap();
     expect("recovery_pending", "integrity_ok", json!(false));
@@ -189,10 +153,7 @@ fn an_install_mends_a_damaged_manifest_and_rewrites_no_skill() {
 #[test]
 fn unknown_keys_in_the_manifest_are_ignored() {
     let home = installed();
-    home.write(
-        MANIFEST,
-        home.read(MANIFEST).replacen('{', r#"{"later": [1],"#, 1),
-    );
+    home.write(MANIFEST, home.read(MANIFEST).replacen('{', r#"{"later": [1],"#, 1));
     home.json(CHECK, 0);
     assert_eq!(home.json(INSTALL, 0)["changed"], false);
 }
@@ -223,14 +184,7 @@ fn a_skill_that_missed_an_upgrade_reads_back_as_old_once_its_edit_is_gone() {
 #[test]
 fn another_build_of_this_version_changes_only_the_manifest() {
     let home = Home::new();
-    builds::install(
-        &home,
-        &Build {
-            revision: Some("another"),
-            ..CURRENT
-        },
-        Owner::Cli,
-    );
+    builds::install(&home, &Build { revision: Some("another"), ..CURRENT }, Owner::Cli);
     assert_eq!(readback(&home)["status"], "source_revision_mismatch");
     let result = home.json(INSTALL, 0);
     assert_eq!(result["changed"], true);
@@ -255,10 +209,7 @@ fn a_change_of_owner_alone_rewrites_nothing() {
     by_script.json(INSTALL, 0);
     builds::install(&by_hand, &CURRENT, Owner::Bootstrap);
     assert_eq!(both(), before);
-    assert_eq!(
-        by_script.json(UNINSTALL, 0)["result"]["removed"],
-        json!(BUNDLED)
-    );
+    assert_eq!(by_script.json(UNINSTALL, 0)["result"]["removed"], json!(BUNDLED));
 }
 
 #[test]
@@ -273,9 +224,6 @@ fn an_upgrade_records_the_owner_that_ran_it() {
 fn removing_one_bundled_skill_takes_it_off_the_manifest() {
     let home = installed();
     home.json("skills remove loopx-skills --skills-dir .codex/skills", 0);
-    assert_eq!(
-        stored(&home, MANIFEST)["materialized_skill_ids"],
-        json!(BUNDLED[..2])
-    );
+    assert_eq!(stored(&home, MANIFEST)["materialized_skill_ids"], json!(BUNDLED[..2]));
     assert_eq!(readback(&home)["status"], "required_skills_missing");
 }

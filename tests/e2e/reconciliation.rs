@@ -85,17 +85,11 @@ warning: Codex will list `loopx-skills` twice: the copy in `~/.codex/skills` is 
 "]]
     );
     assert_eq!(home.read(".codex/skills/loopx-skills/SKILL.md"), mine);
-    assert_eq!(
-        stored(&home, MANIFEST)["materialized_skill_ids"],
-        json!(["loopx-skills"])
-    );
+    assert_eq!(stored(&home, MANIFEST)["materialized_skill_ids"], json!(["loopx-skills"]));
 
     let bare = home.json(INSTALL, 0);
     assert_eq!(bare["changed"], false);
-    assert_eq!(
-        bare["skill_reconciliation"]["skipped"],
-        json!(["loopx-skills"])
-    );
+    assert_eq!(bare["skill_reconciliation"]["skipped"], json!(["loopx-skills"]));
 }
 
 #[test]
@@ -166,10 +160,7 @@ hint: to install: `loopx workflow-skills --install --skills-dir ~/.agents/skills
 #[test]
 fn the_entry_keeps_its_settings_when_it_moves() {
     let home = Home::new();
-    home.json(
-        &format!("{INSTALL} --cli-bin loopx-next --host-surface ark-managed-agent"),
-        0,
-    );
+    home.json(&format!("{INSTALL} --cli-bin loopx-next --host-surface ark-managed-agent"), 0);
     let entry = home.read(".codex/skills/loopx/SKILL.md");
     home.json(MOVE, 0);
     assert_eq!(home.read(".agents/skills/loopx/SKILL.md"), entry);
@@ -179,8 +170,7 @@ fn the_entry_keeps_its_settings_when_it_moves() {
 fn the_hosts_variable_moves_the_other_root() {
     let home = Home::new();
     for line in [INSTALL, MOVE] {
-        home.run(home.loopx_command(line).env("CODEX_HOME", "~/moved"))
-            .exits(0);
+        home.run(home.loopx_command(line).env("CODEX_HOME", "~/moved")).exits(0);
     }
     assert_eq!(restorable(&home.path("moved/skills")), [].into());
 }
@@ -196,10 +186,7 @@ fn trouble_in_the_other_root_does_not_stop_the_install() {
         let home = installed();
         trouble(&home);
         let before = untouched(&home.path(".codex"));
-        assert_eq!(
-            home.json(MOVE, 0)["skill_reconciliation"]["skipped"],
-            json!(BUNDLED)
-        );
+        assert_eq!(home.json(MOVE, 0)["skill_reconciliation"]["skipped"], json!(BUNDLED));
         assert_eq!(untouched(&home.path(".codex")), before);
     }
 }

@@ -22,8 +22,7 @@ const ROLL_BACK: &str = "skills rollback --skills-dir .codex/skills";
 #[track_caller]
 fn theirs(peers: &Peers, home: &Home, line: &str, code: i32) -> Value {
     let mut command = peers.command(home, "reference/bin/loopx");
-    home.run(command.args(["--format", "json"]).args(line.split(' ')))
-        .json(code)
+    home.run(command.args(["--format", "json"]).args(line.split(' '))).json(code)
 }
 
 fn their_install() -> Option<(Peers, Home)> {
@@ -57,10 +56,7 @@ fn its_install_is_intact_not_ours_and_refused_without_adoption() {
     assert_eq!(readback["managed_by"], "reference");
     assert_eq!(readback["integrity_ok"], true);
     assert_eq!(readback["ready"], false);
-    assert_eq!(
-        readback["materialized_skill_ids"],
-        json!(visible(&home.path(CODEX_ROOT)))
-    );
+    assert_eq!(readback["materialized_skill_ids"], json!(visible(&home.path(CODEX_ROOT))));
     assert_data_eq!(
         home.loopx("workflow-skills").transcript(),
         str![[r"
@@ -84,17 +80,9 @@ hint: to take it over, keeping a backup and any edits: `loopx workflow-skills --
 "]]
     );
     for line in [INSTALL, UNINSTALL] {
-        assert_eq!(
-            home.json(&format!("{line} --force"), 1)["error_code"],
-            "reference_install"
-        );
+        assert_eq!(home.json(&format!("{line} --force"), 1)["error_code"], "reference_install");
     }
-    assert!(
-        home.json("doctor", 0)["fix"]
-            .as_str()
-            .unwrap()
-            .contains("--adopt")
-    );
+    assert!(home.json("doctor", 0)["fix"].as_str().unwrap().contains("--adopt"));
     home.json(&format!("{ADOPT} --dry-run"), 0);
     assert_eq!(untouched(&home.path("")), before);
 }
@@ -161,10 +149,7 @@ fn adoption_keeps_edited_skills_but_not_used_ones() {
     );
     home.write(".codex/skills/loopx-pr-review/.DS_Store", "Use.");
     let before = restorable(&home.path(CODEX_ROOT));
-    assert_eq!(
-        readback(&home)["digest_mismatches"],
-        json!(["loopx-project", "loopx-self-repair"])
-    );
+    assert_eq!(readback(&home)["digest_mismatches"], json!(["loopx-project", "loopx-self-repair"]));
 
     let result = home.json(ADOPT, 1);
     assert_eq!(
@@ -173,12 +158,7 @@ fn adoption_keeps_edited_skills_but_not_used_ones() {
     );
     assert_eq!(
         visible(&home.path(CODEX_ROOT)),
-        [
-            "loopx",
-            "loopx-project",
-            "loopx-self-repair",
-            "loopx-skills"
-        ]
+        ["loopx", "loopx-project", "loopx-self-repair", "loopx-skills"]
     );
     for (file, text) in edits {
         assert_eq!(home.read(&format!("{CODEX_ROOT}/{file}")), text);
@@ -217,22 +197,13 @@ fn we_cope_when_it_retires_our_copies_from_the_other_root() {
     let home = Home::new();
     home.json(&format!("{INSTALL} --skills-dir {ROOT}"), 0);
     let result = theirs(&peers, &home, INSTALL, 0);
-    assert_eq!(
-        result["skill_reconciliation"]["retired"],
-        json!(["loopx-self-repair"])
-    );
-    assert_eq!(
-        readback(&home)["missing_skill_ids"],
-        json!(["loopx-self-repair"])
-    );
+    assert_eq!(result["skill_reconciliation"]["retired"], json!(["loopx-self-repair"]));
+    assert_eq!(readback(&home)["missing_skill_ids"], json!(["loopx-self-repair"]));
 
     let before = untouched(&home.path(".codex"));
     let mended = home.json(INSTALL, 0);
     assert_eq!(mended["installed"]["loopx-self-repair"], "created");
-    assert_eq!(
-        mended["skill_reconciliation"]["skipped"],
-        json!(BUNDLED[..2])
-    );
+    assert_eq!(mended["skill_reconciliation"]["skipped"], json!(BUNDLED[..2]));
     assert_eq!(untouched(&home.path(".codex")), before);
 
     home.json(&format!("{ADOPT} --skills-dir {CODEX_ROOT}"), 0);

@@ -58,11 +58,7 @@ hint: to start again: `loopx skills add pack`
 
 "]]
             );
-            assert_eq!(
-                contents(&home.path("")),
-                old,
-                "SIG{signal} at rename {rename}"
-            );
+            assert_eq!(contents(&home.path("")), old, "SIG{signal} at rename {rename}");
         }
         signalled(&home, ADD, signal, RENAMES_BEFORE_COMMIT + 1).exits(0);
         assert_current(&home);
@@ -81,10 +77,7 @@ fn a_kill_leaves_whole_skills_and_the_next_command_recovers() {
     for rename in 2..=RENAMES_BEFORE_COMMIT + 1 {
         assert!(killed(&home, ADD, rename));
         for (index, found) in each(ROOT).iter().enumerate() {
-            assert!(
-                [&old[index], &new[index]].contains(&found),
-                "rename {rename}: {found:?}"
-            );
+            assert!([&old[index], &new[index]].contains(&found), "rename {rename}: {found:?}");
         }
         assert_eq!(home.json("doctor", 1)["checks"][0]["ok"], false);
         home.json("skills recover", 0);
@@ -113,10 +106,7 @@ fn a_kill_in_a_lower_layer_or_a_mount_point_is_recovered() {
     if !can_trace() {
         return;
     }
-    for (mount, at) in [
-        (Mount::overlay as fn(&_) -> _, ".agents"),
-        (Mount::bind, ROOT),
-    ] {
+    for (mount, at) in [(Mount::overlay as fn(&_) -> _, ".agents"), (Mount::bind, ROOT)] {
         for rename in 1.. {
             let home = Home::new();
             before_an_upgrade(&home);
@@ -129,11 +119,7 @@ fn a_kill_in_a_lower_layer_or_a_mount_point_is_recovered() {
             }
             home.json(ADD, 0);
             assert_current(&home);
-            assert_eq!(
-                skill_files(&home.path(ROOT)).len(),
-                SKILLS.len(),
-                "rename {rename}"
-            );
+            assert_eq!(skill_files(&home.path(ROOT)).len(), SKILLS.len(), "rename {rename}");
         }
     }
 }

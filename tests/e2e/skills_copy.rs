@@ -63,25 +63,19 @@ mod unix {
 
     #[test]
     fn modes_come_from_the_execute_bit_and_the_umask() {
-        for (umask, program, plain) in [
-            ("022", 0o755, 0o644),
-            ("077", 0o700, 0o600),
-            ("002", 0o775, 0o664),
-        ] {
+        for (umask, program, plain) in
+            [("022", 0o755, 0o644), ("077", 0o700, 0o600), ("002", 0o775, 0o664)]
+        {
             let home = pack();
             home.write("pack/tea/bin/brew.sh", "#!/bin/sh\necho brewed\n");
             home.set_mode("pack/tea/bin/brew.sh", 0o4500);
             home.set_mode("pack/tea/SKILL.md", 0o400);
             home.set_mode("pack/tea/bin", 0o700);
-            home.sh(&format!("umask {umask}; loopx skills add pack"))
-                .exits(0);
+            home.sh(&format!("umask {umask}; loopx skills add pack")).exits(0);
             let mode = |inner| home.mode(&format!("{TEA}/{inner}")) & !0o2000;
             assert_eq!(["", "..", "bin", "bin/brew.sh"].map(mode), [program; 4]);
             assert_eq!(["SKILL.md", "../.loopx-skills.json"].map(mode), [plain; 2]);
-            assert_eq!(
-                home.sh(".agents/skills/tea/bin/brew.sh").output.stdout,
-                b"brewed\n"
-            );
+            assert_eq!(home.sh(".agents/skills/tea/bin/brew.sh").output.stdout, b"brewed\n");
         }
     }
 
@@ -107,18 +101,9 @@ mod unix {
     #[test]
     fn a_link_that_leaves_dangles_or_loops_refuses_the_run_by_name() {
         for (target, cause) in [
-            (
-                "../../pack-private/key",
-                "leads out of the source, to `~/pack-private/key`",
-            ),
-            (
-                "../../pack-private",
-                "leads out of the source, to `~/pack-private`",
-            ),
-            (
-                "../.git/config",
-                "leads out of the source, to `~/pack/.git/config`",
-            ),
+            ("../../pack-private/key", "leads out of the source, to `~/pack-private/key`"),
+            ("../../pack-private", "leads out of the source, to `~/pack-private`"),
+            ("../.git/config", "leads out of the source, to `~/pack/.git/config`"),
             ("nowhere", "leads to nothing"),
             ("SKILL.md/inner", "leads to nothing"),
             ("link", "leads round in a loop"),
@@ -151,10 +136,7 @@ mod unix {
 
     #[test]
     fn a_skill_that_is_linked_in_from_outside_is_refused() {
-        for (link, target) in [
-            ("pack/mate", "mate"),
-            ("pack/mate/SKILL.md", "mate/SKILL.md"),
-        ] {
+        for (link, target) in [("pack/mate", "mate"), ("pack/mate/SKILL.md", "mate/SKILL.md")] {
             let home = pack();
             home.skill("mate", "1");
             home.link(link, home.path(target));
@@ -188,11 +170,8 @@ mod unix {
 
     #[test]
     fn a_link_or_special_file_added_to_an_installed_skill_is_an_edit() {
-        for script in [
-            "mkfifo pipe",
-            "ln -s SKILL.md alias",
-            "ln -sf ../../../pack/tea/SKILL.md .",
-        ] {
+        for script in ["mkfifo pipe", "ln -s SKILL.md alias", "ln -sf ../../../pack/tea/SKILL.md ."]
+        {
             let home = pack();
             home.skills("add pack", 0);
             home.sh(&format!("cd {TEA} && {script}")).exits(0);
@@ -202,12 +181,9 @@ mod unix {
 
     #[test]
     fn what_cannot_be_read_is_not_taken_for_dropped() {
-        for locked in [
-            "pack/more",
-            "pack/more/mate/SKILL.md",
-            "pack/tea/notes",
-            "pack/tea/notes/a.md",
-        ] {
+        for locked in
+            ["pack/more", "pack/more/mate/SKILL.md", "pack/tea/notes", "pack/tea/notes/a.md"]
+        {
             let home = pack();
             home.skill("pack/more/mate", "1");
             home.write("pack/tea/notes/a.md", "1");
@@ -215,9 +191,8 @@ mod unix {
             let before = untouched(&home.path(".agents"));
             home.set_mode(locked, 0);
             // Root reads everything, until it gives up its capabilities.
-            let wrapper = ["", "setpriv --bounding-set=-all --inh-caps=-all"]
-                .into_iter()
-                .find(|wrapper| {
+            let wrapper =
+                ["", "setpriv --bounding-set=-all --inh-caps=-all"].into_iter().find(|wrapper| {
                     home.sh(&format!("{wrapper} sh -c '! test -r {locked}'"))
                         .output
                         .status
@@ -226,16 +201,10 @@ mod unix {
             let Some(wrapper) = need("`setpriv`, as root", wrapper) else {
                 return;
             };
-            let result = home
-                .sh(&format!("{wrapper} loopx skills add pack --json"))
-                .json(1);
+            let result = home.sh(&format!("{wrapper} loopx skills add pack --json")).json(1);
             home.set_mode(locked, 0o700);
             assert_eq!(result["error_code"], "permission_denied");
-            assert!(
-                home.short(&result["error"])
-                    .contains(&format!("`~/{locked}`")),
-                "{result}"
-            );
+            assert!(home.short(&result["error"]).contains(&format!("`~/{locked}`")), "{result}");
             assert_eq!(untouched(&home.path(".agents")), before);
         }
     }
@@ -245,16 +214,11 @@ mod unix {
     fn a_name_that_is_not_unicode_is_refused_skipped_or_listed_but_never_breaks_the_json() {
         let home = pack();
         let latin1 = |script| {
-            home.sh(&format!("name=$(printf 'th\\351'); {script}"))
-                .exits(0)
-                .json(0);
+            home.sh(&format!("name=$(printf 'th\\351'); {script}")).exits(0).json(0);
         };
         latin1("mkdir pack/$name; : >pack/$name/SKILL.md; loopx skills add pack --json");
         latin1("mv pack/$name .agents/skills; : >pack/tea/$name; loopx skills list --json");
-        assert_eq!(
-            home.skills("list", 0),
-            "tea unchanged, th\u{fffd} unmanaged"
-        );
+        assert_eq!(home.skills("list", 0), "tea unchanged, th\u{fffd} unmanaged");
         assert_eq!(
             home.refuses("add pack", "invalid_source"),
             "the name of `~/pack/tea/th\u{fffd}` is not valid Unicode"

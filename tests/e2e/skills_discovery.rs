@@ -16,10 +16,7 @@ fn skills_are_found_at_any_depth_but_not_in_the_folders_of_tools() {
         home.skill(&format!("pack/{folder}"), "1");
     }
     home.write("pack/README.md", "No skill.");
-    assert_eq!(
-        home.skills("add pack", 0),
-        "chai created, mate created, tea created"
-    );
+    assert_eq!(home.skills("add pack", 0), "chai created, mate created, tea created");
 }
 
 #[test]
@@ -28,20 +25,14 @@ fn a_skill_file_inside_a_skill_belongs_to_that_skill() {
     home.skill("tea", "1");
     home.skill("tea/examples/demo", "1");
     assert_eq!(home.skills("add tea", 0), "tea created");
-    assert_eq!(
-        home.files(".agents/skills/tea"),
-        ["SKILL.md", "examples/demo/SKILL.md"]
-    );
+    assert_eq!(home.files(".agents/skills/tea"), ["SKILL.md", "examples/demo/SKILL.md"]);
 }
 
 #[test]
 fn skill_picks_by_name_and_an_unknown_name_lists_the_others() {
     let home = Home::new();
     for name in ["chai", "mate", "tea"] {
-        home.write(
-            &format!("pack/{name}-folder/SKILL.md"),
-            skill_text(name, "1"),
-        );
+        home.write(&format!("pack/{name}-folder/SKILL.md"), skill_text(name, "1"));
     }
     assert_eq!(
         home.refuses("add pack --skill tea --skill cocoa", "invalid_source"),
@@ -62,16 +53,10 @@ fn a_source_without_skills_is_refused_and_removes_nothing() {
     home.write("pack/README.md", "");
     for (source, error) in [
         ("pack", "there is no skill to install in `~/pack`"),
-        (
-            "pack/README.md",
-            "the source `~/pack/README.md` is not a folder",
-        ),
+        ("pack/README.md", "the source `~/pack/README.md` is not a folder"),
         ("pakc", "the source `~/pakc` does not exist"),
     ] {
-        assert_eq!(
-            home.refuses(&format!("add {source}"), "invalid_source"),
-            error
-        );
+        assert_eq!(home.refuses(&format!("add {source}"), "invalid_source"), error);
     }
 }
 
@@ -112,11 +97,8 @@ fn a_skill_that_is_linked_into_the_root_lies_there_too() {
 fn a_project_that_is_a_pack_installs_into_itself_again_and_again() {
     let home = Home::new();
     home.skill(".agents/skills/mine", "mine");
-    for (version, expected) in [
-        ("1", "tea created"),
-        ("2", "tea updated"),
-        ("2", "tea unchanged"),
-    ] {
+    for (version, expected) in [("1", "tea created"), ("2", "tea updated"), ("2", "tea unchanged")]
+    {
         home.skill("deep/down/there/tea", version);
         assert_eq!(home.skills("add .", 0), expected);
     }
@@ -154,14 +136,8 @@ fn the_front_matter_names_the_folder_where_it_can() {
         let home = Home::new();
         let text = skill_text(name, "1");
         home.write("My_Tea (v2)/SKILL.md", &text);
-        assert_eq!(
-            home.skills("add 'My_Tea (v2)'", 0),
-            format!("{expected} created")
-        );
-        assert_eq!(
-            home.read(&format!(".agents/skills/{expected}/SKILL.md")),
-            text
-        );
+        assert_eq!(home.skills("add 'My_Tea (v2)'", 0), format!("{expected} created"));
+        assert_eq!(home.read(&format!(".agents/skills/{expected}/SKILL.md")), text);
     }
 }
 
@@ -182,10 +158,7 @@ fn of_two_skills_with_one_name_the_shallower_wins_with_a_warning() {
     home.skill("pack/tea", "shallow");
     let result = home.json("skills add pack", 0);
     assert_eq!(statuses(&result), "tea created");
-    assert_eq!(
-        home.read(".agents/skills/tea/SKILL.md"),
-        skill_text("tea", "shallow")
-    );
+    assert_eq!(home.read(".agents/skills/tea/SKILL.md"), skill_text("tea", "shallow"));
     assert_eq!(
         home.short(&result["notices"][0]["message"]),
         "two skills are called `tea`; using `~/pack/tea`, not the deeper `~/pack/a/tea`"

@@ -10,14 +10,8 @@ const COPY: &str = ".agents/skills/tea/SKILL.md";
 
 fn notices(home: &Home, result: &Value) -> Vec<String> {
     let all = result["notices"].as_array().into_iter().flatten();
-    all.map(|notice| {
-        format!(
-            "{}: {}",
-            home.short(&notice["kind"]),
-            home.short(&notice["message"])
-        )
-    })
-    .collect()
+    all.map(|notice| format!("{}: {}", home.short(&notice["kind"]), home.short(&notice["message"])))
+        .collect()
 }
 
 /// The copy is [`TEA`], one note says why, and neither the source nor a second run changes anything.
@@ -27,9 +21,7 @@ fn assert_repaired(home: &Home, file: &str, note: &str) {
     let result = home.json("skills add pack", 0);
     assert_eq!(
         notices(home, &result),
-        [format!(
-            "note: in the copy of `~/pack/folder/{file}`: {note}"
-        )]
+        [format!("note: in the copy of `~/pack/folder/{file}`: {note}")]
     );
     assert_eq!(home.files(".agents/skills/tea"), ["SKILL.md"]);
     assert_eq!(home.read(COPY), TEA);
@@ -40,38 +32,14 @@ fn assert_repaired(home: &Home, file: &str, note: &str) {
 
 #[test]
 fn what_would_stop_a_host_is_repaired_in_the_copy_with_a_note() {
-    let utf16 = |unit: fn(u16) -> [u8; 2]| {
-        format!("\u{feff}{TEA}")
-            .encode_utf16()
-            .flat_map(unit)
-            .collect()
-    };
+    let utf16 =
+        |unit: fn(u16) -> [u8; 2]| format!("\u{feff}{TEA}").encode_utf16().flat_map(unit).collect();
     let cases: [(_, Vec<u8>, _); _] = [
-        (
-            "SKILL.md",
-            format!("\u{feff}{TEA}").into(),
-            "dropped the byte order mark",
-        ),
-        (
-            "SKILL.md",
-            utf16(u16::to_le_bytes),
-            "converted UTF-16 to UTF-8",
-        ),
-        (
-            "SKILL.md",
-            utf16(u16::to_be_bytes),
-            "converted UTF-16 to UTF-8",
-        ),
-        (
-            "SKILL.md",
-            format!("\r\n \n{TEA}").into(),
-            "dropped the blanks before `---`",
-        ),
-        (
-            "SKILL.md",
-            TEA.replace('\n', "\r").into(),
-            "converted CR line ends to LF",
-        ),
+        ("SKILL.md", format!("\u{feff}{TEA}").into(), "dropped the byte order mark"),
+        ("SKILL.md", utf16(u16::to_le_bytes), "converted UTF-16 to UTF-8"),
+        ("SKILL.md", utf16(u16::to_be_bytes), "converted UTF-16 to UTF-8"),
+        ("SKILL.md", format!("\r\n \n{TEA}").into(), "dropped the blanks before `---`"),
+        ("SKILL.md", TEA.replace('\n', "\r").into(), "converted CR line ends to LF"),
         ("skill.md", TEA.into(), "named it `SKILL.md`"),
         ("SKILL.MD", TEA.into(), "named it `SKILL.md`"),
         (
@@ -104,27 +72,20 @@ fn what_hosts_load_passes_byte_for_byte_without_a_word() {
         TEA.replace('\n', " \n"),
         TEA.replace("\n# Tea\n", ""),
         TEA.replace("Brews", "Use when: it's time. Brews"),
-        TEA.replace("Brews", "Use when: asked")
-            .replace('\n', "\r\n"),
+        TEA.replace("Brews", "Use when: asked").replace('\n', "\r\n"),
         TEA.replace("Brews", "[Draft] Brews"),
         TEA.replace("name:", "license: MIT\nlicense: MIT\nlimit: .inf\nname:"),
         TEA.replace("Brews", &"long ".repeat(300)),
         TEA.replace("Brews", ">-\n  Folded: over\n  lines"),
         TEA.replace("Brews ", "“Brews”\u{a0}– 緑茶 👨\u{200d}💻 the\u{301} "),
-        TEA.replace(
-            "name: tea",
-            "# A comment\nmetadata:\n  name: other\nname: 'tea' # short",
-        ),
+        TEA.replace("name: tea", "# A comment\nmetadata:\n  name: other\nname: 'tea' # short"),
         format!("{TEA}---\nname: body\n---\n"),
         format!("{TEA}{}", "é".repeat(1_500_000)),
     ] {
         let home = Home::new();
         home.write("folder/SKILL.md", &text);
         let result = home.json("skills add folder", 0);
-        assert_eq!(
-            (statuses(&result).as_str(), result.get("notices")),
-            ("tea created", None)
-        );
+        assert_eq!((statuses(&result).as_str(), result.get("notices")), ("tea created", None));
         assert!(home.read(COPY) == text, "{text:.200}");
     }
 }
@@ -144,10 +105,7 @@ fn a_missing_name_or_description_is_a_warning() {
         let warning = |key| {
             format!("warning: `~/tea/SKILL.md` has no `{key}`, so some hosts will not load it")
         };
-        assert_eq!(
-            notices(&home, &result),
-            missing.iter().map(warning).collect::<Vec<_>>()
-        );
+        assert_eq!(notices(&home, &result), missing.iter().map(warning).collect::<Vec<_>>());
     }
 }
 
@@ -161,29 +119,14 @@ fn without_usable_front_matter_a_skill_is_skipped_unless_it_is_the_one_wanted() 
             "duplicate field `description`",
         ),
         ("# Tea\n".into(), "does not start with a `---` line"),
-        (
-            format!("```md\n{TEA}```\n").into(),
-            "does not start with a `---` line",
-        ),
+        (format!("```md\n{TEA}```\n").into(), "does not start with a `---` line"),
         ("---\nname: tea\n".into(), "no closing `---` line"),
-        (
-            b"---\nname: tea\ndescription: th\xe9\n---\n".into(),
-            "line 3 is not UTF-8",
-        ),
-        (
-            TEA.replace("name: ", "name:\u{a0}").into(),
-            "line 2 has a no-break space",
-        ),
-        (
-            TEA.replace("n: ", "n:\u{a0}").into(),
-            "line 3 has a no-break space",
-        ),
+        (b"---\nname: tea\ndescription: th\xe9\n---\n".into(), "line 3 is not UTF-8"),
+        (TEA.replace("name: ", "name:\u{a0}").into(), "line 2 has a no-break space"),
+        (TEA.replace("n: ", "n:\u{a0}").into(), "line 3 has a no-break space"),
         (TEA.replace("Brews", "\"Brews").into(), "not valid YAML"),
         (TEA.replace("thé.", "thé.\0").into(), "at line 3"),
-        (
-            TEA.replace("thé.", "thé.\nmetadata:\n\tkey: 1").into(),
-            "at line 5",
-        ),
+        (TEA.replace("thé.", "thé.\nmetadata:\n\tkey: 1").into(), "at line 5"),
     ];
     for (bytes, reason) in cases {
         let home = Home::new();
@@ -194,22 +137,13 @@ fn without_usable_front_matter_a_skill_is_skipped_unless_it_is_the_one_wanted() 
             "{error}"
         );
         home.skill("pack/mate", "1");
-        assert_eq!(
-            home.refuses("add pack --skill mate --skill tea", "invalid_source"),
-            error
-        );
+        assert_eq!(home.refuses("add pack --skill mate --skill tea", "invalid_source"), error);
 
         let result = home.json("skills add pack", 0);
         assert_eq!(statuses(&result), "mate created");
-        assert_eq!(
-            home.short(&result["skipped"][0]["path"]),
-            "~/pack/tea/SKILL.md"
-        );
+        assert_eq!(home.short(&result["skipped"][0]["path"]), "~/pack/tea/SKILL.md");
         assert!(error.ends_with(&home.short(&result["skipped"][0]["reason"])));
-        assert_eq!(
-            notices(&home, &result),
-            [error.replace("cannot install", "warning: skipped")]
-        );
+        assert_eq!(notices(&home, &result), [error.replace("cannot install", "warning: skipped")]);
     }
 }
 

@@ -24,16 +24,12 @@ fn versions(versions: &[&str]) -> Home {
 
 #[track_caller]
 fn assert_installed(home: &Home, version: &str) {
-    assert_eq!(
-        home.read(".agents/skills/tea/SKILL.md"),
-        skill_text("tea", version)
-    );
+    assert_eq!(home.read(".agents/skills/tea/SKILL.md"), skill_text("tea", version));
 }
 
 fn generations(result: &Value) -> Vec<String> {
     let all = result["generations"].as_array().unwrap().iter();
-    all.map(|one| format!("{} {}", one["number"], one["status"].as_str().unwrap()))
-        .collect()
+    all.map(|one| format!("{} {}", one["number"], one["status"].as_str().unwrap())).collect()
 }
 
 #[test]
@@ -46,10 +42,7 @@ fn rollback_undoes_a_whole_upgrade_without_its_source() {
     home.skill("pack/chai", "1");
     install(&home, "2");
     home.delete("pack");
-    assert_eq!(
-        home.skills("rollback", 0),
-        "chai removed, mate restored, tea restored"
-    );
+    assert_eq!(home.skills("rollback", 0), "chai removed, mate restored, tea restored");
     assert_eq!(contents(&home.path(ROOT)), before);
 }
 
@@ -106,10 +99,7 @@ fn rollback_minds_neither_use_nor_edits_to_other_skills() {
     install(&home, "2");
     home.skill(".agents/skills/mate", "mine");
     home.write(".agents/skills/tea/__pycache__/x.pyc", "");
-    for file in [
-        ".agents/skills/tea/SKILL.md",
-        ".agents/skills/.loopx-skills.json",
-    ] {
+    for file in [".agents/skills/tea/SKILL.md", ".agents/skills/.loopx-skills.json"] {
         home.write(file, home.read(file).replace('\n', "\r\n"));
     }
     assert_eq!(home.skills("rollback", 0), "tea restored");
@@ -153,20 +143,14 @@ fn each_root_has_its_own_history() {
     home.skills("add pack --skills-dir .agents/other", 0);
     assert_eq!(home.skills("rollback", 0), "tea restored");
     home.skills("prune --all", 0);
-    assert_eq!(
-        home.skills("rollback --skills-dir .agents/other", 0),
-        "tea removed"
-    );
+    assert_eq!(home.skills("rollback --skills-dir .agents/other", 0), "tea removed");
 }
 
 #[test]
 fn prune_deletes_the_backups_and_no_skill() {
     let home = versions(&["1", "2"]);
     let root = untouched(&home.path(ROOT));
-    assert_eq!(
-        generations(&home.json("skills prune", 0)),
-        ["1 removed", "2 removed"]
-    );
+    assert_eq!(generations(&home.json("skills prune", 0)), ["1 removed", "2 removed"]);
     assert!(!home.has(".agents/.loopx-work"));
     assert_eq!(untouched(&home.path(ROOT)), root);
     home.refuses("rollback", "nothing_to_roll_back");
@@ -192,10 +176,7 @@ fn a_backup_with_the_users_files_goes_only_by_prune_all() {
         ]
     );
     assert_eq!(home.read(&format!("{WORK}/3/tea/mine.txt")), "mine");
-    assert_eq!(
-        generations(&home.json("skills prune --all", 0)),
-        ["2 removed", "3 removed"]
-    );
+    assert_eq!(generations(&home.json("skills prune --all", 0)), ["2 removed", "3 removed"]);
     assert!(!home.has(".agents/.loopx-work"));
 }
 
@@ -203,11 +184,7 @@ fn a_backup_with_the_users_files_goes_only_by_prune_all() {
 fn interrupted() -> Home {
     let home = versions(&["1", "2"]);
     let generation = home.path(WORK).join("2");
-    fs::rename(
-        generation.join("record.json"),
-        generation.join("journal.json"),
-    )
-    .unwrap();
+    fs::rename(generation.join("record.json"), generation.join("journal.json")).unwrap();
     home
 }
 

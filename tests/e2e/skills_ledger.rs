@@ -24,51 +24,21 @@ fn a_damaged_ledger_is_refused_untouched_naming_file_and_line() {
     let (home, good) = installed();
     for (text, cause) in [
         (format!("<<<<<<< HEAD\n{good}"), "conflict marker on line 1"),
-        (
-            good.replace("    \"tea\"", "=======\n    \"tea\""),
-            "conflict marker on line 4",
-        ),
-        (
-            good[..good.find("\"files\"").unwrap()].to_owned(),
-            "cut short at line 10",
-        ),
+        (good.replace("    \"tea\"", "=======\n    \"tea\""), "conflict marker on line 4"),
+        (good[..good.find("\"files\"").unwrap()].to_owned(), "cut short at line 10"),
         (String::new(), "it is empty"),
         ("\0".repeat(good.len()), "at line 1"),
         ("{}".into(), "missing field `schema_version`"),
-        (
-            good.replace("\"path\": \"tea\"", "\"path\": \"tea\","),
-            "at line 9",
-        ),
-        (
-            good.replace("\"folder\"", "\"FOLDER\""),
-            "expected `bundled` or `folder` at line 6",
-        ),
-        (
-            good.replace("\"path\"", "\"remarks\""),
-            "unknown field `remarks`",
-        ),
-        (
-            good.replace("\"tea\": {", "\"../tea\": {"),
-            "`../tea` is not a skill name",
-        ),
-        (
-            good.replace("\"SKILL.md\"", "\"../../x\""),
-            "`../../x` is not a relative path",
-        ),
+        (good.replace("\"path\": \"tea\"", "\"path\": \"tea\","), "at line 9"),
+        (good.replace("\"folder\"", "\"FOLDER\""), "expected `bundled` or `folder` at line 6"),
+        (good.replace("\"path\"", "\"remarks\""), "unknown field `remarks`"),
+        (good.replace("\"tea\": {", "\"../tea\": {"), "`../tea` is not a skill name"),
+        (good.replace("\"SKILL.md\"", "\"../../x\""), "`../../x` is not a relative path"),
     ] {
         home.write(LEDGER, text);
-        for line in [
-            "add other",
-            "add other --adopt",
-            "remove --all --force",
-            "list",
-            "verify",
-        ] {
+        for line in ["add other", "add other --adopt", "remove --all --force", "list", "verify"] {
             let error = home.refuses(line, "ledger_unreadable");
-            assert!(
-                error.contains(&format!("`~/{LEDGER}`")) && error.contains(cause),
-                "{error}"
-            );
+            assert!(error.contains(&format!("`~/{LEDGER}`")) && error.contains(cause), "{error}");
         }
     }
 }
@@ -89,20 +59,9 @@ fn force_sets_a_damaged_ledger_aside_and_loses_no_skill() {
 #[test]
 fn a_newer_ledger_is_refused_even_with_force() {
     let (home, good) = installed();
-    home.write(
-        LEDGER,
-        good.replace("_v1", "_v2").replace("\"files\"", "\"tree\""),
-    );
-    for line in [
-        "add other",
-        "add other --force",
-        "remove --all --force",
-        "list",
-    ] {
-        assert!(
-            home.refuses(line, "newer_format")
-                .contains("`loopx_skills_ledger_v2`")
-        );
+    home.write(LEDGER, good.replace("_v1", "_v2").replace("\"files\"", "\"tree\""));
+    for line in ["add other", "add other --force", "remove --all --force", "list"] {
+        assert!(home.refuses(line, "newer_format").contains("`loopx_skills_ledger_v2`"));
     }
 }
 
@@ -111,10 +70,7 @@ fn a_folder_in_the_ledgers_place_is_not_read_as_empty() {
     let (home, _) = installed();
     home.delete(LEDGER);
     home.write(&format!("{LEDGER}/mine"), "mine");
-    assert!(
-        home.refuses("add other", "ledger_unreadable")
-            .ends_with("it is not a regular file")
-    );
+    assert!(home.refuses("add other", "ledger_unreadable").ends_with("it is not a regular file"));
 }
 
 #[test]
@@ -154,11 +110,7 @@ fn a_committed_ledger_works_in_a_second_clone() {
     let git = |line: &str| {
         let mut git = home.command("git");
         git.args(["-c", "user.name=A", "-c", "user.email=a@example.com"]);
-        home.run(git.args(line.split(' ')))
-            .exits(0)
-            .output
-            .stdout
-            .clone()
+        home.run(git.args(line.split(' '))).exits(0).output.stdout.clone()
     };
     let skills = |folder, line: &str| {
         let mut command = home.loopx_command(&format!("--json skills {line}"));

@@ -35,10 +35,7 @@ fn files_that_links_multiply_are_counted() {
     for number in 0..500 {
         home.write(&format!("pack/shared/{number}"), "");
     }
-    assert_eq!(
-        refusal(&home),
-        "`~/pack` is over the limit of 200,000 files or folders"
-    );
+    assert_eq!(refusal(&home), "`~/pack` is over the limit of 200,000 files or folders");
 }
 
 #[test]
@@ -66,10 +63,7 @@ fn front_matter_may_fill_64_kib() {
     let head = "---\nname: tea\ndescription: ";
     let of_size = |size: usize| format!("{head}{}\n---\n", "x".repeat(size - head.len() - 1));
     home.write("pack/tea/SKILL.md", of_size(65_537));
-    assert_eq!(
-        refusal(&home),
-        "`~/pack/tea/SKILL.md` is over the limit of 64 KiB of front matter"
-    );
+    assert_eq!(refusal(&home), "`~/pack/tea/SKILL.md` is over the limit of 64 KiB of front matter");
     home.write("pack/tea/SKILL.md", of_size(65_536));
     assert_eq!(home.skills("add pack", 0), "tea created");
 }
@@ -85,11 +79,5 @@ fn a_file_larger_than_the_memory_allowed_is_streamed() {
     // Stacks count towards the limit, so their number must not depend on the machine.
     home.sh("export RAYON_NUM_THREADS=2; ulimit -d 40000 && loopx skills add pack && loopx skills verify")
         .exits(0);
-    assert_eq!(
-        home.path(".agents/skills/tea/data")
-            .metadata()
-            .unwrap()
-            .len(),
-        SIZE
-    );
+    assert_eq!(home.path(".agents/skills/tea/data").metadata().unwrap().len(), SIZE);
 }

@@ -31,10 +31,7 @@ fn the_same_name_from_another_folder_refuses_the_run_naming_both() {
 fn adopt_changes_the_origin_and_keeps_what_it_displaced() {
     let home = rivals();
     let result = home.json("skills add blue --adopt", 0);
-    assert_eq!(
-        home.read(".agents/skills/tea/SKILL.md"),
-        skill_text("tea", "blue")
-    );
+    assert_eq!(home.read(".agents/skills/tea/SKILL.md"), skill_text("tea", "blue"));
     let backup = result["kept"][0]["backup_path"].as_str().unwrap();
     assert_eq!(contents(backup.as_ref()), contents(&home.path("red/tea")));
     home.refuses("add red", "origin_conflict");
@@ -45,10 +42,7 @@ fn adopt_still_preserves_edits() {
     let home = rivals();
     home.skill(".agents/skills/tea", "mine");
     assert_eq!(home.skills("add blue --adopt", 1), "tea preserved_modified");
-    assert_eq!(
-        home.read(".agents/skills/tea/SKILL.md"),
-        skill_text("tea", "mine")
-    );
+    assert_eq!(home.read(".agents/skills/tea/SKILL.md"), skill_text("tea", "mine"));
     assert_eq!(home.skills("add blue --force", 0), "tea updated");
 }
 
@@ -141,10 +135,7 @@ fn reference_install() -> Home {
 
 #[test]
 fn a_skill_of_the_python_loopx_changes_only_with_adopt_and_rollback_brings_it_back() {
-    for (command, expected) in [
-        ("add pack", "demo updated"),
-        ("remove demo", "demo removed"),
-    ] {
+    for (command, expected) in [("add pack", "demo updated"), ("remove demo", "demo removed")] {
         let home = reference_install();
         let theirs = contents(&home.path(ROOT));
         assert_eq!(
@@ -193,11 +184,8 @@ fn a_source_beside_a_checkout_is_the_same_origin_for_a_teammate() {
     home.write("mine/app/.git/HEAD", "");
     home.skill("mine/pack/tea", "1");
     let add = |folder| {
-        home.run(
-            home.loopx_command("skills add ../pack --json")
-                .current_dir(home.path(folder)),
-        )
-        .json(0)
+        home.run(home.loopx_command("skills add ../pack --json").current_dir(home.path(folder)))
+            .json(0)
     };
     assert_eq!(add("mine/app")["changed"], true);
     std::fs::rename(home.path("mine"), home.path("theirs")).unwrap();

@@ -45,14 +45,8 @@ fn an_upgrade_drops_the_skills_that_the_source_dropped_unless_edited() {
     home.write(".agents/skills/mate/mine.txt", "mine");
     home.delete("pack");
     home.skill("pack/chai", "1");
-    assert_eq!(
-        home.skills("add pack", 1),
-        "chai created, mate preserved_modified, tea removed"
-    );
-    assert_eq!(
-        home.skills("list", 0),
-        "chai unchanged, cocoa unchanged, mate modified"
-    );
+    assert_eq!(home.skills("add pack", 1), "chai created, mate preserved_modified, tea removed");
+    assert_eq!(home.skills("list", 0), "chai unchanged, cocoa unchanged, mate modified");
 }
 
 #[test]
@@ -77,10 +71,7 @@ fn a_file_may_become_a_folder_and_back() {
 
 #[test]
 fn an_edited_skill_is_kept_whole_while_the_others_go_on() {
-    for (command, others) in [
-        ("add pack", "mate updated"),
-        ("remove --all", "mate removed"),
-    ] {
+    for (command, others) in [("add pack", "mate updated"), ("remove --all", "mate removed")] {
         for (file, content, change) in EDITS {
             let home = upgrade_due();
             match content {
@@ -89,16 +80,10 @@ fn an_edited_skill_is_kept_whole_while_the_others_go_on() {
             }
             let before = untouched(&home.path(TEA));
             let result = home.json(&format!("skills {command}"), 1);
-            assert_eq!(
-                statuses(&result),
-                format!("{others}, tea preserved_modified")
-            );
+            assert_eq!(statuses(&result), format!("{others}, tea preserved_modified"));
             assert_eq!(result["error_code"], "preserved_modified");
             assert_eq!(result["changed"], true);
-            assert_eq!(
-                result["skills"][1]["files"],
-                json!([{"path": file, "change": change}])
-            );
+            assert_eq!(result["skills"][1]["files"], json!([{"path": file, "change": change}]));
             assert_eq!(untouched(&home.path(TEA)), before);
         }
     }
@@ -108,10 +93,7 @@ fn an_edited_skill_is_kept_whole_while_the_others_go_on() {
 fn a_preserved_skill_upgrades_once_the_edit_is_reverted() {
     let home = upgrade_due();
     home.skill(TEA, "mine");
-    assert_eq!(
-        home.skills("add pack", 1),
-        "mate updated, tea preserved_modified"
-    );
+    assert_eq!(home.skills("add pack", 1), "mate updated, tea preserved_modified");
     home.skill(TEA, "1");
     assert_eq!(home.skills("add pack", 0), "mate unchanged, tea updated");
 }
@@ -127,20 +109,16 @@ fn an_edit_that_the_source_took_up_is_none_any_more() {
 
 #[test]
 fn force_parks_an_edited_skill_and_says_where() {
-    for (command, expected) in [
-        ("add pack", "mate updated, tea updated"),
-        ("remove --all", "mate removed, tea removed"),
-    ] {
+    for (command, expected) in
+        [("add pack", "mate updated, tea updated"), ("remove --all", "mate removed, tea removed")]
+    {
         let home = upgrade_due();
         home.write(".agents/skills/tea/mine.txt", "mine");
         let mine = contents(&home.path(TEA));
         let result = home.json(&format!("skills {command} --force"), 0);
         assert_eq!(statuses(&result), expected);
         let backup = home.path(".agents/.loopx-work/skills/2/tea");
-        assert_eq!(
-            result["kept"],
-            json!([{"path": home.path(TEA), "backup_path": backup}])
-        );
+        assert_eq!(result["kept"], json!([{"path": home.path(TEA), "backup_path": backup}]));
         assert_eq!(contents(&backup), mine);
         assert!(!home.has(".agents/skills/tea/mine.txt"));
     }
@@ -176,26 +154,14 @@ fn what_is_not_ours_is_preserved_and_force_parks_it() {
         home.skill("pack/tea", "1");
         home.skill("dotfiles/tea", "mine");
         arrange(&home);
-        let (root, dotfiles) = (
-            contents(&home.path(ROOT)),
-            untouched(&home.path("dotfiles")),
-        );
+        let (root, dotfiles) = (contents(&home.path(ROOT)), untouched(&home.path("dotfiles")));
         home.refuses("add pack", "preserved_unmanaged");
         home.skill("pack/mate", "1");
-        assert_eq!(
-            home.skills("add pack", 1),
-            "mate created, tea preserved_unmanaged"
-        );
+        assert_eq!(home.skills("add pack", 1), "mate created, tea preserved_unmanaged");
 
-        assert_eq!(
-            home.skills("add pack --force", 0),
-            "mate unchanged, tea updated"
-        );
+        assert_eq!(home.skills("add pack --force", 0), "mate unchanged, tea updated");
         assert!(!home.path(TEA).is_symlink());
-        assert_eq!(
-            home.read(".agents/skills/tea/SKILL.md"),
-            skill_text("tea", "1")
-        );
+        assert_eq!(home.read(".agents/skills/tea/SKILL.md"), skill_text("tea", "1"));
         let mut parked = contents(&home.path(".agents/.loopx-work/skills/2"));
         parked.retain(|path, _| path.starts_with("tea"));
         assert_eq!(parked, root);
@@ -225,14 +191,8 @@ fn a_link_that_replaced_our_skill_is_the_users() {
     std::fs::rename(home.path(TEA), home.path("moved")).unwrap();
     home.link(TEA, "../../moved");
     let moved = untouched(&home.path("moved"));
-    assert_eq!(
-        home.skills("add pack", 1),
-        "mate updated, tea preserved_unmanaged"
-    );
-    assert_eq!(
-        home.skills("remove --all --force", 1),
-        "mate removed, tea preserved_unmanaged"
-    );
+    assert_eq!(home.skills("add pack", 1), "mate updated, tea preserved_unmanaged");
+    assert_eq!(home.skills("remove --all --force", 1), "mate removed, tea preserved_unmanaged");
     assert!(home.path(TEA).is_symlink());
     assert_eq!(untouched(&home.path("moved")), moved);
 }
@@ -271,11 +231,6 @@ fn upgrades_leave_one_skill_file_per_skill_in_the_root() {
     home.skills("add pack", 0);
     assert_eq!(
         home.files(ROOT),
-        [
-            ".loopx-skills.json",
-            ".loopx-workflow-skills.lock",
-            "mate/SKILL.md",
-            "tea/SKILL.md"
-        ]
+        [".loopx-skills.json", ".loopx-workflow-skills.lock", "mate/SKILL.md", "tea/SKILL.md"]
     );
 }

@@ -8,12 +8,7 @@ use crate::tree::untouched;
 #[test]
 fn list_shows_every_skill_with_origin_and_state() {
     let home = Home::new();
-    for skill in [
-        "pack/chai",
-        "pack/drinks/mate",
-        "pack/tea",
-        ".agents/skills/My Own",
-    ] {
+    for skill in ["pack/chai", "pack/drinks/mate", "pack/tea", ".agents/skills/My Own"] {
         home.skill(skill, "1");
     }
     home.write(".agents/skills/notes/todo.txt", "no skill");
@@ -21,10 +16,7 @@ fn list_shows_every_skill_with_origin_and_state() {
     home.delete(".agents/skills/chai");
     home.skill(".agents/skills/mate", "mine");
     let result = home.json("skills list", 0);
-    assert_eq!(
-        statuses(&result),
-        "My Own unmanaged, chai missing, mate modified, tea unchanged"
-    );
+    assert_eq!(statuses(&result), "My Own unmanaged, chai missing, mate modified, tea unchanged");
     assert_eq!(result["skills"][0]["origin"], json!(null));
     assert_eq!(
         result["skills"][2],
@@ -69,10 +61,7 @@ fn verify_fails_on_drift_and_on_nothing_else() {
         home.skill(".agents/skills/mine", "mine");
         assert_eq!(home.skills("verify", 0), "mine unmanaged, tea unchanged");
         drift(&home);
-        assert_eq!(
-            home.refuses("verify", "drift"),
-            "`tea` differs from what was installed"
-        );
+        assert_eq!(home.refuses("verify", "drift"), "`tea` differs from what was installed");
     }
 }
 
@@ -118,32 +107,15 @@ fn a_run_with_nothing_to_do_touches_no_mtime() {
         let result = home.json(&format!("skills {line}"), 0);
         assert_eq!(untouched(&home.path("")), before, "{line}");
         let reads = ["list", "verify"].contains(&line);
-        assert_eq!(
-            result["changed"].as_bool(),
-            (!reads).then_some(false),
-            "{line}"
-        );
+        assert_eq!(result["changed"].as_bool(), (!reads).then_some(false), "{line}");
     };
     home.skill("pack/tea", "1");
-    for line in [
-        "list",
-        "verify",
-        "remove --all",
-        "prune --all",
-        "recover",
-        "recover --dry-run",
-    ] {
+    for line in ["list", "verify", "remove --all", "prune --all", "recover", "recover --dry-run"] {
         is_idle(line);
     }
     home.skills("add pack", 0);
     home.skill("pack/tea", "1");
-    for line in [
-        "list",
-        "verify",
-        "add pack",
-        "add pack --force --adopt",
-        "recover",
-    ] {
+    for line in ["list", "verify", "add pack", "add pack --force --adopt", "recover"] {
         is_idle(line);
     }
     home.delete(".agents/skills/.loopx-workflow-skills.lock");

@@ -14,9 +14,7 @@ fn pack() -> Home {
 /// `loopx skills add` of the pack, from deep inside the project.
 fn add(home: &Home, flags: &str) -> Command {
     let mut command = home.loopx_command(&format!("--json skills {flags} add"));
-    command
-        .arg(home.path("pack"))
-        .current_dir(home.path("project/src/deep"));
+    command.arg(home.path("pack")).current_dir(home.path("project/src/deep"));
     command
 }
 
@@ -24,21 +22,14 @@ fn add(home: &Home, flags: &str) -> Command {
 fn assert_installs_into(home: &Home, command: &mut Command, root: &str) {
     let result = home.run(command).json(0);
     assert_eq!(home.short(&result["skills_dir"]), format!("~/{root}"));
-    assert_eq!(
-        home.short(&result["skills"][0]["path"]),
-        format!("~/{root}/tea")
-    );
+    assert_eq!(home.short(&result["skills"][0]["path"]), format!("~/{root}/tea"));
     assert!(home.has(&format!("{root}/tea/SKILL.md")));
 }
 
 #[test]
 fn the_root_is_at_the_top_of_the_nearest_checkout_else_here() {
     let home = pack();
-    assert_installs_into(
-        &home,
-        &mut add(&home, ""),
-        "project/src/deep/.agents/skills",
-    );
+    assert_installs_into(&home, &mut add(&home, ""), "project/src/deep/.agents/skills");
     home.write("project/.git/HEAD", "ref: refs/heads/main\n");
     assert_installs_into(&home, &mut add(&home, ""), "project/.agents/skills");
     home.write("project/src/.git", "gitdir: ../.git/modules/src\n");
@@ -63,9 +54,7 @@ fn flags_name_another_root() {
 fn the_variables_of_the_bundled_skills_do_not_move_the_root() {
     let home = pack();
     let mut command = add(&home, "--global");
-    command
-        .env("LOOPX_SKILLS_DIR", home.path("a"))
-        .env("CODEX_HOME", home.path("b"));
+    command.env("LOOPX_SKILLS_DIR", home.path("a")).env("CODEX_HOME", home.path("b"));
     assert_installs_into(&home, &mut command, ".agents/skills");
 }
 
@@ -89,10 +78,8 @@ fn nothing_is_written_but_the_root_and_its_work_folder() {
 
 #[test]
 fn only_a_root_in_the_home_needs_one() {
-    let blanks: [fn(&mut Command) -> &mut Command; 2] = [
-        |command| command.env_remove("HOME"),
-        |command| command.env("HOME", " "),
-    ];
+    let blanks: [fn(&mut Command) -> &mut Command; 2] =
+        [|command| command.env_remove("HOME"), |command| command.env("HOME", " ")];
     for blank in blanks {
         let home = pack();
         for (flags, code) in [
@@ -103,11 +90,7 @@ fn only_a_root_in_the_home_needs_one() {
             assert_eq!(result["error_code"], code);
         }
         assert_eq!(home.files("project"), ["src/deep/main.c"]);
-        assert_installs_into(
-            &home,
-            blank(&mut add(&home, "")),
-            "project/src/deep/.agents/skills",
-        );
+        assert_installs_into(&home, blank(&mut add(&home, "")), "project/src/deep/.agents/skills");
     }
 }
 
@@ -124,10 +107,7 @@ fn every_command_works_on_paths_with_spaces_and_other_scripts() {
     assert_eq!(skills("verify"), "tea unchanged");
     assert_eq!(skills("remove tea"), "tea removed");
     skills("prune");
-    assert_eq!(
-        home.files("Zoë Q"),
-        [".claude/skills/.loopx-workflow-skills.lock"]
-    );
+    assert_eq!(home.files("Zoë Q"), [".claude/skills/.loopx-workflow-skills.lock"]);
 }
 
 #[test]
@@ -135,10 +115,7 @@ fn a_file_in_the_roots_way_is_named() {
     let home = pack();
     home.write(".agents", "mine");
     for line in ["add pack --force", "list", "add pack --skills-dir .agents"] {
-        assert_eq!(
-            home.refuses(line, "invalid_skills_dir"),
-            "`~/.agents` is not a folder"
-        );
+        assert_eq!(home.refuses(line, "invalid_skills_dir"), "`~/.agents` is not a folder");
     }
 }
 

@@ -39,15 +39,8 @@ fn litter_is_no_edit() {
 
 #[test]
 fn other_line_ends_on_disk_are_no_edit() {
-    let (lf, crlf) = (
-        skill_text("tea", "1"),
-        skill_text("tea", "1").replace('\n', "\r\n"),
-    );
-    for (shipped, found) in [
-        (&lf, &crlf),
-        (&crlf, &lf),
-        (&lf, &lf.replacen('\n', "\r\n", 2)),
-    ] {
+    let (lf, crlf) = (skill_text("tea", "1"), skill_text("tea", "1").replace('\n', "\r\n"));
+    for (shipped, found) in [(&lf, &crlf), (&crlf, &lf), (&lf, &lf.replacen('\n', "\r\n", 2))] {
         let home = Home::new();
         home.write("pack/tea/SKILL.md", shipped);
         home.skills("add pack", 0);
@@ -70,10 +63,7 @@ fn a_source_that_changes_only_line_ends_is_an_update() {
     let home = installed();
     home.write("pack/tea/scripts/brew.sh", "echo brewed\r\n");
     assert_eq!(home.skills("add pack", 0), "tea updated");
-    assert_eq!(
-        home.read(".agents/skills/tea/scripts/brew.sh"),
-        "echo brewed\r\n"
-    );
+    assert_eq!(home.read(".agents/skills/tea/scripts/brew.sh"), "echo brewed\r\n");
 }
 
 #[cfg(unix)]

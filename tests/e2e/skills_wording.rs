@@ -2,10 +2,7 @@
 
 // Hints quote their paths for the system's shell.
 #![cfg(unix)]
-#![allow(
-    clippy::needless_raw_string_hashes,
-    reason = "`SNAPSHOTS=overwrite` writes them"
-)]
+#![allow(clippy::needless_raw_string_hashes, reason = "`SNAPSHOTS=overwrite` writes them")]
 
 use snapbox::{assert_data_eq, str};
 
@@ -20,11 +17,7 @@ fn dialogue(home: &Home, lines: &[&str]) -> String {
         let (stdout, stderr) = streams.split_once("--- stderr\n").unwrap();
         text.push(format!("$ loopx skills {line}"));
         text.extend(stdout.lines().map(str::to_owned));
-        text.extend(
-            stderr
-                .lines()
-                .map(|line| format!("! {line}").trim_end().to_owned()),
-        );
+        text.extend(stderr.lines().map(|line| format!("! {line}").trim_end().to_owned()));
         text.extend((exit != "exit 0").then(|| exit.to_owned()));
     }
     text.join("\n") + "\n"
@@ -42,17 +35,7 @@ fn installed() -> Home {
 fn an_empty_root() {
     let home = Home::new();
     assert_data_eq!(
-        dialogue(
-            &home,
-            &[
-                "list",
-                "verify",
-                "remove --all",
-                "rollback",
-                "prune",
-                "recover"
-            ]
-        ),
+        dialogue(&home, &["list", "verify", "remove --all", "rollback", "prune", "recover"]),
         str![[r#"
 $ loopx skills list
 `~/.agents/skills`: 0 skills
@@ -83,13 +66,7 @@ fn an_upgrade_and_its_rollback() {
     assert_data_eq!(
         dialogue(
             &home,
-            &[
-                "add pack --dry-run",
-                "add pack",
-                "add pack",
-                "rollback --dry-run",
-                "rollback"
-            ]
+            &["add pack --dry-run", "add pack", "add pack", "rollback --dry-run", "rollback"]
         ),
         str![[r#"
 $ loopx skills add pack --dry-run
@@ -124,15 +101,7 @@ fn removing() {
     let home = installed();
     home.skill(".agents/skills/mine", "1");
     assert_data_eq!(
-        dialogue(
-            &home,
-            &[
-                "remove tae",
-                "remove mine",
-                "remove tea --dry-run",
-                "remove --all"
-            ]
-        ),
+        dialogue(&home, &["remove tae", "remove mine", "remove tea --dry-run", "remove --all"]),
         str![[r#"
 $ loopx skills remove tae
 ! error: no skill `tae` is installed in `~/.agents/skills`
@@ -277,14 +246,7 @@ fn sources_that_are_refused() {
     assert_data_eq!(
         dialogue(
             &home,
-            &[
-                "add nowhere",
-                "add pack --skill chai",
-                "add blue",
-                "add twins",
-                "add prose",
-                "add"
-            ]
+            &["add nowhere", "add pack --skill chai", "add blue", "add twins", "add prose", "add"]
         ),
         str![[r#"
 $ loopx skills add nowhere
@@ -366,11 +328,7 @@ kept the previous `.loopx-skills.json` at `~/.agents/.loopx-work/skills/2/.loopx
 fn an_interrupted_change() {
     let home = installed();
     let generation = home.path(".agents/.loopx-work/skills/1");
-    std::fs::rename(
-        generation.join("record.json"),
-        generation.join("journal.json"),
-    )
-    .unwrap();
+    std::fs::rename(generation.join("record.json"), generation.join("journal.json")).unwrap();
     assert_data_eq!(
         dialogue(&home, &["list", "verify", "recover"]),
         str![[r#"

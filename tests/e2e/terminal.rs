@@ -11,9 +11,7 @@ const ESCAPED: &str = r"a\u{1b}[2J\u{9b}2J\u{202e}\nerror: b";
 /// Both streams, with nothing stripped on the way, as on a terminal.
 fn shown(home: &Home, line: &str, last: &[&str]) -> String {
     let mut command = home.loopx_command(line);
-    let text = home
-        .run(command.args(last).env("CLICOLOR_FORCE", "1"))
-        .transcript();
+    let text = home.run(command.args(last).env("CLICOLOR_FORCE", "1")).transcript();
     for raw in ["\u{1b}[2J", "\u{9b}", "\u{202e}", "\nerror: b"] {
         assert!(!text.contains(raw), "{text:?}");
     }
@@ -38,11 +36,7 @@ fn control_characters_in_file_names_stay_text() {
 #[test]
 fn control_characters_in_arguments_stay_text() {
     let home = Home::new();
-    for line in [
-        "skills add",
-        "skills rollback --skills-dir",
-        "skills remove tea --skills-dir",
-    ] {
+    for line in ["skills add", "skills rollback --skills-dir", "skills remove tea --skills-dir"] {
         assert!(shown(&home, line, &[NAME]).contains(ESCAPED));
     }
     for line in ["skills remove", "skills", "--json skills add pack --skill"] {
@@ -62,22 +56,14 @@ mod pseudo_terminal {
     use crate::needs::need;
 
     fn on_terminal(home: &Home, line: &str) -> Option<Command> {
-        need(
-            "`script`",
-            home.command("script").arg("--version").output().ok(),
-        )?;
+        need("`script`", home.command("script").arg("--version").output().ok())?;
         let mut command = home.command("script");
-        command
-            .args(["-qec", line, "typescript"])
-            .env("TERM", "xterm");
+        command.args(["-qec", line, "typescript"]).env("TERM", "xterm");
         Some(command)
     }
 
     fn spawn(command: &mut Command) -> Child {
-        let piped = command
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped());
+        let piped = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         piped.spawn().unwrap()
     }
 
@@ -86,11 +72,7 @@ mod pseudo_terminal {
         while !seen.ends_with(wanted.as_bytes()) {
             let mut byte = [0];
             let ended = stream.read(&mut byte).unwrap() == 0;
-            assert!(
-                !ended,
-                "no `{wanted}` in {:?}",
-                String::from_utf8_lossy(&seen)
-            );
+            assert!(!ended, "no `{wanted}` in {:?}", String::from_utf8_lossy(&seen));
             seen.extend(byte);
         }
         String::from_utf8(seen).unwrap()
@@ -111,19 +93,14 @@ mod pseudo_terminal {
         // The piped run begins first, so it has lasted longer when the other shows its bar.
         let mut piped = spawn(home.loopx_command("skills add pack").env("TERM", "xterm"));
         let first = read_until(piped.stderr.as_mut().unwrap(), "\n");
-        assert!(
-            first.starts_with("note: waiting for another process"),
-            "{first:?}"
-        );
+        assert!(first.starts_with("note: waiting for another process"), "{first:?}");
         let mut terminal = spawn(&mut terminal);
         let _keyboard = terminal.stdin.take();
         read_until(terminal.stdout.as_mut().unwrap(), "reading  █");
         drop(lock);
 
-        let (piped, terminal) = (
-            piped.wait_with_output().unwrap(),
-            terminal.wait_with_output().unwrap(),
-        );
+        let (piped, terminal) =
+            (piped.wait_with_output().unwrap(), terminal.wait_with_output().unwrap());
         assert!(piped.status.success() && terminal.status.success());
         assert_eq!(String::from_utf8(piped.stderr).unwrap(), "");
         assert!(!piped.stdout.contains(&0x1b));
@@ -141,20 +118,8 @@ mod pseudo_terminal {
         let Some(mut command) = on_terminal(&home, "loopx skills rollback") else {
             return;
         };
-        assert!(
-            home.run(&mut command)
-                .exits(1)
-                .output
-                .stdout
-                .starts_with(b"\x1b[")
-        );
+        assert!(home.run(&mut command).exits(1).output.stdout.starts_with(b"\x1b["));
         command.env("NO_COLOR", "1");
-        assert!(
-            home.run(&mut command)
-                .exits(1)
-                .output
-                .stdout
-                .starts_with(b"error: ")
-        );
+        assert!(home.run(&mut command).exits(1).output.stdout.starts_with(b"error: "));
     }
 }

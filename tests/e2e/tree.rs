@@ -10,11 +10,7 @@ use walkdir::WalkDir;
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) enum Node {
     Folder,
-    File {
-        text: String,
-        bytes: Vec<u8>,
-        executable: bool,
-    },
+    File { text: String, bytes: Vec<u8>, executable: bool },
     Link(PathBuf),
     Special,
 }
@@ -27,31 +23,17 @@ pub(crate) fn contents(top: &Path) -> BTreeMap<PathBuf, Node> {
         kind if kind.is_file() => {
             let executable = loopx_platform::is_executable(&entry.metadata().unwrap());
             match String::from_utf8(fs::read(entry.path()).unwrap()) {
-                Ok(text) => Node::File {
-                    text,
-                    bytes: Vec::new(),
-                    executable,
-                },
-                Err(binary) => Node::File {
-                    text: String::new(),
-                    bytes: binary.into_bytes(),
-                    executable,
-                },
+                Ok(text) => Node::File { text, bytes: Vec::new(), executable },
+                Err(binary) => {
+                    Node::File { text: String::new(), bytes: binary.into_bytes(), executable }
+                }
             }
         }
         _ => Node::Special,
     };
-    let entries = WalkDir::new(top)
-        .min_depth(1)
-        .into_iter()
-        .map(Result::unwrap);
+    let entries = WalkDir::new(top).min_depth(1).into_iter().map(Result::unwrap);
     entries
-        .map(|entry| {
-            (
-                entry.path().strip_prefix(top).unwrap().to_owned(),
-                read(&entry),
-            )
-        })
+        .map(|entry| (entry.path().strip_prefix(top).unwrap().to_owned(), read(&entry)))
         .collect()
 }
 
@@ -61,12 +43,7 @@ pub(crate) fn untouched(top: &Path) -> (BTreeMap<PathBuf, Node>, BTreeMap<PathBu
     (
         contents(top),
         entries
-            .map(|entry| {
-                (
-                    entry.path().to_owned(),
-                    entry.metadata().unwrap().modified().unwrap(),
-                )
-            })
+            .map(|entry| (entry.path().to_owned(), entry.metadata().unwrap().modified().unwrap()))
             .collect(),
     )
 }

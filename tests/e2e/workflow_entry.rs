@@ -44,10 +44,7 @@ fn a_binding_is_remembered_until_it_is_lifted() {
             statuses(&bound),
             "loopx updated, loopx-self-repair unchanged, loopx-skills unchanged"
         );
-        assert!(
-            home.read(ENTRY)
-                .contains(&format!("bound to the host `{host}`"))
-        );
+        assert!(home.read(ENTRY).contains(&format!("bound to the host `{host}`")));
         assert!(!home.read(ENTRY).contains("{{"));
         assert!(!home.path(METADATA).exists());
 
@@ -67,10 +64,7 @@ fn the_variable_binds_unless_the_flag_does() {
     let bound =
         |flags| install_with_variable(&home, flags, "ark-managed-agent", 0)["host_surface"].take();
     assert_eq!(bound(""), "ark-managed-agent");
-    assert_eq!(
-        bound("--host-surface deepseek-harness-native"),
-        "deepseek-harness-native"
-    );
+    assert_eq!(bound("--host-surface deepseek-harness-native"), "deepseek-harness-native");
 }
 
 #[test]
@@ -79,16 +73,8 @@ fn an_unknown_host_or_an_unusable_command_is_bad_usage() {
     let before = untouched(&home.path(""));
     let error = install_with_variable(&home, "", "teapot", 2)["error"].to_string();
     assert!(error.contains(VARIABLE), "{error}");
-    for flags in [
-        "--host-surface teapot",
-        "--cli-bin ''",
-        "--cli-bin 'a\nb'",
-        "--cli-bin 'a`b'",
-    ] {
-        assert_eq!(
-            home.json(&format!("{INSTALL} {flags}"), 2)["error_code"],
-            "usage"
-        );
+    for flags in ["--host-surface teapot", "--cli-bin ''", "--cli-bin 'a\nb'", "--cli-bin 'a`b'"] {
+        assert_eq!(home.json(&format!("{INSTALL} {flags}"), 2)["error_code"], "usage");
     }
     assert_eq!(untouched(&home.path("")), before);
 }
@@ -112,10 +98,7 @@ fn an_uninstall_forgets_both() {
     let home = Home::new();
     home.skill("pack/tea", "Keeps the ledger alive.");
     home.json("skills add pack --skills-dir .codex/skills", 0);
-    home.json(
-        &format!("{INSTALL} --cli-bin loopx-next --host-surface ark-managed-agent"),
-        0,
-    );
+    home.json(&format!("{INSTALL} --cli-bin loopx-next --host-surface ark-managed-agent"), 0);
     home.json(UNINSTALL, 0);
     home.json(INSTALL, 0);
     assert_eq!(home.read(ENTRY), installed().read(ENTRY));
@@ -125,19 +108,12 @@ fn an_uninstall_forgets_both() {
 #[test]
 fn a_shell_runs_exactly_the_command_that_was_named() {
     let home = Home::new();
-    for name in [
-        "my tools/it's $(exit 1); {{host}} {{cli}} \\ \"#/loopx",
-        "version=2/loopx",
-    ] {
+    for name in ["my tools/it's $(exit 1); {{host}} {{cli}} \\ \"#/loopx", "version=2/loopx"] {
         home.link(name, crate::home::binary());
-        home.run(home.loopx_command(INSTALL).args(["--cli-bin", name]))
-            .exits(0);
+        home.run(home.loopx_command(INSTALL).args(["--cli-bin", name])).exits(0);
 
         let entry = home.read(ENTRY);
-        let line = entry
-            .lines()
-            .find(|line| line.ends_with(" doctor --json"))
-            .unwrap();
+        let line = entry.lines().find(|line| line.ends_with(" doctor --json")).unwrap();
         assert_eq!(shlex::split(line).unwrap(), [name, "doctor", "--json"]);
         let diagnosis = home.run(home.command("sh").args(["-c", line])).json(0);
         assert_eq!(diagnosis["skill_readback"]["ready"], true);

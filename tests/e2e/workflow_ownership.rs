@@ -45,10 +45,7 @@ updated loopx-skills
     );
     assert_eq!(visible(&home.path(CODEX_ROOT)), BUNDLED);
     assert!(!home.path(".codex/skills/loopx-skills/dropped.md").exists());
-    assert_eq!(
-        stored(&home, MANIFEST)["materialized_skill_ids"],
-        json!(BUNDLED)
-    );
+    assert_eq!(stored(&home, MANIFEST)["materialized_skill_ids"], json!(BUNDLED));
     home.json(CHECK, 0);
 
     home.json("skills rollback --skills-dir .codex/skills", 0);
@@ -109,10 +106,7 @@ fn a_dropped_skill_that_was_edited_stays_until_it_is_forced_out() {
     assert_eq!(home.read(".codex/skills/loopx-dropped/SKILL.md"), mine);
 
     let forced = home.json(&format!("{INSTALL} --force"), 0);
-    assert_eq!(
-        fs::read_to_string(backup(&forced).join("SKILL.md")).unwrap(),
-        mine
-    );
+    assert_eq!(fs::read_to_string(backup(&forced).join("SKILL.md")).unwrap(), mine);
     assert_eq!(visible(&home.path(CODEX_ROOT)), BUNDLED);
 }
 
@@ -146,10 +140,7 @@ kept the previous `loopx` at `~/.codex/.loopx-work/skills/2/loopx`
 
 "]]
     );
-    assert_eq!(
-        home.read(".codex/.loopx-work/skills/2/loopx/SKILL.md"),
-        mine
-    );
+    assert_eq!(home.read(".codex/.loopx-work/skills/2/loopx/SKILL.md"), mine);
     home.json(CHECK, 0);
 }
 
@@ -174,14 +165,8 @@ hint: to move yours to a backup and go ahead: `loopx workflow-skills --install -
 
 "]]
     );
-    assert_eq!(
-        home.json(INSTALL, 1)["entry"]["status"],
-        "preserved_unmanaged"
-    );
-    assert_eq!(
-        stored(&home, MANIFEST)["materialized_skill_ids"],
-        json!(["loopx-self-repair"])
-    );
+    assert_eq!(home.json(INSTALL, 1)["entry"]["status"], "preserved_unmanaged");
+    assert_eq!(stored(&home, MANIFEST)["materialized_skill_ids"], json!(["loopx-self-repair"]));
     assert_eq!(
         statuses(&home.json(&format!("{UNINSTALL} --force"), 0)),
         "loopx-self-repair removed"
@@ -204,10 +189,7 @@ fn nothing_is_written_through_a_linked_skill() {
     home.skill("dotfiles/loopx", "My own.");
     home.link(".codex/skills/loopx", home.path("dotfiles/loopx"));
     let before = untouched(&home.path("dotfiles"));
-    assert_eq!(
-        home.json(INSTALL, 1)["installed"]["loopx"],
-        "preserved_unmanaged"
-    );
+    assert_eq!(home.json(INSTALL, 1)["installed"]["loopx"], "preserved_unmanaged");
     home.json(&format!("{INSTALL} --force"), 0);
     assert_eq!(untouched(&home.path("dotfiles")), before);
 }
@@ -244,10 +226,7 @@ fn use_is_not_an_edit() {
 fn a_deleted_skill_is_created_again() {
     let home = installed();
     home.delete(".codex/skills/loopx-skills");
-    assert_eq!(
-        home.json(INSTALL, 0)["installed"]["loopx-skills"],
-        "created"
-    );
+    assert_eq!(home.json(INSTALL, 0)["installed"]["loopx-skills"], "created");
     home.json(CHECK, 0);
 }
 
@@ -285,10 +264,7 @@ hint: to change its origin: `loopx workflow-skills --install --adopt`
     );
     assert_eq!(untouched(&home.path("")), before);
     let adopted = home.json(&format!("{INSTALL} --adopt"), 0);
-    assert_eq!(
-        contents(backup(&adopted)),
-        contents(&home.path("pack/loopx-skills"))
-    );
+    assert_eq!(contents(backup(&adopted)), contents(&home.path("pack/loopx-skills")));
 }
 
 #[test]
@@ -339,10 +315,7 @@ hint: to move yours to a backup and go ahead: `loopx workflow-skills --uninstall
     );
 
     let forced = home.json(&format!("{UNINSTALL} --force"), 0);
-    assert_eq!(
-        fs::read_to_string(backup(&forced).join("SKILL.md")).unwrap(),
-        mine
-    );
+    assert_eq!(fs::read_to_string(backup(&forced).join("SKILL.md")).unwrap(), mine);
     assert_eq!(visible(&home.path(CODEX_ROOT)), ["mine", "tea"]);
     assert!(!home.path(MANIFEST).exists());
 }
@@ -391,10 +364,7 @@ fn a_newer_ledger_or_manifest_is_refused_even_by_force() {
         home.write(file, home.read(file).replace("_v1", "_v2"));
         let before = untouched(&home.path(""));
         for line in [INSTALL, UNINSTALL, CHECK] {
-            assert_eq!(
-                home.json(&format!("{line} --force"), 1)["error_code"],
-                "newer_format"
-            );
+            assert_eq!(home.json(&format!("{line} --force"), 1)["error_code"], "newer_format");
         }
         assert_eq!(untouched(&home.path("")), before);
     }
@@ -406,13 +376,7 @@ fn uninstall_does_not_pass_over_skills_that_the_ledger_has_lost() {
     home.json("workflow-skills --install", 0);
     home.delete(".codex/skills/.loopx-skills.json");
     let refused = home.json("workflow-skills --uninstall", 1);
-    assert!(
-        refused["error"]
-            .as_str()
-            .unwrap()
-            .contains("`loopx-skills`"),
-        "{refused:#}"
-    );
+    assert!(refused["error"].as_str().unwrap().contains("`loopx-skills`"), "{refused:#}");
     assert!(home.has(".codex/skills/loopx-skills/SKILL.md"));
 
     home.json("workflow-skills --install", 0);

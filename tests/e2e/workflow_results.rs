@@ -80,10 +80,7 @@ fn an_install_reports_each_skill_and_reads_them_back() {
         json!({"loopx": "created", "loopx-self-repair": "created", "loopx-skills": "created"})
     );
     assert_eq!(result["entry"]["skill_id"], "loopx");
-    assert_eq!(
-        result["entry"]["path"],
-        json!(home.path(".codex/skills/loopx/SKILL.md"))
-    );
+    assert_eq!(result["entry"]["path"], json!(home.path(".codex/skills/loopx/SKILL.md")));
     assert_eq!(result["entry"]["status"], "created");
     assert_eq!(result["after"]["status"], "ready_for_host_load");
     assert_eq!(result["skill_reconciliation"]["retired"], json!([]));
@@ -218,14 +215,7 @@ fn uninstalling_from_an_empty_home_creates_nothing() {
 #[test]
 fn two_actions_are_bad_usage() {
     let home = Home::new();
-    for flags in [
-        "--install --uninstall",
-        "--install --check",
-        "--uninstall --check",
-    ] {
-        assert_eq!(
-            home.json(&format!("workflow-skills {flags}"), 2)["error_code"],
-            "usage"
-        );
+    for flags in ["--install --uninstall", "--install --check", "--uninstall --check"] {
+        assert_eq!(home.json(&format!("workflow-skills {flags}"), 2)["error_code"], "usage");
     }
 }

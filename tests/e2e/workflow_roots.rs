@@ -38,28 +38,16 @@ fn only_a_leading_tilde_expands() {
     let home = Home::new();
     assert_eq!(chosen(&home, "--skills-dir ~/a", &[]), home.path("a"));
     assert_eq!(chosen(&home, "--skills-dir a/~", &[]), home.path("a/~"));
-    assert_eq!(
-        chosen(&home, "", &[("LOOPX_SKILLS_DIR", "~/b")]),
-        home.path("b")
-    );
-    assert_eq!(
-        chosen(&home, "", &[("CODEX_HOME", "~/c")]),
-        home.path("c/skills")
-    );
+    assert_eq!(chosen(&home, "", &[("LOOPX_SKILLS_DIR", "~/b")]), home.path("b"));
+    assert_eq!(chosen(&home, "", &[("CODEX_HOME", "~/c")]), home.path("c/skills"));
 }
 
 #[test]
 fn skills_in_the_shared_root_stay_there_unless_a_root_is_named() {
     let home = Home::new();
     home.json(&format!("{INSTALL} --skills-dir {ROOT}"), 0);
-    assert_eq!(
-        chosen(&home, "", &[("CODEX_HOME", "hosts")]),
-        home.path(ROOT)
-    );
-    assert_eq!(
-        chosen(&home, "", &[("LOOPX_SKILLS_DIR", "ours")]),
-        home.path("ours")
-    );
+    assert_eq!(chosen(&home, "", &[("CODEX_HOME", "hosts")]), home.path(ROOT));
+    assert_eq!(chosen(&home, "", &[("LOOPX_SKILLS_DIR", "ours")]), home.path("ours"));
     assert_eq!(home.json(INSTALL, 0)["changed"], false);
     assert_eq!(home.json("doctor", 0)["skill_readback"]["ready"], true);
     home.json(CHECK, 0);

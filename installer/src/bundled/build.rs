@@ -54,12 +54,7 @@ impl Build {
             kind: Some(Self::KIND.into()),
             revision: Some(self.revision().into()),
             revision_kind: Some(
-                if self.revision.is_some() {
-                    "git_commit"
-                } else {
-                    "package_version"
-                }
-                .into(),
+                if self.revision.is_some() { "git_commit" } else { "package_version" }.into(),
             ),
             git_dirty: self.dirty,
         }
@@ -81,11 +76,7 @@ impl Build {
                 (ENTRY_SKILL, _) if name.starts_with(HOSTS) => continue,
                 _ => (name, WantedFile::of(file.bytes, file.executable)),
             };
-            trees
-                .entry(id)
-                .or_default()
-                .files
-                .insert(inner_path(name), wanted);
+            trees.entry(id).or_default().files.insert(inner_path(name), wanted);
         }
         for (id, tree) in &mut trees {
             tree.files.insert(

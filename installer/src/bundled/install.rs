@@ -53,10 +53,7 @@ pub struct Entry {
 
 impl Installed {
     pub fn entry(&self) -> Option<Entry> {
-        let skill = self
-            .skills
-            .iter()
-            .find(|skill| skill.name.as_str() == ENTRY_SKILL)?;
+        let skill = self.skills.iter().find(|skill| skill.name.as_str() == ENTRY_SKILL)?;
         Some(Entry {
             skill_id: skill.name.clone(),
             path: skill.path.join(skill_file::FILE_NAME),
@@ -77,25 +74,17 @@ impl Installed {
 }
 
 pub fn install(engine: &Engine<'_>, request: &Request<'_>) -> Result<Outcome<Installed>> {
-    let roots: Vec<_> = [
-        Some(request.root),
-        request.alternate.filter(|root| reconcile::is_open(root)),
-    ]
-    .into_iter()
-    .flatten()
-    .collect();
+    let roots: Vec<_> =
+        [Some(request.root), request.alternate.filter(|root| reconcile::is_open(root))]
+            .into_iter()
+            .flatten()
+            .collect();
     engine.run_then(
         &roots,
         || plan(engine, request),
         |(settings, skills, reconciliation, had_work)| {
             let readback = readback::readback(request.build, request.root)?;
-            Ok(Installed {
-                settings,
-                skills,
-                reconciliation,
-                readback,
-                had_work,
-            })
+            Ok(Installed { settings, skills, reconciliation, readback, had_work })
         },
     )
 }
@@ -124,14 +113,8 @@ impl Inspection {
 
 /// Takes no lock and writes nothing.
 pub fn inspect(engine: &Engine<'_>, request: &Request<'_>) -> Result<Inspection> {
-    let preview = install(
-        &Engine {
-            dry_run: true,
-            ..*engine
-        },
-        request,
-    )
-    .map(|outcome| outcome.report);
+    let preview =
+        install(&Engine { dry_run: true, ..*engine }, request).map(|outcome| outcome.report);
     let readback = match &preview {
         Ok(preview) => preview.readback.clone(),
         Err(_) => readback::readback(request.build, request.root)?,
@@ -142,13 +125,7 @@ pub fn inspect(engine: &Engine<'_>, request: &Request<'_>) -> Result<Inspection>
 type Planned = (EntrySettings, Vec<SkillReport>, Reconciliation, bool);
 
 fn plan(engine: &Engine<'_>, request: &Request<'_>) -> Result<(Plan, Planned)> {
-    let Request {
-        build,
-        root,
-        alternate,
-        permit,
-        ..
-    } = *request;
+    let Request { build, root, alternate, permit, .. } = *request;
     let state = RootState::read(root)?;
     let mut draft = Draft::new(&state, permit, engine.dry_run)?;
     let mut dropped = state.reference_skills();
@@ -168,17 +145,10 @@ fn plan(engine: &Engine<'_>, request: &Request<'_>) -> Result<(Plan, Planned)> {
     dropped.retain(|id| !trees.contains_key(id));
     dropped.sort();
     dropped.dedup();
-    for (entry, tree) in state
-        .examine_all(trees.keys())?
-        .into_iter()
-        .zip(trees.values())
-    {
+    for (entry, tree) in state.examine_all(trees.keys())?.into_iter().zip(trees.values()) {
         draft.put(entry, &Origin::Bundled, tree)?;
     }
-    state
-        .examine_all(&dropped)?
-        .into_iter()
-        .try_for_each(|entry| draft.remove(entry))?;
+    state.examine_all(&dropped)?.into_iter().try_for_each(|entry| draft.remove(entry))?;
     draft.ledger.entry = settings.clone();
 
     let now = format!("{:.0}", jiff::Timestamp::now());
@@ -193,9 +163,7 @@ fn plan(engine: &Engine<'_>, request: &Request<'_>) -> Result<(Plan, Planned)> {
 /// What was asked for, else what is remembered. Skills that move from the alternate root bring
 /// its settings along.
 fn settings(request: &Request<'_>, draft: &Draft<'_>) -> EntrySettings {
-    let moving = request
-        .alternate
-        .filter(|_| draft.ledger.bundled().next().is_none());
+    let moving = request.alternate.filter(|_| draft.ledger.bundled().next().is_none());
     let brought =
         moving.and_then(|root| Some(RootState::read(root).ok()?.ledger.valid()?.entry.clone()));
     let remembered = brought.unwrap_or_else(|| draft.ledger.entry.clone());

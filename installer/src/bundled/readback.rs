@@ -119,18 +119,12 @@ impl Readback {
             let marker = read_marker(state, id);
             if marker.is_none()
                 || marker
-                    != manifest
-                        .owner()
-                        .map(|owner| Marker::new(id, owner, &manifest.loopx_version))
+                    != manifest.owner().map(|owner| Marker::new(id, owner, &manifest.loopx_version))
             {
                 self.version_marker_mismatches.push(id.clone());
             }
         }
-        self.managed_by = Some(if manifest.is_ours() {
-            Manager::Ours
-        } else {
-            Manager::Reference
-        });
+        self.managed_by = Some(if manifest.is_ours() { Manager::Ours } else { Manager::Reference });
         self.manifest_digest_valid = manifest.skills.digest_is_valid();
         self.integration_mode = Some(manifest.integration_mode.clone());
         self.loopx_version = Some(manifest.loopx_version.clone());
@@ -162,35 +156,22 @@ impl Readback {
                 );
             }
             Ok(None) => {
-                return (
-                    Status::ManifestMissingOrInvalid,
-                    format!("`{MANIFEST_FILE}` is missing"),
-                );
+                return (Status::ManifestMissingOrInvalid, format!("`{MANIFEST_FILE}` is missing"));
             }
             Err(error) => return (Status::ManifestMissingOrInvalid, error.to_string()),
         };
         let (version, expected) = (&manifest.loopx_version, self.expected_loopx_version);
         if !self.missing_skill_ids.is_empty() {
-            (
-                Status::RequiredSkillsMissing,
-                format!("missing: {}", quoted(&self.missing_skill_ids)),
-            )
+            (Status::RequiredSkillsMissing, format!("missing: {}", quoted(&self.missing_skill_ids)))
         } else if !keeps_contract(manifest) {
             (
                 Status::ManifestContractInvalid,
                 "the manifest's owner or its list of skills is not valid".into(),
             )
         } else if !self.manifest_digest_valid {
-            (
-                Status::ManifestDigestMismatch,
-                "the manifest does not match its own digest".into(),
-            )
+            (Status::ManifestDigestMismatch, "the manifest does not match its own digest".into())
         } else if !manifest.is_ours() {
-            let state = if self.integrity_ok {
-                "intact"
-            } else {
-                "edited"
-            };
+            let state = if self.integrity_ok { "intact" } else { "edited" };
             (
                 Status::LoopxVersionMismatch,
                 format!(
@@ -202,15 +183,10 @@ impl Readback {
                 Status::LoopxVersionMismatch,
                 format!("the skills are from loopx {version}, and this is {expected}"),
             )
-        } else if let Some(id) = self
-            .version_marker_mismatches
-            .iter()
-            .find(|id| !self.digest_mismatches.contains(id))
+        } else if let Some(id) =
+            self.version_marker_mismatches.iter().find(|id| !self.digest_mismatches.contains(id))
         {
-            (
-                Status::LoopxVersionMismatch,
-                format!("`{id}` is from another version of loopx"),
-            )
+            (Status::LoopxVersionMismatch, format!("`{id}` is from another version of loopx"))
         } else if !self.digest_mismatches.is_empty() {
             (
                 Status::SkillDigestMismatch,
@@ -222,10 +198,7 @@ impl Readback {
                 format!("the skills are from another build of loopx {version}"),
             )
         } else {
-            (
-                Status::ReadyForHostLoad,
-                "the bundled skills on disk match this version".into(),
-            )
+            (Status::ReadyForHostLoad, "the bundled skills on disk match this version".into())
         }
     }
 }
@@ -241,11 +214,8 @@ pub fn readback(build: &Build, root: &Root) -> Result<Readback> {
         readback.required_skill_ids = manifest.skills.items.keys().cloned().collect();
     }
     let is_there = |id: &SkillId| state.path(id).join(skill_file::FILE_NAME).is_file();
-    (readback.materialized_skill_ids, readback.missing_skill_ids) = readback
-        .required_skill_ids
-        .iter()
-        .cloned()
-        .partition(is_there);
+    (readback.materialized_skill_ids, readback.missing_skill_ids) =
+        readback.required_skill_ids.iter().cloned().partition(is_there);
     if let Some(manifest) = state.manifest.valid() {
         readback.compare(&state, manifest)?;
     }
@@ -273,16 +243,11 @@ fn is_intact(state: &RootState, id: &SkillId, item: &Item) -> Result<bool> {
     let Found::Tree(nodes) = Found::at(&path, View::Live)? else {
         return Ok(false);
     };
-    let record = state
-        .ledger
-        .valid()
-        .and_then(|ledger| ledger.skills.get(id));
-    Ok(
-        match record.filter(|record| item_of(&record.files) == *item) {
-            Some(record) => drift(&path, &nodes, &record.files).is_empty(),
-            None => matches_item(&path, &nodes, item)?,
-        },
-    )
+    let record = state.ledger.valid().and_then(|ledger| ledger.skills.get(id));
+    Ok(match record.filter(|record| item_of(&record.files) == *item) {
+        Some(record) => drift(&path, &nodes, &record.files).is_empty(),
+        None => matches_item(&path, &nodes, item)?,
+    })
 }
 
 fn read_marker(state: &RootState, id: &SkillId) -> Option<Marker> {

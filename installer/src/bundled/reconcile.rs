@@ -56,11 +56,8 @@ pub(super) fn plan(
         (_, true, false) => "the copies in the other root are ours and unchanged",
         (_, true, true) => "the other root holds no copy",
     };
-    let (retired, would_retire) = if engine.dry_run {
-        (Vec::new(), retired)
-    } else {
-        (retired, Vec::new())
-    };
+    let (retired, would_retire) =
+        if engine.dry_run { (Vec::new(), retired) } else { (retired, Vec::new()) };
     let report = Reconciliation {
         ok: true,
         schema_version: Manifest::schema_version(),
@@ -77,9 +74,7 @@ pub(super) fn plan(
 /// Whether the alternate root may be locked and changed. One that does not exist yet counts,
 /// since another run may be about to install there.
 pub(super) fn is_open(alternate: &Root) -> bool {
-    check_writable(alternate.real())
-        .err()
-        .is_none_or(|error| error.kind() == ErrorKind::NotFound)
+    check_writable(alternate.real()).err().is_none_or(|error| error.kind() == ErrorKind::NotFound)
 }
 
 /// Whether `folder` is writable, or can be created.
@@ -97,9 +92,7 @@ fn retire(
     let mut draft = Draft::new(&state, Permit::default(), false)?;
     // Where the target could not take a skill, the copy here is the only one of ours.
     let is_needed = |id: &SkillId| {
-        installed
-            .iter()
-            .any(|skill| skill.name == *id && skill.status.is_preserved())
+        installed.iter().any(|skill| skill.name == *id && skill.status.is_preserved())
     };
     let copies: Vec<_> = draft
         .ledger

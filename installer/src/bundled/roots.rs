@@ -20,9 +20,7 @@ impl CodexRoots {
     pub fn default_root(&self) -> Option<&Path> {
         let (own, shared) = (self.own.as_deref(), self.shared.as_deref());
         // An edited copy that had to stay behind does not draw the others back to it.
-        shared
-            .filter(|&shared| held(shared) >= own.map_or(0, held).max(1))
-            .or(own)
+        shared.filter(|&shared| held(shared) >= own.map_or(0, held).max(1)).or(own)
     }
 
     /// Ends an interrupted transaction in the shared root, which could mislead
@@ -55,11 +53,8 @@ fn held(path: &Path) -> usize {
     let Ok(state) = Root::new(path).and_then(|root| RootState::read(&root)) else {
         return 0;
     };
-    let recorded = state
-        .ledger
-        .valid()
-        .into_iter()
-        .flat_map(|ledger| ledger.bundled().map(|(id, _)| id));
+    let recorded =
+        state.ledger.valid().into_iter().flat_map(|ledger| ledger.bundled().map(|(id, _)| id));
     let listed = state
         .manifest
         .valid()

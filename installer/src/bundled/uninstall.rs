@@ -26,12 +26,7 @@ impl Uninstalled {
 
 /// Skills from other origins stay.
 pub fn uninstall(engine: &Engine<'_>, request: &Request<'_>) -> Result<Outcome<Uninstalled>> {
-    let Request {
-        build,
-        root,
-        permit,
-        ..
-    } = *request;
+    let Request { build, root, permit, .. } = *request;
     engine.run(&[root], || {
         let state = RootState::read(root)?;
         // Without a ledger nothing is known to be ours, so `--force` cannot help here.
@@ -44,11 +39,8 @@ pub fn uninstall(engine: &Engine<'_>, request: &Request<'_>) -> Result<Outcome<U
             (false, false) => return Err(Error::ReferenceInstall(root.path().to_owned())),
         };
         ids.extend(draft.ledger.bundled().map(|(id, _)| id.clone()));
-        let listed = state
-            .manifest
-            .valid()
-            .into_iter()
-            .flat_map(|manifest| manifest.skills.items.keys());
+        let listed =
+            state.manifest.valid().into_iter().flat_map(|manifest| manifest.skills.items.keys());
         let unrecorded: Vec<_> = listed
             .filter(|id| {
                 !draft.ledger.skills.contains_key(id)
@@ -60,17 +52,11 @@ pub fn uninstall(engine: &Engine<'_>, request: &Request<'_>) -> Result<Outcome<U
         if !unrecorded.is_empty() {
             return Err(Error::Unrecorded(unrecorded));
         }
-        state
-            .examine_all(&ids)?
-            .into_iter()
-            .try_for_each(|entry| draft.remove(entry))?;
+        state.examine_all(&ids)?.into_iter().try_for_each(|entry| draft.remove(entry))?;
         let (part, skills) = draft.finish(manifest)?;
         Ok((
             Plan::new(Action::Uninstall, [part]),
-            Uninstalled {
-                before: readback::readback(build, root)?,
-                skills,
-            },
+            Uninstalled { before: readback::readback(build, root)?, skills },
         ))
     })
 }

@@ -53,11 +53,7 @@ impl State {
                 || name.to_string_lossy().starts_with(STAGED_PREFIX)
         };
         let unnamed = || {
-            if names.iter().all(is_staging) {
-                Self::Staging
-            } else {
-                Self::Kept
-            }
+            if names.iter().all(is_staging) { Self::Staging } else { Self::Kept }
         };
         journalled
             .into_iter()
@@ -88,25 +84,14 @@ impl Generation {
         let number = number
             .ok_or_else(|| io::Error::other(format!("`{}` has no number left", work.display())))?;
         // Its run may have died before flushing the commit, and this one builds on it.
-        dirty.extend(
-            last.filter(|last| last.state == State::Committed)
-                .map(|last| last.folder),
-        );
+        dirty.extend(last.filter(|last| last.state == State::Committed).map(|last| last.folder));
         let folder = work.join(number.to_string());
         engine.disk.apply(Op::CreateDir(&folder))?;
         // What is parked stays as private as it was.
-        engine.disk.apply(Op::CopyAttributes {
-            from: root.real(),
-            to: &folder,
-        })?;
+        engine.disk.apply(Op::CopyAttributes { from: root.real(), to: &folder })?;
         let exposed = work::is_exposed(root, &work);
-        let generation = Self {
-            root: root.clone(),
-            number,
-            folder,
-            state: State::Staging,
-            exposed,
-        };
+        let generation =
+            Self { root: root.clone(), number, folder, state: State::Staging, exposed };
         if exposed {
             engine.disk.apply(Op::Write {
                 path: &generation.exposed_flag(),
@@ -140,11 +125,7 @@ impl Generation {
         let stand_in = self.folder.join(format!("{name}{LINK_SUFFIX}"));
         let parked = self.parked(name);
         // While the link is still there, its stand-in may be half written.
-        if stand_in.is_file() && !parked.is_symlink() {
-            stand_in
-        } else {
-            parked
-        }
+        if stand_in.is_file() && !parked.is_symlink() { stand_in } else { parked }
     }
 
     /// What the backup of a step holds now, and the view that gives its original names. A skill
@@ -205,13 +186,11 @@ pub(super) fn read_journal<T: Stored>(path: &Path) -> Result<T> {
     let bytes = Seen::with_bytes(path)?
         .1
         .ok_or_else(|| FormatError::Malformed("it is not a regular file".into()));
-    bytes
-        .and_then(|bytes| T::parse(&bytes))
-        .map_err(|cause| Error::Unreadable {
-            what: Record::Journal,
-            path: path.to_owned(),
-            cause,
-        })
+    bytes.and_then(|bytes| T::parse(&bytes)).map_err(|cause| Error::Unreadable {
+        what: Record::Journal,
+        path: path.to_owned(),
+        cause,
+    })
 }
 
 /// A root's generations, oldest first.
@@ -232,11 +211,7 @@ impl History {
                 let Some(number) = name.to_str().and_then(|name| name.parse().ok()) else {
                     continue;
                 };
-                let content = if work::is_real_folder(&folder) {
-                    names(&folder)?
-                } else {
-                    None
-                };
+                let content = if work::is_real_folder(&folder) { names(&folder)? } else { None };
                 generations.push(Generation {
                     root: root.clone(),
                     number,
@@ -266,11 +241,7 @@ impl History {
     }
 
     pub(crate) fn require_settled(&self) -> Result<()> {
-        match self
-            .0
-            .iter()
-            .find(|generation| generation.state == State::Pending)
-        {
+        match self.0.iter().find(|generation| generation.state == State::Pending) {
             Some(pending) => Err(Error::RecoveryPending(pending.root.path().to_owned())),
             None => Ok(()),
         }
@@ -280,16 +251,10 @@ impl History {
     /// and neither is what it undid, so that rolling back twice goes back two steps.
     pub(crate) fn undoable(&self) -> impl Iterator<Item = Result<(&Generation, Journal)>> {
         let mut undone = Vec::new();
-        let committed = self
-            .0
-            .iter()
-            .rev()
-            .filter(|generation| generation.state == State::Committed);
+        let committed =
+            self.0.iter().rev().filter(|generation| generation.state == State::Committed);
         committed.filter_map(move |generation| match generation.journal() {
-            Ok(Journal {
-                undoes: Some(target),
-                ..
-            }) => {
+            Ok(Journal { undoes: Some(target), .. }) => {
                 undone.push(target);
                 None
             }

@@ -54,16 +54,9 @@ fn replace_link(engine: &Engine<'_>, link: &Path, target: &Path) -> io::Result<(
         }
         Some(_) => save(engine, &stand_in)?,
     }
-    engine.disk.apply(Op::Write {
-        path: &stand_in,
-        bytes,
-        executable: false,
-    })?;
+    engine.disk.apply(Op::Write { path: &stand_in, bytes, executable: false })?;
     engine.flush(
-        &[stand_in]
-            .into_iter()
-            .chain(link.parent().map(Path::to_owned))
-            .collect::<Vec<_>>(),
+        &[stand_in].into_iter().chain(link.parent().map(Path::to_owned)).collect::<Vec<_>>(),
     )?;
     engine.disk.apply(Op::Remove(link))
 }

@@ -32,15 +32,8 @@ struct Slot {
 
 impl<'a> Locks<'a> {
     pub(super) fn new(engine: &'a Engine<'a>, roots: &[&Root]) -> Self {
-        let slots = roots
-            .iter()
-            .map(|&root| (root.clone(), Slot::default()))
-            .collect();
-        Self {
-            engine,
-            slots,
-            created: Vec::new(),
-        }
+        let slots = roots.iter().map(|&root| (root.clone(), Slot::default())).collect();
+        Self { engine, slots, created: Vec::new() }
     }
 
     pub(super) fn roots(&self) -> impl Iterator<Item = &Root> {

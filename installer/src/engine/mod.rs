@@ -102,16 +102,10 @@ impl<'a> Engine<'a> {
         planner: impl Fn() -> Result<(Plan, T)>,
         read_back: impl FnOnce(T) -> Result<U>,
     ) -> Result<Outcome<U>> {
-        let outcome = |changed, report, kept| Outcome {
-            changed,
-            dry_run: self.dry_run,
-            report,
-            kept,
-        };
+        let outcome =
+            |changed, report, kept| Outcome { changed, dry_run: self.dry_run, report, kept };
         if self.dry_run {
-            roots
-                .iter()
-                .try_for_each(|root| History::of(root)?.require_settled())?;
+            roots.iter().try_for_each(|root| History::of(root)?.require_settled())?;
             return outcome(false, planner()?.1, Vec::new()).map(read_back);
         }
         let mut locks = Locks::new(self, roots);
@@ -124,9 +118,7 @@ impl<'a> Engine<'a> {
             }
             let (plan, report) = attempt?;
             if plan.roots.is_empty() {
-                locks
-                    .roots()
-                    .try_for_each(|root| History::of(root)?.flush_last_commit(self))?;
+                locks.roots().try_for_each(|root| History::of(root)?.flush_last_commit(self))?;
                 return outcome(recovered, report, Vec::new()).map(read_back);
             }
             if locks.require(plan.roots.iter().map(|part| &part.root)) {
@@ -136,10 +128,7 @@ impl<'a> Engine<'a> {
             if let Some(path) = plan.displaced().find(|path| raced.contains(path)) {
                 return Err(Error::Raced(path));
             }
-            match self
-                .interrupt
-                .deferring(|| transaction::run(self, &plan, locks.created()))
-            {
+            match self.interrupt.deferring(|| transaction::run(self, &plan, locks.created())) {
                 Err(Error::Raced(path)) if raced.len() < REPLANS => raced.push(path),
                 result => return outcome(true, report, result?).map(read_back),
             }
@@ -152,12 +141,7 @@ impl<'a> Engine<'a> {
             History::of(root)?.require_settled()?;
         }
         let changed = !self.dry_run && self.lock_and_recover(&mut Locks::new(self, &[root]))?;
-        Ok(Outcome {
-            changed,
-            dry_run: self.dry_run,
-            report: (),
-            kept: Vec::new(),
-        })
+        Ok(Outcome { changed, dry_run: self.dry_run, report: (), kept: Vec::new() })
     }
 
     /// Says whether a transaction was ended.
@@ -175,11 +159,7 @@ impl<'a> Engine<'a> {
     }
 
     fn check_interrupt(&self) -> Result<()> {
-        if self.interrupt.requested() {
-            Err(Error::Interrupted)
-        } else {
-            Ok(())
-        }
+        if self.interrupt.requested() { Err(Error::Interrupted) } else { Ok(()) }
     }
 
     fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {
@@ -192,10 +172,7 @@ impl<'a> Engine<'a> {
 
     /// Creates a folder and those above it, and adds the folders that changed to `dirty`.
     fn create_folders(&self, folder: &Path, dirty: &mut Vec<PathBuf>) -> io::Result<()> {
-        let missing: Vec<_> = folder
-            .ancestors()
-            .take_while(|above| !above.is_dir())
-            .collect();
+        let missing: Vec<_> = folder.ancestors().take_while(|above| !above.is_dir()).collect();
         for folder in missing.into_iter().rev() {
             match self.disk.apply(Op::CreateDir(folder)) {
                 Err(error) if error.kind() == io::ErrorKind::AlreadyExists && folder.is_dir() => {}

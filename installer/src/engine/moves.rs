@@ -37,10 +37,7 @@ pub(super) fn publish(
 pub(super) fn try_exchange(engine: &Engine<'_>, a: &Path, b: &Path) -> io::Result<bool> {
     match engine.disk.apply(Op::Exchange(a, b)) {
         Err(error)
-            if matches!(
-                error.kind(),
-                ErrorKind::Unsupported | ErrorKind::CrossesDevices
-            ) =>
+            if matches!(error.kind(), ErrorKind::Unsupported | ErrorKind::CrossesDevices) =>
         {
             Ok(false)
         }

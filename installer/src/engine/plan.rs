@@ -57,10 +57,7 @@ impl Plan {
     /// The entries whose content would be set aside rather than replaced.
     pub(super) fn displaced(&self) -> impl Iterator<Item = PathBuf> {
         self.roots.iter().flat_map(|part| {
-            part.changes
-                .iter()
-                .filter(|change| change.keep)
-                .map(|change| part.path(change))
+            part.changes.iter().filter(|change| change.keep).map(|change| part.path(change))
         })
     }
 }

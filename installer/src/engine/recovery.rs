@@ -44,10 +44,9 @@ pub(super) fn settle(
             let finished = end(engine, generation)?;
             ended = true;
             if occasion == Occasion::Startup {
-                engine.observer.notice(Notice::Recovered {
-                    skills_dir: root.path().to_owned(),
-                    finished,
-                });
+                engine
+                    .observer
+                    .notice(Notice::Recovered { skills_dir: root.path().to_owned(), finished });
             }
         }
     }
@@ -101,19 +100,14 @@ fn end(engine: &Engine<'_>, generation: Generation) -> Result<bool> {
     if !shared.committed {
         members.reverse();
     }
-    for mut member in members
-        .into_iter()
-        .filter(|member| member.state == State::Pending)
-    {
+    for mut member in members.into_iter().filter(|member| member.state == State::Pending) {
         result = result.and(if shared.committed {
             member
                 .enter(engine, State::Committed)
                 .and_then(|()| member.flush(engine))
                 .map_err(Into::into)
         } else {
-            member
-                .journal()
-                .and_then(|journal| undo::undo(engine, member, &journal))
+            member.journal().and_then(|journal| undo::undo(engine, member, &journal))
         });
     }
     result.map(|()| shared.committed)

@@ -50,19 +50,11 @@ impl Engine<'_> {
         let history = History::of(root)?;
         history.require_settled()?;
         let report = remove(self, &history, all, |_| true)?;
-        if report
-            .iter()
-            .any(|generation| generation.status == GenerationStatus::Removed)
-        {
+        if report.iter().any(|generation| generation.status == GenerationStatus::Removed) {
             changed = true;
             work::remove_empty(self, root)?;
         }
-        Ok(Outcome {
-            changed,
-            dry_run: self.dry_run,
-            report,
-            kept: Vec::new(),
-        })
+        Ok(Outcome { changed, dry_run: self.dry_run, report, kept: Vec::new() })
     }
 }
 
@@ -72,24 +64,15 @@ pub(super) fn evict_old(engine: &Engine<'_>, root: &Root) -> Result<()> {
     if history.0.len() <= RETAINED {
         return Ok(());
     }
-    let committed = history
-        .0
-        .iter()
-        .rev()
-        .filter(|generation| generation.state == State::Committed);
-    let undoable = history
-        .undoable()
-        .flatten()
-        .map(|(generation, _)| generation);
+    let committed =
+        history.0.iter().rev().filter(|generation| generation.state == State::Committed);
+    let undoable = history.undoable().flatten().map(|(generation, _)| generation);
     let stay: Vec<_> = committed
         .take(RETAINED)
         .chain(undoable.take(RETAINED))
         .map(|generation| generation.number)
         .collect();
-    remove(engine, &history, false, |generation| {
-        !stay.contains(&generation.number)
-    })
-    .map(drop)
+    remove(engine, &history, false, |generation| !stay.contains(&generation.number)).map(drop)
 }
 
 fn remove(
@@ -114,15 +97,13 @@ fn remove(
             {
                 GenerationStatus::PreservedUnwritable
             }
-            Err(Error::Unreadable {
-                cause: FormatError::Newer(_),
-                ..
-            }) => GenerationStatus::PreservedNewer,
+            Err(Error::Unreadable { cause: FormatError::Newer(_), .. }) => {
+                GenerationStatus::PreservedNewer
+            }
             // Without it, the generation that it undid would be offered for rollback again.
-            Ok(Journal {
-                undoes: Some(target),
-                ..
-            }) if staying.contains(target) => GenerationStatus::PreservedRollback,
+            Ok(Journal { undoes: Some(target), .. }) if staying.contains(target) => {
+                GenerationStatus::PreservedRollback
+            }
             Err(_) if !all => GenerationStatus::PreservedUserContent,
             Ok(journal) if !all && holds_user_content(generation, journal)? => {
                 GenerationStatus::PreservedUserContent
@@ -145,10 +126,8 @@ fn remove(
 }
 
 fn delete(engine: &Engine<'_>, generation: &Generation, journal: Option<Journal>) -> Result<()> {
-    let shared = journal
-        .map(|journal| Shared::of(engine, generation, &journal))
-        .transpose()?
-        .flatten();
+    let shared =
+        journal.map(|journal| Shared::of(engine, generation, &journal)).transpose()?.flatten();
     generation.clone().discard(engine)?;
     if let Some(shared) = shared
         && shared.generations()?.is_empty()

@@ -34,12 +34,7 @@ impl Shared {
     ) -> Result<Self> {
         let journal = SharedJournal::new(generations.iter().map(member).collect());
         let folder = folder(engine).ok_or(Error::NoDataFolder)?;
-        let shared = Self {
-            folder,
-            id: journal.id(),
-            journal,
-            committed: false,
-        };
+        let shared = Self { folder, id: journal.id(), journal, committed: false };
         engine.create_folders(&shared.folder, dirty)?;
         // Generation numbers start again after a prune, so this name may have been used before.
         shared.remove(engine)?;
@@ -88,12 +83,7 @@ impl Shared {
         for committed in [true, false] {
             let path = path(&folder, id, committed);
             if walk::exists(&path)? {
-                return Ok(Some(Self {
-                    journal: read_journal(&path)?,
-                    folder,
-                    id,
-                    committed,
-                }));
+                return Ok(Some(Self { journal: read_journal(&path)?, folder, id, committed }));
             }
         }
         Ok(None)
@@ -113,19 +103,14 @@ impl Shared {
         let mut generations = Vec::new();
         for member in &self.journal.members {
             generations.extend(generation(member)?.filter(|generation| {
-                generation
-                    .journal()
-                    .is_ok_and(|journal| journal.shared == Some(self.id))
+                generation.journal().is_ok_and(|journal| journal.shared == Some(self.id))
             }));
         }
         Ok(generations)
     }
 
     pub(crate) fn roots(&self) -> impl DoubleEndedIterator<Item = &Path> {
-        self.journal
-            .members
-            .iter()
-            .map(|member| Path::new(&member.root))
+        self.journal.members.iter().map(|member| Path::new(&member.root))
     }
 
     /// Not flushed.
@@ -141,9 +126,7 @@ impl Shared {
 
     pub(super) fn remove(&self, engine: &Engine<'_>) -> io::Result<()> {
         [true, false].into_iter().try_for_each(|committed| {
-            engine
-                .disk
-                .apply(Op::Remove(&path(&self.folder, self.id, committed)))
+            engine.disk.apply(Op::Remove(&path(&self.folder, self.id, committed)))
         })
     }
 
@@ -157,10 +140,7 @@ fn folder(engine: &Engine<'_>) -> Option<PathBuf> {
 }
 
 fn path(folder: &Path, id: Digest, committed: bool) -> PathBuf {
-    folder.join(format!(
-        "{id}.{}.json",
-        if committed { "record" } else { "journal" }
-    ))
+    folder.join(format!("{id}.{}.json", if committed { "record" } else { "journal" }))
 }
 
 fn generation(member: &Member) -> Result<Option<Generation>> {

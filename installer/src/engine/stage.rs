@@ -33,10 +33,7 @@ pub(super) fn stage(engine: &Engine<'_>, content: &Content, to: &Path) -> Result
         (Content::File(file), _) => verify(file, None, to)?,
         _ => {}
     }
-    Ok(Staged {
-        fingerprint: found.fingerprint(),
-        dirty,
-    })
+    Ok(Staged { fingerprint: found.fingerprint(), dirty })
 }
 
 /// The ledger will vouch for the planned digest, so the copy must have it.
@@ -62,16 +59,12 @@ fn write_tree(engine: &Engine<'_>, tree: &WantedTree, to: &Path) -> Result<Vec<P
         engine.disk.apply(Op::CreateDir(folder))?;
     }
     // Where a host can see the work folder, half a skill must not look like one.
-    let (last, first): (Vec<_>, Vec<_>) = tree
-        .files
-        .iter()
-        .partition(|(name, _)| walk::is_skill_file(name.file_name()));
+    let (last, first): (Vec<_>, Vec<_>) =
+        tree.files.iter().partition(|(name, _)| walk::is_skill_file(name.file_name()));
     for files in [first, last] {
-        dirty.extend(parallel::try_map(
-            &files,
-            parallel::FILES,
-            |(name, file)| write_file(engine, file, name.under(to)),
-        )?);
+        dirty.extend(parallel::try_map(&files, parallel::FILES, |(name, file)| {
+            write_file(engine, file, name.under(to))
+        })?);
     }
     Ok(dirty)
 }
@@ -80,16 +73,8 @@ fn write_file(engine: &Engine<'_>, file: &WantedFile, to: PathBuf) -> Result<Pat
     engine.check_interrupt()?;
     let executable = file.record.executable;
     engine.disk.apply(match &file.data {
-        Data::Bytes(bytes) => Op::Write {
-            path: &to,
-            bytes,
-            executable,
-        },
-        Data::File { path, .. } => Op::Copy {
-            from: path,
-            to: &to,
-            executable,
-        },
+        Data::Bytes(bytes) => Op::Write { path: &to, bytes, executable },
+        Data::File { path, .. } => Op::Copy { from: path, to: &to, executable },
     })?;
     engine.observer.advance(file.size());
     Ok(to)
@@ -104,20 +89,12 @@ fn copy_backup(engine: &Engine<'_>, backup: &Path, view: View, to: &Path) -> Res
         _ => Vec::new(),
     };
     let mut copies = vec![(backup.to_owned(), top, to.to_owned())];
-    copies.extend(
-        inner
-            .into_iter()
-            .map(|item| (item.path, item.kind, item.name.under(to))),
-    );
+    copies.extend(inner.into_iter().map(|item| (item.path, item.kind, item.name.under(to))));
     for (from, kind, to) in &copies {
         engine.check_interrupt()?;
         engine.disk.apply(match kind {
             Kind::Folder => Op::CreateDir(to),
-            Kind::File => Op::Copy {
-                from,
-                to,
-                executable: false,
-            },
+            Kind::File => Op::Copy { from, to, executable: false },
             Kind::Link(target) => Op::Link { target, path: to },
             Kind::Opaque => return Err(unusable()),
         })?;

@@ -39,10 +39,8 @@ pub(super) fn run(engine: &Engine<'_>, plan: &Plan, dirty: &[PathBuf]) -> Result
     for part in &plan.roots {
         loopx_platform::check_writable(part.root.real())?;
         // Moving a folder to another parent writes to the folder itself.
-        for change in part
-            .changes
-            .iter()
-            .filter(|change| matches!(change.seen.found, Found::Tree(_)))
+        for change in
+            part.changes.iter().filter(|change| matches!(change.seen.found, Found::Tree(_)))
         {
             match loopx_platform::check_writable(&part.path(change)) {
                 Err(error) if error.kind() == ErrorKind::PermissionDenied => {
@@ -52,13 +50,8 @@ pub(super) fn run(engine: &Engine<'_>, plan: &Plan, dirty: &[PathBuf]) -> Result
             }
         }
     }
-    let mut transaction = Transaction {
-        engine,
-        plan,
-        generations: Vec::new(),
-        steps: Vec::new(),
-        shared: None,
-    };
+    let mut transaction =
+        Transaction { engine, plan, generations: Vec::new(), steps: Vec::new(), shared: None };
     let result = transaction.attempt(dirty.to_vec());
     let roots: BTreeSet<_> = plan.roots.iter().map(|part| part.root.clone()).collect();
     let settled = recovery::settle(engine, &roots, Occasion::OwnRun);
@@ -66,15 +59,12 @@ pub(super) fn run(engine: &Engine<'_>, plan: &Plan, dirty: &[PathBuf]) -> Result
         settled?;
         return Err(cause);
     }
-    let tidied = settled.and_then(|_| {
-        roots
-            .iter()
-            .try_for_each(|root| retention::evict_old(engine, root))
-    });
+    let tidied =
+        settled.and_then(|_| roots.iter().try_for_each(|root| retention::evict_old(engine, root)));
     if let Err(error) = tidied {
-        engine.observer.warn(format!(
-            "the change is complete, but tidying up after it failed: {error}"
-        ));
+        engine
+            .observer
+            .warn(format!("the change is complete, but tidying up after it failed: {error}"));
     }
     Ok(transaction.kept())
 }
@@ -101,8 +91,7 @@ impl Transaction<'_> {
     fn stage(&mut self, mut dirty: Vec<PathBuf>) -> Result<()> {
         let (engine, parts) = (self.engine, &self.plan.roots);
         for part in parts {
-            self.generations
-                .push(Generation::begin(engine, &part.root, &mut dirty)?);
+            self.generations.push(Generation::begin(engine, &part.root, &mut dirty)?);
         }
         if parts.len() > 1 {
             self.shared = Some(Shared::begin(engine, &self.generations, &mut dirty)?);
@@ -111,9 +100,7 @@ impl Transaction<'_> {
             .iter()
             .flat_map(|part| &part.changes)
             .filter_map(|change| change.content.as_ref());
-        engine
-            .observer
-            .begin(Phase::Copying, contents.map(Content::size).sum());
+        engine.observer.begin(Phase::Copying, contents.map(Content::size).sum());
         for (part, generation) in parts.iter().zip(&self.generations) {
             let staged = parallel::try_map(&part.changes, parallel::SKILLS, |change| {
                 let to = generation.staged(&change.name);
@@ -129,15 +116,12 @@ impl Transaction<'_> {
                 part.undoes,
             );
             for (change, staged) in part.changes.iter().zip(staged) {
-                let (after, written) = staged.map_or((None, Vec::new()), |staged| {
-                    (staged.fingerprint, staged.dirty)
-                });
+                let (after, written) =
+                    staged.map_or((None, Vec::new()), |staged| (staged.fingerprint, staged.dirty));
                 let before = change.seen.found.fingerprint();
                 // Recovery tells old from new by content, so the two must differ.
                 if before == after {
-                    engine
-                        .disk
-                        .apply(Op::Remove(&generation.staged(&change.name)))?;
+                    engine.disk.apply(Op::Remove(&generation.staged(&change.name)))?;
                 } else {
                     dirty.extend(written);
                     journal.steps.push(Step {
@@ -182,17 +166,10 @@ impl Transaction<'_> {
         self.engine.flush(&dirty)?;
         // An edit may have landed before the swap, or since, through a file that was open. A
         // flush takes long, so this comes after it.
-        let parked: Vec<_> = self
-            .each_step()
-            .filter(|(_, step)| step.before.is_some())
-            .collect();
+        let parked: Vec<_> = self.each_step().filter(|(_, step)| step.before.is_some()).collect();
         parallel::try_map(&parked, parallel::SKILLS, |(generation, step)| {
             let found = Found::at(&generation.parked(&step.name), View::Live)?;
-            if found.fingerprint() == step.before {
-                Ok(())
-            } else {
-                Err(raced(generation, step))
-            }
+            if found.fingerprint() == step.before { Ok(()) } else { Err(raced(generation, step)) }
         })
         .map(drop)
     }
@@ -221,9 +198,7 @@ impl Transaction<'_> {
     }
 
     fn kept(&self) -> Vec<Kept> {
-        let displaced = self
-            .each_step()
-            .filter(|(_, step)| step.keep && step.before.is_some());
+        let displaced = self.each_step().filter(|(_, step)| step.keep && step.before.is_some());
         displaced
             .map(|(generation, step)| Kept {
                 path: generation.root.path().join(step.name.as_str()),
@@ -236,11 +211,7 @@ impl Transaction<'_> {
 fn recheck(part: &RootPlan) -> Result<()> {
     parallel::try_map(&part.changes, parallel::SKILLS, |change| {
         let now = Seen::at(&part.root.real().join(change.name.as_str()))?;
-        if now == change.seen {
-            Ok(())
-        } else {
-            Err(Error::Raced(part.path(change)))
-        }
+        if now == change.seen { Ok(()) } else { Err(Error::Raced(part.path(change))) }
     })
     .map(drop)
 }

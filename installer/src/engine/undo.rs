@@ -24,11 +24,7 @@ pub(super) fn undo(
 ) -> Result<()> {
     let mut dirty = vec![generation.root.real().to_owned(), generation.folder.clone()];
     let mut failure = None;
-    let steps = if is_overtaken(&generation, journal)? {
-        &[]
-    } else {
-        &journal.steps[..]
-    };
+    let steps = if is_overtaken(&generation, journal)? { &[] } else { &journal.steps[..] };
     for step in steps.iter().rev() {
         if let Err(cause) = restore(engine, &generation, step, &mut dirty) {
             let places = [
@@ -82,11 +78,7 @@ pub(super) fn undo(
         hide::hide(engine, &generation)
     });
     for (step, place) in foreign {
-        let backup_path = if exists(&place)? {
-            place
-        } else {
-            generation.backup(&step.name)
-        };
+        let backup_path = if exists(&place)? { place } else { generation.backup(&step.name) };
         engine.observer.notice(Notice::Kept(Kept {
             path: generation.root.path().join(step.name.as_str()),
             backup_path,
@@ -102,11 +94,8 @@ fn restore(
     dirty: &mut Vec<PathBuf>,
 ) -> io::Result<()> {
     let name = &step.name;
-    let (live, staged, parked) = (
-        generation.live(name),
-        generation.staged(name),
-        generation.parked(name),
-    );
+    let (live, staged, parked) =
+        (generation.live(name), generation.staged(name), generation.parked(name));
     if exists(&generation.gathered(name))? {
         return moves::scatter(engine, &generation.gathered(name), &live, dirty);
     }

@@ -19,11 +19,7 @@ const IGNORE_FILE: &str = ".gitignore";
 /// The work folders that `root` has now.
 pub(super) fn existing(root: &Root) -> Vec<PathBuf> {
     let inside = root.real().join(WORK_FOLDER);
-    beside(root)
-        .into_iter()
-        .chain([inside])
-        .filter(|folder| is_real_folder(folder))
-        .collect()
+    beside(root).into_iter().chain([inside]).filter(|folder| is_real_folder(folder)).collect()
 }
 
 /// Finds or makes the folder for a new generation, and adds what changed to `dirty`.
@@ -36,9 +32,7 @@ pub(super) fn prepare(
         let nearest = folder.ancestors().find(|above| above.exists());
         nearest.is_some_and(|above| check_writable(above).is_ok() && same_mount(above, root.real()))
     };
-    let folder = beside(root)
-        .filter(usable)
-        .unwrap_or_else(|| root.real().join(WORK_FOLDER));
+    let folder = beside(root).filter(usable).unwrap_or_else(|| root.real().join(WORK_FOLDER));
     if !is_free_or_ours(&folder) {
         return Err(io::Error::other(format!(
             "`{}` is in the way of the work folder",
@@ -49,11 +43,7 @@ pub(super) fn prepare(
     let ignore = folder.join(IGNORE_FILE);
     if !fs_err::symlink_metadata(&ignore).is_ok_and(|found| found.len() > 0) {
         engine.disk.apply(Op::Remove(&ignore))?;
-        engine.disk.apply(Op::Write {
-            path: &ignore,
-            bytes: b"*\n",
-            executable: false,
-        })?;
+        engine.disk.apply(Op::Write { path: &ignore, bytes: b"*\n", executable: false })?;
     }
     Ok(folder)
 }

@@ -45,19 +45,13 @@ pub fn add(
     let outcome = engine.run(&[root], || {
         let state = RootState::read(root)?;
         let mut draft = Draft::new(&state, permit, engine.dry_run)?;
-        let dropped = if only.is_empty() {
-            dropped(root, &draft.ledger, &pack)?
-        } else {
-            Vec::new()
-        };
+        let dropped =
+            if only.is_empty() { dropped(root, &draft.ledger, &pack)? } else { Vec::new() };
         let entries = state.examine_all(pack.skills.iter().map(|skill| &skill.id))?;
         for ((entry, skill), origin) in entries.into_iter().zip(&pack.skills).zip(&origins) {
             draft.put(entry, origin, &skill.tree)?;
         }
-        state
-            .examine_all(&dropped)?
-            .into_iter()
-            .try_for_each(|entry| draft.remove(entry))?;
+        state.examine_all(&dropped)?.into_iter().try_for_each(|entry| draft.remove(entry))?;
         let (part, skills) = draft.finish(ManifestPlan::Follow)?;
         Ok((Plan::new(Action::Add, [part]), skills))
     })?;

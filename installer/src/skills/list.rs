@@ -65,9 +65,7 @@ impl Listing {
     /// What makes `verify` fail.
     pub fn problem(&self) -> Option<Error> {
         let drifted = self.skills.iter().filter(|skill| skill.has_drifted());
-        let names: Vec<_> = drifted
-            .filter_map(|skill| skill.name.parse().ok())
-            .collect();
+        let names: Vec<_> = drifted.filter_map(|skill| skill.name.parse().ok()).collect();
         if self.recovery_pending {
             Some(Error::RecoveryPending(self.skills_dir.clone()))
         } else {
@@ -82,11 +80,7 @@ pub fn list(root: &Root) -> Result<Listing> {
     let state = RootState::read(root)?;
     let ledger = state.ledger.get()?;
     let mut ids: BTreeSet<SkillId> = state.reference_skills().into_iter().collect();
-    ids.extend(
-        ledger
-            .iter()
-            .flat_map(|ledger| ledger.skills.keys().cloned()),
-    );
+    ids.extend(ledger.iter().flat_map(|ledger| ledger.skills.keys().cloned()));
 
     let mut skills = Vec::new();
     for entry in state.examine_all(&ids)? {
@@ -111,11 +105,7 @@ pub fn list(root: &Root) -> Result<Listing> {
         });
     }
     for name in walk::names(root.path())? {
-        let is_skill = root
-            .path()
-            .join(&name)
-            .join(skill_file::FILE_NAME)
-            .is_file();
+        let is_skill = root.path().join(&name).join(skill_file::FILE_NAME).is_file();
         let name = name.to_string_lossy().into_owned();
         let path = root.path().join(&name);
         let is_listed = name.parse().is_ok_and(|id| ids.contains(&id));
@@ -131,11 +121,7 @@ pub fn list(root: &Root) -> Result<Listing> {
         }
     }
     skills.sort_by(|a, b| a.name.cmp(&b.name));
-    Ok(Listing {
-        skills_dir: root.path().to_owned(),
-        recovery_pending,
-        skills,
-    })
+    Ok(Listing { skills_dir: root.path().to_owned(), recovery_pending, skills })
 }
 
 fn listed_origin(root: &Root, recorded: &Origin) -> ListedOrigin {

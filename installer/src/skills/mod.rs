@@ -28,10 +28,7 @@ pub struct Changes {
 impl Changes {
     fn new(root: &Root, mut skills: Vec<SkillReport>) -> Self {
         skills.sort_by(|a, b| a.name.cmp(&b.name));
-        Self {
-            skills_dir: root.path().to_owned(),
-            skills,
-        }
+        Self { skills_dir: root.path().to_owned(), skills }
     }
 
     /// The failure to report where a skill had to stay as it was.
@@ -50,19 +47,14 @@ pub struct Pruned {
 
 /// Deletes the earlier generations of `root`; those that hold the user's content only with `all`.
 pub fn prune(engine: &Engine<'_>, root: &Root, all: bool) -> Result<Outcome<Pruned>> {
-    engine.prune(root, all)?.map(|generations| {
-        Ok(Pruned {
-            changes: Changes::new(root, Vec::new()),
-            generations,
-        })
-    })
+    engine
+        .prune(root, all)?
+        .map(|generations| Ok(Pruned { changes: Changes::new(root, Vec::new()), generations }))
 }
 
 /// Ends an interrupted transaction, and does nothing else.
 pub fn recover(engine: &Engine<'_>, root: &Root) -> Result<Outcome<Changes>> {
-    engine
-        .recover(root)?
-        .map(|()| Ok(Changes::new(root, Vec::new())))
+    engine.recover(root)?.map(|()| Ok(Changes::new(root, Vec::new())))
 }
 
 /// Fails where a transaction in `root` is unfinished.

@@ -47,9 +47,6 @@ pub fn remove(
             }
         }
         let (part, skills) = draft.finish(ManifestPlan::Follow)?;
-        Ok((
-            Plan::new(Action::Remove, [part]),
-            Changes::new(root, skills),
-        ))
+        Ok((Plan::new(Action::Remove, [part]), Changes::new(root, skills)))
     })
 }

@@ -31,23 +31,11 @@ pub fn rollback(engine: &Engine<'_>, root: &Root) -> Result<Outcome<RolledBack>>
         let (members, mut warnings) = members(engine, generation, &journal)?;
         let (mut parts, mut skills) = (Vec::new(), Vec::new());
         for (member, journal) in &members {
-            parts.push(plan_root(
-                member,
-                journal,
-                engine.dry_run,
-                &mut skills,
-                &mut warnings,
-            )?);
+            parts.push(plan_root(member, journal, engine.dry_run, &mut skills, &mut warnings)?);
         }
-        let skills_dirs = members
-            .iter()
-            .map(|(member, _)| member.root.path().to_owned())
-            .collect();
-        let report = RolledBack {
-            undone: journal.action,
-            skills_dirs,
-            changes: Changes::new(root, skills),
-        };
+        let skills_dirs = members.iter().map(|(member, _)| member.root.path().to_owned()).collect();
+        let report =
+            RolledBack { undone: journal.action, skills_dirs, changes: Changes::new(root, skills) };
         Ok((Plan::new(Action::Rollback, parts), (report, warnings)))
     })?;
     outcome.map(|(report, warnings)| {
@@ -108,10 +96,7 @@ fn plan_root(
         state.ledger.get()?;
     }
     // Only then is the ledger checked too, so only then does it describe what was left.
-    let wrote_ledger = journal
-        .steps
-        .iter()
-        .any(|step| step.name.as_str() == ledger::FILE_NAME);
+    let wrote_ledger = journal.steps.iter().any(|step| step.name.as_str() == ledger::FILE_NAME);
     let (mut changes, mut unchanged) = (Vec::new(), Vec::new());
     for step in &journal.steps {
         let path = generation.root.path().join(step.name.as_str());
@@ -119,58 +104,30 @@ fn plan_root(
         let id = step.name.as_str().parse::<SkillId>().ok();
         let content = backup(generation, step, warnings)?;
         if seen.found.fingerprint() == step.before {
-            unchanged.push(Change {
-                name: step.name.clone(),
-                seen,
-                content,
-                keep: step.keep,
-            });
+            unchanged.push(Change { name: step.name.clone(), seen, content, keep: step.keep });
             continue;
         }
-        if !is_as_left(
-            &state,
-            id.as_ref().filter(|_| wrote_ledger),
-            &seen.found,
-            step,
-        ) {
+        if !is_as_left(&state, id.as_ref().filter(|_| wrote_ledger), &seen.found, step) {
             return Err(Error::LaterChange(path));
         }
-        let status = if content.is_some() {
-            Status::Restored
-        } else {
-            Status::Removed
-        };
+        let status = if content.is_some() { Status::Restored } else { Status::Removed };
         skills.extend(id.map(|name| SkillReport {
             name,
             status: status.previewed(dry_run),
             path,
             files: Vec::new(),
         }));
-        changes.push(Change {
-            name: step.name.clone(),
-            seen,
-            content,
-            keep: false,
-        });
+        changes.push(Change { name: step.name.clone(), seen, content, keep: false });
     }
     // Even where the user has put everything back by hand, the rollback must go on record.
-    let changes = if changes.is_empty() {
-        unchanged
-    } else {
-        changes
-    };
-    Ok(RootPlan {
-        root: generation.root.clone(),
-        changes,
-        undoes: Some(generation.number),
-    })
+    let changes = if changes.is_empty() { unchanged } else { changes };
+    Ok(RootPlan { root: generation.root.clone(), changes, undoes: Some(generation.number) })
 }
 
 /// Whether an entry is what the step left, apart from the traces of use.
 fn is_as_left(state: &RootState, id: Option<&SkillId>, found: &Found, step: &Step) -> bool {
-    let record = id
-        .zip(state.ledger.valid())
-        .and_then(|(id, ledger)| Some((id, ledger.skills.get(id)?)));
+    let record =
+        id.zip(state.ledger.valid()).and_then(|(id, ledger)| Some((id, ledger.skills.get(id)?)));
     found.fingerprint() == step.after
         || match (found, &step.after, record) {
             (Found::File(file), Some(Fingerprint::File(digest)), _) => {

@@ -45,18 +45,9 @@ pub(super) fn read_all(
         open: Vec::new(),
     };
     for (id, candidate) in &chosen {
-        let inner = candidate
-            .folder
-            .strip_prefix(bounds.source)
-            .unwrap_or(Path::new(""));
-        let path = (candidate.depth > 0)
-            .then(|| relative(inner, &candidate.folder))
-            .transpose()?;
-        lister.skills.push(SourceSkill {
-            id: id.clone(),
-            path,
-            tree: WantedTree::default(),
-        });
+        let inner = candidate.folder.strip_prefix(bounds.source).unwrap_or(Path::new(""));
+        let path = (candidate.depth > 0).then(|| relative(inner, &candidate.folder)).transpose()?;
+        lister.skills.push(SourceSkill { id: id.clone(), path, tree: WantedTree::default() });
         let real = if candidate.folder.is_symlink() {
             bounds.follow(&candidate.folder)?
         } else {
@@ -64,34 +55,17 @@ pub(super) fn read_all(
         };
         lister.list(real, Path::new(""))?;
     }
-    let Lister {
-        mut skills,
-        files,
-        bytes,
-        ..
-    } = lister;
+    let Lister { mut skills, files, bytes, .. } = lister;
 
     observer.begin(Phase::Reading, bytes);
     let records = parallel::try_map(&files, parallel::FILES, |file| {
         hash_file(&file.path, |read| observer.advance(read))
     })?;
-    for (
-        Listed {
-            skill,
-            name,
-            path,
-            size,
-        },
-        record,
-    ) in files.into_iter().zip(records)
-    {
-        skills[skill].tree.files.insert(
-            name,
-            WantedFile {
-                data: Data::File { path, size },
-                record,
-            },
-        );
+    for (Listed { skill, name, path, size }, record) in files.into_iter().zip(records) {
+        skills[skill]
+            .tree
+            .files
+            .insert(name, WantedFile { data: Data::File { path, size }, record });
     }
     for (skill, candidate) in skills.iter_mut().zip(chosen.into_values()) {
         settle_skill_file(&mut skill.tree, candidate)?;
@@ -103,16 +77,11 @@ pub(super) fn read_all(
 fn settle_skill_file(tree: &mut WantedTree, candidate: Candidate) -> Result<(), SourceError> {
     let path = &candidate.skill_file;
     let spelled = relative(Path::new(path.file_name().unwrap_or_default()), path)?;
-    let file = tree
-        .files
-        .remove(&spelled)
-        .ok_or_else(|| SourceError::Missing(path.clone()))?;
+    let file = tree.files.remove(&spelled).ok_or_else(|| SourceError::Missing(path.clone()))?;
     let executable = file.record.executable;
-    let file = candidate
-        .repaired
-        .map_or(file, |text| WantedFile::of(text.into_bytes(), executable));
-    tree.files
-        .insert(relative(Path::new(FILE_NAME), path)?, file);
+    let file =
+        candidate.repaired.map_or(file, |text| WantedFile::of(text.into_bytes(), executable));
+    tree.files.insert(relative(Path::new(FILE_NAME), path)?, file);
     Ok(())
 }
 
@@ -131,10 +100,7 @@ impl Lister<'_> {
         let mut entries = entries(&folder)?;
         entries.retain(|(name, _)| name != ".git" && !is_litter(name));
         if entries.is_empty() && !self.open.is_empty() {
-            self.skills[skill]
-                .tree
-                .empty_folders
-                .push(relative(inner, &folder)?);
+            self.skills[skill].tree.empty_folders.push(relative(inner, &folder)?);
         }
         self.open.push(folder.clone());
         for (name, kind) in entries {
@@ -142,11 +108,8 @@ impl Lister<'_> {
             if self.bounds.is_our_output(&listed) {
                 continue;
             }
-            let path = if kind.is_symlink() {
-                self.bounds.follow(&listed)?
-            } else {
-                listed.clone()
-            };
+            let path =
+                if kind.is_symlink() { self.bounds.follow(&listed)? } else { listed.clone() };
             let found = fs_err::metadata(&path)?;
             if found.is_file() {
                 self.bytes += found.len();

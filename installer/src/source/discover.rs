@@ -68,10 +68,8 @@ pub(super) fn find(bounds: &Bounds<'_>, own_name: &OsStr) -> Result<Vec<Candidat
         }
     }
     // A link to a skill that was found anyway is an alias, as hosts' own folders often hold.
-    let mut known: BTreeSet<_> = found
-        .iter()
-        .filter_map(|(file, _)| Some(file.parent()?.to_owned()))
-        .collect();
+    let mut known: BTreeSet<_> =
+        found.iter().filter_map(|(file, _)| Some(file.parent()?.to_owned())).collect();
     for (link, depth) in links {
         if let (Ok(real), Ok(entries)) = (loopx_platform::resolve(&link), entries(&link))
             && let Some(name) = skill_file_among(&entries)
@@ -99,14 +97,10 @@ pub(super) fn entries(folder: &Path) -> io::Result<Vec<(OsString, std::fs::FileT
 /// The exact spelling wins.
 fn skill_file_among(entries: &[(OsString, std::fs::FileType)]) -> Option<&OsStr> {
     let spellings = || {
-        entries
-            .iter()
-            .filter(|(name, kind)| !kind.is_dir() && name.eq_ignore_ascii_case(FILE_NAME))
+        entries.iter().filter(|(name, kind)| !kind.is_dir() && name.eq_ignore_ascii_case(FILE_NAME))
     };
     let exact = spellings().find(|(name, _)| name == FILE_NAME);
-    exact
-        .or_else(|| spellings().next())
-        .map(|(name, _)| name.as_os_str())
+    exact.or_else(|| spellings().next()).map(|(name, _)| name.as_os_str())
 }
 
 impl Candidate {
@@ -143,10 +137,7 @@ impl Candidate {
 
     /// Also says whether that was the whole file.
     fn read_head(&self, bounds: &Bounds<'_>) -> Result<(Vec<u8>, bool), SourceError> {
-        for link in [&self.folder, &self.skill_file]
-            .into_iter()
-            .filter(|path| path.is_symlink())
-        {
+        for link in [&self.folder, &self.skill_file].into_iter().filter(|path| path.is_symlink()) {
             bounds.follow(link)?;
         }
         let found = fs_err::metadata(&self.skill_file)?;
@@ -154,9 +145,7 @@ impl Candidate {
             return Err(SourceError::Special(self.skill_file.clone()));
         }
         let mut head = Vec::new();
-        fs_err::File::open(&self.skill_file)?
-            .take(READ_LIMIT)
-            .read_to_end(&mut head)?;
+        fs_err::File::open(&self.skill_file)?.take(READ_LIMIT).read_to_end(&mut head)?;
         let whole = found.len() <= READ_LIMIT;
         if let (false, Err(cut)) = (whole, str::from_utf8(&head))
             && cut.error_len().is_none()
@@ -185,23 +174,14 @@ impl Candidate {
             .iter()
             .filter(|(_, value)| value.is_none())
         {
-            warn(format!(
-                "`{shown}` has no `{key}`, so some hosts will not load it"
-            ));
+            warn(format!("`{shown}` has no `{key}`, so some hosts will not load it"));
         }
-        if file
-            .name
-            .as_ref()
-            .is_some_and(|name| name.chars().count() > 64)
-        {
+        if file.name.as_ref().is_some_and(|name| name.chars().count() > 64) {
             warn(format!(
                 "the `name` in `{shown}` is longer than 64 characters, so some hosts will not load it"
             ));
         }
-        self.id = file
-            .name
-            .and_then(|name| name.parse().ok())
-            .or(self.id.take());
+        self.id = file.name.and_then(|name| name.parse().ok()).or(self.id.take());
         self.repaired = (!file.repairs.is_empty()).then_some(file.text);
     }
 }

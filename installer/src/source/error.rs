@@ -20,19 +20,11 @@ pub enum SourceError {
     #[error("there is no skill to install in `{0}`")]
     NoSkills(PathBuf),
     #[error("there is no skill `{name}` in `{folder}`; it has {}", quoted(.available))]
-    NoSuchSkill {
-        name: SkillId,
-        folder: PathBuf,
-        available: Vec<SkillId>,
-    },
+    NoSuchSkill { name: SkillId, folder: PathBuf, available: Vec<SkillId> },
     #[error("cannot install `{path}`: {reason}")]
     Unusable { path: PathBuf, reason: String },
     #[error("`{first}` and `{second}` are both called `{name}`")]
-    Duplicate {
-        name: SkillId,
-        first: PathBuf,
-        second: PathBuf,
-    },
+    Duplicate { name: SkillId, first: PathBuf, second: PathBuf },
     #[error("the link `{link}` leads out of the source, to `{target}`")]
     LinkLeaves { link: PathBuf, target: PathBuf },
     #[error("the link `{0}` leads to nothing")]
@@ -61,10 +53,7 @@ impl Limit {
     pub(super) const DEPTH: usize = 64;
 
     pub(super) fn passed_at(self, path: impl Into<PathBuf>) -> SourceError {
-        SourceError::OverLimit {
-            path: path.into(),
-            limit: self,
-        }
+        SourceError::OverLimit { path: path.into(), limit: self }
     }
 }
 

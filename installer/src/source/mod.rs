@@ -60,23 +60,20 @@ impl Bounds<'_> {
 
     /// Where a link leads, if that is inside the source.
     fn follow(&self, link: &Path) -> Result<PathBuf, SourceError> {
-        let real = fs_err::metadata(link)
-            .and_then(|_| loopx_platform::resolve(link))
-            .map_err(|error| match error.kind() {
+        let real = fs_err::metadata(link).and_then(|_| loopx_platform::resolve(link)).map_err(
+            |error| match error.kind() {
                 ErrorKind::NotFound | ErrorKind::NotADirectory => {
                     SourceError::LinkDangles(link.to_owned())
                 }
                 ErrorKind::PermissionDenied => SourceError::Unreadable(error),
                 _ => SourceError::LinkLoops(link.to_owned()),
-            })?;
+            },
+        )?;
         match real.strip_prefix(self.source) {
             Ok(inner) if !self.is_our_output(&real) && !inner.iter().any(|name| name == ".git") => {
                 Ok(real)
             }
-            _ => Err(SourceError::LinkLeaves {
-                link: link.to_owned(),
-                target: real,
-            }),
+            _ => Err(SourceError::LinkLeaves { link: link.to_owned(), target: real }),
         }
     }
 }
@@ -96,51 +93,31 @@ impl Pack {
                 loopx_platform::resolve(above).is_ok_and(|above| above.starts_with(root.real()))
             });
         if is_link_in_root || folder.starts_with(root.real()) {
-            return Err(SourceError::InsideRoot {
-                folder: source,
-                root: root.path().to_owned(),
-            }
-            .into());
+            return Err(
+                SourceError::InsideRoot { folder: source, root: root.path().to_owned() }.into()
+            );
         }
-        let bounds = Bounds {
-            source: &folder,
-            root,
-        };
-        let own_name = source
-            .file_name()
-            .or(folder.file_name())
-            .unwrap_or_default();
+        let bounds = Bounds { source: &folder, root };
+        let own_name = source.file_name().or(folder.file_name()).unwrap_or_default();
         let candidates = discover::find(&bounds, own_name)?;
         if candidates.is_empty() {
             return Err(SourceError::NoSkills(source).into());
         }
-        let (chosen, skipped) = choose(
-            select(candidates, only, &source)?,
-            !only.is_empty(),
-            observer,
-        )?;
+        let (chosen, skipped) =
+            choose(select(candidates, only, &source)?, !only.is_empty(), observer)?;
         for skill in chosen.values() {
-            skill
-                .remarks
-                .iter()
-                .cloned()
-                .for_each(|remark| observer.notice(remark));
+            skill.remarks.iter().cloned().for_each(|remark| observer.notice(remark));
         }
         let skills = collect::read_all(&bounds, chosen, observer)?;
-        Ok(Self {
-            folder,
-            skills,
-            skipped,
-        })
+        Ok(Self { folder, skills, skipped })
     }
 }
 
 /// A path to a `SKILL.md` stands for its folder.
 fn source_folder(source: &Path) -> Result<PathBuf, SourceError> {
     let source: PathBuf = source.components().collect();
-    let is_skill_file = source
-        .file_name()
-        .is_some_and(|name| walk::is_skill_file(&name.to_string_lossy()));
+    let is_skill_file =
+        source.file_name().is_some_and(|name| walk::is_skill_file(&name.to_string_lossy()));
     match (fs_err::metadata(&source), source.parent()) {
         (Ok(found), _) if found.is_dir() => Ok(source),
         (Ok(_), Some(folder)) if is_skill_file => Ok(folder.to_owned()),
@@ -155,15 +132,10 @@ fn select(
     only: &[SkillId],
     source: &Path,
 ) -> Result<Vec<Candidate>, SourceError> {
-    if let Some(name) = only.iter().find(|&name| {
-        candidates
-            .iter()
-            .all(|skill| skill.id.as_ref() != Some(name))
-    }) {
-        let mut available: Vec<_> = candidates
-            .into_iter()
-            .filter_map(|skill| skill.id)
-            .collect();
+    if let Some(name) =
+        only.iter().find(|&name| candidates.iter().all(|skill| skill.id.as_ref() != Some(name)))
+    {
+        let mut available: Vec<_> = candidates.into_iter().filter_map(|skill| skill.id).collect();
         available.sort();
         available.dedup();
         return Err(SourceError::NoSuchSkill {
@@ -225,9 +197,8 @@ fn choose(
         .position(|skip| chosen.is_empty() || (by_name && is_lost(skip)))
         .map(|index| skipped.remove(index));
     for Skipped { path, reason, .. } in &skipped {
-        observer.notice(Notice::Warning {
-            message: format!("skipped `{}`: {reason}", path.display()),
-        });
+        observer
+            .notice(Notice::Warning { message: format!("skipped `{}`: {reason}", path.display()) });
     }
     match fatal {
         Some(Skipped { path, reason, .. }) => Err(SourceError::Unusable { path, reason }),

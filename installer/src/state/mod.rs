@@ -29,16 +29,9 @@ impl<T: Stored> StoredFile<T> {
         let parsed = match bytes {
             Some(bytes) => Some(T::parse(&bytes)),
             None if seen.found == Found::Nothing => None,
-            None => Some(Err(FormatError::Malformed(
-                "it is not a regular file".into(),
-            ))),
+            None => Some(Err(FormatError::Malformed("it is not a regular file".into()))),
         };
-        Ok(Self {
-            seen,
-            what,
-            path,
-            parsed,
-        })
+        Ok(Self { seen, what, path, parsed })
     }
 
     /// Refuses a file that cannot be read.
@@ -48,10 +41,7 @@ impl<T: Stored> StoredFile<T> {
             path: self.path.clone(),
             cause: cause.clone(),
         };
-        self.parsed
-            .as_ref()
-            .map(|parsed| parsed.as_ref().map_err(unreadable))
-            .transpose()
+        self.parsed.as_ref().map(|parsed| parsed.as_ref().map_err(unreadable)).transpose()
     }
 
     pub(crate) fn valid(&self) -> Option<&T> {
@@ -60,10 +50,7 @@ impl<T: Stored> StoredFile<T> {
 
     /// Damaged, as opposed to written by a newer version.
     pub(crate) fn is_broken(&self) -> bool {
-        matches!(
-            self.parsed,
-            Some(Err(FormatError::Conflict(_) | FormatError::Malformed(_)))
-        )
+        matches!(self.parsed, Some(Err(FormatError::Conflict(_) | FormatError::Malformed(_))))
     }
 }
 
@@ -114,54 +101,40 @@ impl RootState {
 
     /// The skills that the Python LoopX's manifest lists and that are still there.
     pub(crate) fn reference_skills(&self) -> Vec<SkillId> {
-        let listed = self
-            .reference_manifest()
-            .into_iter()
-            .flat_map(|manifest| manifest.skills.items.keys());
-        listed
-            .filter(|id| self.path(id).is_dir())
-            .cloned()
-            .collect()
+        let listed =
+            self.reference_manifest().into_iter().flat_map(|manifest| manifest.skills.items.keys());
+        listed.filter(|id| self.path(id).is_dir()).cloned().collect()
     }
 
     pub(crate) fn examine_all<'a>(
         &self,
         ids: impl IntoIterator<Item = &'a SkillId>,
     ) -> Result<Vec<Examined>> {
-        parallel::try_map(
-            &ids.into_iter().collect::<Vec<_>>(),
-            parallel::SKILLS,
-            |id| self.examine(id),
-        )
+        parallel::try_map(&ids.into_iter().collect::<Vec<_>>(), parallel::SKILLS, |id| {
+            self.examine(id)
+        })
     }
 
     fn examine(&self, id: &SkillId) -> Result<Examined> {
         let path = self.path(id);
         let seen = Seen::at(&path)?;
         let record = self.ledger.valid().and_then(|ledger| ledger.skills.get(id));
-        let listed = self
-            .reference_manifest()
-            .and_then(|manifest| manifest.skills.items.get(id));
+        let listed = self.reference_manifest().and_then(|manifest| manifest.skills.items.get(id));
         let standing = match &seen.found {
             Found::Nothing => Standing::Absent,
-            Found::Tree(nodes) => match (
-                record.map(|record| drift(&path, nodes, &record.files)),
-                listed,
-            ) {
-                (Some(edits), _) if edits.is_empty() => Standing::Intact,
-                (_, Some(item)) => Standing::Reference {
-                    intact: matches_item(&path, nodes, item)?,
-                },
-                (Some(edits), None) => Standing::Edited(edits),
-                (None, None) => Standing::Unmanaged,
-            },
+            Found::Tree(nodes) => {
+                match (record.map(|record| drift(&path, nodes, &record.files)), listed) {
+                    (Some(edits), _) if edits.is_empty() => Standing::Intact,
+                    (_, Some(item)) => {
+                        Standing::Reference { intact: matches_item(&path, nodes, item)? }
+                    }
+                    (Some(edits), None) => Standing::Edited(edits),
+                    (None, None) => Standing::Unmanaged,
+                }
+            }
             Found::Opaque if record.is_some() => Standing::Edited(Vec::new()),
             Found::File(_) | Found::Link(_) | Found::Opaque => Standing::Unmanaged,
         };
-        Ok(Examined {
-            id: id.clone(),
-            seen,
-            standing,
-        })
+        Ok(Examined { id: id.clone(), seen, standing })
     }
 }

@@ -37,10 +37,7 @@ pub(crate) fn matches_item(folder: &Path, nodes: &Nodes, item: &Item) -> io::Res
     let mut cached = BTreeMap::new();
     for file in walk::list(folder, View::Live, true)?.unwrap_or_default() {
         if file.kind == Kind::File
-            && file
-                .name
-                .folders()
-                .any(|above| above.file_name() == "__pycache__")
+            && file.name.folders().any(|above| above.file_name() == "__pycache__")
         {
             cached.insert(file.name, hash_file(&file.path, |_| {})?);
         }

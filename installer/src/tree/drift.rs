@@ -30,18 +30,12 @@ pub(crate) fn drift(folder: &Path, found: &Nodes, recorded: &Files) -> Vec<FileE
     let mut extra: BTreeMap<String, Vec<&RelPath>> = BTreeMap::new();
     for (path, node) in found {
         if *node != Node::Folder && !recorded.contains_key(path) {
-            extra
-                .entry(fold_name(path.as_str()))
-                .or_default()
-                .push(path);
+            extra.entry(fold_name(path.as_str())).or_default().push(path);
         }
     }
     let mut edits = Vec::new();
     let mut report = |path: &RelPath, change| {
-        edits.push(FileEdit {
-            path: path.clone(),
-            change,
-        });
+        edits.push(FileEdit { path: path.clone(), change });
     };
     for (path, record) in recorded {
         let node = found.get(path).or_else(|| {

@@ -67,11 +67,7 @@ impl Found {
                         Node::Link(target) => ("\0l", target.as_bytes()),
                         Node::Opaque => ("\0?", &[]),
                     };
-                    hasher
-                        .update(path.as_str())
-                        .update(tag)
-                        .update(value)
-                        .update("\0");
+                    hasher.update(path.as_str()).update(tag).update(value).update("\0");
                 }
                 Fingerprint::Tree(hasher.finish())
             }
@@ -88,10 +84,7 @@ pub(crate) struct Seen {
 
 impl Seen {
     pub(crate) fn at(path: &Path) -> io::Result<Self> {
-        Ok(Self {
-            identity: identity(path)?,
-            found: Found::at(path, View::Live)?,
-        })
+        Ok(Self { identity: identity(path)?, found: Found::at(path, View::Live)? })
     }
 
     /// Also gives the bytes of a file: the very ones that were hashed.
@@ -102,13 +95,7 @@ impl Seen {
         let identity = identity(path)?;
         let bytes = fs_err::read(path)?;
         let executable = loopx_platform::is_executable(&fs_err::metadata(path)?);
-        Ok((
-            Self {
-                found: Found::File(FileRecord::of(&bytes, executable)),
-                identity,
-            },
-            Some(bytes),
-        ))
+        Ok((Self { found: Found::File(FileRecord::of(&bytes, executable)), identity }, Some(bytes)))
     }
 }
 
@@ -120,9 +107,8 @@ fn identity(path: &Path) -> io::Result<Option<Identity>> {
 }
 
 fn read_nodes(items: Vec<Item>) -> io::Result<Nodes> {
-    let nodes = parallel::try_map(&items, parallel::FILES, |item| {
-        read_node(&item.path, &item.kind)
-    })?;
+    let nodes =
+        parallel::try_map(&items, parallel::FILES, |item| read_node(&item.path, &item.kind))?;
     Ok(items.into_iter().map(|item| item.name).zip(nodes).collect())
 }
 

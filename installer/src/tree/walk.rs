@@ -45,8 +45,7 @@ pub(crate) fn is_litter(name: &OsStr) -> bool {
 
 /// Whether `name` is `SKILL.md`, hidden any number of times.
 pub(crate) fn is_skill_file(name: &str) -> bool {
-    name.trim_end_matches(SAVED_SUFFIX)
-        .eq_ignore_ascii_case(skill_file::FILE_NAME)
+    name.trim_end_matches(SAVED_SUFFIX).eq_ignore_ascii_case(skill_file::FILE_NAME)
 }
 
 /// `None` where nothing is there.
@@ -80,10 +79,7 @@ fn classify(path: &Path, file_type: std::fs::FileType, view: View) -> io::Result
 /// Everything in a folder, parents first. `None` where the folder itself cannot be listed.
 pub(crate) fn list(folder: &Path, view: View, with_litter: bool) -> io::Result<Option<Vec<Item>>> {
     let mut items = Vec::new();
-    let walk = WalkDir::new(folder)
-        .follow_root_links(false)
-        .min_depth(1)
-        .into_iter();
+    let walk = WalkDir::new(folder).follow_root_links(false).min_depth(1).into_iter();
     for entry in walk.filter_entry(|entry| with_litter || !is_litter(entry.file_name())) {
         let (path, kind) = match entry {
             Ok(entry) => {
@@ -103,10 +99,7 @@ pub(crate) fn list(folder: &Path, view: View, with_litter: bool) -> io::Result<O
 
 /// Forbidden, or gone since it was listed. Any other error says nothing about the content.
 pub(crate) fn is_unreadable(error: &io::Error) -> bool {
-    matches!(
-        error.kind(),
-        ErrorKind::PermissionDenied | ErrorKind::NotFound
-    )
+    matches!(error.kind(), ErrorKind::PermissionDenied | ErrorKind::NotFound)
 }
 
 fn name_item(folder: &Path, path: PathBuf, kind: Kind, view: View) -> io::Result<Item> {
@@ -121,24 +114,16 @@ fn name_item(folder: &Path, path: PathBuf, kind: Kind, view: View) -> io::Result
         };
         name.truncate(name.strip_suffix(suffix).map_or(name.len(), str::len));
     }
-    let kind = if relative.to_str().is_some() {
-        kind
-    } else {
-        Kind::Opaque
-    };
-    Ok(Item {
-        name: name.try_into().map_err(io::Error::other)?,
-        path,
-        kind,
-    })
+    let kind = if relative.to_str().is_some() { kind } else { Kind::Opaque };
+    Ok(Item { name: name.try_into().map_err(io::Error::other)?, path, kind })
 }
 
 /// The names in a folder, sorted. A missing folder has none.
 pub(crate) fn names(folder: &Path) -> io::Result<Vec<std::ffi::OsString>> {
     let mut names = match fs_err::read_dir(folder) {
-        Ok(entries) => entries
-            .map(|entry| Ok(entry?.file_name()))
-            .collect::<io::Result<Vec<_>>>()?,
+        Ok(entries) => {
+            entries.map(|entry| Ok(entry?.file_name())).collect::<io::Result<Vec<_>>>()?
+        }
         Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
         Err(error) => return Err(error),
     };

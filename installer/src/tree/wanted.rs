@@ -38,10 +38,7 @@ pub(crate) enum Data {
 impl WantedFile {
     pub(crate) fn of(bytes: impl Into<Cow<'static, [u8]>>, executable: bool) -> Self {
         let bytes = bytes.into();
-        Self {
-            record: FileRecord::of(&bytes, executable),
-            data: Data::Bytes(bytes),
-        }
+        Self { record: FileRecord::of(&bytes, executable), data: Data::Bytes(bytes) }
     }
 
     pub(crate) fn size(&self) -> u64 {
@@ -54,19 +51,12 @@ impl WantedFile {
 
 impl WantedTree {
     pub(crate) fn records(&self) -> Files {
-        self.files
-            .iter()
-            .map(|(path, file)| (path.clone(), file.record))
-            .collect()
+        self.files.iter().map(|(path, file)| (path.clone(), file.record)).collect()
     }
 
     /// Parents first.
     pub(crate) fn folders(&self) -> BTreeSet<RelPath> {
-        let above = self
-            .files
-            .keys()
-            .chain(&self.empty_folders)
-            .flat_map(RelPath::folders);
+        let above = self.files.keys().chain(&self.empty_folders).flat_map(RelPath::folders);
         above.chain(self.empty_folders.iter().cloned()).collect()
     }
 }

@@ -130,10 +130,7 @@ fn a_record_that_names_a_path_is_not_rolled_back() {
 fn a_ledger_that_names_a_path_is_refused() {
     let world = cloned(Ground::Plain);
     for name in ways_out(&world) {
-        for text in [
-            ledger(&name, ".", r#""SKILL.md""#),
-            ledger(r#""tea""#, ".", &name),
-        ] {
+        for text in [ledger(&name, ".", r#""SKILL.md""#), ledger(r#""tea""#, ".", &name)] {
             let _note = Note(text.clone());
             write(&world.live(".loopx-skills.json"), &text);
             require_unreadable(try_everything(&world), Record::Ledger);

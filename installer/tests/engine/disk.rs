@@ -21,12 +21,8 @@ pub(crate) enum Ground {
 }
 
 impl Ground {
-    pub(crate) const ALL: [Self; 4] = [
-        Self::Plain,
-        Self::NoExchange,
-        Self::Overlay,
-        Self::WorkInside,
-    ];
+    pub(crate) const ALL: [Self; 4] =
+        [Self::Plain, Self::NoExchange, Self::Overlay, Self::WorkInside];
 }
 
 /// A change that is about to be made.
@@ -67,16 +63,10 @@ impl<H: Hook> Disk for HookedDisk<'_, H> {
             _ => {}
         }
         *count += 1;
-        hook(&Step {
-            number: *count - 1,
-            op,
-            interrupt: self.interrupt,
-        })?;
+        hook(&Step { number: *count - 1, op, interrupt: self.interrupt })?;
         // A real flush would make the sweeps take minutes, but it does need its paths to exist.
         if let Op::Flush(paths) = op {
-            return paths
-                .iter()
-                .try_for_each(|path| fs_err::metadata(path).map(drop));
+            return paths.iter().try_for_each(|path| fs_err::metadata(path).map(drop));
         }
         RealDisk.apply(op)?;
         if let Op::Remove(gone) | Op::RemoveDir(gone) = op {
@@ -116,11 +106,7 @@ impl Step<'_> {
     }
 
     pub(crate) fn fail_at(&self, number: usize) -> io::Result<()> {
-        if self.number == number {
-            self.fail(ErrorKind::Other)
-        } else {
-            Ok(())
-        }
+        if self.number == number { self.fail(ErrorKind::Other) } else { Ok(()) }
     }
 
     /// Fails as on a full disk, where renames and deletions still work.
@@ -137,11 +123,7 @@ impl Step<'_> {
 
     /// As if the process had died half-way through step `last`: nothing later reaches the disk.
     pub(crate) fn die_at(&self, last: usize) -> io::Result<()> {
-        if self.number > last {
-            Err(io::Error::other(INJECTED))
-        } else {
-            self.fail_at(last)
-        }
+        if self.number > last { Err(io::Error::other(INJECTED)) } else { self.fail_at(last) }
     }
 
     /// The first such step of a transaction is its commit.
@@ -154,10 +136,6 @@ impl Step<'_> {
 pub(crate) const INJECTED: &str = "injected fault";
 
 fn write_half(path: &Path, bytes: &[u8]) -> bool {
-    let half = Op::Write {
-        path,
-        bytes: &bytes[..bytes.len() / 2],
-        executable: false,
-    };
+    let half = Op::Write { path, bytes: &bytes[..bytes.len() / 2], executable: false };
     RealDisk.apply(half).is_ok()
 }

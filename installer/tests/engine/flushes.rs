@@ -48,8 +48,7 @@ impl Cache {
             _ => Write,
         };
         if self.stages.last().is_none_or(|last| last.0 != stage) {
-            self.stages
-                .push((stage, self.dirty.iter().cloned().collect()));
+            self.stages.push((stage, self.dirty.iter().cloned().collect()));
         }
         self.apply(step.op);
     }
@@ -59,11 +58,9 @@ impl Cache {
         match op {
             // Nothing relies on these two, nor on the content of what is still empty.
             Op::Write { path, .. } if path.ends_with(LOCK) || path.ends_with(".gitignore") => {}
-            Op::Write {
-                path, bytes: [], ..
+            Op::Write { path, bytes: [], .. } | Op::CreateDir(path) | Op::Link { path, .. } => {
+                self.dirty.extend([parent(path)])
             }
-            | Op::CreateDir(path)
-            | Op::Link { path, .. } => self.dirty.extend([parent(path)]),
             Op::Write { path, .. } | Op::Copy { to: path, .. } => {
                 self.dirty.extend([path.to_owned(), parent(path)]);
             }

@@ -21,11 +21,8 @@ const SHARED_ID: &str = "00112233445566778899aabbccddeeff00112233445566778899aab
 /// Where each entry of the fixtures lies: in the generation, or else in the root.
 type Layout = &'static [(&'static str, Option<&'static str>)];
 
-const STAGED: Layout = &[
-    ("old", None),
-    ("new/mint", Some(".new-mint")),
-    ("new/tea", Some(".new-tea")),
-];
+const STAGED: Layout =
+    &[("old", None), ("new/mint", Some(".new-mint")), ("new/tea", Some(".new-tea"))];
 /// `tea` is exchanged, and its original has not got its parked name yet.
 const HALF_DONE: Layout = &[
     ("new/mint", None),
@@ -48,11 +45,7 @@ const SWAPPED: Layout = &[("new", None), ("old", Some(""))];
 fn fixture(name: &str) -> Image {
     let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures");
     let nodes = Image::of(&fixtures.join(name)).0.into_iter();
-    Image(
-        nodes
-            .map(|(path, node)| (path.replace(".frozen", ""), node))
-            .collect(),
-    )
+    Image(nodes.map(|(path, node)| (path.replace(".frozen", ""), node)).collect())
 }
 
 /// Returns the generation's folder.
@@ -170,9 +163,7 @@ fn require_refusal_as_newer(world: &World) {
     let before = world.snapshot().home;
     for result in [
         world.calmly(|engine| world.add(engine, FORCE)).result,
-        world
-            .calmly(|engine| world.remove_all(engine, FORCE))
-            .result,
+        world.calmly(|engine| world.remove_all(engine, FORCE)).result,
         world.calmly(|engine| world.rollback(engine)).result,
         (world.calmly(|engine| world.install(engine, &world.main, "1.0.0"))).result,
     ] {

@@ -69,11 +69,9 @@ impl Image {
             let path = &place(name);
             let op = match node {
                 Node::Folder => Op::CreateDir(path),
-                Node::File { text, executable } => Op::Write {
-                    path,
-                    bytes: text.as_bytes(),
-                    executable: *executable,
-                },
+                Node::File { text, executable } => {
+                    Op::Write { path, bytes: text.as_bytes(), executable: *executable }
+                }
                 Node::Link(target) => Op::Link { target, path },
             };
             RealDisk.apply(op).unwrap();

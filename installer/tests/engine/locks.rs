@@ -12,10 +12,7 @@ use crate::trial::{Side, Trial};
 use crate::world::{GENTLY, LOCK, World};
 
 fn impatient<'a>(engine: &Engine<'a>) -> Engine<'a> {
-    Engine {
-        lock_timeout: Duration::from_millis(2),
-        ..*engine
-    }
+    Engine { lock_timeout: Duration::from_millis(2), ..*engine }
 }
 
 fn is_timeout_on(root: &Root, error: &Error) -> bool {

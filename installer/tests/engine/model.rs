@@ -55,12 +55,7 @@ fn live_through(seed: u64) {
     let mut story = Note(format!("LOOPX_TEST_SEEDS={seed}..{}", seed + 1));
     let mut rng = Rng::with_seed(seed);
     let world = World::new(rng.choice(Ground::ALL).unwrap());
-    let mut user = User {
-        world: &world,
-        rng: rng.fork(),
-        written: Vec::new(),
-        open: None,
-    };
+    let mut user = User { world: &world, rng: rng.fork(), written: Vec::new(), open: None };
     for _ in 0..TURNS {
         if rng.usize(..4) == 0 {
             let edit = user.write();
@@ -76,10 +71,7 @@ fn live_through(seed: u64) {
     world.prune(&world.main, false);
     user.require_every_byte();
     for name in PACK {
-        assert_eq!(
-            Image::of(&world.live(name)),
-            Image::of(&world.pack.join(name))
-        );
+        assert_eq!(Image::of(&world.live(name)), Image::of(&world.pack.join(name)));
     }
 }
 
@@ -93,16 +85,7 @@ fn run_a_command(user: &mut User<'_>, rng: &mut Rng, story: &mut String) {
         Prune, InstallHere, InstallThere,
     ];
     let command = rng.choice(commands).unwrap();
-    let mishaps = [
-        Kill,
-        Kill,
-        Kill,
-        Mishap::Error,
-        FullDisk,
-        Interrupt,
-        Race,
-        Race,
-    ];
+    let mishaps = [Kill, Kill, Kill, Mishap::Error, FullDisk, Interrupt, Race, Race];
     let mishap = rng.choice(mishaps).filter(|_| rng.bool());
     let at = rng.usize(..36);
     let mut pack = PACK.map(|name| (name, rng.u32(1..4))).to_vec();

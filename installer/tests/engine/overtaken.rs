@@ -15,16 +15,9 @@ fn half_upgraded(world: &World) -> Image {
     world.restore(&start);
     let is_half = || world.live("mint/bin/run2").exists();
     let die = |_: &crate::disk::Step<'_>| {
-        if is_half() {
-            Err(std::io::Error::other("killed"))
-        } else {
-            Ok(())
-        }
+        if is_half() { Err(std::io::Error::other("killed")) } else { Ok(()) }
     };
-    world
-        .run(die, |engine| world.add(engine, GENTLY))
-        .result
-        .unwrap_err();
+    world.run(die, |engine| world.add(engine, GENTLY)).result.unwrap_err();
     skills::check_settled(&world.main).unwrap_err();
     finished
 }

@@ -136,14 +136,8 @@ struct User<'a> {
 impl<'a> User<'a> {
     /// `None` where there is no file to hold open.
     fn new(world: &'a World, skill: &str, way: Way, at: usize) -> Option<Self> {
-        let mut user = Self {
-            world,
-            folder: world.home.join(skill),
-            way,
-            at,
-            open: None,
-            wrote: false,
-        };
+        let mut user =
+            Self { world, folder: world.home.join(skill), way, at, open: None, wrote: false };
         if way == Way::OpenFile {
             user.open = Some(user.open_skill_file()?);
         }

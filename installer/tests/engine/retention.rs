@@ -125,10 +125,7 @@ fn a_prune_killed_at_any_step_spares_the_users_content_and_can_be_finished() {
         assert_eq!(end.find("mine").len(), 1);
         for last in 0..steps {
             world.restore(&start);
-            world
-                .run(|step| step.die_at(last), prune)
-                .result
-                .unwrap_err();
+            world.run(|step| step.die_at(last), prune).result.unwrap_err();
             world.must(prune);
             assert_eq!(world.snapshot().home, end);
         }

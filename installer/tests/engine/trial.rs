@@ -126,16 +126,13 @@ impl Trial {
     }
 
     pub(crate) fn recover(&self, root: &Root, hook: impl Hook) -> Run<()> {
-        self.world
-            .run(hook, |engine| skills::recover(engine, root).map(drop))
+        self.world.run(hook, |engine| skills::recover(engine, root).map(drop))
     }
 
     /// What a kill just before the commit leaves: the most that recovery can have to undo.
     pub(crate) fn nearly_committed(&self) -> Snapshot {
         self.rewind();
-        self.act(|step| step.die_at(self.commit))
-            .result
-            .unwrap_err();
+        self.act(|step| step.die_at(self.commit)).result.unwrap_err();
         self.world.snapshot()
     }
 

@@ -20,14 +20,8 @@ pub(crate) const OTHER: &str = ".codex/skills";
 pub(crate) const LOCK: &str = ".loopx-workflow-skills.lock";
 pub(crate) const WORK: &str = ".loopx-work";
 
-pub(crate) const GENTLY: Permit = Permit {
-    force: false,
-    adopt: false,
-};
-pub(crate) const FORCE: Permit = Permit {
-    force: true,
-    adopt: false,
-};
+pub(crate) const GENTLY: Permit = Permit { force: false, adopt: false };
+pub(crate) const FORCE: Permit = Permit { force: true, adopt: false };
 
 pub(crate) struct World {
     pub(crate) ground: Ground,
@@ -71,9 +65,7 @@ impl Observer for Notices {
 impl World {
     pub(crate) fn new(ground: Ground) -> Self {
         // The sweeps make and delete files by the thousand, which a RAM disk does several times faster.
-        let scratch = tempfile::tempdir_in("/dev/shm")
-            .or_else(|_| tempfile::tempdir())
-            .unwrap();
+        let scratch = tempfile::tempdir_in("/dev/shm").or_else(|_| tempfile::tempdir()).unwrap();
         let top = loopx_platform::resolve(scratch.path()).unwrap();
         let home = top.join("home");
         fs_err::create_dir(&home).unwrap();
@@ -208,9 +200,7 @@ impl World {
 
     pub(crate) fn generations(&self, root: &Root) -> BTreeSet<u64> {
         let found = fs_err::read_dir(self.work(root)).into_iter().flatten();
-        found
-            .filter_map(|entry| entry.unwrap().file_name().to_str()?.parse().ok())
-            .collect()
+        found.filter_map(|entry| entry.unwrap().file_name().to_str()?.parse().ok()).collect()
     }
 
     /// On overlayfs, makes all that exists the lower layer, as building an image does.
@@ -239,10 +229,7 @@ impl World {
     }
 
     pub(crate) fn snapshot(&self) -> Snapshot {
-        Snapshot {
-            home: Image::of(&self.home),
-            lower: self.lower.lock().unwrap().clone(),
-        }
+        Snapshot { home: Image::of(&self.home), lower: self.lower.lock().unwrap().clone() }
     }
 
     pub(crate) fn restore(&self, snapshot: &Snapshot) {

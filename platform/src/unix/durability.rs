@@ -91,9 +91,7 @@ pub(crate) fn flush_together(paths: &[PathBuf]) -> io::Result<bool> {
 #[cfg(target_os = "linux")]
 fn dirty_bytes() -> Option<u64> {
     let memory = std::fs::read_to_string("/proc/meminfo").ok()?;
-    let line = memory
-        .lines()
-        .find_map(|line| line.strip_prefix("Dirty:"))?;
+    let line = memory.lines().find_map(|line| line.strip_prefix("Dirty:"))?;
     Some(line.split_whitespace().next()?.parse::<u64>().ok()? * 1024)
 }
 

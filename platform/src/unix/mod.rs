@@ -41,12 +41,8 @@ pub fn is_executable(file: &Metadata) -> bool {
 
 /// Fails where this process may not create entries in `folder`, without trying to.
 pub fn check_writable(folder: &Path) -> io::Result<()> {
-    rustix::fs::access(folder, Access::WRITE_OK).map_err(|errno| {
-        explain(
-            &errno.into(),
-            format_args!("write to `{}`", folder.display()),
-        )
-    })
+    rustix::fs::access(folder, Access::WRITE_OK)
+        .map_err(|errno| explain(&errno.into(), format_args!("write to `{}`", folder.display())))
 }
 
 /// Whether another user made `path` in a folder where anyone may, such as `/tmp`.
@@ -88,11 +84,7 @@ pub(crate) fn canonicalize(path: &Path) -> io::Result<PathBuf> {
 
 pub(crate) fn create_file(path: &Path, executable: bool) -> io::Result<File> {
     let mode = if executable { 0o777 } else { 0o666 };
-    File::options()
-        .write(true)
-        .create_new(true)
-        .mode(mode)
-        .open(path)
+    File::options().write(true).create_new(true).mode(mode).open(path)
 }
 
 pub(crate) fn link(target: &Path, path: &Path) -> io::Result<()> {

@@ -27,10 +27,7 @@ pub(crate) fn quote(word: &str) -> String {
     }
 }
 
-#[expect(
-    clippy::needless_pass_by_value,
-    reason = "one signature on every system"
-)]
+#[expect(clippy::needless_pass_by_value, reason = "one signature on every system")]
 pub(crate) fn join_command(words: Vec<String>) -> String {
     words.join(" ")
 }
@@ -57,10 +54,7 @@ mod tests {
         assert!(!line.contains(char::is_control));
         for shell in ["sh", "bash"] {
             let output = Command::new(shell).args(["-c", &line]).output().unwrap();
-            assert_eq!(
-                String::from_utf8(output.stdout).unwrap(),
-                words.join("\0") + "\0"
-            );
+            assert_eq!(String::from_utf8(output.stdout).unwrap(), words.join("\0") + "\0");
         }
     }
 }
