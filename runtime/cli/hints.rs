@@ -12,6 +12,7 @@ use super::failure::{Code, Failure};
 use crate::process::Process;
 
 pub(super) const FORCE_ADVICE: &str = "to move yours to a backup and go ahead";
+const DELETE_ADVICE: &str = "if you no longer want it, delete it yourself";
 
 /// Makes commands that the user can paste, from the one that they typed.
 #[derive(Clone, Copy)]
@@ -46,54 +47,100 @@ impl<'a> Hints<'a> {
     }
 
     pub(super) fn explain(self, error: &Error, root: &Path) -> Failure {
-        let fail = |code| Failure::new(code, error);
-        let retry = |code, advice: &str| fail(code).try_running(advice, self.again(&[]));
-        let look =
-            |code, advice: &str| fail(code).try_running(advice, self.on(root, &["skills", "list"]));
-        match error {
-            Error::Io(cause) => self.explain_io(cause),
-            Error::NotAFolder(_) | Error::BadRoot(_) | Error::NotUnicode(_) => {
-                fail(Code::InvalidSkillsDir).advise("mend that path, or name another folder with `--skills-dir`")
+        let again = |flags| Some(self.again(flags));
+        let list = || Some(self.on(root, &["skills", "list"]));
+        let install = || Some(self.on(root, &["workflow-skills", "--install"]));
+        let recover = |root| Some(self.on(root, &["skills", "recover"]));
+        let (code, advice, command) = match error {
+            Error::Io(cause) => return self.explain_io(cause),
+            Error::Source(cause) => return self.explain_source(cause, root),
+            Error::NotAFolder(_) | Error::BadRoot(_) | Error::NotUnicode(_) => (
+                Code::InvalidSkillsDir,
+                "mend that path, or name another folder with `--skills-dir`",
+                None,
+            ),
+            Error::LockTimeout { .. } => {
+                (Code::LockTimeout, "once that process has ended, try again", again(&[]))
             }
-            Error::LockTimeout { .. } => retry(Code::LockTimeout, "once that process has ended, try again"),
-            Error::Interrupted => retry(Code::Interrupted, "to start again"),
-            Error::Raced(_) | Error::SourceChanged(_) => retry(Code::ConcurrentChange, "once nothing else writes there, try again"),
-            Error::RecoveryPending(root) => fail(Code::RecoveryPending).try_running("to bring it to an end", self.on(root, &["skills", "recover"])),
+            Error::Interrupted => (Code::Interrupted, "to start again", again(&[])),
+            Error::Raced(_) | Error::SourceChanged(_) => {
+                (Code::ConcurrentChange, "once nothing else writes there, try again", again(&[]))
+            }
+            Error::RecoveryPending(root) => {
+                (Code::RecoveryPending, "to bring it to an end", recover(root))
+            }
             Error::RestoreFailed { root, .. } => {
-                fail(Code::RestoreFailed).try_running("mend the cause, then put it back", self.on(root, &["skills", "recover"]))
+                (Code::RestoreFailed, "mend the cause, then put it back", recover(root))
             }
-            Error::Unreadable { cause: FormatError::Newer(_), .. } => fail(Code::NewerFormat).advise("upgrade loopx; the file was not touched"),
-            Error::Unreadable { what: Record::Ledger, .. } if self.installs => {
-                fail(Code::LedgerUnreadable).try_running("mend the file, or set it aside and start a new one", self.again(&["--force"]))
+            Error::Unreadable { cause: FormatError::Newer(_), .. } => {
+                (Code::NewerFormat, "upgrade loopx; the file was not touched", None)
             }
-            Error::Unreadable { what: Record::Ledger, .. } => {
-                fail(Code::LedgerUnreadable).advise("mend the file, or install the skills again with `--force`, which sets it aside")
-            }
+            Error::Unreadable { what: Record::Ledger, .. } if self.installs => (
+                Code::LedgerUnreadable,
+                "mend the file, or set it aside and start a new one",
+                again(&["--force"]),
+            ),
+            Error::Unreadable { what: Record::Ledger, .. } => (
+                Code::LedgerUnreadable,
+                "mend the file, or install the skills again with `--force`, which sets it aside",
+                None,
+            ),
             Error::Unreadable { what: Record::Manifest, .. } => {
-                fail(Code::ManifestUnreadable).try_running("to write a new one", self.on(root, &["workflow-skills", "--install"]))
+                (Code::ManifestUnreadable, "to write a new one", install())
             }
-            Error::Unreadable { what: Record::Journal, .. } => {
-                retry(Code::JournalUnreadable, "the journal's folder holds the skills that were parked; move that folder elsewhere, then")
+            Error::Unreadable { what: Record::Journal, .. } => (
+                Code::JournalUnreadable,
+                "the journal's folder holds the skills that were parked; \
+                 move that folder elsewhere, then",
+                again(&[]),
+            ),
+            Error::NoDataFolder => (Code::NoHome, "set `HOME` or `XDG_DATA_HOME`", None),
+            Error::OtherOrigin { .. } => {
+                (Code::OriginConflict, "to change its origin", again(&["--adopt"]))
             }
-            Error::NoDataFolder => fail(Code::NoHome).advise("set `HOME` or `XDG_DATA_HOME`"),
-            Error::Source(cause) => self.explain_source(cause, root),
-            Error::OtherOrigin { .. } => fail(Code::OriginConflict).try_running("to change its origin", self.again(&["--adopt"])),
-            Error::ReferenceInstall(_) => {
-                fail(Code::ReferenceInstall).try_running("to take it over, keeping a backup and any edits", self.again(&["--adopt"]))
+            Error::ReferenceInstall(_) => (
+                Code::ReferenceInstall,
+                "to take it over, keeping a backup and any edits",
+                again(&["--adopt"]),
+            ),
+            Error::NotInstalled { .. } => (Code::NotInstalled, "to see what is there", list()),
+            Error::Unrecorded(_) => {
+                (Code::PreservedUnmanaged, "record them again first", install())
             }
-            Error::NotInstalled { .. } => look(Code::NotInstalled, "to see what is there"),
-            Error::Unrecorded(_) => fail(Code::PreservedUnmanaged).try_running("record them again first", self.on(root, &["workflow-skills", "--install"])),
-            Error::NotOurs(_) => fail(Code::PreservedUnmanaged).advise("if you no longer want it, delete it yourself"),
-            Error::NothingToRollBack(_) => fail(Code::NothingToRollBack).advise("if you meant another folder, name it with `--skills-dir` or `--global`"),
-            Error::LaterChange(_) => look(Code::LaterChange, "save that change elsewhere and revert it first; to see the edited files"),
-            Error::BackupUnusable(path) if path.exists() => fail(Code::BackupUnusable).advise("take the special or unreadable file out of that backup, or move the backup into place yourself"),
-            Error::PeerPruned(_) | Error::BackupUnusable(_) => fail(Code::BackupUnusable).advise("install the earlier version from its source instead"),
-            Error::Preserved { modified, .. } if modified.is_empty() && !self.installs => fail(Code::PreservedUnmanaged).advise("if you no longer want it, delete it yourself"),
-            Error::Preserved { modified, .. } => {
-                let code = if modified.is_empty() { Code::PreservedUnmanaged } else { Code::PreservedModified };
-                fail(code).try_running(FORCE_ADVICE, self.again(&["--force"]))
+            Error::NotOurs(_) => (Code::PreservedUnmanaged, DELETE_ADVICE, None),
+            Error::NothingToRollBack(_) => (
+                Code::NothingToRollBack,
+                "if you meant another folder, name it with `--skills-dir` or `--global`",
+                None,
+            ),
+            Error::LaterChange(_) => (
+                Code::LaterChange,
+                "save that change elsewhere and revert it first; to see the edited files",
+                list(),
+            ),
+            Error::BackupUnusable(path) if path.exists() => (
+                Code::BackupUnusable,
+                "take the special or unreadable file out of it, or move it into place yourself",
+                None,
+            ),
+            Error::PeerPruned(_) | Error::BackupUnusable(_) => {
+                (Code::BackupUnusable, "install the earlier version from its source instead", None)
             }
-            Error::Drift(_) => fail(Code::Drift).advise("to go back to the source's version, install it again with `--force`; your edits move to a backup"),
+            Error::Preserved { modified, .. } => match (modified.is_empty(), self.installs) {
+                (true, false) => (Code::PreservedUnmanaged, DELETE_ADVICE, None),
+                (true, true) => (Code::PreservedUnmanaged, FORCE_ADVICE, again(&["--force"])),
+                (false, _) => (Code::PreservedModified, FORCE_ADVICE, again(&["--force"])),
+            },
+            Error::Drift(_) => (
+                Code::Drift,
+                "to go back to the source's version, install it again with `--force`; \
+                 your edits move to a backup",
+                None,
+            ),
+        };
+        match command {
+            Some(command) => Failure::new(code, error).try_running(advice, command),
+            None => Failure::new(code, error).advise(advice),
         }
     }
 
@@ -161,6 +208,7 @@ impl<'a> Hints<'a> {
             SourceError::LinkDangles(_)
             | SourceError::LinkLoops(_)
             | SourceError::Special(_)
+            | SourceError::ReservedName(_)
             | SourceError::NotUnicode(_) => {
                 fail.try_running("mend or remove it, then try again", self.again(&[]))
             }

@@ -33,6 +33,8 @@ pub enum SourceError {
     LinkLoops(PathBuf),
     #[error("`{0}` is a special file, not a file or folder")]
     Special(PathBuf),
+    #[error("the name of `{0}` ends as those of loopx's own backups do")]
+    ReservedName(PathBuf),
     #[error("the name of `{0}` is not valid Unicode")]
     NotUnicode(PathBuf),
     #[error("`{path}` is over the limit of {limit}")]
