@@ -33,7 +33,8 @@ pub use disk::{Disk, Op, RealDisk};
 pub use interrupt::Interrupt;
 pub use lock::Lock;
 pub use names::{fold_name, shell_command};
-pub use paths::{UserDirs, find_programs, resolve};
+pub use paths::{UserDirs, find_programs, read_link, resolve};
 pub use sys::{
-    HAS_EXECUTE_BITS, Identity, check_writable, identity, is_executable, is_planted, same_mount,
+    FOLDS_PATH_ORDER, HAS_EXECUTE_BITS, Identity, check_writable, identity, is_executable,
+    is_planted, same_mount,
 };

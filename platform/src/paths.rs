@@ -44,6 +44,12 @@ pub fn find_programs(name: &str, path: &OsStr) -> Vec<PathBuf> {
         .collect()
 }
 
+/// The target of a symlink or junction. On Windows it has no `\\?\` prefix.
+pub fn read_link(path: &Path) -> io::Result<PathBuf> {
+    sys::read_link(path)
+        .map_err(|error| explain(&error, format_args!("read the link `{}`", path.display())))
+}
+
 /// Resolves every link in an absolute path whose last parts need not exist yet. A dangling
 /// link is an error. On Windows the result has no `\\?\` prefix.
 pub fn resolve(path: &Path) -> io::Result<PathBuf> {

@@ -64,7 +64,7 @@ pub(crate) fn exists(path: &Path) -> io::Result<bool> {
 fn classify(path: &Path, file_type: std::fs::FileType, view: View) -> io::Result<Kind> {
     let stands_for_link = || view == View::Parked && path.to_string_lossy().ends_with(LINK_SUFFIX);
     Ok(if file_type.is_symlink() {
-        Kind::Link(fs_err::read_link(path)?)
+        Kind::Link(loopx_platform::read_link(path)?)
     } else if file_type.is_dir() {
         Kind::Folder
     } else if !file_type.is_file() {

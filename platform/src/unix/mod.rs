@@ -20,6 +20,9 @@ use crate::disk::explain;
 /// Whether files say that they are programs.
 pub const HAS_EXECUTE_BITS: bool = true;
 
+/// Whether Python sorts paths without regard to case.
+pub const FOLDS_PATH_ORDER: bool = false;
+
 pub(crate) const HOME_VARIABLE: &str = "HOME";
 pub(crate) const DATA_VARIABLE: &str = "XDG_DATA_HOME";
 pub(crate) const DATA_UNDER_HOME: [&str; 2] = [".local", "share"];
@@ -80,6 +83,10 @@ pub(crate) fn stop_signals() -> [i32; 2] {
 
 pub(crate) fn canonicalize(path: &Path) -> io::Result<PathBuf> {
     dunce::canonicalize(path)
+}
+
+pub(crate) fn read_link(path: &Path) -> io::Result<PathBuf> {
+    fs::read_link(path)
 }
 
 pub(crate) fn create_file(path: &Path, executable: bool) -> io::Result<File> {
