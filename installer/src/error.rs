@@ -35,7 +35,7 @@ pub enum Error {
     #[error("cannot read the {what} `{path}`: {cause}")]
     Unreadable { what: Record, path: PathBuf, cause: FormatError },
     #[error(
-        "a change to several folders needs a data folder for its journal, and there is no home"
+        "a change to several folders needs a data folder for its journal, and none can be written"
     )]
     NoDataFolder,
     #[error(transparent)]

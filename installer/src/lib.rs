@@ -31,6 +31,7 @@
 pub mod bundled;
 mod draft;
 mod duplicates;
+pub mod ego;
 mod engine;
 mod error;
 mod observer;

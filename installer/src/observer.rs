@@ -55,3 +55,10 @@ impl dyn Observer + '_ {
         self.notice(Notice::Warning { message });
     }
 }
+
+/// For work that is not worth a word.
+pub(crate) struct Silent;
+
+impl Observer for Silent {
+    fn notice(&self, _: Notice) {}
+}

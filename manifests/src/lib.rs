@@ -12,6 +12,7 @@
 //! ```
 
 mod digest;
+pub mod ego;
 pub mod journal;
 pub mod ledger;
 mod names;

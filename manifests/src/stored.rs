@@ -49,11 +49,15 @@ pub trait Stored: Serialize + DeserializeOwned {
 
     /// Two-space JSON with a final newline.
     fn render(&self) -> Vec<u8> {
-        let mut bytes = serde_json::to_vec_pretty(self)
-            .expect("stored formats hold only Unicode and string keys");
-        bytes.push(b'\n');
-        bytes
+        pretty(self)
     }
+}
+
+pub(crate) fn pretty(value: &impl Serialize) -> Vec<u8> {
+    let mut bytes =
+        serde_json::to_vec_pretty(value).expect("stored formats hold only Unicode and string keys");
+    bytes.push(b'\n');
+    bytes
 }
 
 fn diagnose(bytes: &[u8], error: &serde_json::Error) -> FormatError {

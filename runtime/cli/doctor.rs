@@ -5,11 +5,12 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
 use loopx_installer::bundled::{self, Readback, Request};
-use loopx_installer::{Error, Permit, Root, duplicate_names, skills};
+use loopx_installer::{Error, Permit, Root, duplicate_names, ego, skills};
 use loopx_manifests::HostSurface;
 use loopx_manifests::readback::Owner;
 use serde::Serialize;
 
+use super::ego_view::EgoView;
 use super::failure::{Code, Failure};
 use super::hints::Hints;
 use super::output::{BAD, GOOD, Page, Reply, Report, WARN, ticked};
@@ -70,6 +71,7 @@ struct Diagnosis {
     /// The first fix among the checks.
     fix: Option<String>,
     skill_readback: Readback,
+    ego_browser: Option<EgoView>,
 }
 
 #[derive(Debug, Serialize)]
@@ -90,6 +92,7 @@ enum CheckId {
     UnfinishedTransaction,
     LedgerReadable,
     HostSkillInstallationReadback,
+    EgoBrowserSkill,
     DuplicateSkillNames,
     LauncherOnPath,
 }
@@ -127,18 +130,20 @@ pub(super) fn run(context: &Context<'_>, arguments: &Arguments) -> Reply {
 fn diagnose(context: &Context<'_>, arguments: &Arguments) -> Result<Diagnosis, Failure> {
     let process = context.process;
     let hints = Hints::new(process, false);
-    let path = roots::named_root(process, arguments.skills_dir.as_deref())
-        .map(Path::to_owned)
-        .or_else(|| default_root(process, arguments.agent_type));
+    let named = roots::named_root(process, arguments.skills_dir.as_deref());
+    let path = named.map(Path::to_owned).or_else(|| default_root(process, arguments.agent_type));
     let root = path.map(|path| roots::open(process, Some(&path))).transpose()?;
-    let (skill_readback, delivery) = if let Some(root) = &root {
-        delivery(context, root, arguments.agent_type, hints)
+    let (skill_readback, delivery, ego_browser) = if let Some(root) = &root {
+        let is_default =
+            named.is_none() && roots::codex_roots(process).default_root() == Some(root.path());
+        let scope = roots::ego_scope(process, root, !is_default);
+        delivery(context, root, scope.as_ref(), arguments.agent_type, hints)
             .map_err(|error| hints.explain(&error, root.path()))?
     } else {
         let readback = Readback::unconfigured(&BUILD);
         let failure = Failure::new(Code::SkillsDirNotConfigured, &readback.reason)
             .advise("set `LOOPX_SKILLS_DIR`, or pass `--skills-dir`");
-        (readback, Err(failure))
+        (readback, Err(failure), None)
     };
     let scanned =
         root.map(|root| scanned_together(process, arguments.agent_type, root)).unwrap_or_default();
@@ -148,7 +153,7 @@ fn diagnose(context: &Context<'_>, arguments: &Arguments) -> Result<Diagnosis, F
             .try_for_each(|root| check(root).map_err(|error| hints.explain(&error, root.path())))
             .map(|()| passed.to_owned())
     };
-    let checks = vec![
+    let mut checks = vec![
         Check::new(
             CheckId::UnfinishedTransaction,
             in_each(skills::check_settled, "no change is unfinished"),
@@ -158,6 +163,13 @@ fn diagnose(context: &Context<'_>, arguments: &Arguments) -> Result<Diagnosis, F
         Check::new(CheckId::DuplicateSkillNames, duplicates(&scanned)),
         Check::new(CheckId::LauncherOnPath, launcher(process)),
     ];
+    if let Some(ego) =
+        ego_browser.as_ref().filter(|ego| ego.report.status != ego::Status::NotInstalled)
+    {
+        let verdict =
+            if ego.report.ready { Ok(ego.report.reason.clone()) } else { Err(ego.complaint()) };
+        checks.push(Check::new(CheckId::EgoBrowserSkill, verdict));
+    }
     let fix = checks.iter().find_map(|check| check.fix.clone());
     Ok(Diagnosis {
         version: BUILD.version,
@@ -165,6 +177,7 @@ fn diagnose(context: &Context<'_>, arguments: &Arguments) -> Result<Diagnosis, F
         checks,
         fix,
         skill_readback,
+        ego_browser,
     })
 }
 
@@ -217,9 +230,10 @@ type Verdict = Result<String, Failure>;
 fn delivery(
     context: &Context<'_>,
     root: &Root,
+    ego: Option<&ego::Scope>,
     agent: Option<AgentType>,
     hints: Hints<'_>,
-) -> Result<(Readback, Verdict), Error> {
+) -> Result<(Readback, Verdict, Option<EgoView>), Error> {
     let host_surface = match agent {
         Some(AgentType::ArkManagedAgent) => Some(Some(HostSurface::ArkManagedAgent)),
         Some(AgentType::DeepseekHarnessNative) => Some(Some(HostSurface::DeepseekHarnessNative)),
@@ -229,6 +243,7 @@ fn delivery(
         build: &BUILD,
         root,
         alternate: None,
+        ego,
         owner: Owner::Cli,
         permit: Permit::default(),
         cli_bin: None,
@@ -243,7 +258,7 @@ fn delivery(
         failure.error = detail;
         Err(failure)
     };
-    Ok((inspection.readback, verdict))
+    Ok((inspection.readback, verdict, Some(EgoView::new(inspection.ego, &request, hints))))
 }
 
 fn duplicates(scanned: &[Root]) -> Verdict {

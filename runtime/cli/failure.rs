@@ -16,6 +16,7 @@ pub(super) enum Code {
     ConcurrentChange,
     DiskFull,
     Drift,
+    EgoSkill,
     InstallRequired,
     Interrupted,
     InvalidSkillsDir,

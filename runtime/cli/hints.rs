@@ -3,6 +3,7 @@
 use std::io::{self, ErrorKind};
 use std::path::Path;
 
+use loopx_installer::bundled::Request;
 use loopx_installer::skills::{ListedOrigin, Listing};
 use loopx_installer::{Error, Limit, Record, SourceError};
 use loopx_manifests::FormatError;
@@ -13,6 +14,16 @@ use crate::process::Process;
 
 pub(super) const FORCE_ADVICE: &str = "to move yours to a backup and go ahead";
 const DELETE_ADVICE: &str = "if you no longer want it, delete it yourself";
+
+/// Names the root of `request`, unless that would put Ego's personal entry out of scope.
+pub(super) fn root_words<'a>(request: &Request<'a>) -> Vec<&'a str> {
+    let root = request
+        .root
+        .path()
+        .to_str()
+        .filter(|_| request.ego.is_none_or(|scope| scope.root() == request.root));
+    root.into_iter().flat_map(|root| ["--skills-dir", root]).collect()
+}
 
 /// Makes commands that the user can paste, from the one that they typed.
 #[derive(Clone, Copy)]
@@ -36,14 +47,24 @@ impl<'a> Hints<'a> {
         shell_command(words)
     }
 
-    /// Another command, on `root`.
-    pub(super) fn on(self, root: &Path, words: &[&str]) -> String {
+    /// Another command.
+    pub(super) fn command(self, words: &[&str]) -> String {
         let program = self
             .process
             .arguments
             .first()
             .map_or("loopx".into(), |program| program.to_string_lossy());
-        shell_command([&[&*program], words, &["--skills-dir", &root.to_string_lossy()]].concat())
+        shell_command([&[&*program], words].concat())
+    }
+
+    /// Another command, on `root`.
+    pub(super) fn on(self, root: &Path, words: &[&str]) -> String {
+        self.command(&[words, &["--skills-dir", &root.to_string_lossy()]].concat())
+    }
+
+    /// Another command that reaches what `request` does.
+    pub(super) fn about(self, request: &Request<'_>, words: &[&str]) -> String {
+        self.command(&[words, &root_words(request)].concat())
     }
 
     pub(super) fn explain(self, error: &Error, root: &Path) -> Failure {
@@ -165,7 +186,7 @@ impl<'a> Hints<'a> {
                 }
                 self.on(root, &words)
             }
-            Some(ListedOrigin::Reference) | None => return Some(failure),
+            Some(ListedOrigin::Reference | ListedOrigin::Ego) | None => return Some(failure),
         };
         Some(failure.try_running(
             "to install the source's version, and move any edits to a backup",

@@ -5,6 +5,7 @@ mod console;
 mod doctor;
 #[cfg(test)]
 mod documented;
+mod ego_view;
 mod failure;
 mod hints;
 mod output;

@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use loopx_installer::Root;
 use loopx_installer::bundled::CodexRoots;
+use loopx_installer::{Root, ego};
 
 use super::failure::{Code, Failure};
 use super::hints::Hints;
@@ -45,4 +45,9 @@ pub(super) fn open(process: &Process, path: Option<&Path>) -> Result<Root, Failu
         Failure::new(Code::InvalidSkillsDir, error).advise("give `--skills-dir` an absolute path")
     })?;
     Root::new(&path).map_err(|error| Hints::new(process, false).explain(&error, &path))
+}
+
+/// `named` says that the flag or the environment gave `root`.
+pub(super) fn ego_scope(process: &Process, root: &Root, named: bool) -> Option<ego::Scope> {
+    Some(ego::Scope::new(process.dirs.home.as_ref()?, &codex_roots(process), root, named))
 }

@@ -102,6 +102,7 @@ impl Report for Listing {
             let origin = match &skill.origin {
                 Some(ListedOrigin::Bundled) => "bundled with loopx".into(),
                 Some(ListedOrigin::Folder { source, .. }) => source.display().to_string(),
+                Some(ListedOrigin::Ego) => "Ego's, with the LoopX policy".into(),
                 Some(ListedOrigin::Reference) => "installed by the Python LoopX".into(),
                 None => "not installed by loopx".into(),
             };

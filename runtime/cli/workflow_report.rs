@@ -11,6 +11,8 @@ use loopx_manifests::{CliName, HostSurface, SkillId};
 use loopx_platform::shell_command;
 use serde::Serialize;
 
+use super::ego_view::EgoView;
+use super::hints::root_words;
 use super::output::{GOOD, INFO, Page, Report, ticked};
 use super::skill_lines::{show_changes, show_summary};
 
@@ -37,6 +39,9 @@ pub(super) struct WorkflowReport {
     entry: Option<Entry>,
     #[serde(skip_serializing_if = "Option::is_none")]
     skill_reconciliation: Option<Reconciliation>,
+    ego_browser: Option<EgoView>,
+    #[serde(skip)]
+    ego_is_the_error: bool,
     skills: Vec<SkillReport>,
     kept: Vec<Kept>,
 }
@@ -96,9 +101,7 @@ pub(super) fn install_words<'a>(request: &'a Request<'_>) -> Vec<&'a str> {
 
 fn command(request: &Request<'_>, cli_bin: Option<&CliName>, words: &[&str]) -> String {
     let program = cli_bin.or(request.cli_bin.as_ref()).map_or("loopx", CliName::as_str);
-    shell_command(
-        [&[program], words, &["--skills-dir", &request.root.path().to_string_lossy()]].concat(),
-    )
+    shell_command([&[program], words, &root_words(request)].concat())
 }
 
 impl WorkflowReport {
@@ -119,6 +122,8 @@ impl WorkflowReport {
             detail: None,
             entry: None,
             skill_reconciliation: None,
+            ego_browser: None,
+            ego_is_the_error: false,
             skills: Vec::new(),
             kept: Vec::new(),
         }
@@ -151,7 +156,11 @@ impl WorkflowReport {
         if outcome.dry_run {
             return Self::of_inspection(
                 request,
-                Inspection { readback: installed.readback.clone(), preview: Ok(installed) },
+                Inspection {
+                    readback: installed.readback.clone(),
+                    ego: installed.ego.clone(),
+                    preview: Ok(installed),
+                },
                 None,
             );
         }
@@ -176,7 +185,7 @@ impl WorkflowReport {
 
     pub(super) fn of_uninstall(request: &Request<'_>, outcome: Outcome<Uninstalled>) -> Self {
         let problem = outcome.report.problem();
-        let Uninstalled { before, skills } = outcome.report;
+        let Uninstalled { before, skills, .. } = outcome.report;
         let named = |wanted: fn(Status) -> bool| {
             skills
                 .iter()
@@ -201,6 +210,10 @@ impl WorkflowReport {
             kept: outcome.kept,
             ..Self::new(request, operation)
         }
+    }
+
+    pub(super) fn with_ego(self, ego: EgoView, ego_is_the_error: bool) -> Self {
+        Self { ego_browser: Some(ego), ego_is_the_error, ..self }
     }
 
     fn with(self, installed: Installed) -> Self {
@@ -230,6 +243,9 @@ impl Report for WorkflowReport {
             {
                 page.labelled(GOOD, word, format_args!(" {id} from {}", ticked(alternate)));
             }
+        }
+        if let Some(ego) = &self.ego_browser {
+            ego.show(page, self.ego_is_the_error);
         }
         let Detail::Inspected { before, install_required, hint, .. } = detail else {
             return show_summary(page, &self.skills_dir, &self.skills, &self.kept);

@@ -4,11 +4,12 @@ use std::path::PathBuf;
 
 use clap::Args;
 use loopx_installer::bundled::{self, Inspection, Installed, Request};
-use loopx_installer::{Error, Notice, Observer};
+use loopx_installer::{Error, Notice, Observer, ego};
 use loopx_manifests::readback::Owner;
 use loopx_manifests::{CliName, FormatError, HostSurface, InvalidName};
 
 use super::args::{PermitFlags, Preview};
+use super::ego_view::EgoView;
 use super::failure::{Code, Failure};
 use super::hints::Hints;
 use super::output::{Reply, ticked};
@@ -83,10 +84,12 @@ fn prepare(context: &Context<'_>, arguments: &Arguments) -> Result<Reply, Failur
     }
     let root = roots::open(process, named.or_else(|| codex.default_root()))?;
     let alternate = codex.alternate(&root);
+    let scope = roots::ego_scope(process, &root, named.is_some());
     let request = Request {
         build: &BUILD,
         root: &root,
         alternate: alternate.as_ref(),
+        ego: scope.as_ref(),
         owner: Owner::Cli,
         permit: arguments.permit.into(),
         cli_bin: arguments.cli_bin.clone(),
@@ -102,8 +105,11 @@ fn prepare(context: &Context<'_>, arguments: &Arguments) -> Result<Reply, Failur
         Arguments { check, .. } => inspect(context, &request, *check, hints),
     };
     Ok(reply.unwrap_or_else(|error| {
+        let ego = ego::Report::of_failed_restore(&error)
+            .unwrap_or_else(|| ego::inspect(&context.engine(true), &request));
+        let report = WorkflowReport::new(&request, arguments.operation());
         Reply::new(
-            WorkflowReport::new(&request, arguments.operation()),
+            report.with_ego(EgoView::new(ego, &request, hints), false),
             Some(hints.explain(&error, root.path())),
         )
     }))
@@ -154,7 +160,8 @@ fn install(
         context.console.notice(Notice::Warning { message });
     }
     let failure = outcome.report.problem().map(|error| hints.explain(&error, request.root.path()));
-    Ok(Reply::new(WorkflowReport::of_install(request, outcome), failure))
+    let ego = EgoView::new(outcome.report.ego.clone(), request, hints);
+    Ok(reply(WorkflowReport::of_install(request, outcome), ego, failure))
 }
 
 fn uninstall(
@@ -165,7 +172,8 @@ fn uninstall(
 ) -> Result<Reply, Error> {
     let outcome = bundled::uninstall(&context.engine(dry_run), request)?;
     let failure = outcome.report.problem().map(|error| hints.explain(&error, request.root.path()));
-    Ok(Reply::new(WorkflowReport::of_uninstall(request, outcome), failure))
+    let ego = EgoView::new(outcome.report.ego.clone(), request, hints);
+    Ok(reply(WorkflowReport::of_uninstall(request, outcome), ego, failure))
 }
 
 fn inspect(
@@ -183,12 +191,19 @@ fn inspect(
         context.console.notice(Notice::Warning { message: refusal.to_string() });
     }
     let next = inspection.need().map(|need| next_step(&need, &inspection, request, hints));
+    let ego = EgoView::new(inspection.ego.clone(), request, hints);
     let report = WorkflowReport::of_inspection(
         request,
         inspection,
         next.as_ref().filter(|_| !check).and_then(|next| next.hint.clone()),
     );
-    Ok(Reply::new(report, next.filter(|_| check)))
+    Ok(reply(report, ego, next.filter(|_| check)))
+}
+
+/// A fault on Ego's side fails a run that nothing else does.
+fn reply(report: WorkflowReport, ego: EgoView, failure: Option<Failure>) -> Reply {
+    let ego_failure = ego.failure().filter(|_| failure.is_none());
+    Reply::new(report.with_ego(ego, ego_failure.is_some()), failure.or(ego_failure))
 }
 
 /// The install that would make the root ready, with the permits that it needs.
@@ -217,5 +232,5 @@ pub(super) fn next_step(
     let mut words = install_words(request);
     words.extend(permit);
     Failure::new(Code::InstallRequired, format_args!("an install is required: {need}"))
-        .try_running(advice, hints.on(root.path(), &words))
+        .try_running(advice, hints.about(request, &words))
 }

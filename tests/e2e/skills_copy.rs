@@ -225,3 +225,11 @@ mod unix {
         );
     }
 }
+
+#[test]
+fn a_file_that_a_rollback_could_take_for_a_hidden_link_refuses_the_run() {
+    let home = Home::new();
+    home.skill("pack/tea", "1");
+    home.write("pack/tea/key.loopx-link", "../../secret");
+    assert!(home.refuses("add pack", "invalid_source").contains("`~/pack/tea/key.loopx-link`"));
+}

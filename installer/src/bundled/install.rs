@@ -11,9 +11,9 @@ use serde::Serialize;
 use super::readback::{self, Readback};
 use super::{Build, ENTRY_SKILL, Reconciliation, reconcile};
 use crate::draft::{Draft, ManifestPlan};
-use crate::engine::Plan;
+use crate::engine::{Plan, Setback};
 use crate::state::RootState;
-use crate::{Engine, Error, Outcome, Permit, Result, Root, SkillReport, Status, report};
+use crate::{Engine, Error, Outcome, Permit, Result, Root, SkillReport, Status, ego, report};
 
 #[derive(Clone, Debug)]
 pub struct Request<'a> {
@@ -21,6 +21,8 @@ pub struct Request<'a> {
     pub root: &'a Root,
     /// The other root that Codex scans, where `root` is one of its two.
     pub alternate: Option<&'a Root>,
+    /// Where to look for Ego's skill. `None` leaves it alone.
+    pub ego: Option<&'a ego::Scope>,
     pub owner: Owner,
     pub permit: Permit,
     /// `None` keeps what the last install used.
@@ -38,6 +40,7 @@ pub struct Installed {
     pub readback: Readback,
     /// Whether the plan changes anything in the root.
     pub had_work: bool,
+    pub ego: ego::Report,
 }
 
 /// The generated skill.
@@ -74,19 +77,16 @@ impl Installed {
 }
 
 pub fn install(engine: &Engine<'_>, request: &Request<'_>) -> Result<Outcome<Installed>> {
-    let roots: Vec<_> =
-        [Some(request.root), request.alternate.filter(|root| reconcile::is_open(root))]
-            .into_iter()
-            .flatten()
-            .collect();
-    engine.run_then(
-        &roots,
-        || plan(engine, request),
-        |(settings, skills, reconciliation, had_work)| {
-            let readback = readback::readback(request.build, request.root)?;
-            Ok(Installed { settings, skills, reconciliation, readback, had_work })
-        },
-    )
+    let ego_roots = request.ego.map(ego::Scope::roots).unwrap_or_default();
+    let others =
+        request.alternate.into_iter().chain(&ego_roots).filter(|root| reconcile::is_open(root));
+    let roots: Vec<_> = others.chain([request.root]).collect();
+    let read_back = |(settings, skills, reconciliation, had_work, ego): Planned| {
+        let readback = readback::readback(request.build, request.root)?;
+        let ego = ego::confirm(engine, request, ego);
+        Ok(Installed { settings, skills, reconciliation, readback, had_work, ego })
+    };
+    engine.run_then(&roots, |setbacks| plan(engine, request, setbacks), read_back)
 }
 
 #[derive(Debug)]
@@ -94,6 +94,7 @@ pub struct Inspection {
     pub readback: Readback,
     /// What an install would do, or why it would be refused.
     pub preview: Result<Installed>,
+    pub ego: ego::Report,
 }
 
 impl Inspection {
@@ -105,6 +106,7 @@ impl Inspection {
             Ok(preview) if preview.had_work || preview.problem().is_some() => {
                 Some("what is installed differs from what this run would write".into())
             }
+            Ok(_) if self.ego.status == ego::Status::WouldRefresh => Some(self.ego.reason.clone()),
             Ok(preview) if preview.reconciliation.would_retire.is_empty() => None,
             Ok(_) => Some("Codex would list the bundled skills twice".into()),
         }
@@ -115,16 +117,20 @@ impl Inspection {
 pub fn inspect(engine: &Engine<'_>, request: &Request<'_>) -> Result<Inspection> {
     let preview =
         install(&Engine { dry_run: true, ..*engine }, request).map(|outcome| outcome.report);
-    let readback = match &preview {
-        Ok(preview) => preview.readback.clone(),
-        Err(_) => readback::readback(request.build, request.root)?,
+    let (readback, ego) = match &preview {
+        Ok(preview) => (preview.readback.clone(), preview.ego.clone()),
+        Err(_) => (readback::readback(request.build, request.root)?, ego::inspect(engine, request)),
     };
-    Ok(Inspection { readback, preview })
+    Ok(Inspection { readback, preview, ego })
 }
 
-type Planned = (EntrySettings, Vec<SkillReport>, Reconciliation, bool);
+type Planned = (EntrySettings, Vec<SkillReport>, Reconciliation, bool, ego::Report);
 
-fn plan(engine: &Engine<'_>, request: &Request<'_>) -> Result<(Plan, Planned)> {
+fn plan(
+    engine: &Engine<'_>,
+    request: &Request<'_>,
+    setbacks: &[Setback],
+) -> Result<(Plan, Planned)> {
     let Request { build, root, alternate, permit, .. } = *request;
     let state = RootState::read(root)?;
     let mut draft = Draft::new(&state, permit, engine.dry_run)?;
@@ -156,8 +162,9 @@ fn plan(engine: &Engine<'_>, request: &Request<'_>) -> Result<(Plan, Planned)> {
     let (part, skills) = draft.finish(ManifestPlan::Replace(Box::new(manifest)))?;
     let had_work = !part.changes.is_empty();
     let (retirement, reconciliation) = reconcile::plan(engine, root, alternate, &skills);
-    let plan = Plan::new(Action::Install, [part].into_iter().chain(retirement));
-    Ok((plan, (settings, skills, reconciliation, had_work)))
+    let parts = [part].into_iter().chain(retirement).collect();
+    let (plan, ego) = ego::join(engine, request, Action::Install, parts, setbacks);
+    Ok((plan, (settings, skills, reconciliation, had_work, ego)))
 }
 
 /// What was asked for, else what is remembered. Skills that move from the alternate root bring

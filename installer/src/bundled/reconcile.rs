@@ -1,7 +1,7 @@
 //! Retiring our copies from the other root that Codex scans, so that it lists each skill once.
 
 use std::io::ErrorKind;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use loopx_manifests::readback::Manifest;
 use loopx_manifests::{SkillId, Stored};
@@ -35,7 +35,7 @@ pub(super) fn plan(
     installed: &[SkillReport],
 ) -> (Option<RootPlan>, Reconciliation) {
     let (part, retired) = alternate
-        .filter(|alternate| is_open(alternate) && engine.data_dir.is_some_and(can_hold_files))
+        .filter(|alternate| is_open(alternate) && engine.can_span_roots())
         .and_then(|alternate| retire(target, alternate, installed).ok())
         .unzip();
     let retired = retired.unwrap_or_default();
@@ -75,12 +75,6 @@ pub(super) fn plan(
 /// since another run may be about to install there.
 pub(super) fn is_open(alternate: &Root) -> bool {
     check_writable(alternate.real()).err().is_none_or(|error| error.kind() == ErrorKind::NotFound)
-}
-
-/// Whether `folder` is writable, or can be created.
-fn can_hold_files(folder: &Path) -> bool {
-    let nearest = folder.ancestors().find(|above| above.exists());
-    nearest.is_some_and(|above| above.is_dir() && check_writable(above).is_ok())
 }
 
 fn retire(

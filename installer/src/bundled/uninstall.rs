@@ -4,17 +4,18 @@ use std::collections::BTreeSet;
 
 use loopx_manifests::journal::Action;
 
-use super::Request;
 use super::readback::{self, Readback};
+use super::{Request, reconcile};
 use crate::draft::{Draft, ManifestPlan};
-use crate::engine::Plan;
+use crate::engine::Setback;
 use crate::state::RootState;
-use crate::{Engine, Error, Outcome, Result, SkillReport, report};
+use crate::{Engine, Error, Outcome, Result, SkillReport, ego, report};
 
 #[derive(Clone, Debug)]
 pub struct Uninstalled {
     pub before: Readback,
     pub skills: Vec<SkillReport>,
+    pub ego: ego::Report,
 }
 
 impl Uninstalled {
@@ -27,7 +28,10 @@ impl Uninstalled {
 /// Skills from other origins stay.
 pub fn uninstall(engine: &Engine<'_>, request: &Request<'_>) -> Result<Outcome<Uninstalled>> {
     let Request { build, root, permit, .. } = *request;
-    engine.run(&[root], || {
+    let ego_roots = request.ego.map(ego::Scope::roots).unwrap_or_default();
+    let roots: Vec<_> =
+        ego_roots.iter().filter(|root| reconcile::is_open(root)).chain([root]).collect();
+    let planner = |setbacks: &[Setback]| {
         let state = RootState::read(root)?;
         // Without a ledger nothing is known to be ours, so `--force` cannot help here.
         state.ledger.get()?;
@@ -54,9 +58,8 @@ pub fn uninstall(engine: &Engine<'_>, request: &Request<'_>) -> Result<Outcome<U
         }
         state.examine_all(&ids)?.into_iter().try_for_each(|entry| draft.remove(entry))?;
         let (part, skills) = draft.finish(manifest)?;
-        Ok((
-            Plan::new(Action::Uninstall, [part]),
-            Uninstalled { before: readback::readback(build, root)?, skills },
-        ))
-    })
+        let (plan, ego) = ego::join(engine, request, Action::Uninstall, vec![part], setbacks);
+        Ok((plan, Uninstalled { before: readback::readback(build, root)?, skills, ego }))
+    };
+    engine.run_then(&roots, planner, Ok)
 }

@@ -240,6 +240,14 @@ impl History {
         self.require_settled().is_err()
     }
 
+    /// Where an unfinished transaction has parked the entry `name`, if it has.
+    pub(crate) fn pending_original(&self, name: &EntryName) -> Option<PathBuf> {
+        let pending = self.0.iter().filter(|generation| generation.state == State::Pending);
+        pending
+            .map(|generation| generation.parked(name))
+            .find(|path| walk::exists(path).unwrap_or(false))
+    }
+
     pub(crate) fn require_settled(&self) -> Result<()> {
         match self.0.iter().find(|generation| generation.state == State::Pending) {
             Some(pending) => Err(Error::RecoveryPending(pending.root.path().to_owned())),

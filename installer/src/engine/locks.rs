@@ -73,20 +73,25 @@ impl<'a> Locks<'a> {
         for (root, slot) in &mut self.slots {
             let path = root.real().join(FILE_NAME);
             slot.lock = wait_for(self.engine, &path)?;
-            while slot.required && slot.lock.is_none() {
+            if slot.required && slot.lock.is_none() {
                 self.engine.create_folders(root.real(), &mut self.created)?;
-                match self.engine.disk.apply(Op::Write {
-                    path: &path,
-                    bytes: &[],
-                    executable: false,
-                }) {
-                    Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
-                    result => result?,
-                }
-                slot.lock = wait_for(self.engine, &path)?;
+                slot.lock = Some(take_file(self.engine, &path)?);
             }
         }
         Ok(())
+    }
+}
+
+/// Locks a file, which it creates if need be.
+pub(super) fn take_file(engine: &Engine<'_>, path: &Path) -> Result<Lock> {
+    loop {
+        if let Some(lock) = wait_for(engine, path)? {
+            return Ok(lock);
+        }
+        match engine.disk.apply(Op::Write { path, bytes: &[], executable: false }) {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
+            result => result?,
+        }
     }
 }
 

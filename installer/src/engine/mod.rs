@@ -27,7 +27,7 @@ use serde::Serialize;
 
 pub(crate) use generation::{Generation, History};
 use locks::Locks;
-pub(crate) use plan::{Change, Plan, RootPlan};
+pub(crate) use plan::{Change, Guard, Plan, RootPlan, Setback};
 pub use retention::{GenerationReport, GenerationStatus};
 pub(crate) use shared::Shared;
 pub(crate) use work::WORK_FOLDER;
@@ -92,27 +92,28 @@ impl<'a> Engine<'a> {
         roots: &[&Root],
         planner: impl Fn() -> Result<(Plan, T)>,
     ) -> Result<Outcome<T>> {
-        self.run_then(roots, planner, Ok)
+        self.run_then(roots, |_| planner(), Ok)
     }
 
-    /// Like [`Self::run`], and `read_back` sees the result before another writer can change it.
+    /// Like [`Self::run`]. The planner hears of the setbacks at its dispensable entries, and
+    /// `read_back` sees the result before another writer can change it.
     pub(crate) fn run_then<T, U>(
         &self,
         roots: &[&Root],
-        planner: impl Fn() -> Result<(Plan, T)>,
+        planner: impl Fn(&[Setback]) -> Result<(Plan, T)>,
         read_back: impl FnOnce(T) -> Result<U>,
     ) -> Result<Outcome<U>> {
         let outcome =
             |changed, report, kept| Outcome { changed, dry_run: self.dry_run, report, kept };
         if self.dry_run {
             roots.iter().try_for_each(|root| History::of(root)?.require_settled())?;
-            return outcome(false, planner()?.1, Vec::new()).map(read_back);
+            return outcome(false, planner(&[])?.1, Vec::new()).map(read_back);
         }
         let mut locks = Locks::new(self, roots);
-        let (mut recovered, mut raced) = (false, Vec::new());
+        let (mut recovered, mut raced, mut setbacks) = (false, Vec::new(), Vec::new());
         loop {
             recovered |= self.lock_and_recover(&mut locks)?;
-            let attempt = planner();
+            let attempt = planner(&setbacks);
             if locks.first_writer_arrived() {
                 continue;
             }
@@ -128,9 +129,20 @@ impl<'a> Engine<'a> {
             if let Some(path) = plan.displaced().find(|path| raced.contains(path)) {
                 return Err(Error::Raced(path));
             }
+            let _others = plan
+                .locks
+                .iter()
+                .map(|path| locks::take_file(self, path))
+                .collect::<Result<Vec<_>>>()?;
             match self.interrupt.deferring(|| transaction::run(self, &plan, locks.created())) {
-                Err(Error::Raced(path)) if raced.len() < REPLANS => raced.push(path),
-                result => return outcome(true, report, result?).map(read_back),
+                Ok(kept) => return outcome(true, report, kept).map(read_back),
+                Err(setback) if setbacks.len() < REPLANS && plan.can_do_without(&setback) => {
+                    setbacks.push(setback)
+                }
+                Err(Setback { error: Error::Raced(path), .. }) if raced.len() < REPLANS => {
+                    raced.push(path)
+                }
+                Err(Setback { error, .. }) => return Err(error),
             }
         }
     }
@@ -156,6 +168,13 @@ impl<'a> Engine<'a> {
                 return recovery::settle(self, &untidy, recovery::Occasion::Startup);
             }
         }
+    }
+
+    /// Whether there is a place for the journal of a transaction over several roots.
+    pub(crate) fn can_span_roots(&self) -> bool {
+        let nearest =
+            self.data_dir.and_then(|folder| folder.ancestors().find(|above| above.exists()));
+        nearest.is_some_and(|above| above.is_dir() && loopx_platform::check_writable(above).is_ok())
     }
 
     fn check_interrupt(&self) -> Result<()> {

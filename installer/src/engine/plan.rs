@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use loopx_manifests::EntryName;
 use loopx_manifests::journal::Action;
 
-use crate::Root;
 use crate::tree::{Content, Seen};
+use crate::{Error, Result, Root};
 
 /// One entry going from what was seen to what is wanted.
 #[derive(Debug)]
@@ -32,12 +32,48 @@ impl RootPlan {
     pub(crate) fn path(&self, change: &Change) -> PathBuf {
         self.root.path().join(change.name.as_str())
     }
+
+    pub(super) fn real_path(&self, change: &Change) -> PathBuf {
+        self.root.real().join(change.name.as_str())
+    }
 }
 
+/// Something that a plan relies on and does not change. It is checked whenever the entries are.
+pub(crate) struct Guard {
+    /// The real path that a failure is put down to.
+    pub(crate) entry: PathBuf,
+    pub(crate) check: Box<dyn Fn() -> Result<()> + Sync>,
+}
+
+/// Why an attempt failed, and was undone.
 #[derive(Debug)]
+pub(crate) struct Setback {
+    pub(crate) error: Error,
+    /// The real path of the entry that it concerns, if only one.
+    pub(crate) entry: Option<PathBuf>,
+}
+
+impl Setback {
+    pub(super) fn at<E: Into<Error>>(entry: PathBuf) -> impl FnOnce(E) -> Self {
+        |error| Self { error: error.into(), entry: Some(entry) }
+    }
+}
+
+impl<E: Into<Error>> From<E> for Setback {
+    fn from(error: E) -> Self {
+        Self { error: error.into(), entry: None }
+    }
+}
+
 pub(crate) struct Plan {
     pub(crate) action: Action,
     pub(crate) roots: Vec<RootPlan>,
+    pub(crate) guards: Vec<Guard>,
+    /// Other programs' lock files, to hold during the transaction.
+    pub(crate) locks: Vec<PathBuf>,
+    /// The real paths of entries that the planner can do without. After a setback at one of
+    /// them it is asked again.
+    pub(crate) dispensable: Vec<PathBuf>,
 }
 
 impl Plan {
@@ -51,7 +87,12 @@ impl Plan {
                 None => roots.push(part),
             }
         }
-        Self { action, roots }
+        Self { action, roots, guards: Vec::new(), locks: Vec::new(), dispensable: Vec::new() }
+    }
+
+    pub(super) fn can_do_without(&self, setback: &Setback) -> bool {
+        !matches!(setback.error, Error::Interrupted)
+            && setback.entry.as_ref().is_some_and(|entry| self.dispensable.contains(entry))
     }
 
     /// The entries whose content would be set aside rather than replaced.

@@ -21,6 +21,9 @@ pub(super) fn stage(engine: &Engine<'_>, content: &Content, to: &Path) -> Result
     let dirty = match content {
         Content::Tree(tree) => write_tree(engine, tree, to)?,
         Content::File(file) => vec![write_file(engine, file, to.to_owned())?],
+        Content::Link(target) => {
+            engine.disk.apply(Op::Link { target, path: to }).map(|()| Vec::new())?
+        }
         Content::CopyOf(backup, view) => copy_backup(engine, backup, *view, to)?,
     };
     let found = Found::at(to, View::Live)?;

@@ -16,11 +16,11 @@ use std::path::PathBuf;
 
 use loopx_manifests::Stored;
 use loopx_manifests::journal::{Journal, Step};
-use loopx_platform::Op;
+use loopx_platform::{Op, check_writable};
 
 use super::generation::State;
 use super::recovery::{self, Occasion};
-use super::{Engine, Generation, Plan, RootPlan, Shared, moves, retention, stage};
+use super::{Engine, Generation, Plan, RootPlan, Setback, Shared, moves, retention, stage};
 use crate::tree::walk::View;
 use crate::tree::{Content, Found, Seen};
 use crate::{Error, Kept, Phase, Result, parallel};
@@ -35,21 +35,12 @@ struct Transaction<'a> {
 }
 
 /// The caller holds the locks. `dirty` lists folders that must be flushed along with ours.
-pub(super) fn run(engine: &Engine<'_>, plan: &Plan, dirty: &[PathBuf]) -> Result<Vec<Kept>> {
-    for part in &plan.roots {
-        loopx_platform::check_writable(part.root.real())?;
-        // Moving a folder to another parent writes to the folder itself.
-        for change in
-            part.changes.iter().filter(|change| matches!(change.seen.found, Found::Tree(_)))
-        {
-            match loopx_platform::check_writable(&part.path(change)) {
-                Err(error) if error.kind() == ErrorKind::PermissionDenied => {
-                    return Err(error.into());
-                }
-                _ => {}
-            }
-        }
-    }
+pub(super) fn run(
+    engine: &Engine<'_>,
+    plan: &Plan,
+    dirty: &[PathBuf],
+) -> Result<Vec<Kept>, Setback> {
+    plan.roots.iter().try_for_each(check_access)?;
     let mut transaction =
         Transaction { engine, plan, generations: Vec::new(), steps: Vec::new(), shared: None };
     let result = transaction.attempt(dirty.to_vec());
@@ -70,7 +61,7 @@ pub(super) fn run(engine: &Engine<'_>, plan: &Plan, dirty: &[PathBuf]) -> Result
 }
 
 impl Transaction<'_> {
-    fn attempt(&mut self, dirty: Vec<PathBuf>) -> Result<()> {
+    fn attempt(&mut self, dirty: Vec<PathBuf>) -> Result<(), Setback> {
         self.stage(dirty)?;
         for generation in &mut self.generations {
             generation.enter(self.engine, State::Pending)?;
@@ -83,12 +74,21 @@ impl Transaction<'_> {
                 .collect::<Vec<_>>(),
         )?;
         self.plan.roots.iter().try_for_each(recheck)?;
+        self.check_guards()?;
         self.publish()?;
+        self.check_guards()?;
         self.engine.check_interrupt()?;
-        self.commit()
+        Ok(self.commit()?)
     }
 
-    fn stage(&mut self, mut dirty: Vec<PathBuf>) -> Result<()> {
+    fn check_guards(&self) -> Result<(), Setback> {
+        self.plan
+            .guards
+            .iter()
+            .try_for_each(|guard| (guard.check)().map_err(Setback::at(guard.entry.clone())))
+    }
+
+    fn stage(&mut self, mut dirty: Vec<PathBuf>) -> Result<(), Setback> {
         let (engine, parts) = (self.engine, &self.plan.roots);
         for part in parts {
             self.generations.push(Generation::begin(engine, &part.root, &mut dirty)?);
@@ -109,6 +109,7 @@ impl Transaction<'_> {
                     .as_ref()
                     .map(|content| stage::stage(engine, content, &to))
                     .transpose()
+                    .map_err(Setback::at(part.real_path(change)))
             })?;
             let mut journal = Journal::new(
                 self.plan.action,
@@ -147,7 +148,7 @@ impl Transaction<'_> {
         Ok(engine.flush(&dirty)?)
     }
 
-    fn publish(&self) -> Result<()> {
+    fn publish(&self) -> Result<(), Setback> {
         let mut dirty = Vec::new();
         for (generation, step) in self.each_step() {
             self.engine.check_interrupt()?;
@@ -156,7 +157,7 @@ impl Transaction<'_> {
                     ErrorKind::AlreadyExists
                     | ErrorKind::NotFound
                     | ErrorKind::DirectoryNotEmpty => raced(generation, step),
-                    _ => error.into(),
+                    _ => Setback::at(generation.live(&step.name))(error),
                 },
             )?;
         }
@@ -208,14 +209,35 @@ impl Transaction<'_> {
     }
 }
 
-fn recheck(part: &RootPlan) -> Result<()> {
+/// Fails before anything is staged, and names the folder itself.
+fn check_access(part: &RootPlan) -> Result<(), Setback> {
+    for change in &part.changes {
+        let entry = part.real_path(change);
+        check_writable(part.root.real()).map_err(Setback::at(entry.clone()))?;
+        // Moving a folder to another parent writes to the folder itself.
+        if let Found::Tree(_) = change.seen.found
+            && let Err(error) = check_writable(&part.path(change))
+            && error.kind() == ErrorKind::PermissionDenied
+        {
+            return Err(Setback::at(entry)(error));
+        }
+    }
+    Ok(())
+}
+
+fn recheck(part: &RootPlan) -> Result<(), Setback> {
     parallel::try_map(&part.changes, parallel::SKILLS, |change| {
-        let now = Seen::at(&part.root.real().join(change.name.as_str()))?;
-        if now == change.seen { Ok(()) } else { Err(Error::Raced(part.path(change))) }
+        let entry = part.real_path(change);
+        if Seen::at(&entry)? == change.seen {
+            Ok(())
+        } else {
+            Err(Setback::at(entry)(Error::Raced(part.path(change))))
+        }
     })
     .map(drop)
 }
 
-fn raced(generation: &Generation, step: &Step) -> Error {
-    Error::Raced(generation.root.path().join(step.name.as_str()))
+fn raced(generation: &Generation, step: &Step) -> Setback {
+    let shown = generation.root.path().join(step.name.as_str());
+    Setback::at(generation.live(&step.name))(Error::Raced(shown))
 }

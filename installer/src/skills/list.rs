@@ -52,6 +52,8 @@ pub enum ListedOrigin {
     },
     /// Installed by the Python LoopX.
     Reference,
+    /// A managed copy of Ego's skill, or a link to one.
+    Ego,
 }
 
 impl Listed {
@@ -110,12 +112,13 @@ pub fn list(root: &Root) -> Result<Listing> {
         let path = root.path().join(&name);
         let is_listed = name.parse().is_ok_and(|id| ids.contains(&id));
         if is_skill && !is_listed {
+            let origin = crate::ego::is_managed(&path).then_some(ListedOrigin::Ego);
             skills.push(Listed {
                 name,
                 status: State::Unmanaged,
                 path,
                 managed: false,
-                origin: None,
+                origin,
                 files: Vec::new(),
             });
         }

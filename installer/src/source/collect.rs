@@ -8,7 +8,7 @@ use loopx_manifests::{RelPath, SkillId};
 
 use super::discover::{Candidate, entries};
 use super::{Bounds, Limit, SourceError, SourceSkill};
-use crate::tree::walk::is_litter;
+use crate::tree::walk::{LINK_SUFFIX, SAVED_SUFFIX, is_litter};
 use crate::tree::{Data, WantedFile, WantedTree, hash_file};
 use crate::{Observer, Phase, parallel};
 
@@ -22,7 +22,7 @@ struct Listed {
 
 struct Lister<'a> {
     bounds: &'a Bounds<'a>,
-    skills: Vec<SourceSkill>,
+    trees: Vec<WantedTree>,
     files: Vec<Listed>,
     folders: usize,
     bytes: u64,
@@ -36,41 +36,51 @@ pub(super) fn read_all(
     chosen: BTreeMap<SkillId, Candidate>,
     observer: &dyn Observer,
 ) -> Result<Vec<SourceSkill>, SourceError> {
+    let follow = |folder: &PathBuf| {
+        if folder.is_symlink() { bounds.follow(folder) } else { Ok(folder.clone()) }
+    };
+    let folders =
+        chosen.values().map(|candidate| follow(&candidate.folder)).collect::<Result<_, _>>()?;
+    let mut skills = Vec::new();
+    for (mut tree, (id, candidate)) in
+        read_trees(bounds, folders, observer)?.into_iter().zip(chosen)
+    {
+        let inner = candidate.folder.strip_prefix(bounds.source).unwrap_or(Path::new(""));
+        let path = (candidate.depth > 0).then(|| relative(inner, &candidate.folder)).transpose()?;
+        settle_skill_file(&mut tree, candidate)?;
+        skills.push(SourceSkill { id, path, tree });
+    }
+    Ok(skills)
+}
+
+/// One tree for each of the real `folders`.
+pub(super) fn read_trees(
+    bounds: &Bounds<'_>,
+    folders: Vec<PathBuf>,
+    observer: &dyn Observer,
+) -> Result<Vec<WantedTree>, SourceError> {
     let mut lister = Lister {
         bounds,
-        skills: Vec::new(),
+        trees: Vec::new(),
         files: Vec::new(),
         folders: 0,
         bytes: 0,
         open: Vec::new(),
     };
-    for (id, candidate) in &chosen {
-        let inner = candidate.folder.strip_prefix(bounds.source).unwrap_or(Path::new(""));
-        let path = (candidate.depth > 0).then(|| relative(inner, &candidate.folder)).transpose()?;
-        lister.skills.push(SourceSkill { id: id.clone(), path, tree: WantedTree::default() });
-        let real = if candidate.folder.is_symlink() {
-            bounds.follow(&candidate.folder)?
-        } else {
-            candidate.folder.clone()
-        };
-        lister.list(real, Path::new(""))?;
+    for folder in folders {
+        lister.trees.push(WantedTree::default());
+        lister.list(folder, Path::new(""))?;
     }
-    let Lister { mut skills, files, bytes, .. } = lister;
+    let Lister { mut trees, files, bytes, .. } = lister;
 
     observer.begin(Phase::Reading, bytes);
     let records = parallel::try_map(&files, parallel::FILES, |file| {
         hash_file(&file.path, |read| observer.advance(read))
     })?;
     for (Listed { skill, name, path, size }, record) in files.into_iter().zip(records) {
-        skills[skill]
-            .tree
-            .files
-            .insert(name, WantedFile { data: Data::File { path, size }, record });
+        trees[skill].files.insert(name, WantedFile { data: Data::File { path, size }, record });
     }
-    for (skill, candidate) in skills.iter_mut().zip(chosen.into_values()) {
-        settle_skill_file(&mut skill.tree, candidate)?;
-    }
-    Ok(skills)
+    Ok(trees)
 }
 
 /// Gives `SKILL.md` its proper name and its repaired text.
@@ -96,17 +106,20 @@ impl Lister<'_> {
         if self.open.len() > Limit::DEPTH {
             return Err(Limit::Depth.passed_at(folder));
         }
-        let skill = self.skills.len() - 1;
+        let skill = self.trees.len() - 1;
         let mut entries = entries(&folder)?;
         entries.retain(|(name, _)| name != ".git" && !is_litter(name));
         if entries.is_empty() && !self.open.is_empty() {
-            self.skills[skill].tree.empty_folders.push(relative(inner, &folder)?);
+            self.trees[skill].empty_folders.push(relative(inner, &folder)?);
         }
         self.open.push(folder.clone());
         for (name, kind) in entries {
             let (listed, inner) = (folder.join(&name), inner.join(&name));
             if self.bounds.is_our_output(&listed) {
                 continue;
+            }
+            if [LINK_SUFFIX, SAVED_SUFFIX].iter().any(|end| name.to_string_lossy().ends_with(end)) {
+                return Err(SourceError::ReservedName(listed));
             }
             let path =
                 if kind.is_symlink() { self.bounds.follow(&listed)? } else { listed.clone() };

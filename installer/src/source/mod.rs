@@ -18,6 +18,7 @@ use discover::Candidate;
 pub use error::{Limit, SourceError};
 
 use crate::engine::WORK_FOLDER;
+use crate::observer::Silent;
 use crate::tree::{WantedTree, walk};
 use crate::{Notice, Observer, Result, Root};
 
@@ -48,14 +49,16 @@ pub struct Skipped {
 /// The part of the filesystem that a source's content may come from.
 struct Bounds<'a> {
     source: &'a Path,
-    root: &'a Root,
+    /// `None` for a folder of a program that the user has installed, whose links may lead anywhere.
+    root: Option<&'a Root>,
 }
 
 impl Bounds<'_> {
     /// Whether `real`, a path with links resolved, is what we installed or parked.
     fn is_our_output(&self, real: &Path) -> bool {
         let inner = real.strip_prefix(self.source).unwrap_or(Path::new(""));
-        real.starts_with(self.root.real()) || inner.iter().any(|name| name == WORK_FOLDER)
+        self.root.is_some_and(|root| real.starts_with(root.real()))
+            || inner.iter().any(|name| name == WORK_FOLDER)
     }
 
     /// Where a link leads, if that is inside the source.
@@ -70,6 +73,7 @@ impl Bounds<'_> {
             },
         )?;
         match real.strip_prefix(self.source) {
+            _ if self.root.is_none() => Ok(real),
             Ok(inner) if !self.is_our_output(&real) && !inner.iter().any(|name| name == ".git") => {
                 Ok(real)
             }
@@ -97,7 +101,7 @@ impl Pack {
                 SourceError::InsideRoot { folder: source, root: root.path().to_owned() }.into()
             );
         }
-        let bounds = Bounds { source: &folder, root };
+        let bounds = Bounds { source: &folder, root: Some(root) };
         let own_name = source.file_name().or(folder.file_name()).unwrap_or_default();
         let candidates = discover::find(&bounds, own_name)?;
         if candidates.is_empty() {
@@ -111,6 +115,12 @@ impl Pack {
         let skills = collect::read_all(&bounds, chosen, observer)?;
         Ok(Self { folder, skills, skipped })
     }
+}
+
+/// Reads one real folder as it is, with the content of its links, wherever they lead.
+pub(crate) fn read_folder(folder: &Path) -> Result<WantedTree, SourceError> {
+    let bounds = Bounds { source: folder, root: None };
+    Ok(collect::read_trees(&bounds, vec![folder.to_owned()], &Silent)?.remove(0))
 }
 
 /// A path to a `SKILL.md` stands for its folder.

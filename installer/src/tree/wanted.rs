@@ -13,6 +13,8 @@ use super::walk::View;
 pub(crate) enum Content {
     Tree(WantedTree),
     File(WantedFile),
+    /// A link to a folder.
+    Link(PathBuf),
     /// An exact copy of a parked entry: litter, modes and links too.
     CopyOf(PathBuf, View),
 }
@@ -67,7 +69,7 @@ impl Content {
         match self {
             Self::Tree(tree) => tree.files.values().map(WantedFile::size).sum(),
             Self::File(file) => file.size(),
-            Self::CopyOf(..) => 0,
+            Self::Link(_) | Self::CopyOf(..) => 0,
         }
     }
 }

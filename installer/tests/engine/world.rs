@@ -171,6 +171,7 @@ impl World {
             },
             root,
             alternate: [&self.main, &self.other].into_iter().find(|it| *it != root),
+            ego: None,
             owner: Owner::Cli,
             permit: GENTLY,
             cli_bin: None,

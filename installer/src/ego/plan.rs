@@ -1,0 +1,322 @@
+//! Deciding what happens to Ego's entries.
+
+use std::io::ErrorKind;
+use std::path::PathBuf;
+
+use loopx_manifests::journal::Action;
+use loopx_manifests::skill_file;
+
+use super::entry::{Entry, Kind, Layout};
+use super::vendor::{Fault, Vendor};
+use super::{NextStep, Report, SKILL, Scope, Status, copy};
+use crate::bundled::Request;
+use crate::engine::{Guard, History, RootPlan, Setback};
+use crate::tree::{Content, Found, drift};
+use crate::{Engine, Error, Result};
+
+/// The Python LoopX locks this beside the entry.
+const LOCK_FILE: &str = ".loopx-ego-skill.lock";
+/// How often a copy is made again because Ego changed its files meanwhile.
+const RECOPIES: usize = 2;
+
+/// Ego's share of a transaction.
+#[derive(Default)]
+pub(super) struct Work {
+    pub(super) parts: Vec<RootPlan>,
+    pub(super) guards: Vec<Guard>,
+    pub(super) locks: Vec<PathBuf>,
+    pub(super) entries: Vec<PathBuf>,
+}
+
+struct Planner<'a> {
+    engine: &'a Engine<'a>,
+    request: &'a Request<'a>,
+    scope: &'a Scope,
+    layout: Layout,
+    uninstalls: bool,
+    work: Work,
+}
+
+pub(super) fn decide(
+    engine: &Engine<'_>,
+    request: &Request<'_>,
+    action: Action,
+    setbacks: &[Setback],
+) -> (Work, Report) {
+    let absent = || {
+        Report::new(
+            Status::NotInstalled,
+            None,
+            "Ego's skill is not installed here, and loopx does not install it",
+        )
+    };
+    let Some(scope) = request.ego else {
+        return (Work::default(), absent());
+    };
+    let uninstalls = action == Action::Uninstall;
+    if let Some(report) = pending(scope).or_else(|| after_setbacks(scope, setbacks, uninstalls)) {
+        return (Work::default(), report);
+    }
+    let decided = Layout::of(scope).and_then(|layout| match layout {
+        Some(layout) => {
+            Planner { engine, request, scope, layout, uninstalls, work: Work::default() }.decide()
+        }
+        None => Ok((Work::default(), absent())),
+    });
+    decided.unwrap_or_else(|error| (Work::default(), failed(scope.root.path().join(SKILL), &error)))
+}
+
+fn failed(path: PathBuf, error: &Error) -> Report {
+    let reason = format!("Ego's skill was left as it was: {error}");
+    Report {
+        path: Some(path),
+        ..Report::new(Status::RefreshFailed, None, reason).then(NextStep::Retry)
+    }
+}
+
+fn pending(scope: &Scope) -> Option<Report> {
+    scope.roots().iter().find_map(|root| {
+        let backup_path = Some(History::of(root).ok()?.pending_original(&SKILL.parse().ok()?)?);
+        let reason = "a change to Ego's skill was interrupted or is still running";
+        let report = Report::new(Status::RecoveryPending, Some(&root.path().join(SKILL)), reason);
+        Some(Report { backup_path, ..report.then(NextStep::Recover(root.path().to_owned())) })
+    })
+}
+
+/// The report of a run that gives Ego's skill up. `None` while it is worth another attempt.
+fn after_setbacks(scope: &Scope, setbacks: &[Setback], uninstalls: bool) -> Option<Report> {
+    let Setback { error, entry } = setbacks.last()?;
+    let is_upgrade = match error {
+        Error::Io(cause) => cause.kind() == ErrorKind::NotFound,
+        _ => matches!(error, Error::SourceChanged(_)),
+    };
+    match error {
+        _ if is_upgrade && setbacks.len() <= RECOPIES => None,
+        Error::Raced(path) => Some(Report::raced(
+            path,
+            entry.as_ref().is_some_and(|entry| entry.is_symlink()),
+            uninstalls,
+        )),
+        _ => Some(failed(
+            entry
+                .clone()
+                .filter(|entry| *entry != scope.vendor())
+                .unwrap_or(scope.root.path().join(SKILL)),
+            error,
+        )),
+    }
+}
+
+impl Planner<'_> {
+    fn decide(mut self) -> Result<(Work, Report)> {
+        let report = match self.refusal() {
+            Some(report) => report,
+            None if self.uninstalls => self.restore(),
+            None => self.refresh()?,
+        };
+        if !self.work.parts.is_empty() {
+            self.secure()?;
+        }
+        Ok((self.work, report))
+    }
+
+    fn report(&self, status: Status, reason: impl Into<String>) -> Report {
+        Report::new(status, Some(&self.layout.main.path()), reason)
+    }
+
+    /// Why the main entry is not ours to change, whatever Ego's source holds.
+    fn refusal(&self) -> Option<Report> {
+        let main = &self.layout.main;
+        let shown = main.path().display().to_string();
+        let relink = NextStep::Advice(
+            "to get the policy, move it away and let Ego make its link again, then install",
+        );
+        Some(match &main.kind {
+            Kind::Leftover(backup) => {
+                let reason = format!(
+                    "the Python LoopX was interrupted, and left the original of `{shown}` at `{}`",
+                    backup.display()
+                );
+                let next = NextStep::Advice(
+                    "move the original back into place, or out of the skills folder, then try again",
+                );
+                Report {
+                    backup_path: Some(backup.clone()),
+                    ..self.report(Status::RecoveryRequired, reason).then(next)
+                }
+            }
+            Kind::Unmanaged if main.real().join(skill_file::FILE_NAME).is_file() => {
+                let reason = format!(
+                    "`{shown}` is a real folder that loopx did not make; newer Ego builds install one, and it is Ego's or yours"
+                );
+                self.report(Status::PreservedUnmanaged, reason).then(NextStep::Advice(
+                    "nothing is needed: it works as it is, without the LoopX policy",
+                ))
+            }
+            Kind::Unmanaged | Kind::Absent => self
+                .report(
+                    Status::PreservedUnmanaged,
+                    format!("`{shown}` is not Ego's link or our copy"),
+                )
+                .then(relink),
+            Kind::OtherLink => self
+                .report(
+                    Status::PreservedUnmanaged,
+                    format!("`{shown}` is a link that does not lead to Ego's skill"),
+                )
+                .then(relink),
+            Kind::Managed { intact: false } if !self.request.permit.force => {
+                let next =
+                    if self.uninstalls { NextStep::ForceUninstall } else { NextStep::ForceInstall };
+                self.report(
+                    Status::PreservedModified,
+                    format!("`{shown}` has local edits, so it was kept"),
+                )
+                .then(next)
+                .failing_if(self.uninstalls)
+            }
+            Kind::VendorLink if self.uninstalls => {
+                self.report(Status::Unmanaged, format!("`{shown}` is Ego's own link already"))
+            }
+            Kind::VendorLink | Kind::Managed { .. } => return None,
+        })
+    }
+
+    fn vendor(&self) -> Result<Vendor, Fault> {
+        let link = self.scope.vendor();
+        let vendor = Vendor::read(&link)?;
+        if self.layout.main.is_part_of(&link) {
+            return Err(Fault::Invalid("it contains the place where the copy would go".into()));
+        }
+        Ok(vendor)
+    }
+
+    fn explain(&self, fault: &Fault) -> Report {
+        let vendor = self.scope.vendor();
+        let report = match fault {
+            Fault::Unavailable => self.report(
+                Status::SourceUnavailable,
+                format!("Ego's skill at `{}` is gone or cannot be read", vendor.display()),
+            ),
+            Fault::Invalid(why) => self.report(
+                Status::InvalidSource,
+                format!("Ego's skill at `{}` cannot be used: {why}", vendor.display()),
+            ),
+        };
+        let next = match (&self.layout.main.kind, fault) {
+            (Kind::Managed { .. }, Fault::Unavailable) => NextStep::ForceUninstall,
+            _ => NextStep::Advice(
+                "start or reinstall Ego, so that it mends its skill, then try again",
+            ),
+        };
+        report.then(next).failing_if(self.uninstalls)
+    }
+
+    fn refresh(&mut self) -> Result<Report> {
+        let vendor = match self.vendor() {
+            Ok(vendor) => vendor,
+            Err(fault) => return Ok(self.explain(&fault)),
+        };
+        let Layout { main, shared, .. } = &self.layout;
+        let tree = copy::make(&vendor, self.request.build.version)?;
+        if !matches!(&main.seen.found, Found::Tree(nodes) if drift(&main.real(), nodes, &tree.records()).is_empty())
+        {
+            self.work.parts.push(
+                main.becoming(
+                    Some(Content::Tree(tree)),
+                    main.kind == Kind::Managed { intact: false },
+                ),
+            );
+        }
+        let is_pristine = |entry: &&Entry| {
+            entry.kind == Kind::VendorLink
+                && !entry.passes(main)
+                && !entry.is_part_of(&self.scope.vendor())
+        };
+        let alias = shared.as_ref().filter(is_pristine);
+        self.work
+            .parts
+            .extend(alias.map(|alias| alias.becoming(Some(Content::Link(main.real())), false)));
+        let report = match (self.work.parts.is_empty(), self.engine.dry_run) {
+            (true, _) => {
+                return Ok(self.report(
+                    Status::Unchanged,
+                    "the copy of Ego's skill is current, and has the LoopX policy",
+                ));
+            }
+            (false, true) => self
+                .report(
+                    Status::WouldRefresh,
+                    "Ego's skill needs a refresh to have the current LoopX policy",
+                )
+                .then(NextStep::Install),
+            (false, false) => self.report(
+                Status::Refreshed,
+                "Ego's skill now has the LoopX policy; install again after Ego upgrades",
+            ),
+        };
+        let alias_path = alias.map(Entry::path);
+        self.work.guards.push(vendor.guard(self.scope.vendor()));
+        Ok(Report { alias_path, ..report })
+    }
+
+    fn restore(&mut self) -> Report {
+        let link = match self.vendor() {
+            Ok(_) => Some(Content::Link(self.scope.vendor())),
+            Err(_)
+                if self.request.permit.force
+                    && !self.layout.main.is_part_of(&self.scope.vendor()) =>
+            {
+                None
+            }
+            Err(fault) => return self.explain(&fault),
+        };
+        let (status, reason) = match (&link, self.engine.dry_run) {
+            (Some(_), true) => {
+                (Status::WouldRestore, "Ego's own link would take the place of the copy")
+            }
+            (Some(_), false) => (Status::Restored, "Ego's own link is back in place"),
+            (None, true) => (
+                Status::WouldRemove,
+                "Ego has no skill to link to, so the copy would move to a backup",
+            ),
+            (None, false) => {
+                (Status::Removed, "Ego has no skill to link to, so the copy was moved to a backup")
+            }
+        };
+        let Layout { main, shared, .. } = &self.layout;
+        let alias = shared.as_ref().filter(|shared| shared.is_our_alias_of(main));
+        let keep = link.is_none() || main.kind == Kind::Managed { intact: false };
+        // The alias first, so that it never leads to nothing.
+        self.work.parts.extend(alias.map(|alias| alias.becoming(link.clone(), false)));
+        self.work.parts.push(main.becoming(link, keep));
+        Report { alias_path: alias.map(Entry::path), ..self.report(status, reason) }
+    }
+
+    /// Watches the entries that stay, and makes sure that those that change are within reach.
+    fn secure(&mut self) -> Result<()> {
+        let Layout { main, lead, shared } = &self.layout;
+        self.work.entries.push(self.scope.vendor());
+        for entry in [main].into_iter().chain(lead).chain(shared) {
+            self.work.entries.push(entry.real());
+            let is_changed = |part: &RootPlan| {
+                part.changes
+                    .iter()
+                    .any(|change| part.root.real().join(change.name.as_str()) == entry.real())
+            };
+            if !self.work.parts.iter().any(is_changed) {
+                self.work.guards.push(entry.guard());
+            }
+        }
+        for part in &self.work.parts {
+            loopx_platform::check_writable(part.root.real())?;
+            if part.root != *self.request.root && !self.engine.can_span_roots() {
+                return Err(Error::NoDataFolder);
+            }
+            self.work.locks.push(part.root.real().join(LOCK_FILE));
+        }
+        self.work.locks.sort();
+        self.work.locks.dedup();
+        Ok(())
+    }
+}
