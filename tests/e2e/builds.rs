@@ -35,6 +35,7 @@ pub(crate) fn install(home: &Home, build: &Build, owner: Owner) {
         build,
         root: &Root::new(&home.path(CODEX_ROOT)).unwrap(),
         alternate: None,
+        ego: None,
         owner,
         permit: Permit::default(),
         cli_bin: None,
