@@ -57,8 +57,8 @@ pub(super) fn show_edits(page: &mut Page, files: &[FileEdit]) {
     }
 }
 
-/// Where displaced content went, and then the counts in one line.
-pub(super) fn show_summary(page: &mut Page, root: &Path, skills: &[SkillReport], kept: &[Kept]) {
+/// Where displaced content went.
+pub(super) fn show_kept(page: &mut Page, root: &Path, kept: &[Kept]) {
     for Kept { path, backup_path } in kept {
         let name = path.strip_prefix(root).unwrap_or(path);
         page.labelled(
@@ -67,6 +67,11 @@ pub(super) fn show_summary(page: &mut Page, root: &Path, skills: &[SkillReport],
             format_args!(" the previous {} at {}", ticked(name), ticked(backup_path)),
         );
     }
+}
+
+/// That, and then the counts in one line.
+pub(super) fn show_summary(page: &mut Page, root: &Path, skills: &[SkillReport], kept: &[Kept]) {
+    show_kept(page, root, kept);
     let mut counts: Vec<(&str, usize)> = Vec::new();
     for word in skills.iter().map(|skill| word(skill.status)) {
         match counts.iter_mut().find(|(known, _)| *known == word) {

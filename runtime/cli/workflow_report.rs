@@ -14,7 +14,7 @@ use serde::Serialize;
 use super::ego_view::EgoView;
 use super::hints::root_words;
 use super::output::{GOOD, INFO, Page, Report, ticked};
-use super::skill_lines::{show_changes, show_summary};
+use super::skill_lines::{show_changes, show_kept, show_summary};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -248,7 +248,12 @@ impl Report for WorkflowReport {
             ego.show(page, self.ego_is_the_error);
         }
         let Detail::Inspected { before, install_required, hint, .. } = detail else {
-            return show_summary(page, &self.skills_dir, &self.skills, &self.kept);
+            let only_ego = self.skills.is_empty() && self.changed;
+            return if only_ego {
+                show_kept(page, &self.skills_dir, &self.kept)
+            } else {
+                show_summary(page, &self.skills_dir, &self.skills, &self.kept)
+            };
         };
         let root = ticked(&self.skills_dir);
         match (before.ready, install_required) {

@@ -136,7 +136,7 @@ fn copies_in_both_roots_are_reduced_to_one() {
     std::fs::rename(home.path(".agents/elsewhere"), home.path(ROOT)).unwrap();
     assert_data_eq!(
         home.loopx(CHECK).exits(1).transcript(),
-        str![[r"
+        str![[r#"
 exit 1
 --- stdout
 would retire loopx from `~/.codex/skills`
@@ -145,9 +145,9 @@ would retire loopx-skills from `~/.codex/skills`
 `~/.agents/skills` is ready, but an install is still required
 --- stderr
 error: an install is required: Codex would list the bundled skills twice
-hint: to install: `loopx workflow-skills --install --skills-dir ~/.agents/skills`
+hint: to install: `loopx workflow-skills --install`
 
-"]]
+"#]]
     );
 
     let result = home.json(INSTALL, 0);
