@@ -5,17 +5,20 @@ use std::path::{Path, PathBuf};
 
 use crate::{Error, Result};
 
-/// A skills root. Two roots are equal where they are one folder, by whatever links.
+/// A skills root. Two roots are equal where they are one folder, by whatever links or
+/// spellings.
 #[derive(Clone, Debug)]
 pub struct Root {
     shown: PathBuf,
     real: PathBuf,
+    /// `real`, folded as far as the filesystem folds names.
+    key: PathBuf,
 }
 
 impl Root {
     /// `path` is absolute, and need not exist yet.
     pub fn new(path: &Path) -> Result<Self> {
-        let shown: PathBuf = path.components().collect();
+        let shown: PathBuf = loopx_platform::simplify(path).components().collect();
         if let Some(file) =
             shown.ancestors().find(|above| above.exists()).filter(|above| !above.is_dir())
         {
@@ -27,7 +30,7 @@ impl Root {
                 return Err(Error::NotUnicode(path.clone()));
             }
         }
-        Ok(Self { shown, real })
+        Ok(Self { shown, key: loopx_platform::path_key(&real), real })
     }
 
     /// The path as the user knows it.
@@ -43,7 +46,7 @@ impl Root {
 
 impl PartialEq for Root {
     fn eq(&self, other: &Self) -> bool {
-        self.real == other.real
+        self.cmp(other).is_eq()
     }
 }
 
@@ -51,7 +54,8 @@ impl Eq for Root {}
 
 impl Ord for Root {
     fn cmp(&self, other: &Self) -> Ordering {
-        self.real.cmp(&other.real)
+        // The key of a path can change once, when an empty filesystem gets its first name.
+        if self.real == other.real { Ordering::Equal } else { self.key.cmp(&other.key) }
     }
 }
 

@@ -30,6 +30,8 @@ pub enum Op<'a> {
         from: &'a Path,
         to: &'a Path,
     },
+    /// A symlink; on Windows a junction where that is not allowed and `target` is an absolute
+    /// folder. Fails with [`ErrorKind::Unsupported`], leaving nothing, where neither can be made.
     Link {
         target: &'a Path,
         path: &'a Path,
@@ -51,7 +53,8 @@ pub enum Op<'a> {
 
 /// Applies changes. Tests wrap [`RealDisk`] to fail, record or interleave them.
 pub trait Disk: Sync {
-    /// An error keeps its [`ErrorKind`], and its message names the paths.
+    /// An error keeps its [`ErrorKind`], and its message names the paths. The kind is
+    /// [`ErrorKind::ResourceBusy`] where another program would not let go of one.
     fn apply(&self, op: Op<'_>) -> io::Result<()>;
 }
 
@@ -62,6 +65,11 @@ impl Disk for RealDisk {
     fn apply(&self, op: Op<'_>) -> io::Result<()> {
         perform(op).map_err(|error| explain(&error, op))
     }
+}
+
+/// Opens a file to read it. On Windows this waits a little for a program that holds it.
+pub fn open(path: &Path) -> io::Result<File> {
+    sys::open(path).map_err(|error| explain(&error, format_args!("read `{}`", path.display())))
 }
 
 /// Puts what was being done in front of an error, keeping its kind.
@@ -76,13 +84,13 @@ fn perform(op: Op<'_>) -> io::Result<()> {
             sys::create_file(path, executable)?.write_all(bytes)
         }
         Op::Copy { from, to, executable } => {
-            io::copy(&mut File::open(from)?, &mut sys::create_file(to, executable)?).map(drop)
+            io::copy(&mut sys::open(from)?, &mut sys::create_file(to, executable)?).map(drop)
         }
         Op::CopyAttributes { from, to } => copy_attributes(from, to),
         Op::Link { target, path } => sys::link(target, path),
         Op::Rename { from, to } => sys::rename_new(from, to),
         Op::Exchange(a, b) => sys::exchange(a, b),
-        Op::RemoveDir(path) => fs::remove_dir(path),
+        Op::RemoveDir(path) => sys::remove_dir(path),
         Op::Remove(path) => match sys::remove(path) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
             result => result,

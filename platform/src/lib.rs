@@ -24,17 +24,19 @@ mod interrupt;
 mod lock;
 mod names;
 mod paths;
+mod shell;
 
 #[cfg_attr(unix, path = "unix/mod.rs")]
 #[cfg_attr(windows, path = "windows/mod.rs")]
 mod sys;
 
-pub use disk::{Disk, Op, RealDisk};
+pub use disk::{Disk, Op, RealDisk, open};
 pub use interrupt::Interrupt;
 pub use lock::Lock;
-pub use names::{fold_name, shell_command};
+pub use names::{NameFlaw, NameRules, fold_name, path_key};
 pub use paths::{UserDirs, find_programs, read_link, resolve};
+pub use shell::shell_command;
 pub use sys::{
     FOLDS_PATH_ORDER, HAS_EXECUTE_BITS, Identity, check_writable, identity, is_executable,
-    is_planted, same_mount,
+    is_planted, same_mount, simplify,
 };

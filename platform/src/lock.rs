@@ -27,7 +27,7 @@ fn take(path: &Path) -> io::Result<Lock> {
     }
     let before = sys::identity(path)?;
     // NFS locks need write access; a read-only root does not grant it.
-    let file = File::options().read(true).write(true).open(path).or_else(|_| File::open(path))?;
+    let file = File::options().read(true).write(true).open(path).or_else(|_| sys::open(path))?;
     file.try_lock().map_err(|error| match error {
         TryLockError::WouldBlock => ErrorKind::WouldBlock.into(),
         TryLockError::Error(error) => error,

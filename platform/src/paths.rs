@@ -6,7 +6,7 @@ use std::path::{Component, Path, PathBuf};
 use std::{env, fs};
 
 use crate::disk::explain;
-use crate::sys;
+use crate::{NameRules, names, sys};
 
 /// The user's folders. Either may be unknown, as in a service without `HOME`.
 #[derive(Clone, Debug, Default)]
@@ -19,8 +19,11 @@ pub struct UserDirs {
 impl UserDirs {
     /// `variable` looks up the environment. Relative values count as unset.
     pub fn locate(variable: impl Fn(&str) -> Option<OsString>) -> Self {
-        let folder =
-            |name: &str| variable(name).map(PathBuf::from).filter(|path| path.is_absolute());
+        let folder = |name: &str| {
+            variable(name)
+                .map(|path| sys::simplify(path.as_ref()))
+                .filter(|path| path.is_absolute())
+        };
         let home = folder(sys::HOME_VARIABLE);
         let data = folder(sys::DATA_VARIABLE)
             .or_else(|| {
@@ -51,12 +54,17 @@ pub fn read_link(path: &Path) -> io::Result<PathBuf> {
 }
 
 /// Resolves every link in an absolute path whose last parts need not exist yet. A dangling
-/// link is an error. On Windows the result has no `\\?\` prefix.
+/// link is an error. Names are spelled as on disk, and on Windows there is no `\\?\` prefix.
 pub fn resolve(path: &Path) -> io::Result<PathBuf> {
     let error = match sys::canonicalize(path) {
-        Ok(real) => return Ok(real),
+        Ok(real) => return Ok(names::as_listed(&real)),
         Err(error) => error,
     };
+    let is_unfit = |name: &OsStr| NameRules::SYSTEM.flaw(&name.to_string_lossy()).is_some();
+    if path.file_name().is_some_and(is_unfit) {
+        let message = format!("`{}` has a name that this system does not allow", path.display());
+        return Err(io::Error::new(ErrorKind::InvalidFilename, message));
+    }
     let missing = error.kind() == ErrorKind::NotFound;
     match (path.parent(), path.components().next_back()) {
         _ if missing && path.is_symlink() => Err(io::Error::new(

@@ -17,6 +17,7 @@ pub(super) enum Code {
     DiskFull,
     Drift,
     EgoSkill,
+    InUse,
     InstallRequired,
     Interrupted,
     InvalidSkillsDir,

@@ -115,7 +115,9 @@ impl<'a> Hints<'a> {
                  move that folder elsewhere, then",
                 again(&[]),
             ),
-            Error::NoDataFolder => (Code::NoHome, "set `HOME` or `XDG_DATA_HOME`", None),
+            Error::NoDataFolder => {
+                (Code::NoHome, "set `HOME` or `XDG_DATA_HOME`; on Windows, `USERPROFILE`", None)
+            }
             Error::OtherOrigin { .. } => {
                 (Code::OriginConflict, "to change its origin", again(&["--adopt"]))
             }
@@ -202,6 +204,9 @@ impl<'a> Hints<'a> {
             ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem => {
                 (Code::PermissionDenied, "get access to that path, then try again")
             }
+            ErrorKind::ResourceBusy => {
+                (Code::InUse, "close the editor, terminal or agent that uses it, then try again")
+            }
             _ => (Code::Io, "mend the cause, then try again"),
         };
         Failure::new(code, error).try_running(advice, self.again(&[]))
@@ -232,6 +237,9 @@ impl<'a> Hints<'a> {
             | SourceError::ReservedName(_)
             | SourceError::NotUnicode(_) => {
                 fail.try_running("mend or remove it, then try again", self.again(&[]))
+            }
+            SourceError::UnfitName { .. } | SourceError::NamesCollide(..) => {
+                fail.try_running("rename it in the source, then try again", self.again(&[]))
             }
             SourceError::OverLimit { limit, .. } => Failure::new(Code::SourceOverLimit, error)
                 .advise(match limit {

@@ -114,6 +114,10 @@ impl Home {
         let mut command = Command::new(program);
         command.env_clear().current_dir(&self.path).env("PATH", env::join_paths(folders).unwrap());
         command.env("HOME", &self.path).env("DO_NOT_TRACK", "1").env("LOOPX_USAGE_PING", "0");
+        if cfg!(windows) {
+            command.env("USERPROFILE", &self.path);
+            command.envs(env::var_os("SystemRoot").map(|folder| ("SystemRoot", folder)));
+        }
         command
     }
 

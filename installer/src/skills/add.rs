@@ -43,6 +43,7 @@ pub fn add(
         })
         .collect();
     let outcome = engine.run(&[root], || {
+        pack.check_names(root)?;
         let state = RootState::read(root)?;
         let mut draft = Draft::new(&state, permit, engine.dry_run)?;
         let dropped =

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use loopx_manifests::skill_file::FILE_NAME;
 use loopx_manifests::{RelPath, SkillId};
+use loopx_platform::NameRules;
 
 use super::discover::{Candidate, entries};
 use super::{Bounds, Limit, SourceError, SourceSkill};
@@ -120,6 +121,11 @@ impl Lister<'_> {
             }
             if [LINK_SUFFIX, SAVED_SUFFIX].iter().any(|end| name.to_string_lossy().ends_with(end)) {
                 return Err(SourceError::ReservedName(listed));
+            }
+            // Windows would open a device, or another file.
+            let name = name.to_string_lossy();
+            if let Some(flaw) = NameRules::SYSTEM.flaw(&name) {
+                return Err(SourceError::UnfitName { path: listed, name: name.into(), flaw });
             }
             let path =
                 if kind.is_symlink() { self.bounds.follow(&listed)? } else { listed.clone() };

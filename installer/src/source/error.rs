@@ -4,6 +4,7 @@ use std::io;
 use std::path::PathBuf;
 
 use loopx_manifests::SkillId;
+use loopx_platform::NameFlaw;
 
 use crate::error::quoted;
 
@@ -35,10 +36,22 @@ pub enum SourceError {
     Special(PathBuf),
     #[error("the name of `{0}` ends as those of loopx's own backups do")]
     ReservedName(PathBuf),
+    #[error("cannot install `{path}` on this filesystem: the name `{name}` {}", describe(*.flaw))]
+    UnfitName { path: PathBuf, name: String, flaw: NameFlaw },
+    #[error("cannot install both `{0}` and `{1}`: this filesystem takes their names for the same")]
+    NamesCollide(PathBuf, PathBuf),
     #[error("the name of `{0}` is not valid Unicode")]
     NotUnicode(PathBuf),
     #[error("`{path}` is over the limit of {limit}")]
     OverLimit { path: PathBuf, limit: Limit },
+}
+
+fn describe(flaw: NameFlaw) -> String {
+    match flaw {
+        NameFlaw::Character(character) => format!("holds `{character}`"),
+        NameFlaw::Ending => "ends in a dot or a space".into(),
+        NameFlaw::Device => "is reserved for a device".into(),
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -5,6 +5,7 @@
 mod collect;
 mod discover;
 mod error;
+mod names;
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
@@ -125,7 +126,7 @@ pub(crate) fn read_folder(folder: &Path) -> Result<WantedTree, SourceError> {
 
 /// A path to a `SKILL.md` stands for its folder.
 fn source_folder(source: &Path) -> Result<PathBuf, SourceError> {
-    let source: PathBuf = source.components().collect();
+    let source: PathBuf = loopx_platform::simplify(source).components().collect();
     let is_skill_file =
         source.file_name().is_some_and(|name| walk::is_skill_file(&name.to_string_lossy()));
     match (fs_err::metadata(&source), source.parent()) {

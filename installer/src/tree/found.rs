@@ -93,8 +93,9 @@ impl Seen {
             return Ok((Self::at(path)?, None));
         }
         let identity = identity(path)?;
-        let bytes = fs_err::read(path)?;
-        let executable = loopx_platform::is_executable(&fs_err::metadata(path)?);
+        let (mut file, mut bytes) = (open(path)?, Vec::new());
+        file.read_to_end(&mut bytes)?;
+        let executable = loopx_platform::is_executable(&file.metadata()?);
         Ok((Self { found: Found::File(FileRecord::of(&bytes, executable)), identity }, Some(bytes)))
     }
 }
@@ -104,6 +105,10 @@ fn identity(path: &Path) -> io::Result<Option<Identity>> {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         result => result.map(Some),
     }
+}
+
+fn open(path: &Path) -> io::Result<fs_err::File> {
+    Ok(fs_err::File::from_parts(loopx_platform::open(path)?, path))
 }
 
 fn read_nodes(items: Vec<Item>) -> io::Result<Nodes> {
@@ -129,7 +134,7 @@ pub(crate) fn hash_file(path: &Path, advance: impl Fn(u64)) -> io::Result<FileRe
     thread_local! {
         static BUFFER: RefCell<Vec<u8>> = RefCell::new(vec![0; 128 * 1024]);
     }
-    let mut file = fs_err::File::open(path)?;
+    let mut file = open(path)?;
     let executable = loopx_platform::is_executable(&file.metadata()?);
     BUFFER.with_borrow_mut(|buffer| {
         let mut hasher = FileHasher::default();

@@ -5,6 +5,7 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use loopx_manifests::{RelPath, skill_file};
+use loopx_platform::NameRules;
 use walkdir::WalkDir;
 
 /// Ends the name of a parked `SKILL.md` in a place where a host might look.
@@ -25,7 +26,8 @@ pub(crate) enum Kind {
     Folder,
     File,
     Link(PathBuf),
-    /// A special file, a folder that cannot be listed, or a name that is not Unicode.
+    /// A special file, a folder that cannot be listed, or a name that is not Unicode or that
+    /// this system cannot open, as `nul` on Windows.
     Opaque,
 }
 
@@ -114,7 +116,8 @@ fn name_item(folder: &Path, path: PathBuf, kind: Kind, view: View) -> io::Result
         };
         name.truncate(name.strip_suffix(suffix).map_or(name.len(), str::len));
     }
-    let kind = if relative.to_str().is_some() { kind } else { Kind::Opaque };
+    let is_fit = parts.iter().all(|part| NameRules::SYSTEM.flaw(part).is_none());
+    let kind = if is_fit && relative.to_str().is_some() { kind } else { Kind::Opaque };
     Ok(Item { name: name.try_into().map_err(io::Error::other)?, path, kind })
 }
 

@@ -2,6 +2,7 @@
 
 mod durability;
 mod shell;
+mod volume;
 
 use std::fs::{self, File, Metadata, Permissions};
 use std::io::{self, ErrorKind};
@@ -14,7 +15,9 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 
 pub(crate) use durability::{flush, flush_devices, flush_together};
 pub(crate) use shell::{join_command, quote};
+pub(crate) use volume::volume_name_rules;
 
+use crate::NameRules;
 use crate::disk::explain;
 
 /// Whether files say that they are programs.
@@ -26,6 +29,14 @@ pub const FOLDS_PATH_ORDER: bool = false;
 pub(crate) const HOME_VARIABLE: &str = "HOME";
 pub(crate) const DATA_VARIABLE: &str = "XDG_DATA_HOME";
 pub(crate) const DATA_UNDER_HOME: [&str; 2] = [".local", "share"];
+
+pub(crate) const NAME_RULES: NameRules = NameRules {
+    ignores_case: false,
+    normalises: false,
+    forbids_characters: false,
+    trims_ends: false,
+    reserves_devices: false,
+};
 
 /// Tells one file from another that took its name. It proves nothing about content.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -82,7 +93,16 @@ pub(crate) fn stop_signals() -> [i32; 2] {
 }
 
 pub(crate) fn canonicalize(path: &Path) -> io::Result<PathBuf> {
-    dunce::canonicalize(path)
+    fs::canonicalize(path)
+}
+
+/// The usual spelling of a path. Only Windows has another.
+pub fn simplify(path: &Path) -> PathBuf {
+    path.to_owned()
+}
+
+pub(crate) fn open(path: &Path) -> io::Result<File> {
+    File::open(path)
 }
 
 pub(crate) fn read_link(path: &Path) -> io::Result<PathBuf> {
@@ -95,7 +115,13 @@ pub(crate) fn create_file(path: &Path, executable: bool) -> io::Result<File> {
 }
 
 pub(crate) fn link(target: &Path, path: &Path) -> io::Result<()> {
-    std::os::unix::fs::symlink(target, path)
+    match rustix::fs::symlink(target, path) {
+        // FAT and exFAT, in the kernel and under FUSE.
+        Err(errno) if [Errno::PERM, Errno::NOSYS, Errno::NOTSUP].contains(&errno) => {
+            Err(io::Error::new(ErrorKind::Unsupported, "this filesystem allows no links"))
+        }
+        result => Ok(result?),
+    }
 }
 
 /// NFS, FUSE and old kernels reject every rename flag.
@@ -105,6 +131,9 @@ fn rejects_flags(errno: Errno) -> bool {
 
 /// `RENAME_EXCHANGE` on Linux, `RENAME_SWAP` on macOS.
 pub(crate) fn exchange(a: &Path, b: &Path) -> io::Result<()> {
+    if !volume::may_exchange(a) {
+        return Err(ErrorKind::Unsupported.into());
+    }
     match renameat_with(CWD, a, CWD, b, RenameFlags::EXCHANGE) {
         Err(errno) if rejects_flags(errno) => Err(ErrorKind::Unsupported.into()),
         result => Ok(result?),
@@ -123,6 +152,10 @@ pub(crate) fn rename_new(from: &Path, to: &Path) -> io::Result<()> {
         },
         result => Ok(result?),
     }
+}
+
+pub(crate) fn remove_dir(path: &Path) -> io::Result<()> {
+    fs::remove_dir(path)
 }
 
 pub(crate) fn remove(path: &Path) -> io::Result<()> {

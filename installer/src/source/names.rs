@@ -1,0 +1,42 @@
+//! Refusing names that the root's filesystem would reject, alter or take for one another.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use loopx_manifests::RelPath;
+use loopx_platform::NameRules;
+
+use super::{Pack, SourceError, SourceSkill};
+use crate::Root;
+
+impl Pack {
+    /// Ask again under the root's lock: an empty filesystem shows its rules only once it holds
+    /// the lock file.
+    pub(crate) fn check_names(&self, root: &Root) -> Result<(), SourceError> {
+        let check_all =
+            |rules| self.skills.iter().try_for_each(|skill| check(skill, &self.folder, rules));
+        // Nearly every pack would do anywhere, and then the filesystem need not be asked.
+        check_all(NameRules::STRICTEST).or_else(|_| check_all(NameRules::of(root.real())))
+    }
+}
+
+fn check(skill: &SourceSkill, pack: &Path, rules: NameRules) -> Result<(), SourceError> {
+    let folder = skill.path.as_ref().map_or(pack.to_owned(), |path| path.under(pack));
+    let check_name = |name: &str, inner: Option<&RelPath>| match rules.flaw(name) {
+        None => Ok(()),
+        Some(flaw) => {
+            let path = inner.map_or(folder.clone(), |inner| inner.under(&folder));
+            Err(SourceError::UnfitName { path, name: name.to_owned(), flaw })
+        }
+    };
+    check_name(skill.id.as_str(), None)?;
+    let folders = skill.tree.folders();
+    let mut taken = HashMap::new();
+    for path in folders.iter().chain(skill.tree.files.keys()) {
+        check_name(path.file_name(), Some(path))?;
+        if let Some(first) = taken.insert(rules.key(path.as_str()), path) {
+            return Err(SourceError::NamesCollide(first.under(&folder), path.under(&folder)));
+        }
+    }
+    Ok(())
+}
