@@ -58,6 +58,8 @@ pub enum Error {
     LaterChange(PathBuf),
     #[error("the last transaction also changed `{0}`, whose backup has been pruned")]
     PeerPruned(PathBuf),
+    #[error("the last transaction changed other folders too, and its record of them is gone")]
+    PeersUnknown,
     #[error("the backup `{0}` is missing, or holds something that cannot be copied")]
     BackupUnusable(PathBuf),
     #[error("{}", describe_preserved(.modified, .unmanaged))]

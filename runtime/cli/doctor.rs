@@ -166,8 +166,11 @@ fn diagnose(context: &Context<'_>, arguments: &Arguments) -> Result<Diagnosis, F
     if let Some(ego) =
         ego_browser.as_ref().filter(|ego| ego.report.status != ego::Status::NotInstalled)
     {
-        let verdict =
-            if ego.report.ready { Ok(ego.report.reason.clone()) } else { Err(ego.complaint()) };
+        let verdict = if ego.report.next.is_none() {
+            Ok(ego.report.reason.clone())
+        } else {
+            Err(ego.complaint())
+        };
         checks.push(Check::new(CheckId::EgoBrowserSkill, verdict));
     }
     let fix = checks.iter().find_map(|check| check.fix.clone());

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use loopx_installer::bundled::Request;
 use loopx_installer::skills::{ListedOrigin, Listing};
-use loopx_installer::{Error, Limit, Record, SourceError};
+use loopx_installer::{Error, Limit, Record, SourceError, ego};
 use loopx_manifests::FormatError;
 use loopx_platform::shell_command;
 
@@ -130,6 +130,11 @@ impl<'a> Hints<'a> {
             Error::Unrecorded(_) => {
                 (Code::PreservedUnmanaged, "record them again first", install())
             }
+            Error::NotOurs(path) if path.ends_with(ego::SKILL) => (
+                Code::PreservedUnmanaged,
+                "it is Ego's; to take out the LoopX policy and the bundled skills",
+                Some(self.on(root, &["workflow-skills", "--uninstall"])),
+            ),
             Error::NotOurs(_) => (Code::PreservedUnmanaged, DELETE_ADVICE, None),
             Error::NothingToRollBack(_) => (
                 Code::NothingToRollBack,
@@ -146,7 +151,7 @@ impl<'a> Hints<'a> {
                 "take the special or unreadable file out of it, or move it into place yourself",
                 None,
             ),
-            Error::PeerPruned(_) | Error::BackupUnusable(_) => {
+            Error::PeerPruned(_) | Error::PeersUnknown | Error::BackupUnusable(_) => {
                 (Code::BackupUnusable, "install the earlier version from its source instead", None)
             }
             Error::Preserved { modified, .. } => match (modified.is_empty(), self.installs) {

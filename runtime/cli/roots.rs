@@ -44,7 +44,14 @@ pub(super) fn open(process: &Process, path: Option<&Path>) -> Result<Root, Failu
     let path = process.absolute(path).map_err(|error| {
         Failure::new(Code::InvalidSkillsDir, error).advise("give `--skills-dir` an absolute path")
     })?;
-    Root::new(&path).map_err(|error| Hints::new(process, false).explain(&error, &path))
+    let root =
+        Root::new(&path).map_err(|error| Hints::new(process, false).explain(&error, &path))?;
+    if process.dirs.home.as_ref().is_some_and(|home| ego::is_in_bundle(home, &root)) {
+        let cause = format_args!("`{}` lies in the Ego browser's own files", path.display());
+        return Err(Failure::new(Code::InvalidSkillsDir, cause)
+            .advise("name the folder that holds the skills, not one skill"));
+    }
+    Ok(root)
 }
 
 /// `named` says that the flag or the environment gave `root`.

@@ -47,11 +47,8 @@ impl Scope {
         &self.root
     }
 
-    /// Ego's stable link to the skill in its bundle.
     fn vendor(&self) -> PathBuf {
-        [".local", "share", "ego", "ego-skills"]
-            .iter()
-            .fold(self.home.clone(), |path, name| path.join(name))
+        vendor_link(&self.home)
     }
 
     /// The roots in which an earlier run may have left Ego's entries half changed.
@@ -61,6 +58,18 @@ impl Scope {
         roots.extend(linked.iter().filter_map(|path| Root::new(path.parent()?).ok()));
         roots
     }
+}
+
+/// Ego's stable link to the skill in its bundle.
+fn vendor_link(home: &Path) -> PathBuf {
+    [".local", "share", "ego", "ego-skills"]
+        .iter()
+        .fold(home.to_owned(), |path, name| path.join(name))
+}
+
+/// Whether `root` lies in Ego's own files, as it does where one names Ego's entry by mistake.
+pub fn is_in_bundle(home: &Path, root: &Root) -> bool {
+    loopx_platform::resolve(&vendor_link(home)).is_ok_and(|bundle| root.real().starts_with(bundle))
 }
 
 /// The plan of `parts` and of Ego's changes together.

@@ -24,7 +24,7 @@ const RECOPIES: usize = 2;
 pub(super) struct Work {
     pub(super) parts: Vec<RootPlan>,
     pub(super) guards: Vec<Guard>,
-    pub(super) locks: Vec<PathBuf>,
+    pub(super) locks: Vec<(PathBuf, PathBuf)>,
     pub(super) entries: Vec<PathBuf>,
 }
 
@@ -109,6 +109,14 @@ fn after_setbacks(scope: &Scope, setbacks: &[Setback], uninstalls: bool) -> Opti
 
 impl Planner<'_> {
     fn decide(mut self) -> Result<(Work, Report)> {
+        // Ego has given the personal root a link of its own since we made the shared copy.
+        if self.uninstalls
+            && self.layout.main.kind == Kind::VendorLink
+            && let Some(copy) =
+                self.layout.shared.take_if(|shared| matches!(shared.kind, Kind::Managed { .. }))
+        {
+            self.layout.main = copy;
+        }
         let report = match self.refusal() {
             Some(report) => report,
             None if self.uninstalls => self.restore(),
@@ -147,16 +155,27 @@ impl Planner<'_> {
             }
             Kind::Unmanaged if main.real().join(skill_file::FILE_NAME).is_file() => {
                 let reason = format!(
-                    "`{shown}` is a real folder that loopx did not make; newer Ego builds install one, and it is Ego's or yours"
+                    "`{shown}` is a real folder, Ego's or yours; newer Ego builds install one, \
+                     and it works without the LoopX policy"
                 );
-                self.report(Status::PreservedUnmanaged, reason).then(NextStep::Advice(
-                    "nothing is needed: it works as it is, without the LoopX policy",
-                ))
+                self.report(Status::PreservedUnmanaged, reason)
             }
             Kind::Unmanaged | Kind::Absent => self
                 .report(
                     Status::PreservedUnmanaged,
                     format!("`{shown}` is not Ego's link or our copy"),
+                )
+                .then(relink),
+            Kind::OtherLink if copy::is_managed(&main.real()) => self
+                .report(
+                    Status::PreservedUnmanaged,
+                    format!("`{shown}` is a link to a managed copy outside this folder"),
+                )
+                .then(NextStep::Advice("to reach that copy, run without `--skills-dir`")),
+            Kind::OtherLink if !main.real().exists() => self
+                .report(
+                    Status::PreservedUnmanaged,
+                    format!("`{shown}` is a link that leads to nothing"),
                 )
                 .then(relink),
             Kind::OtherLink => self
@@ -285,7 +304,10 @@ impl Planner<'_> {
             }
         };
         let Layout { main, shared, .. } = &self.layout;
-        let alias = shared.as_ref().filter(|shared| shared.is_our_alias_of(main));
+        let is_second_copy =
+            |shared: &Entry| link.is_some() && shared.kind == Kind::Managed { intact: true };
+        let alias =
+            shared.as_ref().filter(|shared| shared.is_our_alias_of(main) || is_second_copy(shared));
         let keep = link.is_none() || main.kind == Kind::Managed { intact: false };
         // The alias first, so that it never leads to nothing.
         self.work.parts.extend(alias.map(|alias| alias.becoming(link.clone(), false)));
@@ -313,7 +335,7 @@ impl Planner<'_> {
             if part.root != *self.request.root && !self.engine.can_span_roots() {
                 return Err(Error::NoDataFolder);
             }
-            self.work.locks.push(part.root.real().join(LOCK_FILE));
+            self.work.locks.push((part.root.real().join(LOCK_FILE), main.real()));
         }
         self.work.locks.sort();
         self.work.locks.dedup();

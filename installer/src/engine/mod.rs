@@ -129,12 +129,7 @@ impl<'a> Engine<'a> {
             if let Some(path) = plan.displaced().find(|path| raced.contains(path)) {
                 return Err(Error::Raced(path));
             }
-            let _others = plan
-                .locks
-                .iter()
-                .map(|path| locks::take_file(self, path))
-                .collect::<Result<Vec<_>>>()?;
-            match self.interrupt.deferring(|| transaction::run(self, &plan, locks.created())) {
+            match self.transact(&plan, locks.created()) {
                 Ok(kept) => return outcome(true, report, kept).map(read_back),
                 Err(setback) if setbacks.len() < REPLANS && plan.can_do_without(&setback) => {
                     setbacks.push(setback)
@@ -145,6 +140,14 @@ impl<'a> Engine<'a> {
                 Err(Setback { error, .. }) => return Err(error),
             }
         }
+    }
+
+    fn transact(&self, plan: &Plan, dirty: &[PathBuf]) -> Result<Vec<Kept>, Setback> {
+        let take = |(lock, entry): &(PathBuf, PathBuf)| {
+            locks::take_file(self, lock).map_err(Setback::at(entry.clone()))
+        };
+        let _held = plan.locks.iter().map(take).collect::<Result<Vec<_>, _>>()?;
+        self.interrupt.deferring(|| transaction::run(self, plan, dirty))
     }
 
     /// Ends what an interrupted run left in `root`. Every writing command begins with this.

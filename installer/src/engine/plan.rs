@@ -69,8 +69,8 @@ pub(crate) struct Plan {
     pub(crate) action: Action,
     pub(crate) roots: Vec<RootPlan>,
     pub(crate) guards: Vec<Guard>,
-    /// Other programs' lock files, to hold during the transaction.
-    pub(crate) locks: Vec<PathBuf>,
+    /// Other programs' lock files, to hold during the transaction, each with its entry.
+    pub(crate) locks: Vec<(PathBuf, PathBuf)>,
     /// The real paths of entries that the planner can do without. After a setback at one of
     /// them it is asked again.
     pub(crate) dispensable: Vec<PathBuf>,

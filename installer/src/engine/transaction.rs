@@ -91,7 +91,10 @@ impl Transaction<'_> {
     fn stage(&mut self, mut dirty: Vec<PathBuf>) -> Result<(), Setback> {
         let (engine, parts) = (self.engine, &self.plan.roots);
         for part in parts {
-            self.generations.push(Generation::begin(engine, &part.root, &mut dirty)?);
+            let only_entry =
+                if let [change] = &part.changes[..] { Some(part.real_path(change)) } else { None };
+            let begun = Generation::begin(engine, &part.root, &mut dirty);
+            self.generations.push(begun.map_err(|error| Setback { error, entry: only_entry })?);
         }
         if parts.len() > 1 {
             self.shared = Some(Shared::begin(engine, &self.generations, &mut dirty)?);

@@ -61,6 +61,12 @@ fn members(
     journal: &Journal,
 ) -> Result<(Members, Vec<String>)> {
     let Some(shared) = Shared::of(engine, &own, journal)? else {
+        // Half of such a change could leave two links that lead to each other.
+        let restores_link =
+            journal.steps.iter().any(|step| matches!(step.before, Some(Fingerprint::Link(_))));
+        if journal.shared.is_some() && restores_link {
+            return Err(Error::PeersUnknown);
+        }
         let warning = journal.shared.map(|_| {
             "the transaction touched other folders too, but its record of them is gone".to_owned()
         });
