@@ -67,6 +67,7 @@ impl<'a> Hints<'a> {
         self.command(&[words, &root_words(request)].concat())
     }
 
+    #[expect(clippy::too_many_lines, reason = "one row for each error")]
     pub(super) fn explain(self, error: &Error, root: &Path) -> Failure {
         let again = |flags| Some(self.again(flags));
         let list = || Some(self.on(root, &["skills", "list"]));

@@ -38,7 +38,13 @@ fn filesystems(paths: &[PathBuf]) -> io::Result<(Vec<&PathBuf>, u64)> {
 
 #[cfg(target_os = "macos")]
 pub(crate) fn flush_devices(paths: &[PathBuf]) -> io::Result<()> {
-    for path in filesystems(paths)?.0 {
+    // A folder above ours may be closed to us, and any other path reaches the same drive.
+    let open: Vec<_> = paths
+        .iter()
+        .filter(|path| rustix::fs::access(*path, rustix::fs::Access::READ_OK).is_ok())
+        .cloned()
+        .collect();
+    for path in filesystems(&open)?.0 {
         match rustix::fs::fcntl_fullfsync(File::open(path)?) {
             // Network volumes have no drive cache that we could reach.
             Ok(()) | Err(Errno::NOTSUP | Errno::INVAL | Errno::NOTTY) => {}
