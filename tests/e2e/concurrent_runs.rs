@@ -94,7 +94,7 @@ fn a_held_lock_makes_a_writer_wait_and_say_so_but_not_a_reader() {
     }
     assert_eq!(restorable(&home.path(ROOT)), old);
 
-    lock.unlock().unwrap();
+    drop(lock);
     assert!(writer.wait().unwrap().success());
     assert_current(&home);
 }

@@ -16,7 +16,7 @@ fn failed(diagnosis: &Value) -> Vec<&str> {
 }
 
 fn run_fix(home: &Home, diagnosis: &Value) {
-    home.json(diagnosis["fix"].as_str().unwrap().strip_prefix("loopx ").unwrap(), 0);
+    home.paste(&diagnosis["fix"]);
 }
 
 /// With the path of the program, which differs by machine, as `LOOPX`.

@@ -17,10 +17,15 @@ pub(crate) const ROOT: &str = ".agents/skills";
 /// The default root of the bundled skills.
 pub(crate) const CODEX_ROOT: &str = ".codex/skills";
 
+pub(crate) const HOME_VARIABLE: &str = if cfg!(windows) { "USERPROFILE" } else { "HOME" };
+/// The folder that holds the user's application data.
+pub(crate) const DATA: &str = if cfg!(windows) { "AppData/Local" } else { ".local/share" };
+
 /// The binary under test; `LOOPX_TEST_BINARY` names an installed one instead.
 pub(crate) fn binary() -> PathBuf {
-    env::var_os("LOOPX_TEST_BINARY")
-        .map_or_else(|| env!("CARGO_BIN_EXE_loopx").into(), PathBuf::from)
+    let named = env::var_os("LOOPX_TEST_BINARY").unwrap_or(env!("CARGO_BIN_EXE_loopx").into());
+    // Under Wine, this gives it a drive.
+    std::path::absolute(named).unwrap()
 }
 
 pub(crate) fn skill_text(name: &str, body: &str) -> String {
@@ -29,6 +34,20 @@ pub(crate) fn skill_text(name: &str, body: &str) -> String {
 
 fn slashed(text: &str) -> String {
     text.replace(std::path::MAIN_SEPARATOR, "/")
+}
+
+/// Knows bare and single-quoted words, which is enough where Wine has no PowerShell.
+fn split_powershell(line: &str) -> Vec<String> {
+    let (mut words, mut quoted) = (vec![String::new()], false);
+    let mut rest = line.trim_start_matches("& ").chars().peekable();
+    while let Some(c) = rest.next() {
+        match c {
+            '\'' if !quoted || rest.next_if_eq(&'\'').is_none() => quoted = !quoted,
+            ' ' if !quoted => words.push(String::new()),
+            _ => words.last_mut().unwrap().push(c),
+        }
+    }
+    words
 }
 
 pub(crate) struct Home {
@@ -113,11 +132,11 @@ impl Home {
             binary().parent().map(Path::to_owned).into_iter().chain(env::split_paths(&inherited));
         let mut command = Command::new(program);
         command.env_clear().current_dir(&self.path).env("PATH", env::join_paths(folders).unwrap());
-        command.env("HOME", &self.path).env("DO_NOT_TRACK", "1").env("LOOPX_USAGE_PING", "0");
-        if cfg!(windows) {
-            command.env("USERPROFILE", &self.path);
-            command.envs(env::var_os("SystemRoot").map(|folder| ("SystemRoot", folder)));
-        }
+        command
+            .env(HOME_VARIABLE, &self.path)
+            .env("DO_NOT_TRACK", "1")
+            .env("LOOPX_USAGE_PING", "0");
+        command.envs(env::var_os("SystemRoot").map(|folder| ("SystemRoot", folder)));
         command
     }
 
@@ -136,6 +155,15 @@ impl Home {
     #[track_caller]
     pub(crate) fn json(&self, line: &str, code: i32) -> Value {
         self.loopx(&format!("--json {line}")).json(code)
+    }
+
+    /// Runs a command that loopx printed, with `--json`, and requires success.
+    #[track_caller]
+    pub(crate) fn paste(&self, printed: &Value) -> Value {
+        let line = printed.as_str().unwrap();
+        let words =
+            if cfg!(windows) { split_powershell(line) } else { shlex::split(line).unwrap() };
+        self.run(self.command(&words[0]).arg("--json").args(&words[1..])).json(0)
     }
 
     /// Runs `loopx skills LINE`, and gives its [`statuses`].

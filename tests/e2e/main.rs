@@ -38,6 +38,7 @@ mod skills_front_matter;
 mod skills_history;
 mod skills_ledger;
 mod skills_limits;
+mod skills_names;
 mod skills_origins;
 mod skills_ownership;
 mod skills_reads;
@@ -45,6 +46,8 @@ mod skills_roots;
 mod skills_use;
 mod skills_wording;
 mod terminal;
+#[cfg(windows)]
+mod windows;
 mod workflow_entry;
 mod workflow_ownership;
 mod workflow_results;

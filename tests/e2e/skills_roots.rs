@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use crate::home::Home;
+use crate::home::{HOME_VARIABLE, Home};
 
 fn pack() -> Home {
     let home = Home::new();
@@ -79,7 +79,7 @@ fn nothing_is_written_but_the_root_and_its_work_folder() {
 #[test]
 fn only_a_root_in_the_home_needs_one() {
     let blanks: [fn(&mut Command) -> &mut Command; 2] =
-        [|command| command.env_remove("HOME"), |command| command.env("HOME", " ")];
+        [|command| command.env_remove(HOME_VARIABLE), |command| command.env(HOME_VARIABLE, " ")];
     for blank in blanks {
         let home = pack();
         for (flags, code) in [

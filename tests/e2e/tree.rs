@@ -21,8 +21,11 @@ pub(crate) fn contents(top: &Path) -> BTreeMap<PathBuf, Node> {
         kind if kind.is_dir() => Node::Folder,
         kind if kind.is_symlink() => Node::Link(fs::read_link(entry.path()).unwrap()),
         kind if kind.is_file() => {
-            let executable = loopx_platform::is_executable(&entry.metadata().unwrap());
-            match String::from_utf8(fs::read(entry.path()).unwrap()) {
+            let found = fs::metadata(entry.path()).unwrap();
+            let executable = loopx_platform::is_executable(&found);
+            // Windows refuses to read the lock file, which is empty, while it is held.
+            let bytes = if found.len() == 0 { Vec::new() } else { fs::read(entry.path()).unwrap() };
+            match String::from_utf8(bytes) {
                 Ok(text) => Node::File { text, bytes: Vec::new(), executable },
                 Err(binary) => {
                     Node::File { text: String::new(), bytes: binary.into_bytes(), executable }
@@ -42,8 +45,11 @@ pub(crate) fn untouched(top: &Path) -> (BTreeMap<PathBuf, Node>, BTreeMap<PathBu
     let entries = WalkDir::new(top).into_iter().map(Result::unwrap);
     (
         contents(top),
-        entries
-            .map(|entry| (entry.path().to_owned(), entry.metadata().unwrap().modified().unwrap()))
-            .collect(),
+        entries.map(|entry| (entry.path().to_owned(), modified(entry.path()))).collect(),
     )
+}
+
+/// Asks the entry itself, since the times in a listing lag behind on NTFS.
+fn modified(path: &Path) -> SystemTime {
+    fs::symlink_metadata(path).unwrap().modified().unwrap()
 }

@@ -165,10 +165,6 @@ exit 0
 #[test]
 fn the_commands_in_a_result_can_be_run() {
     let home = Home::new();
-    let run = |command: &serde_json::Value| {
-        let line = command.as_str().unwrap().strip_prefix("loopx ").unwrap();
-        home.json(line, 0)
-    };
     let root = "Zoë's $(skills)";
     home.skill(&format!("{root}/loopx"), "In the way.");
     let preview = home.json(
@@ -177,10 +173,10 @@ fn the_commands_in_a_result_can_be_run() {
         ),
         0,
     );
-    let result = run(&preview["install_command"]);
+    let result = home.paste(&preview["install_command"]);
     assert_eq!(result["host_surface"], "ark-managed-agent");
     assert_eq!(visible(&home.path(root)), BUNDLED);
-    run(&result["rollback_command"]);
+    home.paste(&result["rollback_command"]);
     assert_eq!(visible(&home.path(root)), [""; 0]);
 }
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use snapbox::{assert_data_eq, str};
 
 use crate::bundle::{BUNDLED, CHECK, INSTALL, UNINSTALL, visible};
-use crate::home::{CODEX_ROOT, Home, ROOT};
+use crate::home::{CODEX_ROOT, HOME_VARIABLE, Home, ROOT};
 
 fn chosen(home: &Home, flags: &str, variables: &[(&str, &str)]) -> PathBuf {
     let mut command = home.loopx_command(&format!("workflow-skills --json {flags}"));
@@ -70,7 +70,7 @@ fn other_skills_in_the_shared_root_do_not_draw_ours_there() {
 #[test]
 fn without_a_home_the_root_must_be_named() {
     let home = Home::new();
-    let homeless = |line: &str| home.run(home.loopx_command(line).env_remove("HOME"));
+    let homeless = |line: &str| home.run(home.loopx_command(line).env_remove(HOME_VARIABLE));
     assert_data_eq!(
         homeless(INSTALL).exits(1).transcript(),
         str![[r"

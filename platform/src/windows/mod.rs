@@ -12,6 +12,7 @@ use std::os::windows::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 
 use signal_hook::consts::{SIGBREAK, SIGINT, SIGTERM};
+use windows_sys::Win32::Foundation::ERROR_MORE_DATA;
 use windows_sys::Win32::Storage::FileSystem::{DELETE, MoveFileExW};
 
 pub(crate) use handles::flush;
@@ -54,7 +55,15 @@ pub(crate) fn stop_signals() -> [i32; 3] {
 }
 
 pub(crate) fn canonicalize(path: &Path) -> io::Result<PathBuf> {
-    fs::canonicalize(path).map(|real| simplify(&real))
+    match (fs::canonicalize(path), path.parent().zip(path.file_name())) {
+        // Wine cannot name an open file whose path is long.
+        (Err(error), Some((parent, name)))
+            if busy::has_code(&error, &[ERROR_MORE_DATA]) && !path.is_symlink() =>
+        {
+            Ok(canonicalize(parent)?.join(name))
+        }
+        (result, _) => result.map(|real| simplify(&real)),
+    }
 }
 
 pub(crate) fn open(path: &Path) -> io::Result<File> {

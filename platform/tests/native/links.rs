@@ -50,7 +50,8 @@ fn a_dangling_link_holds_its_name() {
     scratch.remove("folder").unwrap();
     identity(&scratch.path("tree/link")).unwrap();
     resolve(&scratch.path("tree/link")).unwrap_err();
-    for taken in [scratch.rename("tree/own", "tree/link"), link(&scratch, &scratch.top, "tree/link")]
+    for taken in
+        [scratch.rename("tree/own", "tree/link"), link(&scratch, &scratch.top, "tree/link")]
     {
         assert_eq!(taken.unwrap_err().kind(), ErrorKind::AlreadyExists);
     }
