@@ -12,8 +12,8 @@ use crate::tree::{Node, Nodes, WantedFile, WantedTree};
 
 const POLICY: &str = concat!("\n\n", include_str!("policy.md"));
 
-/// The vendor's files, with the policy after its `SKILL.md`, and the marker.
-pub(super) fn make(vendor: &Vendor, version: &str) -> io::Result<WantedTree> {
+/// The vendor's files, with the policy after its `SKILL.md`, and the marker, which is also given.
+pub(super) fn make(vendor: &Vendor, version: &str) -> io::Result<(WantedTree, Marker)> {
     let name = |name: &str| name.parse::<RelPath>().expect("our file names have one component");
     let mut tree = vendor.tree.clone();
     let text = vendor.text.replace("\r\n", "\n").replace('\r', "\n").trim_end().to_owned() + POLICY;
@@ -32,7 +32,7 @@ pub(super) fn make(vendor: &Vendor, version: &str) -> io::Result<WantedTree> {
         .map(|(name, _)| name.clone())
         .collect();
     tree.files.insert(name(MARKER_FILE), WantedFile::of(marker.render(), false));
-    Ok(tree)
+    Ok((tree, marker))
 }
 
 pub(super) fn marker(folder: &Path) -> Option<Marker> {

@@ -3,6 +3,7 @@
 use std::io::ErrorKind;
 use std::path::PathBuf;
 
+use loopx_manifests::ego::MARKER_FILE;
 use loopx_manifests::journal::Action;
 use loopx_manifests::skill_file;
 
@@ -11,7 +12,7 @@ use super::vendor::{Fault, Vendor};
 use super::{NextStep, Report, SKILL, Scope, Status, copy};
 use crate::bundled::Request;
 use crate::engine::{Guard, History, RootPlan, Setback};
-use crate::tree::{Content, Found, drift};
+use crate::tree::Content;
 use crate::{Engine, Error, Result};
 
 /// The Python LoopX locks this beside the entry.
@@ -76,8 +77,14 @@ fn failed(path: PathBuf, error: &Error) -> Report {
 
 fn pending(scope: &Scope) -> Option<Report> {
     scope.roots().iter().find_map(|root| {
-        let backup_path = Some(History::of(root).ok()?.pending_original(&SKILL.parse().ok()?)?);
-        let reason = "a change to Ego's skill was interrupted or is still running";
+        let history = History::of(root).ok().filter(History::is_pending)?;
+        let backup_path = history.pending_original(&SKILL.parse().ok()?);
+        // An exchange publishes the new entry before the original is parked.
+        if backup_path.is_none() && root.real().join(SKILL).symlink_metadata().is_err() {
+            return None;
+        }
+        let reason =
+            "a change to the folder that holds Ego's skill was interrupted or is still running";
         let report = Report::new(Status::RecoveryPending, Some(&root.path().join(SKILL)), reason);
         Some(Report { backup_path, ..report.then(NextStep::Recover(root.path().to_owned())) })
     })
@@ -153,6 +160,14 @@ impl Planner<'_> {
                     ..self.report(Status::RecoveryRequired, reason).then(next)
                 }
             }
+            Kind::Unmanaged if main.real().join(MARKER_FILE).exists() => self
+                .report(
+                    Status::PreservedUnmanaged,
+                    format!(
+                        "`{shown}` has a `{MARKER_FILE}` that is damaged, or not this version's"
+                    ),
+                )
+                .then(relink),
             Kind::Unmanaged if main.real().join(skill_file::FILE_NAME).is_file() => {
                 let reason = format!(
                     "`{shown}` is a real folder, Ego's or yours; newer Ego builds install one, \
@@ -237,8 +252,9 @@ impl Planner<'_> {
             Err(fault) => return Ok(self.explain(&fault)),
         };
         let Layout { main, shared, .. } = &self.layout;
-        let tree = copy::make(&vendor, self.request.build.version)?;
-        if !matches!(&main.seen.found, Found::Tree(nodes) if drift(&main.real(), nodes, &tree.records()).is_empty())
+        let (tree, marker) = copy::make(&vendor, self.request.build.version)?;
+        if main.kind != (Kind::Managed { intact: true })
+            || copy::marker(&main.real()) != Some(marker)
         {
             self.work.parts.push(
                 main.becoming(
