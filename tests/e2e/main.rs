@@ -6,6 +6,8 @@ mod builds;
 mod bundle;
 #[cfg(unix)]
 mod codex_probe;
+mod ego_home;
+mod ego_layout;
 mod home;
 #[cfg(target_os = "linux")]
 mod mounts;
@@ -19,6 +21,12 @@ mod versions;
 mod codex;
 mod concurrent_runs;
 mod doctor;
+mod ego_copy;
+#[cfg(unix)]
+mod ego_reference;
+mod ego_table;
+mod ego_use;
+mod ego_wording;
 mod envelope;
 #[cfg(target_os = "linux")]
 mod filesystems;

@@ -1,0 +1,54 @@
+//! Every layout of Ego's entries, held to `ego_layouts.txt`.
+
+use crate::bundle::{INSTALL, MANIFEST};
+use crate::ego_home::{links_work, status};
+use crate::ego_layout::{ENTRIES, Folders, INSPECT, Layout, Outcome, TABLE, spell, tour};
+use crate::home::Home;
+use crate::tree::untouched;
+
+fn every_pair(vendor: &'static str) {
+    let Some(()) = links_work() else { return };
+    let folders = Folders::made_by(|home| assert_eq!(status(home, INSTALL, 0), "refreshed"));
+    for start in Layout::pairs(&ENTRIES, vendor) {
+        tour(&folders, start, |home, layout, line| step(&folders, home, layout, line));
+    }
+}
+
+fn step(folders: &Folders, home: &Home, layout: Layout, line: &str) -> Layout {
+    let (story, had_bundled) = (format!("`{line}` on {layout:?}"), home.has(MANIFEST));
+    let is_idle = line == INSPECT || line == INSTALL && had_bundled;
+    let watched = home.path(if is_idle { "" } else { "Ego.app" });
+    let before = untouched(&watched);
+
+    let output = home.loopx(&format!("--json {line}")).output;
+    let result = serde_json::from_slice(&output.stdout).unwrap();
+    let outcome = Outcome {
+        status: spell(output.status.code().unwrap(), &result),
+        after: Layout { entries: folders.recognise(home), ..layout },
+    };
+    assert_eq!(Some(&outcome), layout.look_up(TABLE, line).as_ref(), "{story}: {result:#}");
+    assert_eq!(untouched(&watched), before, "{story}");
+    // Whatever befalls Ego's entry, the bundled skills come and go.
+    assert_eq!(home.has(MANIFEST), line == INSTALL, "{story}");
+    outcome.after
+}
+
+#[test]
+fn with_a_sound_vendor() {
+    every_pair("sound");
+}
+
+#[test]
+fn with_the_vendor_gone() {
+    every_pair("gone");
+}
+
+#[test]
+fn with_another_skill_in_the_vendors_place() {
+    every_pair("misnamed");
+}
+
+#[test]
+fn with_a_dangling_link_in_the_vendor() {
+    every_pair("holed");
+}
