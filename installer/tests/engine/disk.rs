@@ -18,11 +18,20 @@ pub(crate) enum Ground {
     Overlay,
     /// The place beside each root is taken, so the work folder lies inside it.
     WorkInside,
+    /// Like Windows without the right to make symlinks: no exchange, and only absolute links.
+    Junctions,
+    /// Like Windows on a volume without reparse points.
+    NoLinks,
 }
 
 impl Ground {
+    /// Those that differ for a skill that is a folder.
     pub(crate) const ALL: [Self; 4] =
         [Self::Plain, Self::NoExchange, Self::Overlay, Self::WorkInside];
+
+    pub(crate) fn lacks_exchange(self) -> bool {
+        matches!(self, Self::NoExchange | Self::Junctions | Self::NoLinks)
+    }
 }
 
 /// A change that is about to be made.
@@ -52,8 +61,14 @@ impl<H: Hook> Disk for HookedDisk<'_, H> {
         let (hook, count) = &mut *self.hook.lock().unwrap();
         let is_lower = |path: &Path| self.lower.lock().unwrap().contains(path);
         match op {
-            Op::Exchange(..) if self.ground == Ground::NoExchange => {
+            Op::Exchange(..) if self.ground.lacks_exchange() => {
                 return Err(ErrorKind::Unsupported.into());
+            }
+            Op::Link { .. } if self.ground == Ground::NoLinks => {
+                return Err(io::Error::new(ErrorKind::Unsupported, INJECTED));
+            }
+            Op::Link { target, .. } if self.ground == Ground::Junctions => {
+                assert!(target.is_absolute() && !target.is_file(), "no junction can `{op}`");
             }
             Op::Exchange(a, b) | Op::Rename { from: a, to: b }
                 if is_lower(a) || matches!(op, Op::Exchange(..)) && is_lower(b) =>

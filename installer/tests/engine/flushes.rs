@@ -8,7 +8,7 @@ use loopx_platform::Op;
 use crate::disk::{Ground, Step};
 use crate::scenarios::{MOVE, Scenario, UPGRADE};
 use crate::trial::{Trial, sweep};
-use crate::world::LOCK;
+use crate::world::{EGO_LOCK, LOCK};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Stage {
@@ -56,8 +56,9 @@ impl Cache {
     fn apply(&mut self, op: Op<'_>) {
         let parent = |path: &Path| path.parent().unwrap().to_owned();
         match op {
-            // Nothing relies on these two, nor on the content of what is still empty.
-            Op::Write { path, .. } if path.ends_with(LOCK) || path.ends_with(".gitignore") => {}
+            // Nothing relies on these, nor on the content of what is still empty.
+            Op::Write { path, .. }
+                if [LOCK, EGO_LOCK, ".gitignore"].iter().any(|it| path.ends_with(it)) => {}
             Op::Write { path, bytes: [], .. } | Op::CreateDir(path) | Op::Link { path, .. } => {
                 self.dirty.extend([parent(path)])
             }

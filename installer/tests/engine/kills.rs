@@ -9,6 +9,7 @@ use std::collections::HashMap;
 use loopx_installer::Notice;
 
 use crate::disk::{Ground, Hook, Step};
+use crate::ego_scenarios;
 use crate::image::Node;
 use crate::trial::{Note, Side, Trial, sweep_on};
 use crate::world::{Snapshot, World};
@@ -31,6 +32,11 @@ fn on_overlayfs() {
 #[test]
 fn with_the_work_folder_inside_the_root() {
     sweep_on(Ground::WorkInside, kill_everywhere);
+}
+
+#[test]
+fn of_egos_entries() {
+    ego_scenarios::sweep(kill_everywhere);
 }
 
 fn kill_everywhere(trial: &Trial) {

@@ -6,12 +6,14 @@
 #![allow(clippy::disallowed_methods, reason = "tests arrange files directly")]
 
 mod disk;
+mod ego_scenarios;
 mod image;
 mod scenarios;
 mod trial;
 mod world;
 
 mod cloned;
+mod ego;
 mod failures;
 mod flushes;
 mod frozen;

@@ -9,7 +9,7 @@ use loopx_installer::{Error, Kept, Notice, Permit, skills};
 use crate::disk::{Ground, Step};
 use crate::image::{Image, write};
 use crate::scenarios::UPGRADE;
-use crate::trial::{Note, Trial, sweep};
+use crate::trial::{Note, Trial, sweep, sweep_skills};
 use crate::world::{Run, Snapshot, WORK, World, locate};
 
 const WORDS: &str = "words that the user wrote meanwhile";
@@ -26,19 +26,19 @@ enum Way {
 
 #[test]
 fn an_edit_in_place_survives() {
-    sweep(|trial| race_the_run(trial, Way::InPlace));
+    sweep_skills(|trial| race_the_run(trial, Way::InPlace));
 }
 
 /// Windows does not let a folder with an open file be renamed.
 #[cfg(unix)]
 #[test]
 fn an_edit_through_an_open_file_survives() {
-    sweep(|trial| race_the_run(trial, Way::OpenFile));
+    sweep_skills(|trial| race_the_run(trial, Way::OpenFile));
 }
 
 #[test]
 fn a_replacement_or_a_new_folder_survives() {
-    sweep(|trial| race_the_run(trial, Way::OwnFolder));
+    sweep_skills(|trial| race_the_run(trial, Way::OwnFolder));
 }
 
 #[test]

@@ -6,6 +6,7 @@ use loopx_installer::{Kept, Root, skills};
 use loopx_manifests::readback::MANIFEST_FILE;
 
 use crate::disk::{Ground, Hook};
+use crate::ego_scenarios;
 use crate::image::Node;
 use crate::scenarios::{self, Scenario};
 use crate::world::{Entries, Run, Snapshot, World};
@@ -31,6 +32,12 @@ pub(crate) struct Trial {
 
 /// Tries every scenario on every ground.
 pub(crate) fn sweep(test: impl Fn(&Trial)) {
+    sweep_skills(&test);
+    ego_scenarios::sweep(test);
+}
+
+/// Without Ego's scenarios, which answer a race in a way of their own.
+pub(crate) fn sweep_skills(test: impl Fn(&Trial)) {
     for ground in Ground::ALL {
         sweep_on(ground, &test);
     }

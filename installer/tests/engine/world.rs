@@ -18,6 +18,7 @@ use crate::image::{Image, Node, delete, write};
 pub(crate) const MAIN: &str = ".agents/skills";
 pub(crate) const OTHER: &str = ".codex/skills";
 pub(crate) const LOCK: &str = ".loopx-workflow-skills.lock";
+pub(crate) const EGO_LOCK: &str = ".loopx-ego-skill.lock";
 pub(crate) const WORK: &str = ".loopx-work";
 
 pub(crate) const GENTLY: Permit = Permit { force: false, adopt: false };
@@ -158,17 +159,12 @@ impl World {
 
     /// Installs the bundled skills in `root`, which retires them from the other one.
     pub(crate) fn install(&self, engine: &Engine<'_>, root: &Root, version: &'static str) -> Done {
-        let request = Request {
-            build: &Build {
-                version,
-                revision: None,
-                dirty: None,
-                files: &[EmbeddedFile {
-                    path: "guide/SKILL.md",
-                    bytes: b"---\nname: guide\ndescription: Guides.\n---\n",
-                    executable: false,
-                }],
-            },
+        Ok(bundled::install(engine, &self.request(&build(version), root))?.kept)
+    }
+
+    pub(crate) fn request<'a>(&'a self, build: &'a Build, root: &'a Root) -> Request<'a> {
+        Request {
+            build,
             root,
             alternate: [&self.main, &self.other].into_iter().find(|it| *it != root),
             ego: None,
@@ -176,8 +172,7 @@ impl World {
             permit: GENTLY,
             cli_bin: None,
             host_surface: None,
-        };
-        Ok(bundled::install(engine, &request)?.kept)
+        }
     }
 
     #[track_caller]
@@ -243,6 +238,16 @@ impl World {
     }
 }
 
+/// A build with one bundled skill.
+pub(crate) fn build(version: &'static str) -> Build {
+    let files = &[EmbeddedFile {
+        path: "guide/SKILL.md",
+        bytes: b"---\nname: guide\ndescription: Guides.\n---\n",
+        executable: false,
+    }];
+    Build { version, revision: None, dirty: None, files }
+}
+
 impl Snapshot {
     /// Without the lock, the work folder and the time of the install.
     pub(crate) fn entries(&self) -> Entries {
@@ -251,7 +256,7 @@ impl Snapshot {
             let Some((root, name, inner)) = locate(path) else {
                 continue;
             };
-            if name == LOCK || name == WORK {
+            if [LOCK, EGO_LOCK, WORK].contains(&name) {
                 continue;
             }
             let mut node = node.clone();
