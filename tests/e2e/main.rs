@@ -22,6 +22,7 @@ mod codex;
 mod concurrent_runs;
 mod doctor;
 mod ego_copy;
+mod ego_mishaps;
 #[cfg(unix)]
 mod ego_reference;
 mod ego_table;

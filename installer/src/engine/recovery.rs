@@ -6,7 +6,7 @@ use std::path::Path;
 
 use super::generation::State;
 use super::{Engine, Generation, History, Shared, hide, undo};
-use crate::{Notice, Result, Root};
+use crate::{Error, Notice, Result, Root};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Occasion {
@@ -101,14 +101,19 @@ fn end(engine: &Engine<'_>, generation: Generation) -> Result<bool> {
         members.reverse();
     }
     for mut member in members.into_iter().filter(|member| member.state == State::Pending) {
-        result = result.and(if shared.committed {
+        let ended = if shared.committed {
             member
                 .enter(engine, State::Committed)
                 .and_then(|()| member.flush(engine))
                 .map_err(Into::into)
         } else {
             member.journal().and_then(|journal| undo::undo(engine, member, &journal))
-        });
+        };
+        // Where an original lies matters more than any other failure.
+        result = match ended {
+            Err(Error::RestoreFailed { .. }) => ended,
+            _ => result.and(ended),
+        };
     }
     result.map(|()| shared.committed)
 }

@@ -250,15 +250,12 @@ fn a_restore_that_fails_names_the_place_of_the_original() {
                 let _note = Note(format!("no entry can be moved from step {from}"));
                 trial.rewind();
                 let run = trial.act(|step| match step.op {
-                    Op::Rename { to, .. } if to.extension().is_some_and(|it| it == "json") => {
-                        Ok(())
-                    }
                     Op::Rename { .. } | Op::Exchange(..) if step.number >= from => {
                         step.fail(ErrorKind::PermissionDenied)
                     }
                     _ => Ok(()),
                 });
-                let Err(error) = run.result else { continue };
+                let error = run.result.unwrap_err();
                 let Some(report) = Report::of_failed_restore(&error) else {
                     assert!(!matches!(error, Error::RestoreFailed { .. }), "{error}");
                     assert_eq!(world.entries(), trial.old);
