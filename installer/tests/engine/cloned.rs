@@ -178,6 +178,9 @@ fn no_number_of_a_generation_hides_the_next_from_recovery() {
 #[cfg(unix)]
 #[test]
 fn a_link_in_any_place_of_ours_is_not_followed() {
+    if !crate::medium::links_work() {
+        return;
+    }
     let places = [
         ".loopx-work",
         ".loopx-work/skills",

@@ -7,6 +7,8 @@ use std::path::{Path, PathBuf};
 use loopx_platform::{Disk, Op, RealDisk, is_executable};
 use walkdir::WalkDir;
 
+use crate::medium::MEDIUM;
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Node {
     Folder,
@@ -30,7 +32,7 @@ impl Image {
             let entry = entry.unwrap();
             let path = entry.path();
             let node = if entry.path_is_symlink() {
-                Node::Link(fs_err::read_link(path).unwrap())
+                Node::Link(loopx_platform::read_link(path).unwrap())
             } else if entry.file_type().is_dir() {
                 Node::Folder
             } else {
@@ -45,7 +47,8 @@ impl Image {
                 }
             };
             let name = path.to_str().unwrap().get(start..).unwrap_or_default();
-            (name.replace(std::path::MAIN_SEPARATOR, "/"), node)
+            let name = name.replace(std::path::MAIN_SEPARATOR, "/");
+            (if MEDIUM.capitals { name } else { name.replace("skill.md", "SKILL.md") }, node)
         });
         Self(nodes.collect())
     }

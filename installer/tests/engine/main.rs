@@ -8,6 +8,7 @@
 mod disk;
 mod ego_scenarios;
 mod image;
+mod medium;
 mod scenarios;
 mod trial;
 mod world;

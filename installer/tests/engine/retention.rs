@@ -188,6 +188,9 @@ fn files_named_like_our_hidden_ones_come_back_as_they_were() {
 #[cfg(unix)]
 #[test]
 fn hiding_overwrites_no_file_that_has_the_name_it_needs() {
+    if !crate::medium::links_work() {
+        return;
+    }
     let world = upgraded(Ground::WorkInside, 1);
     write(&world.live("tea/SKILL.md.loopx-saved"), "mine");
     write(&world.live("tea/notes.loopx-link"), "mine");

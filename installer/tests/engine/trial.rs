@@ -8,6 +8,7 @@ use loopx_manifests::readback::MANIFEST_FILE;
 use crate::disk::{Ground, Hook};
 use crate::ego_scenarios;
 use crate::image::Node;
+use crate::medium::{is_chosen, links_work};
 use crate::scenarios::{self, Scenario};
 use crate::world::{Entries, Run, Snapshot, World};
 
@@ -44,7 +45,11 @@ pub(crate) fn sweep_skills(test: impl Fn(&Trial)) {
 }
 
 pub(crate) fn sweep_on(ground: Ground, test: impl Fn(&Trial)) {
-    for scenario in scenarios::ALL {
+    let is_due =
+        |it: &&Scenario| is_chosen(it.name) && (!it.name.ends_with("links") || links_work());
+    let due: Vec<_> = scenarios::ALL.iter().filter(is_due).collect();
+    assert!(!due.is_empty(), "`LOOPX_TEST_SCENARIOS` leaves nothing to try");
+    for scenario in due {
         let _note = Note(format!("`{}` on {ground:?}", scenario.name));
         test(&Trial::new(scenario, ground));
     }

@@ -65,8 +65,7 @@ impl Observer for Notices {
 
 impl World {
     pub(crate) fn new(ground: Ground) -> Self {
-        // The sweeps make and delete files by the thousand, which a RAM disk does several times faster.
-        let scratch = tempfile::tempdir_in("/dev/shm").or_else(|_| tempfile::tempdir()).unwrap();
+        let scratch = crate::medium::scratch();
         let top = loopx_platform::resolve(scratch.path()).unwrap();
         let home = top.join("home");
         fs_err::create_dir(&home).unwrap();
