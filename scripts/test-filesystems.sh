@@ -3,12 +3,14 @@
 #
 #   test-filesystems.sh [arguments for the tests]
 #
-# Needs root, ntfs-3g, exfat-fuse and exfatprogs. FUSE is slow, so the sweeps try only some
-# scenarios, unless LOOPX_TEST_SCENARIOS and LOOPX_TEST_SEEDS say otherwise.
+# Needs root, ntfs-3g, exfat-fuse and exfatprogs. FUSE is slow, so the sweeps are cut
+# down, unless the variables below are set.
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
-export LOOPX_TEST_SCENARIOS=${LOOPX_TEST_SCENARIOS:-upgrade} LOOPX_TEST_SEEDS=${LOOPX_TEST_SEEDS:-0..4}
+export LOOPX_TEST_SCENARIOS=${LOOPX_TEST_SCENARIOS:-upgrade}
+export LOOPX_TEST_GROUNDS=${LOOPX_TEST_GROUNDS:-Plain}
+export LOOPX_TEST_SEEDS=${LOOPX_TEST_SEEDS:-0..4}
 arguments=("$@")
 scratch=$(mktemp -d)
 export LOOPX_TEST_SCRATCH=$scratch/mounted

@@ -1,8 +1,7 @@
 //! Arranging and reading a home in which Ego is installed.
 
-use std::io::{self, Write};
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::{env, fs};
 
 use loopx_platform::{Disk, Op, RealDisk, resolve};
 use serde_json::Value;
@@ -17,16 +16,6 @@ pub(crate) const VENDOR: &str = ".local/share/ego/ego-skills";
 pub(crate) const BUNDLE: &str = "Ego.app/skill";
 pub(crate) const MARKER: &str = ".loopx-ego-skill.json";
 pub(crate) const POLICY_HEADING: &str = "\n\n## LoopX: continuing an authorized browser task\n";
-
-/// `None` under Wine, which cannot make a link. Even CI skips there.
-pub(crate) fn links_work() -> Option<()> {
-    if env::var_os("CROSS_RIG_WINE").is_none() {
-        return Some(());
-    }
-    let thread = std::thread::current();
-    let _ = writeln!(io::stderr(), "skipped {}: Wine has no links", thread.name().unwrap());
-    None
-}
 
 /// Makes `inner` an absolute link to `target`, in place of whatever is there.
 pub(crate) fn link(home: &Home, inner: &str, target: &str) {
@@ -63,7 +52,7 @@ pub(crate) fn ship(home: &Home, version: u32) {
 
 /// A home as Ego's installer leaves it, with its link under each of `entries`.
 pub(crate) fn with_ego(entries: &[&str]) -> Option<Home> {
-    links_work()?;
+    crate::needs::outside_wine("links")?;
     let home = Home::new();
     ship(&home, 1);
     for entry in entries {

@@ -103,6 +103,7 @@ fn the_ledger_depends_on_neither_the_place_nor_the_order_of_installing() {
 #[test]
 fn a_committed_ledger_works_in_a_second_clone() {
     let home = Home::new();
+    let Some(()) = crate::needs::outside_wine("git") else { return };
     let has_git = home.command("git").arg("--version").output().ok();
     let Some(_) = crate::needs::need("git", has_git) else {
         return;

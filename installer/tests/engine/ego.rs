@@ -8,8 +8,9 @@ use loopx_installer::{Error, Kept};
 use loopx_platform::{Op, read_link};
 
 use crate::disk::{Ground, INJECTED, Step};
-use crate::ego_scenarios::{RECONNECT, REFRESH, RESTORE, links_work, relink, try_out};
+use crate::ego_scenarios::{RECONNECT, REFRESH, RESTORE, relink, try_out};
 use crate::image::{Image, delete, write};
+use crate::medium::links_work;
 use crate::scenarios::{Scenario, play};
 use crate::trial::{Note, Side, Trial};
 use crate::world::{EGO_LOCK, Run, World};

@@ -1,6 +1,6 @@
 //! Ego in a world, and the transactions on its two entries that the sweeps go through.
 
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -12,6 +12,7 @@ use walkdir::WalkDir;
 
 use crate::disk::Ground;
 use crate::image::{Image, delete, write};
+use crate::medium::{is_chosen, is_chosen_ground, links_work};
 use crate::scenarios::{Scenario, play};
 use crate::trial::{Note, Trial};
 use crate::world::{Done, World, build};
@@ -65,7 +66,7 @@ pub(crate) fn sweep(test: impl Fn(&Trial)) {
         (Ground::WorkInside, &[REFRESH]),
         (Ground::Overlay, &[RESTORE]),
     ] {
-        for scenario in scenarios {
+        for scenario in scenarios.iter().filter(|it| is_chosen(it) && is_chosen_ground(ground)) {
             try_out(scenario, ground, &test);
         }
     }
@@ -87,15 +88,6 @@ pub(crate) fn try_out(scenario: &'static Scenario, ground: Ground, test: impl Fn
     let before = state();
     test(&trial);
     assert_eq!(state(), before);
-}
-
-/// Not under Wine, where even CI skips.
-pub(crate) fn links_work() -> bool {
-    let is_wine = std::env::var_os("CROSS_RIG_WINE").is_some();
-    if is_wine {
-        let _ = writeln!(io::stderr(), "skipped Ego's entries: Wine has no links");
-    }
-    !is_wine
 }
 
 /// The sweeps expect a run that changed nothing to be an error.
@@ -126,7 +118,7 @@ impl World {
 
     /// It lies outside the home, so no snapshot puts it back.
     pub(crate) fn bundle(&self) -> PathBuf {
-        self.home.with_file_name("Ego.app")
+        self.pack.with_file_name("Ego.app")
     }
 
     /// Each of its files names the version, and one is in no other version.

@@ -11,6 +11,7 @@ use loopx_manifests::FormatError;
 
 use crate::disk::Ground;
 use crate::image::{Image, write};
+use crate::medium::keeps_names_and_modes;
 use crate::world::{FORCE, LOCK, World};
 
 const LEDGER: &str = ".loopx-skills.json";
@@ -73,6 +74,9 @@ fn require(root: &Root, side: &str) {
 
 #[test]
 fn an_unfinished_generation_is_undone() {
+    if !keeps_names_and_modes() {
+        return;
+    }
     for (layout, state) in [
         (STAGED, "journal.tmp"),
         (STAGED, "journal.json"),
@@ -94,6 +98,9 @@ fn an_unfinished_generation_is_undone() {
 fn links_modes_and_empty_folders_keep_their_fingerprints() {
     use std::os::unix::fs::PermissionsExt;
 
+    if !keeps_names_and_modes() {
+        return;
+    }
     let world = World::new(Ground::Plain);
     let journal = include_str!("../fixtures/journal-unix.json");
     let generation = thaw(&world, &world.main, &[], "journal.json", journal);
@@ -110,6 +117,9 @@ fn links_modes_and_empty_folders_keep_their_fingerprints() {
 
 #[test]
 fn a_committed_generation_is_hidden_and_can_be_rolled_back() {
+    if !keeps_names_and_modes() {
+        return;
+    }
     let world = World::new(Ground::WorkInside);
     let generation = thaw(&world, &world.main, SWAPPED, "record.json", JOURNAL);
     write(&generation.join(".exposed"), "");
@@ -146,6 +156,9 @@ fn thaw_shared(world: &World, state: &str, shared: &str) {
 
 #[test]
 fn the_name_of_the_shared_journal_decides_for_both_roots() {
+    if !keeps_names_and_modes() {
+        return;
+    }
     for (state, side) in [("journal", "old"), ("record", "new")] {
         let world = World::new(Ground::Plain);
         thaw_shared(&world, state, SHARED_JOURNAL);

@@ -43,7 +43,7 @@ impl Image {
                         0 => String::new(),
                         _ => fs_err::read_to_string(path).unwrap(),
                     },
-                    executable: is_executable(&found),
+                    executable: MEDIUM.modes && is_executable(&found),
                 }
             };
             let name = path.to_str().unwrap().get(start..).unwrap_or_default();

@@ -1,7 +1,7 @@
 //! The real filesystem under the tests, and how much of each sweep to try on a slow one.
 //!
 //! `LOOPX_TEST_SCRATCH` names a folder on another filesystem. `LOOPX_TEST_SCENARIOS=upgrade,move`
-//! keeps the sweeps to the scenarios of those names.
+//! and `LOOPX_TEST_GROUNDS=Plain` keep the sweeps to the scenarios and grounds of those names.
 
 use std::env;
 use std::io::{self, ErrorKind, Write};
@@ -10,10 +10,13 @@ use std::sync::LazyLock;
 use loopx_platform::{Disk, Op, RealDisk, is_executable};
 use tempfile::TempDir;
 
+use crate::disk::Ground;
+use crate::scenarios::Scenario;
+
 /// What the scratch filesystem keeps as it was given.
 pub(crate) struct Medium {
     links: bool,
-    modes: bool,
+    pub(crate) modes: bool,
     pub(crate) capitals: bool,
 }
 
@@ -32,16 +35,25 @@ pub(crate) static MEDIUM: LazyLock<Medium> = LazyLock::new(|| {
 });
 
 pub(crate) fn scratch() -> TempDir {
-    match env::var_os("LOOPX_TEST_SCRATCH") {
-        Some(folder) => tempfile::tempdir_in(folder),
-        // The sweeps make and delete files by the thousand, which a RAM disk does several times faster.
-        None => tempfile::tempdir_in("/dev/shm").or_else(|_| tempfile::tempdir()),
-    }
-    .unwrap()
+    env::var_os("LOOPX_TEST_SCRATCH")
+        .map_or_else(ordinary_scratch, |folder| tempfile::tempdir_in(folder).unwrap())
 }
 
-pub(crate) fn is_chosen(scenario: &str) -> bool {
-    env::var("LOOPX_TEST_SCENARIOS").map_or(true, |names| names.split(',').any(|it| it == scenario))
+/// The sweeps make and delete files by the thousand, which a RAM disk does several times faster.
+pub(crate) fn ordinary_scratch() -> TempDir {
+    tempfile::tempdir_in("/dev/shm").or_else(|_| tempfile::tempdir()).unwrap()
+}
+
+pub(crate) fn is_chosen(scenario: &Scenario) -> bool {
+    is_listed("LOOPX_TEST_SCENARIOS", scenario.name)
+}
+
+pub(crate) fn is_chosen_ground(ground: Ground) -> bool {
+    is_listed("LOOPX_TEST_GROUNDS", &format!("{ground:?}"))
+}
+
+fn is_listed(variable: &str, name: &str) -> bool {
+    env::var(variable).map_or(true, |names| names.split(',').any(|listed| listed == name))
 }
 
 pub(crate) fn links_work() -> bool {
@@ -51,6 +63,11 @@ pub(crate) fn links_work() -> bool {
 /// Fingerprints that were stored elsewhere hold only where this does.
 pub(crate) fn keeps_names_and_modes() -> bool {
     has("names and modes as they were given", MEDIUM.capitals && MEDIUM.modes)
+}
+
+/// Windows refuses to, and a FUSE driver leaves a hidden file behind until the file is closed.
+pub(crate) fn moves_open_files() -> bool {
+    cfg!(unix) && env::var_os("LOOPX_TEST_SCRATCH").is_none()
 }
 
 /// Only Wine and a filesystem that was asked for may lack something.

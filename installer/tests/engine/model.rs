@@ -13,6 +13,7 @@ use loopx_platform::Op;
 
 use crate::disk::{Ground, INJECTED, Step};
 use crate::image::{Image, write};
+use crate::medium::moves_open_files;
 use crate::trial::Note;
 use crate::world::{Done, FORCE, GENTLY, World};
 
@@ -196,7 +197,7 @@ impl User<'_> {
                 return "wrote into a deleted file".into();
             }
             open.path().to_owned()
-        } else if cfg!(unix) && self.rng.bool() && entry.join("SKILL.md").is_file() {
+        } else if moves_open_files() && self.rng.bool() && entry.join("SKILL.md").is_file() {
             self.open = Some(append_to(&entry.join("SKILL.md")));
             return format!("opened {}", entry.display());
         } else if entry.is_file() || !entry.exists() && self.rng.usize(..4) == 0 {

@@ -8,7 +8,7 @@ use loopx_manifests::readback::MANIFEST_FILE;
 use crate::disk::{Ground, Hook};
 use crate::ego_scenarios;
 use crate::image::Node;
-use crate::medium::{is_chosen, links_work};
+use crate::medium::{is_chosen, is_chosen_ground, links_work};
 use crate::scenarios::{self, Scenario};
 use crate::world::{Entries, Run, Snapshot, World};
 
@@ -39,14 +39,15 @@ pub(crate) fn sweep(test: impl Fn(&Trial)) {
 
 /// Without Ego's scenarios, which answer a race in a way of their own.
 pub(crate) fn sweep_skills(test: impl Fn(&Trial)) {
-    for ground in Ground::ALL {
+    let grounds: Vec<_> = Ground::ALL.into_iter().filter(|it| is_chosen_ground(*it)).collect();
+    assert!(!grounds.is_empty(), "`LOOPX_TEST_GROUNDS` leaves nothing to try");
+    for ground in grounds {
         sweep_on(ground, &test);
     }
 }
 
 pub(crate) fn sweep_on(ground: Ground, test: impl Fn(&Trial)) {
-    let is_due =
-        |it: &&Scenario| is_chosen(it.name) && (!it.name.ends_with("links") || links_work());
+    let is_due = |it: &&Scenario| is_chosen(it) && (!it.name.ends_with("links") || links_work());
     let due: Vec<_> = scenarios::ALL.iter().filter(is_due).collect();
     assert!(!due.is_empty(), "`LOOPX_TEST_SCENARIOS` leaves nothing to try");
     for scenario in due {

@@ -29,10 +29,10 @@ pub(crate) struct World {
     pub(crate) home: PathBuf,
     pub(crate) main: Root,
     pub(crate) other: Root,
-    /// The source of skills. It lies outside the home.
+    /// The source of skills. It lies outside the home, on an ordinary filesystem.
     pub(crate) pack: PathBuf,
     lower: Mutex<BTreeSet<PathBuf>>,
-    _scratch: TempDir,
+    _scratch: [TempDir; 2],
 }
 
 /// All that outlives a process.
@@ -65,7 +65,7 @@ impl Observer for Notices {
 
 impl World {
     pub(crate) fn new(ground: Ground) -> Self {
-        let scratch = crate::medium::scratch();
+        let (scratch, source) = (crate::medium::scratch(), crate::medium::ordinary_scratch());
         let top = loopx_platform::resolve(scratch.path()).unwrap();
         let home = top.join("home");
         fs_err::create_dir(&home).unwrap();
@@ -80,9 +80,9 @@ impl World {
             home,
             main,
             other,
-            pack: top.join("pack"),
+            pack: loopx_platform::resolve(source.path()).unwrap().join("pack"),
             lower: Mutex::default(),
-            _scratch: scratch,
+            _scratch: [scratch, source],
         }
     }
 

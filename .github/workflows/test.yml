@@ -1,0 +1,42 @@
+# The tests on each real system. `.ci/run` has the linters, and the suites that need root or peers.
+name: Test
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+concurrency:
+  group: ${{ github.workflow }}-${{ github.ref }}
+  cancel-in-progress: true
+
+jobs:
+  test:
+    strategy:
+      fail-fast: false
+      matrix:
+        system: [ubuntu-latest, macos-latest, windows-latest]
+    runs-on: ${{ matrix.system }}
+    timeout-minutes: 90
+    env:
+      CARGO_TERM_COLOR: always
+      RUSTUP_TOOLCHAIN: "1.95"
+    defaults:
+      run:
+        shell: bash
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - name: Install Rust
+        run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
+      - name: Test the platform layer, with nothing skipped
+        run: cargo test --package loopx-platform --locked
+        env:
+          LOOPX_TEST_NO_SKIP: "1"
+      - name: Test everything else
+        if: ${{ !cancelled() }}
+        run: cargo test --workspace --exclude loopx-platform --locked --no-fail-fast
