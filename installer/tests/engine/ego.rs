@@ -10,7 +10,7 @@ use loopx_platform::{Op, read_link};
 use crate::disk::{Ground, INJECTED, Step};
 use crate::ego_scenarios::{RECONNECT, REFRESH, RESTORE, relink, try_out};
 use crate::image::{Image, delete, write};
-use crate::medium::links_work;
+use crate::medium::holds_ego;
 use crate::scenarios::{Scenario, play};
 use crate::trial::{Note, Side, Trial};
 use crate::world::{EGO_LOCK, Run, World};
@@ -133,7 +133,7 @@ fn an_alias_that_changes_at_any_step_stands_and_leaves_the_refresh_unready() {
 
 #[test]
 fn an_upgrade_of_ego_at_any_step_never_publishes_a_torn_copy() {
-    let Some(trial) = links_work().then(|| Trial::new(&REFRESH, Ground::Plain)) else { return };
+    let Some(trial) = holds_ego().then(|| Trial::new(&REFRESH, Ground::Plain)) else { return };
     let world = &trial.world;
     let copies = [1, 2].map(|version| {
         trial.rewind();
@@ -162,7 +162,7 @@ fn an_upgrade_of_ego_at_any_step_never_publishes_a_torn_copy() {
 
 #[test]
 fn an_ego_that_keeps_changing_or_vanishes_leaves_the_links_and_lets_the_rest_go_ahead() {
-    let Some(trial) = links_work().then(|| Trial::new(&TOGETHER, Ground::Plain)) else { return };
+    let Some(trial) = holds_ego().then(|| Trial::new(&TOGETHER, Ground::Plain)) else { return };
     let world = &trial.world;
     for (vanishes, status) in [(false, Status::RefreshFailed), (true, Status::SourceUnavailable)] {
         trial.rewind();
@@ -218,7 +218,7 @@ fn require_clean_failure(report: &Report) {
 
 #[test]
 fn where_no_link_can_be_made_the_originals_stay() {
-    if !links_work() {
+    if !holds_ego() {
         return;
     }
     let world = World::new(Ground::NoLinks);
@@ -280,7 +280,7 @@ fn a_restore_that_fails_names_the_place_of_the_original() {
 
 #[test]
 fn a_killed_refresh_is_pending_until_an_install_recovers_it() {
-    if !links_work() {
+    if !holds_ego() {
         return;
     }
     let world = World::new(Ground::Junctions);

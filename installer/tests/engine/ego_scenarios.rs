@@ -12,7 +12,7 @@ use walkdir::WalkDir;
 
 use crate::disk::Ground;
 use crate::image::{Image, delete, write};
-use crate::medium::{is_chosen, is_chosen_ground, links_work};
+use crate::medium::{holds_ego, is_chosen, is_chosen_ground};
 use crate::scenarios::{Scenario, play};
 use crate::trial::{Note, Trial};
 use crate::world::{Done, World, build};
@@ -74,7 +74,7 @@ pub(crate) fn sweep(test: impl Fn(&Trial)) {
 
 /// Also requires that Ego's bundle keeps every byte and modification time.
 pub(crate) fn try_out(scenario: &'static Scenario, ground: Ground, test: impl Fn(&Trial)) {
-    if !links_work() {
+    if !holds_ego() {
         return;
     }
     let _note = Note(format!("`{}` on {ground:?}", scenario.name));

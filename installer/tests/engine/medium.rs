@@ -60,6 +60,11 @@ pub(crate) fn links_work() -> bool {
     has("links", MEDIUM.links)
 }
 
+/// The marker of Ego's copy vouches for names as they are spelled.
+pub(crate) fn holds_ego() -> bool {
+    links_work() && has("names as they were given", MEDIUM.capitals)
+}
+
 /// Fingerprints that were stored elsewhere hold only where this does.
 pub(crate) fn keeps_names_and_modes() -> bool {
     has("names and modes as they were given", MEDIUM.capitals && MEDIUM.modes)
