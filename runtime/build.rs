@@ -21,13 +21,20 @@ fn main() -> Result<(), Box<dyn Error>> {
     for watched in SOURCES.into_iter().chain(history.as_deref()) {
         println!("cargo::rerun-if-changed={watched}");
     }
-    let (version, files) = (std::env::var("CARGO_PKG_VERSION")?, embed(&top.join("skills"))?);
+    let (version, files) = (version()?, embed(&top.join("skills"))?);
     let build = format!(
         "Build {{ version: {version:?}, revision: {revision:?}, dirty: {dirty:?}, files: &[{files}] }}"
     );
     #[allow(clippy::disallowed_methods, reason = "a build product, not a user's file")]
     fs_err::write(Path::new(&std::env::var("OUT_DIR")?).join("build.rs"), build)?;
     Ok(())
+}
+
+/// `LOOPX_BUILD_VERSION` names another version than the package's, as a release's tag does.
+fn version() -> Result<String, std::env::VarError> {
+    println!("cargo::rerun-if-env-changed=LOOPX_BUILD_VERSION");
+    let named = std::env::var("LOOPX_BUILD_VERSION").ok().filter(|version| !version.is_empty());
+    named.map_or_else(|| std::env::var("CARGO_PKG_VERSION"), Ok)
 }
 
 fn embed(skills: &Path) -> Result<String, Box<dyn Error>> {

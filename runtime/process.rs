@@ -15,34 +15,33 @@ pub(crate) struct Process {
     variables: HashMap<Variable, OsString>,
 }
 
-/// Every variable that changes what loopx does, apart from those that name the user's folders.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Variable {
-    ClaudeConfigDir,
-    CodexHome,
-    EntryHostSurface,
-    Path,
-    SkillsDir,
+macro_rules! variables {
+    ($($variant:ident = $name:literal,)*) => {
+        /// Every variable that changes what loopx does, apart from those that name the user's
+        /// folders.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub(crate) enum Variable {
+            $($variant,)*
+        }
+
+        impl Variable {
+            const ALL: &[Self] = &[$(Self::$variant,)*];
+
+            pub(crate) fn name(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $name,)*
+                }
+            }
+        }
+    };
 }
 
-impl Variable {
-    const ALL: [Self; 5] = [
-        Self::ClaudeConfigDir,
-        Self::CodexHome,
-        Self::EntryHostSurface,
-        Self::Path,
-        Self::SkillsDir,
-    ];
-
-    pub(crate) fn name(self) -> &'static str {
-        match self {
-            Self::ClaudeConfigDir => "CLAUDE_CONFIG_DIR",
-            Self::CodexHome => "CODEX_HOME",
-            Self::EntryHostSurface => "LOOPX_ENTRY_HOST_SURFACE",
-            Self::Path => "PATH",
-            Self::SkillsDir => "LOOPX_SKILLS_DIR",
-        }
-    }
+variables! {
+    ClaudeConfigDir = "CLAUDE_CONFIG_DIR",
+    CodexHome = "CODEX_HOME",
+    EntryHostSurface = "LOOPX_ENTRY_HOST_SURFACE",
+    Path = "PATH",
+    SkillsDir = "LOOPX_SKILLS_DIR",
 }
 
 impl Process {
@@ -54,7 +53,8 @@ impl Process {
             arguments: env::args_os().collect(),
             dirs: UserDirs::locate(lookup),
             variables: Variable::ALL
-                .into_iter()
+                .iter()
+                .copied()
                 .filter_map(|variable| Some((variable, lookup(variable.name())?)))
                 .collect(),
         }

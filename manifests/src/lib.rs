@@ -17,6 +17,7 @@ pub mod journal;
 pub mod ledger;
 mod names;
 pub mod readback;
+pub mod receipt;
 pub mod skill_file;
 mod stored;
 
