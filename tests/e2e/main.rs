@@ -14,6 +14,7 @@ mod mounts;
 mod needs;
 #[cfg(unix)]
 mod peers;
+mod server;
 mod tree;
 mod versions;
 
