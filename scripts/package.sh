@@ -1,0 +1,163 @@
+#!/usr/bin/env bash
+# Build a release into dist/. Runs in bash 3.2, and in Git's bash on Windows.
+#
+#   package.sh [--target TRIPLE] [--profile NAME]   build, pack and assemble one target
+#   package.sh --binary FILE [--target TRIPLE]      the same for a binary that is already built
+#   package.sh --assemble                           assemble the archives that are already there
+#
+# To assemble is to write SHA256SUMS, releases.json, both bootstrap scripts, the Homebrew
+# formula and the Scoop manifest. `--out DIR` replaces dist/. An archive over 8 MB is an
+# error, except with `--profile dev`.
+#
+#   LOOPX_BUILD_VERSION   the version; by default the package's
+#   LOOPX_BUILD_REPO      the GitHub repository, OWNER/NAME, that the release comes from
+set -euo pipefail
+
+TOP=$(CDPATH='' cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+readonly TOP MAX_ARCHIVE_BYTES=8000000
+readonly ARCHIVES=(loopx-{linux,macos}-{x86_64,aarch64}.tar.gz loopx-windows-{x86_64,aarch64}.zip)
+
+fail() {
+  printf 'error: %s\n' "$1" >&2
+  exit 1
+}
+
+parse_options() {
+  out=$TOP/dist profile=release target='' binary='' assemble_only=''
+  while (($#)); do
+    case $1 in
+      --assemble) assemble_only=1 ;;
+      --out) out=${2:?--out needs a folder} && shift ;;
+      --profile) profile=${2:?--profile needs a name} && shift ;;
+      --target) target=${2:?--target needs a triple} && shift ;;
+      --binary) binary=${2:?--binary needs a file} && shift ;;
+      -h | --help) sed -n '2,/^set /s/^# \{0,1\}//p' "${BASH_SOURCE[0]}" && exit ;;
+      *) fail "unknown argument '$1'; see --help" ;;
+    esac
+    shift
+  done
+  repo=${LOOPX_BUILD_REPO:-}
+  version=${LOOPX_BUILD_VERSION:-$(sed -n 's/^version = "\(.*\)"$/\1/p' "$TOP/Cargo.toml")}
+  # Both are pasted into shell, PowerShell, Ruby and JSON.
+  [[ -z $repo || $repo =~ ^[A-Za-z0-9_-]+/[A-Za-z0-9._-]+$ ]] || fail "'$repo' is not OWNER/NAME"
+  [[ $version =~ ^[0-9]+\.[0-9]+\.[0-9]+([-+][A-Za-z0-9.+-]+)?$ ]] ||
+    fail "'$version' is not a version such as 1.2.3"
+}
+
+name_target() {
+  local host
+  host=$(rustc -vV | sed -n 's/^host: //p')
+  target=${target:-$host}
+  [[ $target != "$host" ]] && native='' || native=1
+  case $target in
+    *-linux-*) os=linux exe=loopx suffix=tar.gz ;;
+    *-darwin) os=macos exe=loopx suffix=tar.gz ;;
+    *-windows-*) os=windows exe=loopx.exe suffix=zip ;;
+    *) fail "there are no releases for $target" ;;
+  esac
+  archive=loopx-$os-${target%%-*}.$suffix
+  [[ " ${ARCHIVES[*]} " == *" $archive "* ]] || fail "there are no releases for $target"
+}
+
+# Flags go to the last crate alone, so the dependencies are shared with ordinary builds.
+build() {
+  local cargo=(cargo rustc --locked --bin loopx --profile "$profile") flags=(-C strip=symbols)
+  [[ $native ]] || cargo+=(--target "$target")
+  [[ $os != linux ]] || flags+=(-C target-feature=+crt-static)
+  binary=$(cd "$TOP" && "${cargo[@]}" --message-format json-render-diagnostics -- "${flags[@]}" |
+    sed -n 's/.*"executable":"\([^"]*\)".*/\1/p' | sed 's/\\\\/\//g')
+}
+
+pack() {
+  cp "$binary" "$scratch/$exe"
+  cp "$TOP/LICENSE" "$scratch/LICENSE"
+  chmod 755 "$scratch/$exe"
+  chmod 644 "$scratch/LICENSE"
+  if [[ $native ]]; then
+    "$scratch/$exe" --version | tr -s ' \r' '\n' | grep -Fx "$version" >/dev/null ||
+      fail "'$binary' does not say that it is version $version"
+  fi
+  (
+    cd "$scratch"
+    if [[ $os != windows ]]; then
+      # Without the variable, macOS adds a `._` file for each file's attributes.
+      COPYFILE_DISABLE=1 tar --format ustar -cf - "$exe" LICENSE | gzip -n >"$archive"
+    elif command -v zip >/dev/null; then
+      zip -qX "$archive" "$exe" LICENSE
+    else
+      7z a -bso0 -bsp0 "$archive" "$exe" LICENSE
+    fi
+  )
+  # Another version's archives must not be listed as this one's.
+  (cd "$out" && rm -f "${ARCHIVES[@]}")
+  mv "$scratch/$archive" "$out/"
+}
+
+sha256() {
+  if command -v sha256sum >/dev/null; then sha256sum; else shasum -a 256; fi <"$1" | cut -c 1-64
+}
+
+# Where the package managers fetch from. Without a repository, that is the folder itself.
+download_folder() {
+  if [[ $repo ]]; then
+    echo "https://github.com/$repo/releases/download/v$version"
+    return
+  fi
+  local byte
+  printf 'file://'
+  for byte in $(printf %s "$out" | od -An -v -tx1); do
+    case $byte in
+      2[d-f] | 3[0-9] | [46][1-9a-f] | [57][0-9a] | 5f) printf '%b' "\\x$byte" ;;
+      *) printf '%%%s' "$byte" ;;
+    esac
+  done
+}
+
+# render NAME: fill in a template. The lines of archives that are not in this release go.
+render() {
+  local digest name edits=(-e "s|@VERSION@|$version|g" -e "s|@FOLDER@|$folder|g")
+  edits+=(-e "s|@HOMEPAGE@|${folder%/releases/download/*}|g")
+  while read -r digest name; do
+    edits+=(-e "s|@IF $name@||" -e "s|@SHA256 $name@|$digest|")
+  done <"$out/SHA256SUMS"
+  sed "${edits[@]}" -e '/@IF /d' "$TOP/scripts/packaging/$1.in"
+}
+
+without_trailing_commas() {
+  awk 'NR > 1 { if ($0 ~ /^ *[]}]/) sub(/,$/, "", last); print last } { last = $0 } END { print last }'
+}
+
+assemble() {
+  local name bytes
+  (cd "$out" && rm -f SHA256SUMS releases.json loopx.rb loopx.json)
+  for name in "${ARCHIVES[@]}"; do
+    [[ -f $out/$name ]] || continue
+    bytes=$(($(wc -c <"$out/$name")))
+    [[ $profile == dev ]] || ((bytes <= MAX_ARCHIVE_BYTES)) ||
+      fail "$name has $bytes bytes, over the limit of $MAX_ARCHIVE_BYTES"
+    echo "$name: $bytes bytes" >&2
+    echo "$(sha256 "$out/$name")  $name"
+  done >"$scratch/SHA256SUMS"
+  [[ -s $scratch/SHA256SUMS ]] || fail "'$out' holds no archive"
+  mv "$scratch/SHA256SUMS" "$out/"
+  folder=$(download_folder)
+  render releases.json | without_trailing_commas >"$out/releases.json"
+  render loopx.json | without_trailing_commas >"$out/loopx.json"
+  render loopx.rb | cat -s >"$out/loopx.rb"
+  for name in install-from-github.sh install-windows.ps1; do
+    sed "s|''\( # Stamped by package.sh.\)$|'$repo'\1|" "$TOP/scripts/$name" >"$out/$name"
+  done
+  chmod +x "$out/install-from-github.sh"
+}
+
+parse_options "$@"
+mkdir -p "$out"
+out=$(CDPATH='' cd "$out" && pwd)
+scratch=$(mktemp -d "$out/.package.XXXXXX")
+trap 'rm -rf "$scratch"' EXIT
+if [[ -z $assemble_only ]]; then
+  name_target
+  [[ $binary ]] || build
+  pack
+fi
+assemble
