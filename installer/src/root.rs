@@ -19,6 +19,8 @@ impl Root {
     /// `path` is absolute, and need not exist yet.
     pub fn new(path: &Path) -> Result<Self> {
         let shown: PathBuf = loopx_platform::simplify(path).components().collect();
+        // Some FUSE drivers give each spelling of a file an identity of its own.
+        let shown = loopx_platform::as_listed(&shown);
         if let Some(file) =
             shown.ancestors().find(|above| above.exists()).filter(|above| !above.is_dir())
         {

@@ -33,7 +33,7 @@ mod sys;
 pub use disk::{Disk, Op, RealDisk, open};
 pub use interrupt::Interrupt;
 pub use lock::Lock;
-pub use names::{NameFlaw, NameRules, fold_name, path_key};
+pub use names::{NameFlaw, NameRules, as_listed, fold_name, path_key};
 pub use paths::{UserDirs, find_programs, read_link, resolve};
 pub use shell::shell_command;
 pub use sys::{

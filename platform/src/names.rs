@@ -23,6 +23,8 @@ pub fn fold_name(name: &str) -> String {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct NameRules {
     pub(crate) ignores_case: bool,
+    /// Whatever case a name was made in.
+    pub(crate) lists_in_lower_case: bool,
     pub(crate) normalises: bool,
     pub(crate) forbids_characters: bool,
     pub(crate) trims_ends: bool,
@@ -43,6 +45,7 @@ impl NameRules {
     /// What passes these passes everywhere.
     pub const STRICTEST: Self = Self {
         ignores_case: true,
+        lists_in_lower_case: false,
         normalises: true,
         forbids_characters: true,
         trims_ends: true,
@@ -131,14 +134,22 @@ pub fn path_key(real: &Path) -> PathBuf {
     key
 }
 
-/// An existing path without links, with each name as its folder lists it.
-pub(crate) fn as_listed(path: &Path) -> PathBuf {
+/// An absolute path, with each name that exists spelled as its folder lists it.
+pub fn as_listed(path: &Path) -> PathBuf {
     let (Some(parent), Some(name)) = (path.parent(), path.file_name()) else {
         return path.to_owned();
     };
     let folder = as_listed(parent);
     let listed = name.to_str().and_then(|name| other_spelling(&folder, name));
     folder.join(listed.as_deref().unwrap_or(name))
+}
+
+/// The path that [`as_listed`] will give once `name` has been made in `folder`.
+pub(crate) fn as_it_will_be_listed(folder: &Path, name: &OsStr) -> PathBuf {
+    match name.to_str().filter(|name| name.contains(char::is_uppercase)) {
+        Some(name) if NameRules::of(folder).lists_in_lower_case => folder.join(name.to_lowercase()),
+        _ => folder.join(name),
+    }
 }
 
 fn other_spelling(folder: &Path, name: &str) -> Option<OsString> {

@@ -71,7 +71,9 @@ pub fn resolve(path: &Path) -> io::Result<PathBuf> {
             ErrorKind::NotFound,
             format!("`{}` is a link to something that does not exist", path.display()),
         )),
-        (Some(parent), Some(Component::Normal(name))) if missing => Ok(resolve(parent)?.join(name)),
+        (Some(parent), Some(Component::Normal(name))) if missing => {
+            Ok(names::as_it_will_be_listed(&resolve(parent)?, name))
+        }
         (Some(parent), Some(Component::ParentDir)) if missing => {
             let mut real = resolve(parent)?;
             real.pop();

@@ -95,6 +95,24 @@ mod mounted {
     }
 
     #[test]
+    fn a_move_to_a_new_root_with_capitals_is_undone_in_both_roots() {
+        on_each(|home| {
+            home.write(".agents/user/file", "");
+            let (user, own) = (home.path(".agents/user"), home.path(".agents/user/Codex"));
+            let run = |line: &str, root: &Path| {
+                let mut command = home.loopx_command(&format!("--json {line} --skills-dir"));
+                command.arg(root).env("HOME", &user).env("CODEX_HOME", &own);
+                home.run(&mut command).json(0);
+            };
+            run(INSTALL, &user.join(ROOT));
+            run(INSTALL, &own.join("skills"));
+            assert_eq!(visible(&user.join(ROOT)), [""; 0]);
+            run("skills rollback", &user.join("CODEX/Skills"));
+            assert_eq!(visible(&user.join(ROOT)), BUNDLED);
+        });
+    }
+
+    #[test]
     fn names_that_would_be_one_file_are_refused_before_any_write() {
         on_each(|home| {
             home.write(".agents/notes", "");

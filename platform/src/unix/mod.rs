@@ -32,6 +32,7 @@ pub(crate) const DATA_UNDER_HOME: [&str; 2] = [".local", "share"];
 
 pub(crate) const NAME_RULES: NameRules = NameRules {
     ignores_case: false,
+    lists_in_lower_case: false,
     normalises: false,
     forbids_characters: false,
     trims_ends: false,

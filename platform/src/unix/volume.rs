@@ -18,6 +18,8 @@ pub(crate) fn volume_name_rules(folder: &Path, observed: NameRules) -> NameRules
     };
     NameRules {
         ignores_case: observed.ignores_case || is_fat,
+        // lowntfs-3g does, and is the only NTFS driver for FUSE that can ignore case.
+        lists_in_lower_case: kind == Some(FUSE) && observed.ignores_case && is_ntfs(folder),
         forbids_characters: is_fat,
         ..observed
     }
