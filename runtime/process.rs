@@ -37,10 +37,24 @@ macro_rules! variables {
 }
 
 variables! {
+    Adopt = "LOOPX_ADOPT",
+    BinDir = "LOOPX_BIN_DIR",
     ClaudeConfigDir = "CLAUDE_CONFIG_DIR",
     CodexHome = "CODEX_HOME",
     EntryHostSurface = "LOOPX_ENTRY_HOST_SURFACE",
+    InstallCanary = "LOOPX_INSTALL_CANARY",
+    InstallSkill = "LOOPX_INSTALL_SKILL",
+    InstallSlashCommands = "LOOPX_INSTALL_SLASH_COMMANDS",
+    NoModifyPath = "LOOPX_NO_MODIFY_PATH",
     Path = "PATH",
+    PromoteDefault = "LOOPX_PROMOTE_DEFAULT",
+    ReleaseUrl = "LOOPX_RELEASE_URL",
+    Repo = "LOOPX_REPO",
+    ReleasesDir = "LOOPX_RELEASES_DIR",
+    Shell = "SHELL",
+    ShellProfile = "LOOPX_SHELL_PROFILE",
+    XdgConfigHome = "XDG_CONFIG_HOME",
+    ZshHome = "ZDOTDIR",
     SkillsDir = "LOOPX_SKILLS_DIR",
 }
 

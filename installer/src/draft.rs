@@ -260,7 +260,12 @@ fn with_modes(
     tree
 }
 
-fn rewrite<T: Stored>(name: &str, file: &StoredFile<T>, wanted: Option<&T>, keep: bool) -> Change {
+pub(crate) fn rewrite<T: Stored>(
+    name: &str,
+    file: &StoredFile<T>,
+    wanted: Option<&T>,
+    keep: bool,
+) -> Change {
     Change {
         name: name.parse::<EntryName>().expect("our file names have one component"),
         seen: file.seen.clone(),

@@ -60,6 +60,14 @@ pub enum Error {
     PeerPruned(PathBuf),
     #[error("the last transaction changed other folders too, and its record of them is gone")]
     PeersUnknown,
+    #[error("the last change to `{0}` came with a change of the loopx program")]
+    ReleaseTransaction(PathBuf),
+    #[error("`{0}` is another program, or one that this installer did not put there")]
+    ForeignLauncher(PathBuf),
+    #[error("the new `{path}` does not run ({cause}); nothing was changed")]
+    LauncherFails { path: PathBuf, cause: String },
+    #[error("`{0}` holds no program that `loopx self install` put there")]
+    NoReceipt(PathBuf),
     #[error("the backup `{0}` is missing, or holds something that cannot be copied")]
     BackupUnusable(PathBuf),
     #[error("{}", describe_preserved(.modified, .unmanaged))]
@@ -74,6 +82,7 @@ pub enum Record {
     Ledger,
     Manifest,
     Journal,
+    Receipt,
 }
 
 impl std::fmt::Display for Record {
@@ -82,6 +91,7 @@ impl std::fmt::Display for Record {
             Self::Ledger => "ledger",
             Self::Manifest => "manifest",
             Self::Journal => "journal",
+            Self::Receipt => "receipt",
         })
     }
 }

@@ -37,6 +37,7 @@ mod error;
 mod observer;
 mod origin;
 mod parallel;
+pub mod release;
 mod report;
 mod root;
 pub mod skills;

@@ -13,6 +13,7 @@ pub struct Root {
     real: PathBuf,
     /// `real`, folded as far as the filesystem folds names.
     key: PathBuf,
+    plain: bool,
 }
 
 impl Root {
@@ -32,7 +33,17 @@ impl Root {
                 return Err(Error::NotUnicode(path.clone()));
             }
         }
-        Ok(Self { shown, key: loopx_platform::path_key(&real), real })
+        Ok(Self { shown, key: loopx_platform::path_key(&real), real, plain: false })
+    }
+
+    /// A folder that holds no skills, such as the launcher's. Its work folder lies inside it, and
+    /// goes once the transaction is over.
+    pub(crate) fn plain(path: &Path) -> Result<Self> {
+        Ok(Self { plain: true, ..Self::new(path)? })
+    }
+
+    pub(crate) fn is_plain(&self) -> bool {
+        self.plain
     }
 
     /// The path as the user knows it.

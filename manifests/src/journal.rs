@@ -39,6 +39,8 @@ pub enum Action {
     Add,
     Remove,
     Rollback,
+    /// It changed the launcher too.
+    Release,
 }
 
 /// One entry going from `before` to `after`. `None` is nothing at that name.

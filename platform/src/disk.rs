@@ -18,6 +18,12 @@ pub enum Op<'a> {
         bytes: &'a [u8],
         executable: bool,
     },
+    /// Creates a file that has the permissions of `like` before it has any content.
+    WriteLike {
+        path: &'a Path,
+        bytes: &'a [u8],
+        like: &'a Path,
+    },
     /// Streams a file into a new one under the umask.
     Copy {
         from: &'a Path,
@@ -86,6 +92,11 @@ fn perform(op: Op<'_>) -> io::Result<()> {
         Op::Copy { from, to, executable } => {
             io::copy(&mut sys::open(from)?, &mut sys::create_file(to, executable)?).map(drop)
         }
+        Op::WriteLike { path, bytes, like } => {
+            let mut file = sys::create_file(path, false)?;
+            copy_attributes(like, path)?;
+            file.write_all(bytes)
+        }
         Op::CopyAttributes { from, to } => copy_attributes(from, to),
         Op::Link { target, path } => sys::link(target, path),
         Op::Rename { from, to } => sys::rename_new(from, to),
@@ -126,7 +137,7 @@ impl fmt::Display for Op<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (verb, first, second) = match *self {
             Op::CreateDir(path) => ("create the folder", path, None),
-            Op::Write { path, .. } => ("write", path, None),
+            Op::Write { path, .. } | Op::WriteLike { path, .. } => ("write", path, None),
             Op::Copy { from, to, .. } => ("copy", from, Some(("to", to))),
             Op::CopyAttributes { from, to } => ("copy the mode of", from, Some(("to", to))),
             Op::Link { target, path } => ("link", path, Some(("to", target))),

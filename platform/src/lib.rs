@@ -38,5 +38,5 @@ pub use paths::{UserDirs, find_programs, read_link, resolve};
 pub use shell::shell_command;
 pub use sys::{
     FOLDS_PATH_ORDER, HAS_EXECUTE_BITS, Identity, check_writable, identity, is_executable,
-    is_planted, same_mount, simplify,
+    is_planted, same_mount, simplify, user_path,
 };

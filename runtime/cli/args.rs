@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use loopx_installer::Permit;
 
-use super::{doctor, skills, workflow_skills};
+use super::{doctor, hook, self_command, skills, workflow_skills};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -49,6 +49,11 @@ pub(super) enum Command {
     Skills(skills::Arguments),
     /// Check the install, and say how to mend it
     Doctor(doctor::Arguments),
+    /// Install or uninstall this program itself
+    #[command(name = "self")]
+    Own(self_command::Arguments),
+    /// Entry points for package managers and hosts
+    Hook(hook::Arguments),
 }
 
 #[derive(Clone, Copy, Debug, Args)]

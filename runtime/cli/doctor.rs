@@ -188,9 +188,7 @@ fn diagnose(context: &Context<'_>, arguments: &Arguments) -> Result<Diagnosis, F
 fn default_root(process: &Process, agent: Option<AgentType>) -> Option<PathBuf> {
     match agent {
         Some(AgentType::ArkManagedAgent | AgentType::DeepseekHarnessNative) => None,
-        Some(AgentType::ClaudeCode) => {
-            roots::host_root(process, Variable::ClaudeConfigDir, ".claude")
-        }
+        Some(AgentType::ClaudeCode) => roots::claude_root(process),
         Some(AgentType::GeminiCli | AgentType::Opencode | AgentType::Opencode2) => {
             process.dirs.home.as_deref().map(roots::agents_root)
         }
@@ -247,6 +245,7 @@ fn delivery(
         root,
         alternate: None,
         ego,
+        aliases: None,
         owner: Owner::Cli,
         permit: Permit::default(),
         cli_bin: None,

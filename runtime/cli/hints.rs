@@ -31,11 +31,18 @@ pub(super) struct Hints<'a> {
     process: &'a Process,
     /// Whether this command sets aside what is in its way, given `--force`.
     installs: bool,
+    /// Whether other commands are for the launcher, and not for the binary that is running.
+    for_launcher: bool,
 }
 
 impl<'a> Hints<'a> {
     pub(super) fn new(process: &'a Process, installs: bool) -> Self {
-        Self { process, installs }
+        Self { process, installs, for_launcher: false }
+    }
+
+    /// For a run by a download, which is gone when the user reads the hint.
+    pub(super) fn of_launcher(process: &'a Process) -> Self {
+        Self { process, installs: false, for_launcher: true }
     }
 
     /// The command that was typed, with more flags.
@@ -53,6 +60,7 @@ impl<'a> Hints<'a> {
             .process
             .arguments
             .first()
+            .filter(|_| !self.for_launcher)
             .map_or("loopx".into(), |program| program.to_string_lossy());
         shell_command([&[&*program], words].concat())
     }
@@ -115,6 +123,31 @@ impl<'a> Hints<'a> {
                 "the journal's folder holds the skills that were parked; \
                  move that folder elsewhere, then",
                 again(&[]),
+            ),
+            Error::Unreadable { what: Record::Receipt, .. } => (
+                Code::ReceiptUnreadable,
+                "move that file away, and run the installer again with `LOOPX_ADOPT=1`",
+                None,
+            ),
+            Error::ReleaseTransaction(_) => (
+                Code::ReleaseTransaction,
+                "to take both back",
+                Some(self.command(&["update", "--rollback", "previous"])),
+            ),
+            Error::ForeignLauncher(_) => (
+                Code::ForeignLauncher,
+                "install again with another `LOOPX_BIN_DIR`, or with `LOOPX_ADOPT=1`, which keeps it",
+                None,
+            ),
+            Error::LauncherFails { .. } => (
+                Code::LauncherFails,
+                "set `LOOPX_BIN_DIR` to a folder from which programs may run",
+                None,
+            ),
+            Error::NoReceipt(_) => (
+                Code::NotInstalled,
+                "remove the program the way that it came; to remove its skills",
+                Some(self.command(&["workflow-skills", "--uninstall"])),
             ),
             Error::NoDataFolder => {
                 (Code::NoHome, "set `HOME` or `XDG_DATA_HOME`; on Windows, `USERPROFILE`", None)

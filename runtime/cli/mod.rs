@@ -8,11 +8,18 @@ mod documented;
 mod ego_view;
 mod failure;
 mod hints;
+mod hook;
 mod output;
+mod path_line;
 mod roots;
+mod self_command;
+mod self_info;
+mod self_view;
 mod skill_lines;
 mod skills;
 mod skills_view;
+mod stale;
+mod targets;
 mod workflow_report;
 mod workflow_skills;
 
@@ -53,9 +60,14 @@ pub(crate) fn run(process: &Process) -> ExitCode {
     // Without handlers a signal acts like a kill, which the next run recovers from.
     let interrupt = Interrupt::listen().unwrap_or_default();
     let context = Context { process, console: &console, interrupt: &interrupt };
+    if !matches!(cli.command, Command::WorkflowSkills(_) | Command::Own(_) | Command::Hook(_)) {
+        stale::note(process);
+    }
     let reply = match &cli.command {
         Command::WorkflowSkills(arguments) => workflow_skills::run(&context, arguments),
         Command::Skills(arguments) => skills::run(&context, arguments),
+        Command::Own(arguments) => self_command::run(&context, arguments),
+        Command::Hook(arguments) => hook::run(&context, arguments),
         Command::Doctor(arguments) => doctor::run(&context, arguments),
     };
     output::emit(cli.format(), reply, &console.finish())

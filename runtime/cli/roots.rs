@@ -58,3 +58,7 @@ pub(super) fn open(process: &Process, path: Option<&Path>) -> Result<Root, Failu
 pub(super) fn ego_scope(process: &Process, root: &Root, named: bool) -> Option<ego::Scope> {
     Some(ego::Scope::new(process.dirs.home.as_ref()?, &codex_roots(process), root, named))
 }
+
+pub(super) fn claude_root(process: &Process) -> Option<PathBuf> {
+    host_root(process, Variable::ClaudeConfigDir, ".claude")
+}

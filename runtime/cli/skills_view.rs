@@ -37,7 +37,7 @@ impl Report for Outcome<RolledBack> {
     fn show(&self, page: &mut Page) {
         let Changes { skills_dir, skills } = &self.report.changes;
         let action = match self.report.undone {
-            Action::Install => "install",
+            Action::Install | Action::Release => "install",
             Action::Uninstall => "uninstall",
             Action::Add => "add",
             Action::Remove => "removal",

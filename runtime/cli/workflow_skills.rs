@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use loopx_installer::bundled::{self, Inspection, Installed, Request};
-use loopx_installer::{Error, Notice, Observer, ego};
+use loopx_installer::bundled::{self, Aliases, Inspection, Installed, Request};
+use loopx_installer::{Error, Notice, Observer, Root, ego};
 use loopx_manifests::readback::Owner;
 use loopx_manifests::{CliName, FormatError, HostSurface, InvalidName};
 
@@ -56,7 +56,7 @@ pub(super) struct Arguments {
 }
 
 #[derive(Clone, Copy, Debug)]
-struct Binding(Option<HostSurface>);
+pub(super) struct Binding(pub(super) Option<HostSurface>);
 
 impl std::str::FromStr for Binding {
     type Err = InvalidName;
@@ -73,7 +73,11 @@ pub(super) fn run(context: &Context<'_>, arguments: &Arguments) -> Reply {
 fn prepare(context: &Context<'_>, arguments: &Arguments) -> Result<Reply, Failure> {
     let process = context.process;
     let hints = Hints::new(process, arguments.install);
-    let host_surface = binding(process, arguments)?.map(|Binding(host)| host);
+    let host_surface = match arguments.host_surface {
+        None if !arguments.uninstall => binding_from_variable(process)?,
+        flag => flag,
+    };
+    let host_surface = host_surface.map(|Binding(host)| host);
     let codex = roots::codex_roots(process);
     let named = roots::named_root(process, arguments.skills_dir.as_deref());
     if named.is_none() && (arguments.install || arguments.uninstall) {
@@ -85,11 +89,13 @@ fn prepare(context: &Context<'_>, arguments: &Arguments) -> Result<Reply, Failur
     let root = roots::open(process, named.or_else(|| codex.default_root()))?;
     let alternate = codex.alternate(&root);
     let scope = roots::ego_scope(process, &root, named.is_some());
+    let claude = roots::claude_root(process).and_then(|path| Root::new(&path).ok());
     let request = Request {
         build: &BUILD,
         root: &root,
         alternate: alternate.as_ref(),
         ego: scope.as_ref(),
+        aliases: claude.as_ref().map(|root| Aliases { root, create: false }),
         owner: Owner::Cli,
         permit: arguments.permit.into(),
         cli_bin: arguments.cli_bin.clone(),
@@ -126,17 +132,13 @@ impl Arguments {
     }
 }
 
-fn binding(process: &Process, arguments: &Arguments) -> Result<Option<Binding>, Failure> {
+pub(super) fn binding_from_variable(process: &Process) -> Result<Option<Binding>, Failure> {
     let variable = Variable::EntryHostSurface;
-    match (arguments.host_surface, process.variable(variable)) {
-        (None, Some(value)) if !arguments.uninstall => {
-            value.to_string_lossy().trim().parse().map(Some).map_err(|error| {
-                Failure::new(Code::Usage, format_args!("in `{}`: {error}", variable.name()))
-                    .advise("correct or unset that variable")
-            })
-        }
-        (flag, _) => Ok(flag),
-    }
+    let parsed = process.variable(variable).map(|value| value.to_string_lossy().trim().parse());
+    parsed.transpose().map_err(|error| {
+        Failure::new(Code::Usage, format_args!("in `{}`: {error}", variable.name()))
+            .advise("correct or unset that variable")
+    })
 }
 
 fn install(

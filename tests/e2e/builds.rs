@@ -36,6 +36,7 @@ pub(crate) fn install(home: &Home, build: &Build, owner: Owner) {
         root: &Root::new(&home.path(CODEX_ROOT)).unwrap(),
         alternate: None,
         ego: None,
+        aliases: None,
         owner,
         permit: Permit::default(),
         cli_bin: None,

@@ -9,7 +9,7 @@ use loopx_manifests::{CliName, HostSurface, SkillId, skill_file};
 use serde::Serialize;
 
 use super::readback::{self, Readback};
-use super::{Build, ENTRY_SKILL, Reconciliation, reconcile};
+use super::{Aliases, Build, ENTRY_SKILL, Reconciliation, aliases, reconcile};
 use crate::draft::{Draft, ManifestPlan};
 use crate::engine::{Plan, Setback};
 use crate::state::RootState;
@@ -23,6 +23,8 @@ pub struct Request<'a> {
     pub alternate: Option<&'a Root>,
     /// Where to look for Ego's skill. `None` leaves it alone.
     pub ego: Option<&'a ego::Scope>,
+    /// The root of a host that does not scan `root`, and reaches the skills through links.
+    pub aliases: Option<Aliases<'a>>,
     pub owner: Owner,
     pub permit: Permit,
     /// `None` keeps what the last install used.
@@ -41,6 +43,8 @@ pub struct Installed {
     /// Whether the plan changes anything in the root.
     pub had_work: bool,
     pub ego: ego::Report,
+    /// The links that were made for another host.
+    pub aliases: Vec<PathBuf>,
 }
 
 /// The generated skill.
@@ -76,17 +80,24 @@ impl Installed {
     }
 }
 
+impl Request<'_> {
+    /// The roots in which an earlier run of this request may have stopped half way.
+    pub(crate) fn roots(&self) -> Vec<Root> {
+        let mut roots = self.ego.map(ego::Scope::roots).unwrap_or_default();
+        roots.extend(self.alternate.cloned());
+        roots.retain(reconcile::is_open);
+        roots.push(self.root.clone());
+        roots
+    }
+}
+
 pub fn install(engine: &Engine<'_>, request: &Request<'_>) -> Result<Outcome<Installed>> {
-    let ego_roots = request.ego.map(ego::Scope::roots).unwrap_or_default();
-    let others =
-        request.alternate.into_iter().chain(&ego_roots).filter(|root| reconcile::is_open(root));
-    let roots: Vec<_> = others.chain([request.root]).collect();
-    let read_back = |(settings, skills, reconciliation, had_work, ego): Planned| {
-        let readback = readback::readback(request.build, request.root)?;
-        let ego = ego::confirm(engine, request, ego);
-        Ok(Installed { settings, skills, reconciliation, readback, had_work, ego })
-    };
-    engine.run_then(&roots, |setbacks| plan(engine, request, setbacks), read_back)
+    let roots = request.roots();
+    engine.run_then(
+        &roots.iter().collect::<Vec<_>>(),
+        |setbacks| plan(engine, request, setbacks),
+        |planned| planned.read_back(engine, request),
+    )
 }
 
 #[derive(Debug)]
@@ -124,9 +135,26 @@ pub fn inspect(engine: &Engine<'_>, request: &Request<'_>) -> Result<Inspection>
     Ok(Inspection { readback, preview, ego })
 }
 
-type Planned = (EntrySettings, Vec<SkillReport>, Reconciliation, bool, ego::Report);
+/// An install, before it is read back.
+pub(crate) struct Planned {
+    settings: EntrySettings,
+    skills: Vec<SkillReport>,
+    reconciliation: Reconciliation,
+    had_work: bool,
+    ego: ego::Report,
+    aliases: Vec<PathBuf>,
+}
 
-fn plan(
+impl Planned {
+    pub(crate) fn read_back(self, engine: &Engine<'_>, request: &Request<'_>) -> Result<Installed> {
+        let Self { settings, skills, reconciliation, had_work, ego, aliases } = self;
+        let readback = readback::readback(request.build, request.root)?;
+        let ego = ego::confirm(engine, request, ego);
+        Ok(Installed { settings, skills, reconciliation, readback, had_work, ego, aliases })
+    }
+}
+
+pub(crate) fn plan(
     engine: &Engine<'_>,
     request: &Request<'_>,
     setbacks: &[Setback],
@@ -162,9 +190,19 @@ fn plan(
     let (part, skills) = draft.finish(ManifestPlan::Replace(Box::new(manifest)))?;
     let had_work = !part.changes.is_empty();
     let (retirement, reconciliation) = reconcile::plan(engine, root, alternate, &skills);
-    let parts = [part].into_iter().chain(retirement).collect();
+    let links = aliases::plan(engine, request, &skills);
+    let aliases = links
+        .iter()
+        .flat_map(|part| {
+            part.changes
+                .iter()
+                .filter(|change| change.content.is_some())
+                .map(|change| part.path(change))
+        })
+        .collect();
+    let parts = [part].into_iter().chain(links).chain(retirement).collect();
     let (plan, ego) = ego::join(engine, request, Action::Install, parts, setbacks);
-    Ok((plan, (settings, skills, reconciliation, had_work, ego)))
+    Ok((plan, Planned { settings, skills, reconciliation, had_work, ego, aliases }))
 }
 
 /// What was asked for, else what is remembered. Skills that move from the alternate root bring

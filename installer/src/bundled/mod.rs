@@ -1,17 +1,19 @@
 //! The skills that ship inside the binary, and the readback that the Python LoopX shares.
 
+mod aliases;
 mod build;
-mod install;
+pub(crate) mod install;
 mod readback;
 mod reconcile;
 mod roots;
-mod uninstall;
+pub(crate) mod uninstall;
 
+pub use aliases::Aliases;
 pub use build::{Build, EmbeddedFile};
 pub use install::{Entry, Inspection, Installed, Request, inspect, install};
 pub use readback::{Manager, Readback, ReadbackStatus, readback};
 pub use reconcile::Reconciliation;
-pub use roots::CodexRoots;
+pub use roots::{CodexRoots, installed_version, is_installed};
 pub use uninstall::{Uninstalled, uninstall};
 
 /// The generated skill through which an agent reaches LoopX.

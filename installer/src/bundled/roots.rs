@@ -68,3 +68,14 @@ fn held(path: &Path) -> usize {
         .filter(|id| state.path(id).is_dir())
         .count()
 }
+
+/// Whether a root holds any of our bundled skills.
+pub fn is_installed(root: &Path) -> bool {
+    held(root) > 0
+}
+
+/// The version of loopx that wrote the bundled skills of a root, by our manifest.
+pub fn installed_version(root: &Path) -> Option<String> {
+    let state = RootState::read(&Root::new(root).ok()?).ok()?;
+    Some(state.manifest.valid().filter(|manifest| manifest.is_ours())?.loopx_version.clone())
+}

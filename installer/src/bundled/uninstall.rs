@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use loopx_manifests::journal::Action;
 
 use super::readback::{self, Readback};
-use super::{Request, reconcile};
+use super::{Request, aliases};
 use crate::draft::{Draft, ManifestPlan};
-use crate::engine::Setback;
+use crate::engine::{Plan, Setback};
 use crate::state::RootState;
 use crate::{Engine, Error, Outcome, Result, SkillReport, ego, report};
 
@@ -27,39 +27,45 @@ impl Uninstalled {
 
 /// Skills from other origins stay.
 pub fn uninstall(engine: &Engine<'_>, request: &Request<'_>) -> Result<Outcome<Uninstalled>> {
+    let roots = Request { alternate: None, ..request.clone() }.roots();
+    engine.run_then(
+        &roots.iter().collect::<Vec<_>>(),
+        |setbacks| plan(engine, request, setbacks),
+        Ok,
+    )
+}
+
+pub(crate) fn plan(
+    engine: &Engine<'_>,
+    request: &Request<'_>,
+    setbacks: &[Setback],
+) -> Result<(Plan, Uninstalled)> {
     let Request { build, root, permit, .. } = *request;
-    let ego_roots = request.ego.map(ego::Scope::roots).unwrap_or_default();
-    let roots: Vec<_> =
-        ego_roots.iter().filter(|root| reconcile::is_open(root)).chain([root]).collect();
-    let planner = |setbacks: &[Setback]| {
-        let state = RootState::read(root)?;
-        // Without a ledger nothing is known to be ours, so `--force` cannot help here.
-        state.ledger.get()?;
-        let mut draft = Draft::new(&state, permit, engine.dry_run)?;
-        let mut ids: BTreeSet<_> = state.reference_skills().into_iter().collect();
-        let manifest = match (ids.is_empty(), permit.adopt) {
-            (true, _) => ManifestPlan::Follow,
-            (false, true) => ManifestPlan::Remove,
-            (false, false) => return Err(Error::ReferenceInstall(root.path().to_owned())),
-        };
-        ids.extend(draft.ledger.bundled().map(|(id, _)| id.clone()));
-        let listed =
-            state.manifest.valid().into_iter().flat_map(|manifest| manifest.skills.items.keys());
-        let unrecorded: Vec<_> = listed
-            .filter(|id| {
-                !draft.ledger.skills.contains_key(id)
-                    && !ids.contains(id)
-                    && state.path(id).is_dir()
-            })
-            .cloned()
-            .collect();
-        if !unrecorded.is_empty() {
-            return Err(Error::Unrecorded(unrecorded));
-        }
-        state.examine_all(&ids)?.into_iter().try_for_each(|entry| draft.remove(entry))?;
-        let (part, skills) = draft.finish(manifest)?;
-        let (plan, ego) = ego::join(engine, request, Action::Uninstall, vec![part], setbacks);
-        Ok((plan, Uninstalled { before: readback::readback(build, root)?, skills, ego }))
+    let state = RootState::read(root)?;
+    // Without a ledger nothing is known to be ours, so `--force` cannot help here.
+    state.ledger.get()?;
+    let mut draft = Draft::new(&state, permit, engine.dry_run)?;
+    let mut ids: BTreeSet<_> = state.reference_skills().into_iter().collect();
+    let manifest = match (ids.is_empty(), permit.adopt) {
+        (true, _) => ManifestPlan::Follow,
+        (false, true) => ManifestPlan::Remove,
+        (false, false) => return Err(Error::ReferenceInstall(root.path().to_owned())),
     };
-    engine.run_then(&roots, planner, Ok)
+    ids.extend(draft.ledger.bundled().map(|(id, _)| id.clone()));
+    let listed =
+        state.manifest.valid().into_iter().flat_map(|manifest| manifest.skills.items.keys());
+    let unrecorded: Vec<_> = listed
+        .filter(|id| {
+            !draft.ledger.skills.contains_key(id) && !ids.contains(id) && state.path(id).is_dir()
+        })
+        .cloned()
+        .collect();
+    if !unrecorded.is_empty() {
+        return Err(Error::Unrecorded(unrecorded));
+    }
+    state.examine_all(&ids)?.into_iter().try_for_each(|entry| draft.remove(entry))?;
+    let (part, skills) = draft.finish(manifest)?;
+    let parts = aliases::plan(engine, request, &skills).into_iter().chain([part]).collect();
+    let (plan, ego) = ego::join(engine, request, Action::Uninstall, parts, setbacks);
+    Ok((plan, Uninstalled { before: readback::readback(build, root)?, skills, ego }))
 }

@@ -17,6 +17,8 @@ pub(super) fn make(vendor: &Vendor, version: &str) -> io::Result<(WantedTree, Ma
     let name = |name: &str| name.parse::<RelPath>().expect("our file names have one component");
     let mut tree = vendor.tree.clone();
     let text = vendor.text.replace("\r\n", "\n").replace('\r', "\n").trim_end().to_owned() + POLICY;
+    // A filesystem that ignores case may list it in another spelling.
+    tree.files.retain(|name, _| !name.as_str().eq_ignore_ascii_case(skill_file::FILE_NAME));
     tree.files.insert(name(skill_file::FILE_NAME), WantedFile::of(text.into_bytes(), false));
 
     let mut marker = Marker::new(version);

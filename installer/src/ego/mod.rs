@@ -15,6 +15,7 @@ use std::path::{Path, PathBuf};
 use loopx_manifests::journal::Action;
 
 pub(crate) use copy::is_managed;
+pub(crate) use plan::LOCK_FILE;
 pub use report::{NextStep, Report, Status};
 
 use crate::bundled::{CodexRoots, Request};
@@ -52,7 +53,7 @@ impl Scope {
     }
 
     /// The roots in which an earlier run may have left Ego's entries half changed.
-    pub(crate) fn roots(&self) -> Vec<Root> {
+    pub fn roots(&self) -> Vec<Root> {
         let mut roots: Vec<_> = [&self.root].into_iter().chain(&self.shared).cloned().collect();
         let linked: Vec<_> = roots.iter().filter_map(|root| entry::leads_to(self, root)).collect();
         roots.extend(linked.iter().filter_map(|path| Root::new(path.parent()?).ok()));

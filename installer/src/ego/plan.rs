@@ -16,7 +16,7 @@ use crate::tree::Content;
 use crate::{Engine, Error, Result};
 
 /// The Python LoopX locks this beside the entry.
-const LOCK_FILE: &str = ".loopx-ego-skill.lock";
+pub(crate) const LOCK_FILE: &str = ".loopx-ego-skill.lock";
 /// How often a copy is made again because Ego changed its files meanwhile.
 const RECOPIES: usize = 2;
 

@@ -29,7 +29,7 @@ pub(crate) use generation::{Generation, History};
 use locks::Locks;
 pub(crate) use plan::{Change, Guard, Plan, RootPlan, Setback};
 pub use retention::{GenerationReport, GenerationStatus};
-pub(crate) use shared::Shared;
+pub(crate) use shared::{JOURNALS, Shared};
 pub(crate) use work::WORK_FOLDER;
 
 use crate::{Error, Kept, Observer, Result, Root};

@@ -90,6 +90,16 @@ impl Plan {
         Self { action, roots, guards: Vec::new(), locks: Vec::new(), dispensable: Vec::new() }
     }
 
+    /// Makes `later` part of this transaction.
+    #[must_use]
+    pub(crate) fn then(mut self, later: Self) -> Self {
+        self.roots = Self::new(self.action, self.roots.into_iter().chain(later.roots)).roots;
+        self.guards.extend(later.guards);
+        self.locks.extend(later.locks);
+        self.dispensable.extend(later.dispensable);
+        self
+    }
+
     pub(super) fn can_do_without(&self, setback: &Setback) -> bool {
         !matches!(setback.error, Error::Interrupted)
             && setback.entry.as_ref().is_some_and(|entry| self.dispensable.contains(entry))

@@ -5,10 +5,11 @@ use std::path::PathBuf;
 
 use loopx_manifests::FormatError;
 use loopx_manifests::journal::Journal;
+use loopx_platform::Op;
 use serde::Serialize;
 
 use super::generation::State;
-use super::locks::Locks;
+use super::locks::{self, Locks};
 use super::{Engine, Generation, History, Outcome, Shared, work};
 use crate::tree::walk;
 use crate::{Error, Result, Root};
@@ -56,11 +57,37 @@ impl Engine<'_> {
         }
         Ok(Outcome { changed, dry_run: self.dry_run, report, kept: Vec::new() })
     }
+
+    /// Takes our own files out of a root that we are done with. Gives the generations that stay.
+    pub(crate) fn vacate(&self, root: &Root, other_locks: &[&str]) -> Result<Vec<PathBuf>> {
+        let pruned = self.prune(root, false);
+        let staying: Vec<_> = History::of(root)?.0.into_iter().map(|it| it.folder).collect();
+        if staying.is_empty() {
+            pruned?;
+        }
+        let mut locks = Locks::new(self, &[root]);
+        locks.take()?;
+        work::remove_empty(self, root)?;
+        for name in other_locks.iter().chain([&locks::FILE_NAME]) {
+            let path = root.real().join(name);
+            if fs_err::symlink_metadata(&path)
+                .is_ok_and(|found| found.is_file() && found.len() == 0)
+            {
+                self.disk.apply(Op::Remove(&path))?;
+            }
+        }
+        Ok(staying)
+    }
 }
 
 /// After a commit: deletes what is neither recent nor within reach of a rollback.
 pub(super) fn evict_old(engine: &Engine<'_>, root: &Root) -> Result<()> {
     let history = History::of(root)?;
+    if root.is_plain() {
+        // Windows cannot delete a parked launcher that is still running. The next run does.
+        let _ = remove(engine, &history, false, |_| true);
+        return Ok(work::remove_empty(engine, root)?);
+    }
     if history.0.len() <= RETAINED {
         return Ok(());
     }

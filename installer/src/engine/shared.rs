@@ -17,6 +17,9 @@ use super::{Engine, Generation, History};
 use crate::tree::walk;
 use crate::{Error, Result, Root};
 
+/// The folder of shared journals, in the data folder.
+pub(crate) const JOURNALS: &str = "transactions";
+
 #[derive(Debug)]
 pub(crate) struct Shared {
     folder: PathBuf,
@@ -136,7 +139,7 @@ impl Shared {
 }
 
 fn folder(engine: &Engine<'_>) -> Option<PathBuf> {
-    Some(engine.data_dir?.join("transactions"))
+    Some(engine.data_dir?.join(JOURNALS))
 }
 
 fn path(folder: &Path, id: Digest, committed: bool) -> PathBuf {

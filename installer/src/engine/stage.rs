@@ -21,6 +21,10 @@ pub(super) fn stage(engine: &Engine<'_>, content: &Content, to: &Path) -> Result
     let dirty = match content {
         Content::Tree(tree) => write_tree(engine, tree, to)?,
         Content::File(file) => vec![write_file(engine, file, to.to_owned())?],
+        Content::Revision { of, bytes } => {
+            engine.disk.apply(Op::WriteLike { path: to, bytes, like: of })?;
+            vec![to.to_owned()]
+        }
         Content::Link(target) => {
             engine.disk.apply(Op::Link { target, path: to }).map(|()| Vec::new())?
         }
@@ -93,6 +97,8 @@ fn copy_backup(engine: &Engine<'_>, backup: &Path, view: View, to: &Path) -> Res
     };
     let mut copies = vec![(backup.to_owned(), top, to.to_owned())];
     copies.extend(inner.into_iter().map(|item| (item.path, item.kind, item.name.under(to))));
+    // Windows looks at a link's target to choose the kind of link.
+    copies.sort_by_key(|(_, kind, _)| matches!(kind, Kind::Link(_)));
     for (from, kind, to) in &copies {
         engine.check_interrupt()?;
         engine.disk.apply(match kind {

@@ -32,7 +32,9 @@ pub(super) fn prepare(
         let nearest = folder.ancestors().find(|above| above.exists());
         nearest.is_some_and(|above| check_writable(above).is_ok() && same_mount(above, root.real()))
     };
-    let folder = beside(root).filter(usable).unwrap_or_else(|| root.real().join(WORK_FOLDER));
+    let folder = beside(root)
+        .filter(|folder| !root.is_plain() && usable(folder))
+        .unwrap_or_else(|| root.real().join(WORK_FOLDER));
     if !is_free_or_ours(&folder) {
         return Err(io::Error::other(format!(
             "`{}` is in the way of the work folder",
@@ -65,7 +67,9 @@ pub(super) fn remove_empty(engine: &Engine<'_>, root: &Root) -> io::Result<()> {
 /// Whether a host that scans deeply might reach `folder`.
 pub(super) fn is_exposed(root: &Root, folder: &Path) -> bool {
     let above = root.real().parent().unwrap_or(root.real());
-    folder.starts_with(root.real()) || above.iter().any(|name| name == "skills" || name == "skill")
+    let is_scanned = folder.starts_with(root.real())
+        || above.iter().any(|name| name == "skills" || name == "skill");
+    is_scanned && !root.is_plain()
 }
 
 fn beside(root: &Root) -> Option<PathBuf> {

@@ -28,6 +28,9 @@ pub fn rollback(engine: &Engine<'_>, root: &Root) -> Result<Outcome<RolledBack>>
     let outcome = engine.run(&[root], || {
         let (generation, journal) =
             latest(root)?.ok_or_else(|| Error::NothingToRollBack(root.path().to_owned()))?;
+        if journal.action == Action::Release {
+            return Err(Error::ReleaseTransaction(root.path().to_owned()));
+        }
         let (members, mut warnings) = members(engine, generation, &journal)?;
         let (mut parts, mut skills) = (Vec::new(), Vec::new());
         for (member, journal) in &members {

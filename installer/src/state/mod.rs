@@ -24,7 +24,7 @@ pub(crate) struct StoredFile<T> {
 }
 
 impl<T: Stored> StoredFile<T> {
-    fn read(what: Record, path: PathBuf) -> Result<Self> {
+    pub(crate) fn read(what: Record, path: PathBuf) -> Result<Self> {
         let (seen, bytes) = Seen::with_bytes(&path)?;
         let parsed = match bytes {
             Some(bytes) => Some(T::parse(&bytes)),

@@ -13,6 +13,11 @@ use super::walk::View;
 pub(crate) enum Content {
     Tree(WantedTree),
     File(WantedFile),
+    /// New bytes for one of the user's files, which keeps its permissions.
+    Revision {
+        of: PathBuf,
+        bytes: Vec<u8>,
+    },
     /// A link to a folder.
     Link(PathBuf),
     /// An exact copy of a parked entry: litter, modes and links too.
@@ -69,7 +74,7 @@ impl Content {
         match self {
             Self::Tree(tree) => tree.files.values().map(WantedFile::size).sum(),
             Self::File(file) => file.size(),
-            Self::Link(_) | Self::CopyOf(..) => 0,
+            Self::Revision { .. } | Self::Link(_) | Self::CopyOf(..) => 0,
         }
     }
 }

@@ -39,6 +39,7 @@ fn try_everything(world: &World) -> Done {
             Op::Rename { from: a, to: b } | Op::Exchange(a, b) => vec![a, b],
             Op::Copy { to, .. } | Op::CopyAttributes { to, .. } => vec![to],
             Op::Write { path, .. }
+            | Op::WriteLike { path, .. }
             | Op::Link { path, .. }
             | Op::CreateDir(path)
             | Op::Remove(path)

@@ -57,7 +57,7 @@ impl Cache {
         let parent = |path: &Path| path.parent().unwrap().to_owned();
         match op {
             // Nothing relies on these, nor on the content of what is still empty.
-            Op::Write { path, .. }
+            Op::Write { path, .. } | Op::WriteLike { path, .. }
                 if [LOCK, EGO_LOCK, ".gitignore"].iter().any(|it| path.ends_with(it)) => {}
             Op::Write { path, bytes: [], .. } | Op::CreateDir(path) | Op::Link { path, .. } => {
                 self.dirty.extend([parent(path)])

@@ -167,6 +167,7 @@ impl World {
             root,
             alternate: [&self.main, &self.other].into_iter().find(|it| *it != root),
             ego: None,
+            aliases: None,
             owner: Owner::Cli,
             permit: GENTLY,
             cli_bin: None,

@@ -2,6 +2,7 @@
 
 mod durability;
 mod shell;
+pub mod user_path;
 mod volume;
 
 use std::fs::{self, File, Metadata, Permissions};

@@ -4,6 +4,7 @@ mod busy;
 mod handles;
 mod links;
 mod shell;
+pub mod user_path;
 mod verbatim;
 
 use std::fs::{self, File, Metadata};

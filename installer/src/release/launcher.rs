@@ -1,0 +1,82 @@
+//! The `loopx` and `loopx-canary` files in the bin folder.
+
+use std::env::consts::EXE_SUFFIX;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use loopx_manifests::receipt::Receipt;
+use loopx_manifests::{Digest, EntryName};
+
+use crate::engine::{Change, Guard};
+use crate::tree::walk::View;
+use crate::tree::{Content, Found, Seen, WantedFile, hash_file};
+use crate::{Error, Result, Root};
+
+pub const DEFAULT: &str = "loopx";
+pub const CANARY: &str = "loopx-canary";
+/// Ends the name under which an adopted program stays, runnable, until we are uninstalled.
+pub const ADOPTED: &str = ".before-loopx-rs";
+
+pub(super) struct Launcher {
+    name: EntryName,
+    path: PathBuf,
+    seen: Seen,
+}
+
+impl Launcher {
+    pub(super) fn at(bin: &Root, stem: &str) -> Result<Self> {
+        let name = format!("{stem}{EXE_SUFFIX}");
+        let path = bin.path().join(&name);
+        Ok(Self {
+            name: name.parse().map_err(std::io::Error::other)?,
+            seen: Seen::at(&path)?,
+            path,
+        })
+    }
+
+    pub(super) fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub(super) fn exists(&self) -> bool {
+        self.seen.found != Found::Nothing
+    }
+
+    pub(super) fn is(&self, binary: Digest) -> bool {
+        matches!(&self.seen.found, Found::File(file) if file.sha256 == binary)
+    }
+
+    pub(super) fn is_in(&self, receipt: &Receipt) -> bool {
+        receipt.all_releases().any(|release| self.is(release.sha256))
+    }
+
+    pub(super) fn is_runnable_copy_of(&self, binary: &WantedFile) -> bool {
+        let may_run = matches!(&self.seen.found, Found::File(file) if file.executable);
+        self.is(binary.record.sha256) && (may_run || !loopx_platform::HAS_EXECUTE_BITS)
+    }
+
+    pub(super) fn becoming(&self, content: Option<Content>, keep: bool) -> Change {
+        Change { name: self.name.clone(), seen: self.seen.clone(), content, keep }
+    }
+
+    pub(super) fn copy(&self) -> Content {
+        Content::CopyOf(self.path.clone(), View::Live)
+    }
+
+    /// Runs the new launcher once it is in place, since its folder may forbid that.
+    pub(super) fn guard(&self, binary: Digest) -> Guard {
+        let path = self.path.clone();
+        let check = move || {
+            if !hash_file(&path, |_| {}).is_ok_and(|found| found.sha256 == binary) {
+                return Ok(());
+            }
+            let cause = match Command::new(&path).arg("--version").stdin(Stdio::null()).output() {
+                Ok(output) if output.status.success() => return Ok(()),
+                Ok(output) => output.status.to_string(),
+                Err(error) => error.to_string(),
+            };
+            Err(Error::LauncherFails { path: path.clone(), cause })
+        };
+        Guard { entry: self.path.clone(), check: Box::new(check) }
+    }
+}

@@ -1,0 +1,78 @@
+//! The one line in a shell profile that puts the launcher on `PATH`.
+
+use std::path::{Path, PathBuf};
+
+use super::part;
+use crate::Root;
+use crate::engine::{Change, RootPlan};
+use crate::tree::{Content, Found, Seen, WantedFile};
+
+#[derive(Clone, Debug)]
+pub struct PathLine {
+    pub profile: PathBuf,
+    /// Without its line feed.
+    pub line: String,
+}
+
+pub(super) struct Profile {
+    pub(super) root: Root,
+    /// With links resolved, so that a linked profile stays a link.
+    real: PathBuf,
+    seen: Seen,
+    bytes: Option<Vec<u8>>,
+}
+
+impl Profile {
+    /// `None` where it is not a file that we may write, as one that Nix manages.
+    pub(super) fn open(path: &Path) -> Option<Self> {
+        let real = loopx_platform::resolve(path).ok()?;
+        let (seen, bytes) = Seen::with_bytes(&real).ok()?;
+        let folder = real.parent()?;
+        let is_writable =
+            loopx_platform::check_writable(folder.ancestors().find(|above| above.exists())?)
+                .is_ok()
+                && fs_err::metadata(&real).map_or(true, |found| !found.permissions().readonly());
+        let root = Root::plain(folder).ok()?;
+        (is_writable && (bytes.is_some() || seen.found == Found::Nothing)).then_some(Self {
+            root,
+            real,
+            seen,
+            bytes,
+        })
+    }
+
+    /// The change that adds `line`, and the text that it appends. `None` where the line is there.
+    pub(super) fn add(&self, line: &str) -> Option<(RootPlan, String)> {
+        let old = self.bytes.as_deref().unwrap_or_default();
+        if find(old, line).is_some() {
+            return None;
+        }
+        let text =
+            format!("{}{line}\n", if old.is_empty() || old.ends_with(b"\n") { "" } else { "\n" });
+        Some((self.becoming(Some([old, text.as_bytes()].concat()))?, text))
+    }
+
+    /// The change that takes the appended `text` out. A file that we made goes if that empties it.
+    pub(super) fn remove(&self, text: &str, is_ours: bool) -> Option<RootPlan> {
+        let old = self.bytes.as_deref()?;
+        // The line feed before our line stays if the user has written more after it.
+        let text =
+            if old.ends_with(text.as_bytes()) { text } else { text.trim_start_matches('\n') };
+        let start = find(old, text)?;
+        let new = [&old[..start], &old[start + text.len()..]].concat();
+        self.becoming(Some(new).filter(|new| !(is_ours && new.is_empty())))
+    }
+
+    fn becoming(&self, bytes: Option<Vec<u8>>) -> Option<RootPlan> {
+        let content = bytes.map(|bytes| match self.bytes {
+            Some(_) => Content::Revision { of: self.real.clone(), bytes },
+            None => Content::File(WantedFile::of(bytes, false)),
+        });
+        let name = self.real.file_name()?.to_str()?.parse().ok()?;
+        Some(part(&self.root, vec![Change { name, seen: self.seen.clone(), content, keep: false }]))
+    }
+}
+
+fn find(bytes: &[u8], text: &str) -> Option<usize> {
+    bytes.windows(text.len().max(1)).rposition(|window| window == text.as_bytes())
+}

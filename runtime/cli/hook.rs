@@ -1,0 +1,73 @@
+//! `loopx hook`: entry points that other programs call.
+
+use std::path::Path;
+
+use clap::{Args, Subcommand};
+use loopx_installer::release;
+use loopx_manifests::readback::Owner;
+use serde::Serialize;
+
+use super::args::Preview;
+use super::failure::Failure;
+use super::hints::Hints;
+use super::output::{Page, Reply, Report};
+use super::self_command::switch;
+use super::self_view::Roots;
+use super::{Context, targets};
+use crate::process::Variable;
+
+const EXAMPLES: &str = "\
+Examples:
+  loopx hook post-upgrade   After a package manager has replaced the binary";
+
+#[derive(Debug, Args)]
+#[command(after_help = EXAMPLES)]
+pub(super) struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Debug, Subcommand)]
+enum Command {
+    /// Refresh the bundled skills wherever they are installed for you; silent if they are current
+    #[command(after_help = EXAMPLES)]
+    PostUpgrade(Preview),
+}
+
+#[derive(Debug, Serialize)]
+struct Refreshed {
+    changed: bool,
+    dry_run: bool,
+    #[serde(flatten)]
+    roots: Roots,
+}
+
+impl Report for Refreshed {
+    fn show(&self, page: &mut Page) {
+        if self.changed || self.dry_run {
+            self.roots.show(page);
+        }
+    }
+}
+
+pub(super) fn run(context: &Context<'_>, arguments: &Arguments) -> Reply {
+    let reply = match arguments.command {
+        Command::PostUpgrade(preview) => post_upgrade(context, preview.dry_run),
+    };
+    reply.unwrap_or_else(Reply::from)
+}
+
+fn post_upgrade(context: &Context<'_>, dry_run: bool) -> Result<Reply, Failure> {
+    let process = context.process;
+    let mut targets = Vec::new();
+    if switch(process, Variable::InstallSkill)? != Some(false) {
+        targets::add_installed(process, &mut targets, false)?;
+    }
+    let requests: Vec<_> = targets.iter().map(|target| target.request(Owner::Cli)).collect();
+    let first = targets.first().map_or(Path::new(""), |target| target.root.path());
+    let outcome = release::refresh(&context.engine(dry_run), &requests)
+        .map_err(|error| Hints::new(process, false).explain(&error, first))?;
+    let roots = Roots::of_install(context, &outcome, &outcome.report, &requests);
+    let failure = roots.failure();
+    Ok(Reply::new(Refreshed { changed: outcome.changed, dry_run, roots }, failure))
+}

@@ -1,0 +1,291 @@
+//! `loopx self`.
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+use clap::{Args, Subcommand};
+use loopx_installer::release::{self, Role, Setup};
+use loopx_installer::{Error, Notice, Observer, Permit};
+use loopx_manifests::readback::Owner;
+use loopx_manifests::receipt::{Receipt, Source};
+use loopx_platform::{resolve, user_path};
+
+use super::args::Preview;
+use super::failure::{Code, Failure};
+use super::hints::Hints;
+use super::output::{Reply, ticked};
+use super::self_view::{Installation, Removal, Roots};
+use super::targets::{self, Target};
+use super::workflow_skills::binding_from_variable;
+use super::{Context, path_line, roots, self_info};
+use crate::BUILD;
+use crate::process::{Process, Variable};
+
+const EXAMPLES: &str = "\
+Examples:
+  loopx self install     Install the binary that you run it with
+  loopx self uninstall   Take back what that added";
+const INSTALL_EXAMPLES: &str = "\
+Examples:
+  loopx self install --dry-run   See what it would do
+  loopx self install --canary    As `loopx-canary`, beside the default program";
+const UNINSTALL_EXAMPLES: &str = "\
+Examples:
+  loopx self uninstall --dry-run   See what would go, and what would stay";
+const INFO_EXAMPLES: &str = "\
+Examples:
+  loopx self info --json   For a program";
+
+#[derive(Debug, Args)]
+#[command(after_help = EXAMPLES)]
+pub(super) struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Debug, Subcommand)]
+enum Command {
+    /// Install this binary, its `PATH` line and its skills, as one change
+    #[command(after_help = INSTALL_EXAMPLES)]
+    Install(Install),
+    /// Remove them again; goals and edited skills stay
+    #[command(after_help = UNINSTALL_EXAMPLES)]
+    Uninstall(Preview),
+    /// Show this build, and the stored formats that it reads
+    #[command(after_help = INFO_EXAMPLES)]
+    Info,
+}
+
+#[derive(Debug, Args)]
+struct Install {
+    /// Become the default `loopx` [default: unless built from a dirty checkout]
+    #[arg(long, conflicts_with = "canary")]
+    promote: bool,
+    /// Become `loopx-canary`, and leave the default `loopx` alone
+    #[arg(long)]
+    canary: bool,
+    /// As part of an update: refresh only what is installed already
+    #[arg(long, conflicts_with = "canary")]
+    refresh: bool,
+    #[arg(
+        long,
+        value_name = "DIR",
+        help = "The launcher's folder [default: $LOOPX_BIN_DIR or ~/.local/bin]"
+    )]
+    bin_dir: Option<PathBuf>,
+    /// On Windows, add that folder to your `PATH` setting
+    #[arg(long)]
+    add_to_user_path: bool,
+    #[command(flatten)]
+    preview: Preview,
+}
+
+pub(super) fn run(context: &Context<'_>, arguments: &Arguments) -> Reply {
+    let reply = match &arguments.command {
+        Command::Install(arguments) => install(context, arguments),
+        Command::Uninstall(preview) => uninstall(context, preview.dry_run),
+        Command::Info => Ok(Reply::new(self_info::info(), None)),
+    };
+    reply.unwrap_or_else(Reply::from)
+}
+
+/// A variable that is on, off or left to us.
+pub(super) fn switch(process: &Process, variable: Variable) -> Result<Option<bool>, Failure> {
+    let Some(value) = process.variable(variable) else {
+        return Ok(None);
+    };
+    match value.to_string_lossy().trim().to_lowercase().as_str() {
+        "1" | "true" | "yes" => Ok(Some(true)),
+        "0" | "false" | "no" => Ok(Some(false)),
+        "auto" => Ok(None),
+        other => Err(Failure::new(Code::Usage, format_args!("`{}` is `{other}`", variable.name()))
+            .advise("set it to `1` or `0`, or unset it")),
+    }
+}
+
+fn install(context: &Context<'_>, arguments: &Install) -> Result<Reply, Failure> {
+    let process = context.process;
+    let hints = Hints::of_launcher(process);
+    let bin_dir = bin_dir(process, arguments.bin_dir.as_deref())?;
+    let explain = |error: Error| explain(hints, &error, &bin_dir);
+    let receipt = release::receipt(&bin_dir).map_err(explain)?;
+    let role = role(process, arguments)?;
+    let remembered =
+        receipt.as_ref().filter(|_| arguments.refresh).is_none_or(|receipt| receipt.manages_skills);
+    let wants_skills = switch(process, Variable::InstallSkill)?;
+    let adopt = switch(process, Variable::Adopt)? == Some(true);
+    let targets = if remembered && wants_skills != Some(false) {
+        targets(process, role, adopt)?
+    } else {
+        Vec::new()
+    };
+    let requests: Vec<_> = targets.iter().map(|target| target.request(Owner::Bootstrap)).collect();
+    let edits_path = !arguments.refresh && switch(process, Variable::NoModifyPath)? != Some(true);
+    let has_launcher = role != Role::Canary { has_launcher: false };
+
+    let setup = Setup {
+        build: &BUILD,
+        binary: &running(hints)?,
+        bin_dir: &bin_dir,
+        releases_dir: &releases_dir(context, receipt.as_ref())?,
+        role,
+        adopt,
+        source: source(process),
+        manages_skills: remembered && (arguments.refresh || wants_skills != Some(false)),
+        path_line: path_line::wanted(process, &bin_dir).filter(|_| edits_path && has_launcher),
+        add_to_user_path: arguments.add_to_user_path && user_path::EXISTS && edits_path,
+        skills: &requests,
+    };
+    let outcome =
+        release::install(&context.engine(arguments.preview.dry_run), &setup).map_err(explain)?;
+    if !matches!(role, Role::Canary { .. }) {
+        warn_of_rival(context, &outcome.report.launcher);
+    }
+    let roots = Roots::of_install(context, &outcome, &outcome.report.roots, &requests);
+    let needs_path =
+        has_launcher && !arguments.refresh && !path_line::is_on_path(process, &bin_dir);
+    let path_command = needs_path.then(|| path_line::command(process, &bin_dir));
+    let failure = roots.failure();
+    Ok(Reply::new(Installation::new(outcome, &setup, roots, path_command), failure))
+}
+
+fn role(process: &Process, arguments: &Install) -> Result<Role, Failure> {
+    if arguments.refresh {
+        return Ok(Role::Update);
+    }
+    let verdict = arguments.promote || !arguments.canary && BUILD.dirty != Some(true);
+    Ok(if switch(process, Variable::PromoteDefault)?.unwrap_or(verdict) {
+        Role::Default
+    } else {
+        Role::Canary { has_launcher: switch(process, Variable::InstallCanary)? != Some(false) }
+    })
+}
+
+fn targets(process: &Process, role: Role, adopt: bool) -> Result<Vec<Target>, Failure> {
+    let named = roots::named_root(process, None);
+    let mut targets = Vec::new();
+    if role == Role::Default || role != Role::Update && named.is_some() {
+        let mut target = Target::new(process, named)?;
+        target.host_surface = binding_from_variable(process)?;
+        target.permit = Permit { force: false, adopt };
+        target.makes_aliases = switch(process, Variable::InstallSlashCommands)? != Some(false);
+        targets.push(if role == Role::Default { target } else { target.alone() });
+    }
+    if role == Role::Update || role == Role::Default && named.is_none() {
+        targets::add_installed(process, &mut targets, false)?;
+    }
+    Ok(targets)
+}
+
+fn uninstall(context: &Context<'_>, dry_run: bool) -> Result<Reply, Failure> {
+    let process = context.process;
+    let hints = Hints::of_launcher(process);
+    let running = running(hints)?;
+    let bin_dir =
+        match running.parent().filter(|beside| !matches!(release::receipt(beside), Ok(None))) {
+            Some(beside) => beside.to_owned(),
+            None => bin_dir(process, None)?,
+        };
+    let explain = |error: Error| explain(hints, &error, &bin_dir);
+    let receipt = release::receipt(&bin_dir).map_err(explain)?;
+    let mut targets = Vec::new();
+    if receipt.is_some_and(|receipt| receipt.manages_skills) {
+        targets::add_installed(process, &mut targets, true)?;
+    }
+    let requests: Vec<_> = targets.iter().map(|target| target.request(Owner::Bootstrap)).collect();
+    let outcome = release::uninstall(&context.engine(dry_run), &bin_dir, &running, &requests)
+        .map_err(explain)?;
+    let roots = Roots::of_uninstall(context, &outcome.report.roots, &requests);
+    Ok(Reply::new(Removal::new(outcome, roots), None))
+}
+
+/// The installer's own hints name flags, which a piped script cannot pass.
+fn explain(hints: Hints<'_>, error: &Error, bin_dir: &Path) -> Failure {
+    let mut failure = hints.explain(error, bin_dir);
+    let advice = match error {
+        Error::ReferenceInstall(_) | Error::OtherOrigin { .. } => {
+            "install again with `LOOPX_ADOPT=1` to take that over, keeping a backup, \
+             or with `LOOPX_INSTALL_SKILL=0` to leave it"
+        }
+        Error::NotAFolder(_) | Error::BadRoot(_) | Error::NotUnicode(_) => {
+            "mend that path, or set `LOOPX_BIN_DIR` or `LOOPX_SKILLS_DIR` to another"
+        }
+        // The binary that was run may be a download that is gone by now.
+        _ if failure.hint_command == Some(hints.again(&[])) => {
+            "nothing was changed; mend the cause, then install or update again"
+        }
+        _ => return failure,
+    };
+    failure.hint_command = None;
+    failure.advise(advice)
+}
+
+fn running(hints: Hints<'_>) -> Result<PathBuf, Failure> {
+    env::current_exe().and_then(|path| resolve(&path)).map_err(|error| hints.explain_io(&error))
+}
+
+fn folder(
+    process: &Process,
+    named: Option<&Path>,
+    variable: Variable,
+    default: Option<PathBuf>,
+) -> Result<PathBuf, Failure> {
+    let lost = |cause: &dyn std::fmt::Display| {
+        Failure::new(Code::NoHome, cause)
+            .advise(format_args!("set `{}` to an absolute path", variable.name()))
+    };
+    match named.or(process.variable(variable).map(Path::new)) {
+        Some(named) => process
+            .absolute(named)
+            .map(|path| path.components().collect())
+            .map_err(|error| lost(&error)),
+        None => default.ok_or_else(|| lost(&"there is no home folder to install into")),
+    }
+}
+
+fn bin_dir(process: &Process, flag: Option<&Path>) -> Result<PathBuf, Failure> {
+    let default = process.dirs.home.as_ref().map(|home| home.join(".local").join("bin"));
+    folder(process, flag, Variable::BinDir, default)
+}
+
+fn releases_dir(context: &Context<'_>, receipt: Option<&Receipt>) -> Result<PathBuf, Failure> {
+    let recorded = receipt.map(|receipt| receipt.releases_dir.clone());
+    let default =
+        recorded.clone().or(context.process.dirs.data.as_ref().map(|data| data.join("releases")));
+    let wanted = folder(context.process, None, Variable::ReleasesDir, default)?;
+    if let Some(recorded) = recorded.filter(|recorded| *recorded != wanted) {
+        let message = format!(
+            "the releases of this launcher stay in {}; uninstall first to move them",
+            ticked(&recorded)
+        );
+        context.console.notice(Notice::Warning { message });
+    }
+    Ok(wanted)
+}
+
+/// An address that may hold a credential is not remembered.
+fn source(process: &Process) -> Option<Source> {
+    let text = |variable| {
+        process.variable(variable).map(|value| value.to_string_lossy().trim().to_owned())
+    };
+    match text(Variable::ReleaseUrl) {
+        Some(url) if !url.starts_with("file:") && url.contains(['@', '?']) => {
+            Some(Source::default())
+        }
+        Some(url) => Some(Source { repo: None, release_url: Some(url) }),
+        None => Some(Source { repo: Some(text(Variable::Repo)?), release_url: None }),
+    }
+}
+
+fn warn_of_rival(context: &Context<'_>, launcher: &Path) {
+    let found = loopx_platform::find_programs(
+        "loopx",
+        context.process.variable(Variable::Path).unwrap_or_default(),
+    );
+    if let Some(first) = found.first().filter(|first| resolve(first).ok() != resolve(launcher).ok())
+    {
+        let message =
+            format!("{} comes earlier on `PATH` than {}", ticked(first), ticked(launcher));
+        context.console.notice(Notice::Warning { message });
+    }
+}

@@ -1,0 +1,272 @@
+//! The results of installing, refreshing and uninstalling the program.
+
+use std::path::PathBuf;
+
+use loopx_installer::bundled::{Installed, Request, Uninstalled};
+use loopx_installer::release::{Deployed, Leftover, Removed, Role, Setup};
+use loopx_installer::{Kept, Notice, Observer, Outcome, SkillReport, ego};
+use loopx_manifests::EntryName;
+use serde::Serialize;
+
+use super::Context;
+use super::ego_view::EgoView;
+use super::failure::Failure;
+use super::hints::{FORCE_ADVICE, Hints};
+use super::output::{GOOD, INFO, Page, Report, WARN, ticked};
+use super::skill_lines::{show_changes, show_kept, show_summary};
+
+/// What happened in the skills roots.
+#[derive(Debug, Serialize)]
+pub(super) struct Roots {
+    #[serde(rename = "roots")]
+    each: Vec<RootView>,
+    /// That of the first root which has Ego's skill.
+    ego_browser: Option<EgoView>,
+    kept: Vec<Kept>,
+}
+
+#[derive(Debug, Serialize)]
+struct RootView {
+    skills_dir: PathBuf,
+    skills: Vec<SkillReport>,
+    aliases: Vec<PathBuf>,
+}
+
+impl Roots {
+    fn new<'a>(
+        context: &Context<'_>,
+        requests: &[Request<'_>],
+        each: impl Iterator<Item = (&'a [SkillReport], &'a [PathBuf], &'a ego::Report)>,
+    ) -> Self {
+        let (mut roots, mut egos) = (Vec::new(), Vec::new());
+        for (request, (skills, aliases, ego)) in requests.iter().zip(each) {
+            roots.push(RootView {
+                skills_dir: request.root.path().to_owned(),
+                skills: skills.to_vec(),
+                aliases: aliases.to_vec(),
+            });
+            egos.push(EgoView::new(ego.clone(), request, Hints::of_launcher(context.process)));
+        }
+        egos.sort_by_key(|ego| (ego.report.ok, ego.report.status == ego::Status::NotInstalled));
+        Self { each: roots, ego_browser: egos.into_iter().next(), kept: Vec::new() }
+    }
+
+    /// A preserved skill is only a warning here, since all else has moved, and is said only
+    /// where something did.
+    pub(super) fn of_install<T>(
+        context: &Context<'_>,
+        outcome: &Outcome<T>,
+        installed: &[Installed],
+        requests: &[Request<'_>],
+    ) -> Self {
+        for (request, problem) in requests
+            .iter()
+            .zip(installed)
+            .filter(|_| outcome.changed)
+            .filter_map(|(request, root)| Some((request, root.problem()?)))
+        {
+            let command = Hints::of_launcher(context.process)
+                .about(request, &["workflow-skills", "--install", "--force"]);
+            context.console.notice(Notice::Warning {
+                message: format!("{problem}; {FORCE_ADVICE}: `{command}`"),
+            });
+        }
+        let each = installed.iter().map(|root| (&root.skills[..], &root.aliases[..], &root.ego));
+        Self { kept: outcome.kept.clone(), ..Self::new(context, requests, each) }
+    }
+
+    pub(super) fn of_uninstall(
+        context: &Context<'_>,
+        removed: &[Uninstalled],
+        requests: &[Request<'_>],
+    ) -> Self {
+        Self::new(
+            context,
+            requests,
+            removed.iter().map(|root| (&root.skills[..], &[][..], &root.ego)),
+        )
+    }
+
+    pub(super) fn failure(&self) -> Option<Failure> {
+        self.ego_browser.as_ref()?.failure()
+    }
+
+    pub(super) fn show(&self, page: &mut Page) {
+        for RootView { skills_dir, skills, aliases } in &self.each {
+            show_changes(page, skills_dir, skills);
+            show_summary(page, skills_dir, skills, &[]);
+            if let Some(folder) = aliases.first().and_then(|alias| alias.parent()) {
+                page.line(format_args!("{}: links to them, for Claude Code", ticked(folder)));
+            }
+        }
+        if let Some(ego) = &self.ego_browser {
+            ego.show(page, false);
+        }
+        show_kept(page, "".as_ref(), &self.kept);
+    }
+}
+
+#[derive(Debug, Serialize)]
+pub(super) struct Installation {
+    changed: bool,
+    dry_run: bool,
+    version: String,
+    previous_version: Option<String>,
+    release_id: EntryName,
+    launcher: PathBuf,
+    promoted: bool,
+    adopted_launcher: Option<PathBuf>,
+    /// The profile that has the `PATH` line.
+    profile: Option<PathBuf>,
+    /// Makes the launcher reachable in the shell that is open.
+    path_command: Option<String>,
+    #[serde(flatten)]
+    roots: Roots,
+    #[serde(skip)]
+    is_new: bool,
+    #[serde(skip)]
+    profile_changed: bool,
+    #[serde(skip)]
+    path_lasts: bool,
+}
+
+impl Installation {
+    pub(super) fn new(
+        outcome: Outcome<Deployed>,
+        setup: &Setup<'_>,
+        roots: Roots,
+        path_command: Option<String>,
+    ) -> Self {
+        let Deployed { release, previous, launcher, adopted, profile, .. } = outcome.report;
+        Self {
+            changed: outcome.changed,
+            dry_run: outcome.dry_run,
+            is_new: previous.as_ref() != Some(&release),
+            version: release.version,
+            previous_version: previous.map(|previous| previous.version),
+            release_id: release.id,
+            launcher,
+            promoted: !matches!(setup.role, Role::Canary { .. }),
+            adopted_launcher: adopted,
+            profile_changed: profile.as_ref().is_some_and(|(_, added)| *added),
+            path_lasts: profile.is_some() || setup.add_to_user_path,
+            profile: profile.map(|(path, _)| path),
+            path_command,
+            roots,
+        }
+    }
+}
+
+impl Report for Installation {
+    fn show(&self, page: &mut Page) {
+        let tense = |past, future| if self.dry_run { future } else { past };
+        let word = if self.is_new { tense("installed", "would install") } else { "unchanged" };
+        let before = self
+            .previous_version
+            .as_ref()
+            .filter(|_| self.is_new)
+            .map(|old| format!(", in place of {old}"));
+        page.labelled(
+            GOOD,
+            word,
+            format_args!(
+                " loopx {} at {}{}",
+                self.version,
+                ticked(&self.launcher),
+                before.unwrap_or_default()
+            ),
+        );
+        if let Some(adopted) = &self.adopted_launcher {
+            page.labelled(
+                WARN,
+                tense("kept", "would keep"),
+                format_args!(" the program that was there as {}", ticked(adopted)),
+            );
+        }
+        self.roots.show(page);
+        if let Some(profile) = self.profile.as_ref().filter(|_| self.profile_changed) {
+            page.labelled(
+                GOOD,
+                tense("added", "would add"),
+                format_args!(" a `PATH` line to {}", ticked(profile)),
+            );
+        }
+        if !self.promoted {
+            page.labelled(
+                INFO,
+                "note:",
+                " this is a canary; `LOOPX_PROMOTE_DEFAULT=1` would make it the default `loopx`",
+            );
+        }
+        if let Some(command) = &self.path_command {
+            let advice = if self.path_lasts {
+                "open a new login shell, or run"
+            } else {
+                "it is not on `PATH`; run this, and add it to your shell's profile"
+            };
+            page.labelled(INFO, "hint:", format_args!(" {advice}: `{command}`"));
+        }
+    }
+}
+
+#[derive(Debug, Serialize)]
+pub(super) struct Removal {
+    changed: bool,
+    dry_run: bool,
+    removed: Vec<PathBuf>,
+    restored: Vec<PathBuf>,
+    profiles: Vec<PathBuf>,
+    left: Vec<Leftover>,
+    #[serde(flatten)]
+    roots: Roots,
+}
+
+impl Removal {
+    pub(super) fn new(outcome: Outcome<Removed>, roots: Roots) -> Self {
+        let Removed { removed, profiles, restored, left, .. } = outcome.report;
+        Self {
+            changed: outcome.changed,
+            dry_run: outcome.dry_run,
+            removed,
+            restored,
+            profiles,
+            left,
+            roots,
+        }
+    }
+}
+
+impl Report for Removal {
+    fn show(&self, page: &mut Page) {
+        let tense = |past, future| if self.dry_run { future } else { past };
+        self.roots.show(page);
+        for path in &self.removed {
+            page.labelled(
+                GOOD,
+                tense("removed", "would remove"),
+                format_args!(" {}", ticked(path)),
+            );
+        }
+        for path in &self.profiles {
+            page.labelled(
+                GOOD,
+                tense("removed", "would remove"),
+                format_args!(" the `PATH` line from {}", ticked(path)),
+            );
+        }
+        for path in &self.restored {
+            page.labelled(
+                GOOD,
+                tense("restored", "would restore"),
+                format_args!(" the program that was at {}", ticked(path)),
+            );
+        }
+        for Leftover { path, reason } in &self.left {
+            page.labelled(
+                WARN,
+                tense("kept", "would keep"),
+                format_args!(" {}: {reason}", ticked(path)),
+            );
+        }
+    }
+}
