@@ -22,6 +22,10 @@
     exit 1
   }
 
+  fail_to_write() {
+    fail "could not write to '$scratch'; its disk may be full" "make room, or set TMPDIR"
+  }
+
   has() {
     command -v "$1" >/dev/null 2>&1
   }
@@ -76,7 +80,11 @@
       status=$(curl "${options[@]}" -sS --output "$file" "$url" 2>"$scratch/log") || code=$?
       cause=$(head -n 1 "$scratch/log")
     fi
-    [[ $code != 18 ]] || cause="the download was cut short"
+    case $code in
+      1) fail "'$(shown "$url")' redirects to an address that is not HTTPS" ;;
+      18) cause="the download was cut short" ;;
+      23) fail_to_write ;;
+    esac
     [[ $code == 22 ]] || status=''
     return "$code"
   }
@@ -96,6 +104,7 @@
     if grep -Eiq '^ +location: *(http|ftp):' "$scratch/log"; then
       fail "'$(shown "$url")' redirects to an address that is not HTTPS"
     fi
+    [[ $code != 3 ]] || fail_to_write
     status=$(awk '$1 ~ /^HTTP\// { status = $2 } END { if (status >= 400) print status }' "$scratch/log")
     cause=$(awk 'NF && $0 !~ /^Giving up/ { last = $0 } END { print last }' "$scratch/log")
     [[ $cause != *'Connection closed'* ]] || cause="the download was cut short"

@@ -8,6 +8,7 @@
 #
 #   reference/bin/loopx                    the reference implementation
 #   reference/share/loopx/skills           its skills, a real pack
+#   wheels                                 its wheels, to time pip without a network
 #   node/bin/node                          put node/bin on PATH to run the next two
 #   npm/node_modules/.bin/{skills,codex}   another installer, and a real host
 #   lint/bin/{ruff,mypy}
@@ -33,6 +34,10 @@ from_pypi() {
   "$1/bin/pip" install --quiet --disable-pip-version-check "${@:2}"
 }
 
+wheels_from_pypi() {
+  "$PEERS/reference/bin/pip" wheel --quiet --disable-pip-version-check --wheel-dir "$@"
+}
+
 from_conda_forge() {
   MAMBA_ROOT_PREFIX=$PEERS/mamba micromamba create -y -q -c conda-forge -p "$@"
 }
@@ -45,6 +50,7 @@ mkdir -p "$PEERS"
 {
   flock 9
   part reference from_pypi 'loopx[ego-source-reader]==2.1.1'
+  part wheels wheels_from_pypi loopx==2.1.1
   part node from_conda_forge 'nodejs=22.22.3'
   part npm from_npm skills@1.7.4 @openai/codex@0.177.3
   part lint from_pypi ruff==0.17.8 mypy==2.5.0

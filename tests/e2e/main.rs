@@ -2,6 +2,8 @@
 
 #![allow(clippy::disallowed_methods, reason = "tests arrange files directly")]
 
+#[cfg(unix)]
+mod bootstrap_site;
 mod builds;
 mod bundle;
 #[cfg(unix)]
@@ -18,6 +20,12 @@ mod server;
 mod tree;
 mod versions;
 
+#[cfg(unix)]
+mod bootstrap_bash;
+#[cfg(unix)]
+mod bootstrap_checkout;
+#[cfg(unix)]
+mod bootstrap_powershell;
 #[cfg(unix)]
 mod codex;
 mod concurrent_runs;
@@ -36,6 +44,8 @@ mod first_run;
 mod hints;
 #[cfg(unix)]
 mod ordinary_user;
+#[cfg(unix)]
+mod packaging;
 mod readback;
 mod reconciliation;
 #[cfg(unix)]
