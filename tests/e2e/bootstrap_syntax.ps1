@@ -11,7 +11,8 @@ $newer = 'AndAnd', 'OrOr', 'QuestionMark', 'QuestionQuestion', 'QuestionQuestion
     'QuestionDot', 'QuestionLBracket', 'Clean'
 $tokens | Where-Object { "$($_.Kind)" -in $newer } | ForEach-Object { "newer syntax: $($_.Text)" }
 # 5.1 lacks these escapes and variables, and reads a file without a BOM in the ANSI code page.
-[regex]::Matches($text, '`[eu]|\$Is(Windows|Linux|MacOS)|[^\x00-\x7f]') |
+$code = ($tokens | Where-Object Kind -ne Comment).Text -join ' '
+@([regex]::Matches($code, '`[eu]|\$Is(Windows|Linux|MacOS)')) + @([regex]::Matches($text, '[^\x00-\x7f]')) |
     ForEach-Object { "not in 5.1: $_" }
 
 foreach ($end in [regex]::Matches($text.TrimEnd(), '\n')) {
