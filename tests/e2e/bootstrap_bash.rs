@@ -187,3 +187,13 @@ fn a_full_temporary_folder_is_named() {
     says(home.run(site.one_line(&home).env("TMPDIR", folder.path())).exits(1), "may be full");
     assert!(home.files("").is_empty());
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn only_a_terminal_gets_a_progress_bar() {
+    let Some(()) = need_to_run(Command::new("script").arg("--version")) else { return };
+    let (Some(site), home) = (Site::new(), Home::new()) else { return };
+    let line = format!("script -qec 'bash {}' /dev/null", site.path(SCRIPT).display());
+    says(home.run(&mut site.shell(&home, &line)).exits(0), "## 100.0%");
+    assert!(!home.run(&mut site.one_line(&home)).exits(0).transcript().contains('%'));
+}
