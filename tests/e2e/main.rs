@@ -50,6 +50,8 @@ mod readback;
 mod reconciliation;
 #[cfg(unix)]
 mod reference;
+mod self_hook;
+mod self_install;
 #[cfg(target_os = "linux")]
 mod signals;
 mod skills_copy;

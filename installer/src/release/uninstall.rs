@@ -182,7 +182,7 @@ fn tidy(
     if let Some(data) =
         engine.data_dir.filter(|data| walk::names(data).is_ok_and(|names| !names.is_empty()))
     {
-        report.leave(data, "it holds your goals, or other data of loopx");
+        report.leave(data, "it holds your goals, or the history of a root that stays");
     }
     Ok(())
 }

@@ -57,12 +57,12 @@ impl Cache {
         let parent = |path: &Path| path.parent().unwrap().to_owned();
         match op {
             // Nothing relies on these, nor on the content of what is still empty.
-            Op::Write { path, .. } | Op::WriteLike { path, .. }
+            Op::Write { path, .. }
                 if [LOCK, EGO_LOCK, ".gitignore"].iter().any(|it| path.ends_with(it)) => {}
             Op::Write { path, bytes: [], .. } | Op::CreateDir(path) | Op::Link { path, .. } => {
                 self.dirty.extend([parent(path)])
             }
-            Op::Write { path, .. } | Op::Copy { to: path, .. } => {
+            Op::Write { path, .. } | Op::WriteLike { path, .. } | Op::Copy { to: path, .. } => {
                 self.dirty.extend([path.to_owned(), parent(path)]);
             }
             Op::CopyAttributes { to, .. } => self.dirty.extend([to.to_owned()]),

@@ -23,4 +23,6 @@ mod locks;
 mod model;
 mod overtaken;
 mod races;
+#[cfg(unix)]
+mod release;
 mod retention;
