@@ -34,6 +34,7 @@ mod duplicates;
 pub mod ego;
 mod engine;
 mod error;
+pub mod fetch;
 mod observer;
 mod origin;
 mod parallel;
@@ -44,6 +45,7 @@ pub mod skills;
 mod source;
 mod state;
 mod tree;
+pub mod update;
 
 pub use draft::Permit;
 pub use duplicates::duplicate_names;

@@ -32,6 +32,7 @@ pub enum Notice {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Phase {
+    Downloading,
     Reading,
     Copying,
     Flushing,

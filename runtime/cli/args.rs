@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use loopx_installer::Permit;
 
-use super::{doctor, hook, self_command, skills, workflow_skills};
+use super::{completions, doctor, hook, self_command, skills, update, workflow_skills};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -49,6 +49,10 @@ pub(super) enum Command {
     Skills(skills::Arguments),
     /// Check the install, and say how to mend it
     Doctor(doctor::Arguments),
+    /// Move loopx and its skills to another release
+    Update(update::Arguments),
+    /// Print a shell's completion script
+    Completions(completions::Arguments),
     /// Install or uninstall this program itself
     #[command(name = "self")]
     Own(self_command::Arguments),

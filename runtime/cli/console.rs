@@ -97,6 +97,8 @@ impl Observer for Console {
             return;
         };
         let template = match phase {
+            Phase::Downloading if bytes > 0 => "downloading  {bar:30} {bytes}/{total_bytes}",
+            Phase::Downloading => "downloading {spinner} {bytes}",
             Phase::Reading => "reading  {bar:30} {bytes}/{total_bytes}",
             Phase::Copying if bytes > 0 => "copying  {bar:30} {bytes}/{total_bytes}",
             Phase::Copying => "copying {spinner}",

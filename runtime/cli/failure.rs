@@ -3,35 +3,41 @@
 use std::fmt::Display;
 use std::process::ExitCode;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::output::{BAD, INFO, Page};
 
 /// Programs match on these, so a name never changes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Code {
     BackupUnusable,
     CheckFailed,
     ConcurrentChange,
+    DigestMismatch,
+    DigestMissing,
     DiskFull,
+    DownloadFailed,
     Drift,
     EgoSkill,
-    InUse,
     ForeignLauncher,
+    InUse,
     InstallRequired,
     Interrupted,
     InvalidSkillsDir,
     InvalidSource,
+    InvalidUrl,
     Io,
     JournalUnreadable,
     LaterChange,
     LauncherFails,
     LedgerUnreadable,
     LockTimeout,
+    ManagedElsewhere,
     ManifestUnreadable,
     NewerFormat,
     NoHome,
+    NoUpdateSource,
     NotInstalled,
     NothingToRollBack,
     OriginConflict,
@@ -41,7 +47,9 @@ pub(super) enum Code {
     ReceiptUnreadable,
     RecoveryPending,
     ReferenceInstall,
+    ReleaseNotFound,
     ReleaseTransaction,
+    ReleaseUnusable,
     RestoreFailed,
     SkillsDirNotConfigured,
     SourceOverLimit,

@@ -1,6 +1,7 @@
 //! The command line: parsing it, running a command, and showing its one result value.
 
 mod args;
+mod completions;
 mod console;
 mod doctor;
 #[cfg(test)]
@@ -9,6 +10,7 @@ mod ego_view;
 mod failure;
 mod hints;
 mod hook;
+mod network;
 mod output;
 mod path_line;
 mod roots;
@@ -20,6 +22,9 @@ mod skills;
 mod skills_view;
 mod stale;
 mod targets;
+mod update;
+mod update_hints;
+mod update_report;
 mod workflow_report;
 mod workflow_skills;
 
@@ -68,6 +73,8 @@ pub(crate) fn run(process: &Process) -> ExitCode {
         Command::Skills(arguments) => skills::run(&context, arguments),
         Command::Own(arguments) => self_command::run(&context, arguments),
         Command::Hook(arguments) => hook::run(&context, arguments),
+        Command::Update(arguments) => update::run(&context, arguments),
+        Command::Completions(arguments) => completions::run(arguments),
         Command::Doctor(arguments) => doctor::run(&context, arguments),
     };
     output::emit(cli.format(), reply, &console.finish())

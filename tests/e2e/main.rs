@@ -18,6 +18,7 @@ mod needs;
 mod peers;
 mod server;
 mod tree;
+mod update_home;
 mod versions;
 
 #[cfg(unix)]
@@ -28,8 +29,10 @@ mod bootstrap_checkout;
 mod bootstrap_powershell;
 #[cfg(unix)]
 mod codex;
+mod completions;
 mod concurrent_runs;
 mod doctor;
+mod downloads;
 mod ego_copy;
 mod ego_mishaps;
 #[cfg(unix)]
@@ -68,6 +71,11 @@ mod skills_roots;
 mod skills_use;
 mod skills_wording;
 mod terminal;
+#[cfg(unix)]
+mod update_builds;
+#[cfg(unix)]
+mod update_mishaps;
+mod update_use;
 #[cfg(windows)]
 mod windows;
 mod workflow_entry;

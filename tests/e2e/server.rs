@@ -40,7 +40,7 @@ pub(crate) struct Server {
 
 impl Server {
     pub(crate) fn new(folder: &Path) -> Self {
-        Self::through(folder, |site, stream| site.answer(stream))
+        Self::through(folder, Site::answer)
     }
 
     /// `connect` gets each connection, and may put a layer between it and [`Site::answer`].

@@ -180,6 +180,11 @@ impl<'a> Engine<'a> {
         nearest.is_some_and(|above| above.is_dir() && loopx_platform::check_writable(above).is_ok())
     }
 
+    /// Waits for the lock on a file, which it creates if need be.
+    pub(crate) fn lock_file(&self, path: &Path) -> Result<loopx_platform::Lock> {
+        locks::take_file(self, path)
+    }
+
     fn check_interrupt(&self) -> Result<()> {
         if self.interrupt.requested() { Err(Error::Interrupted) } else { Ok(()) }
     }
@@ -193,7 +198,7 @@ impl<'a> Engine<'a> {
     }
 
     /// Creates a folder and those above it, and adds the folders that changed to `dirty`.
-    fn create_folders(&self, folder: &Path, dirty: &mut Vec<PathBuf>) -> io::Result<()> {
+    pub(crate) fn create_folders(&self, folder: &Path, dirty: &mut Vec<PathBuf>) -> io::Result<()> {
         let missing: Vec<_> = folder.ancestors().take_while(|above| !above.is_dir()).collect();
         for folder in missing.into_iter().rev() {
             match self.disk.apply(Op::CreateDir(folder)) {

@@ -1,0 +1,157 @@
+//! `loopx update`.
+
+use std::env;
+
+use clap::{Args, ValueEnum};
+use loopx_installer::fetch::Fetcher;
+use loopx_installer::update::{Installed, Settings, Source, UpdateError, Updater};
+use loopx_manifests::receipt;
+use serde::Serialize;
+
+use super::args::Preview;
+use super::hints::Hints;
+use super::output::Reply;
+use super::update_report::Update;
+use super::{Context, network, self_info, update_hints};
+use crate::BUILD;
+use crate::process::{Process, Variable};
+
+const EXAMPLES: &str = "\
+Examples:
+  loopx update                       See whether there is a newer release
+  loopx update apply                 Move loopx and its unedited skills to it
+  loopx update apply --ref v0.2.0    Move to that release, even if it is older
+  loopx update --rollback previous   Go back to the release before this one";
+
+#[derive(Debug, Args)]
+#[command(after_help = EXAMPLES)]
+pub(super) struct Arguments {
+    /// What to do [default: check, or apply with `--rollback`]
+    action: Option<Action>,
+    /// A release's tag, instead of the latest [env: LOOPX_REF]
+    #[arg(long = "ref", value_name = "TAG")]
+    #[allow(clippy::doc_markdown, reason = "this is help text")]
+    tag: Option<String>,
+    /// Go back to a kept release: `previous`, or its id or version
+    #[arg(long, value_name = "RELEASE", conflicts_with = "tag")]
+    rollback: Option<String>,
+    #[command(flatten)]
+    preview: Preview,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ValueEnum)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Action {
+    /// Say whether there is a newer release
+    Check,
+    /// Show what `apply` would download and replace
+    Plan,
+    /// Download, verify and install it
+    Apply,
+}
+
+pub(super) fn run(context: &Context<'_>, arguments: &Arguments) -> Reply {
+    let default = if arguments.rollback.is_some() { Action::Apply } else { Action::Check };
+    let action = match arguments.action.unwrap_or(default) {
+        Action::Apply if arguments.preview.dry_run => Action::Plan,
+        action => action,
+    };
+    let installed =
+        env::current_exe().map_err(UpdateError::from).and_then(|path| Installed::find(&path));
+    let result = match &arguments.rollback {
+        Some(wanted) => installed.and_then(|ours| roll_back(context, action, &ours, wanted)),
+        None => advance(context, action, installed, arguments.tag.as_deref()),
+    };
+    match result {
+        Ok(update) => {
+            let failure = update.install.as_ref().and_then(update_hints::relay);
+            Reply::new(update, failure)
+        }
+        Err(error) => update_hints::explain(Hints::new(context.process, false), &error).into(),
+    }
+}
+
+fn advance(
+    context: &Context<'_>,
+    action: Action,
+    installed: Result<Installed, UpdateError>,
+    tag: Option<&str>,
+) -> Result<Update, UpdateError> {
+    let hints = Hints::new(context.process, false);
+    let source = Source::choose(&settings(context.process, installed.as_ref().ok(), tag));
+    let network = network::settings(context.process);
+    let fetcher = Fetcher { network: &network, observer: context.console };
+    let installed = match (installed, &source) {
+        (Ok(installed), _) => installed,
+        // Whoever owns the binary, its user may ask whether it is current.
+        (Err(error @ UpdateError::Managed { .. }), Ok(source)) if action == Action::Check => {
+            let mut update = Update::offered(action, source, &source.offer(fetcher)?);
+            update.suggest(update_hints::explain(hints, &error));
+            return Ok(update);
+        }
+        (Err(error), _) => return Err(error),
+    };
+    let source = source?;
+    if tag.is_some() && matches!(source, Source::Archive(..)) {
+        return Err(UpdateError::Setting("`--ref` cannot be used with `LOOPX_ARCHIVE_URL`".into()));
+    }
+    let updater = updater(context, action, &installed);
+    updater.tidy()?;
+    let offer = source.offer(fetcher)?;
+    let mut update = Update::offered(action, &source, &offer);
+    update.launcher = Some(installed.launcher.clone());
+    if action != Action::Apply {
+        let pin = tag.into_iter().flat_map(|tag| ["--ref", tag]);
+        let words: Vec<_> = ["update", "apply"].into_iter().chain(pin).collect();
+        update.suggest_command("to install it", hints.command(&words));
+    } else if update.update_available != Some(false) {
+        update.record(updater.apply(&network, &offer)?, context.console);
+    }
+    Ok(update)
+}
+
+fn roll_back(
+    context: &Context<'_>,
+    action: Action,
+    installed: &Installed,
+    wanted: &str,
+) -> Result<Update, UpdateError> {
+    let updater = updater(context, action, installed);
+    let release = updater.kept(wanted)?;
+    let mut update = Update::kept(action, release);
+    update.launcher = Some(installed.launcher.clone());
+    if let Some(result) = updater.roll_back(release)? {
+        update.record(result, context.console);
+    } else {
+        let words = ["update", "--rollback", release.id.as_str()];
+        update.suggest_command("to go back", Hints::new(context.process, false).command(&words));
+    }
+    Ok(update)
+}
+
+fn updater<'a>(context: &'a Context<'_>, action: Action, installed: &'a Installed) -> Updater<'a> {
+    Updater {
+        engine: context.engine(action != Action::Apply),
+        installed,
+        version: BUILD.version,
+        formats: self_info::formats(),
+    }
+}
+
+fn settings(process: &Process, installed: Option<&Installed>, tag: Option<&str>) -> Settings {
+    let text =
+        |variable| process.variable(variable).map(|text| text.to_string_lossy().into_owned());
+    Settings {
+        archive_url: text(Variable::ArchiveUrl),
+        archive_sha256: text(Variable::ArchiveSha256),
+        requested: receipt::Source {
+            repo: text(Variable::Repo),
+            release_url: text(Variable::ReleaseUrl),
+        },
+        recorded: installed.map(|ours| ours.receipt.source.clone()).unwrap_or_default(),
+        stamped_repo: option_env!("LOOPX_BUILD_REPO")
+            .filter(|repo| !repo.is_empty())
+            .map(Into::into),
+        tag: tag.map(Into::into).or_else(|| text(Variable::Ref)),
+    }
+}

@@ -1,0 +1,101 @@
+//! The code and the next step for each way in which an update fails.
+
+use std::path::Path;
+
+use loopx_installer::update::{Manager, UpdateError};
+use loopx_manifests::FormatError;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::failure::{Code, Failure};
+use super::hints::Hints;
+use super::network;
+
+const UNCHANGED: &str = "nothing was changed; pick another release with `--ref`";
+
+const SYSTEM_MANAGERS: [(&str, &str); 5] = [
+    ("/usr/bin/apt", "sudo apt install --only-upgrade loopx"),
+    ("/usr/bin/dnf", "sudo dnf upgrade loopx"),
+    ("/usr/bin/zypper", "sudo zypper update loopx"),
+    ("/usr/bin/pacman", "sudo pacman -Syu loopx"),
+    ("/sbin/apk", "sudo apk upgrade loopx"),
+];
+
+pub(super) fn explain(hints: Hints<'_>, error: &UpdateError) -> Failure {
+    let fail = |code| Failure::new(code, error);
+    match error {
+        // An update has no root, and meets none of the errors that name one.
+        UpdateError::Engine(cause) => hints.explain(cause, Path::new("")),
+        UpdateError::Fetch(cause) => network::explain(hints, cause),
+        UpdateError::NoSource => fail(Code::NoUpdateSource).advise(
+            "set `LOOPX_REPO` to a GitHub `OWNER/NAME`, or `LOOPX_RELEASE_URL` to a release's folder",
+        ),
+        UpdateError::Setting(_) => {
+            fail(Code::Usage).advise("check `--ref`, `LOOPX_REF` and `LOOPX_REPO`")
+        }
+        UpdateError::NoDigest(_) => fail(Code::DigestMissing).advise(
+            "its 64 hex digits belong in `releases.json`, or with `LOOPX_ARCHIVE_URL` in \
+             `LOOPX_ARCHIVE_SHA256`",
+        ),
+        UpdateError::NoRelease { .. } => fail(Code::ReleaseNotFound).advise(UNCHANGED),
+        UpdateError::Index { .. } => fail(Code::ReleaseUnusable)
+            .advise("check the address; if it is right, run that release's install script"),
+        UpdateError::Archive(_) | UpdateError::DoesNotRun(_) | UpdateError::Mislabelled { .. } => {
+            fail(Code::ReleaseUnusable).advise(UNCHANGED)
+        }
+        UpdateError::Formats { .. } => {
+            fail(Code::NewerFormat).advise("nothing was changed; pick a later release")
+        }
+        UpdateError::NotKept { .. } => fail(Code::NothingToRollBack)
+            .advise("to download an earlier release, give its tag to `update apply --ref`"),
+        UpdateError::KeptDamaged { version, .. } => fail(Code::BackupUnusable).try_running(
+            "to download it again",
+            hints.command(&["update", "apply", "--ref", &format!("v{version}")]),
+        ),
+        UpdateError::Receipt { cause: FormatError::Newer(_), .. } => {
+            fail(Code::NewerFormat).advise("run the latest release's install script")
+        }
+        UpdateError::Receipt { .. } => fail(Code::ReceiptUnreadable)
+            .advise("mend it, or move it away and run the install script with `LOOPX_ADOPT=1`"),
+        UpdateError::Managed { manager, .. } => managed(hints, fail(Code::ManagedElsewhere), *manager),
+        UpdateError::Died(_) => fail(Code::Interrupted)
+            .try_running("to finish or undo what it began, and try again", hints.again(&[])),
+    }
+}
+
+fn managed(hints: Hints<'_>, failure: Failure, manager: Manager) -> Failure {
+    let (advice, command) = match manager {
+        Manager::Canary => ("to build it again, run in its checkout", "scripts/install-local.sh"),
+        Manager::Cargo => {
+            ("to update it, pull its checkout and run", "cargo install --locked --path .")
+        }
+        Manager::Homebrew => ("to update it", "brew upgrade loopx"),
+        Manager::Nix => {
+            ("update your Nix configuration, or for a profile", "nix profile upgrade loopx")
+        }
+        Manager::Scoop => ("to update it", "scoop update loopx"),
+        Manager::System => {
+            match SYSTEM_MANAGERS.iter().find(|(tool, _)| Path::new(tool).exists()) {
+                Some(&(_, command)) => ("to update it", command),
+                None => return failure.advise("update it with the system's package manager"),
+            }
+        }
+        Manager::Unknown => {
+            let advice = "replace it the way it came, or install a copy that updates itself";
+            return failure.try_running(advice, hints.command(&["self", "install"]));
+        }
+    };
+    failure.try_running(advice, command.into())
+}
+
+/// The failure, if any, in the result of another version's `self install`.
+pub(super) fn relay(install: &Value) -> Option<Failure> {
+    (install["ok"] == false).then(|| {
+        let text = |field: &str| install[field].as_str().map(str::to_owned);
+        let code = Code::deserialize(&install["error_code"]).unwrap_or(Code::ReleaseUnusable);
+        let cause = text("error").unwrap_or("the release did not install itself".into());
+        let mut failure = Failure::new(code, cause);
+        (failure.hint, failure.hint_command) = (text("hint"), text("hint_command"));
+        failure
+    })
+}

@@ -1,0 +1,173 @@
+//! The result of `loopx update`.
+
+use std::path::PathBuf;
+
+use loopx_installer::update::{Offer, Source};
+use loopx_installer::{Kept, Notice, Observer};
+use loopx_manifests::Digest;
+use loopx_manifests::receipt::Release;
+use serde::Serialize;
+use serde_json::Value;
+
+use super::failure::Failure;
+use super::output::{GOOD, INFO, Page, Report, ticked};
+use super::update::Action;
+use crate::BUILD;
+
+#[derive(Serialize)]
+#[expect(clippy::struct_field_names, reason = "the fields are the JSON's")]
+pub(super) struct Update {
+    action: Action,
+    changed: bool,
+    /// Of the binary that ran this command.
+    current_version: &'static str,
+    target_version: Option<String>,
+    /// `None` where only a download could tell.
+    pub(super) update_available: Option<bool>,
+    source: Option<String>,
+    archive: Option<String>,
+    /// Of the archive, or of a kept binary.
+    sha256: Digest,
+    /// The id of the kept release.
+    rollback: Option<String>,
+    pub(super) launcher: Option<PathBuf>,
+    next_step: Option<String>,
+    next_command: Option<String>,
+    /// What the other release's `self install` gave.
+    pub(super) install: Option<Value>,
+}
+
+impl Update {
+    fn new(action: Action, target_version: Option<String>, sha256: Digest) -> Self {
+        Self {
+            action,
+            changed: false,
+            current_version: BUILD.version,
+            target_version,
+            update_available: None,
+            source: None,
+            archive: None,
+            sha256,
+            rollback: None,
+            launcher: None,
+            next_step: None,
+            next_command: None,
+            install: None,
+        }
+    }
+
+    pub(super) fn offered(action: Action, source: &Source, offer: &Offer) -> Self {
+        Self {
+            update_available: offer.replaces(BUILD.version),
+            source: Some(source.address().to_string()),
+            archive: Some(offer.archive.to_string()),
+            ..Self::new(action, offer.version.clone(), offer.sha256)
+        }
+    }
+
+    pub(super) fn kept(action: Action, release: &Release) -> Self {
+        Self {
+            rollback: Some(release.id.as_str().into()),
+            ..Self::new(action, Some(release.version.clone()), release.sha256)
+        }
+    }
+
+    /// Takes the hint of the failure that `apply` would meet.
+    pub(super) fn suggest(&mut self, failure: Failure) {
+        if self.update_available != Some(false) {
+            (self.next_step, self.next_command) = (failure.hint, failure.hint_command);
+        }
+    }
+
+    pub(super) fn suggest_command(&mut self, advice: &str, command: String) {
+        if self.update_available != Some(false) {
+            self.next_step = Some(format!("{advice}: `{command}`"));
+            self.next_command = Some(command);
+        }
+    }
+
+    /// `install` comes from another version, so no field of it is relied on.
+    pub(super) fn record(&mut self, mut install: Value, observer: &dyn Observer) {
+        let notices = install.as_object_mut().and_then(|fields| fields.remove("notices"));
+        items(&notices.unwrap_or_default()).filter_map(notice).for_each(|n| observer.notice(n));
+        self.changed = install["changed"] == true;
+        if let Some(version) = install["version"].as_str() {
+            self.target_version = Some(version.into());
+        }
+        self.install = Some(install);
+    }
+}
+
+fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
+fn notice(said: &Value) -> Option<Notice> {
+    let text = |field: &str| said[field].as_str().map(str::to_owned);
+    Some(match said["kind"].as_str()? {
+        "recovered" => Notice::Recovered {
+            skills_dir: text("skills_dir")?.into(),
+            finished: said["finished"] == true,
+        },
+        "kept" => Notice::Kept(Kept {
+            path: text("path")?.into(),
+            backup_path: text("backup_path")?.into(),
+        }),
+        "note" => Notice::Note { message: text("message")? },
+        _ => Notice::Warning { message: text("message")? },
+    })
+}
+
+impl Report for Update {
+    fn show(&self, page: &mut Page) {
+        let current = self.current_version;
+        let target = self.target_version.as_deref().unwrap_or("the archive's version");
+        match &self.install {
+            Some(install) if self.changed => {
+                let verb = if self.rollback.is_some() { "Rolled back" } else { "Updated" };
+                page.labelled(GOOD, verb, format_args!(" loopx from {current} to {target}"));
+                show_roots(install, page);
+            }
+            Some(install) if install["ok"] == false => {}
+            Some(_) => page.line(format_args!("loopx {target} is installed already")),
+            None if self.update_available == Some(false) && target != current => {
+                page.line(format_args!("loopx {current} is ahead of the latest release, {target}"));
+            }
+            None if self.update_available == Some(false) => {
+                page.line(format_args!("loopx {current} is up to date"));
+            }
+            None if self.action == Action::Check => {
+                page.line(format_args!("loopx {current} can move to {target}"));
+            }
+            None => {
+                page.line(format_args!("Would move loopx from {current} to {target}"));
+                if let Some(archive) = &self.archive {
+                    page.line(format_args!("- download {archive}"));
+                    page.line(format_args!("- require the SHA-256 digest {}", self.sha256));
+                }
+                if let Some(launcher) = &self.launcher {
+                    page.line(format_args!("- replace {}", ticked(launcher)));
+                }
+                page.line("- refresh the unedited bundled skills in your personal roots, if any");
+            }
+        }
+        if let Some(step) = &self.next_step {
+            page.labelled(INFO, "next:", format_args!(" {step}"));
+        }
+    }
+}
+
+fn show_roots(install: &Value, page: &mut Page) {
+    let text = |value: &Value| value.as_str().unwrap_or("?").to_owned();
+    for root in items(&install["roots"]) {
+        page.line(format_args!("Skills in `{}`", text(&root["skills_dir"])));
+        for skill in items(&root["skills"]) {
+            page.line(format_args!("- {}: {}", text(&skill["name"]), text(&skill["status"])));
+        }
+    }
+    if let Some(status) =
+        install["ego_browser"]["status"].as_str().filter(|&s| s != "not_installed")
+    {
+        page.line(format_args!("Ego's skill: {status}"));
+    }
+}
