@@ -18,7 +18,10 @@ fn is_ready_after_login(home: &Home, folder: &str) {
         home.run(as_newcomer(home, "bash").args(["-lc", line]).env("HOME", home.path(folder)))
     };
     says(login("command -v loopx").exits(0), &format!("{folder}/{LAUNCHER}\n"));
-    login("loopx doctor --json").json(0);
+    // `ok` alone holds in an empty home too.
+    let report = login("loopx doctor --json").json(0);
+    assert_eq!(report["skill_readback"]["ready"], true);
+    assert!(report["checks"].as_array().unwrap().iter().all(|it| it["ok"] == true), "{report:#}");
     login("loopx workflow-skills --check").exits(0);
 }
 
