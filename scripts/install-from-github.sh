@@ -166,9 +166,12 @@
         "use a release's copy, or set LOOPX_REPO or LOOPX_RELEASE_URL"
       [[ $repo =~ ^[A-Za-z0-9_-]+/[A-Za-z0-9._-]+$ ]] || fail "LOOPX_REPO is not OWNER/NAME"
       [[ $ref =~ ^[A-Za-z0-9][A-Za-z0-9._+-]*$ ]] || fail "LOOPX_REF is not a release's tag"
+      [[ $ref != [0-9]* ]] || ref=v$ref
       folder=https://github.com/$repo/releases/download/$ref
       [[ $ref != latest ]] || folder=https://github.com/$repo/releases/latest/download
       export LOOPX_REPO=$repo
+    elif [[ $ref != latest ]]; then
+      echo "warning: LOOPX_REF is ignored, since LOOPX_RELEASE_URL names one release" >&2
     fi
     name=$(archive_name)
     url=${folder%/}/$name

@@ -156,9 +156,12 @@ param(
             }
             if ($repo -notmatch '^[A-Za-z0-9_-]+/[A-Za-z0-9._-]+$') { throw 'LOOPX_REPO is not OWNER/NAME' }
             if ($ref -notmatch '^[A-Za-z0-9][A-Za-z0-9._+-]*$') { throw "LOOPX_REF is not a release's tag" }
+            if ($ref -match '^[0-9]') { $ref = "v$ref" }
             $folder = "https://github.com/$repo/releases/download/$ref"
             if ($ref -eq 'latest') { $folder = "https://github.com/$repo/releases/latest/download" }
             $Variables.LOOPX_REPO = $repo
+        } elseif ($env:LOOPX_REF -and $env:LOOPX_REF -ne 'latest') {
+            Write-Warning 'LOOPX_REF is ignored, since LOOPX_RELEASE_URL names one release'
         }
         $name = Get-ArchiveName
         $sums = Join-Path $Scratch 'SHA256SUMS'

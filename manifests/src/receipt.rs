@@ -33,6 +33,9 @@ pub struct Receipt {
     /// The skills roots that were installed into.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub skills_dirs: BTreeSet<PathBuf>,
+    /// The one of them that was the user's default root. Updates reach it whatever `CODEX_HOME` is.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub default_skills_dir: Option<PathBuf>,
     /// Folders and profiles that did not exist before, and go again where they end up empty.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub created: BTreeSet<PathBuf>,
@@ -55,6 +58,7 @@ impl Receipt {
             profiles: BTreeMap::new(),
             on_user_path: false,
             skills_dirs: BTreeSet::new(),
+            default_skills_dir: None,
             created: BTreeSet::new(),
         }
     }

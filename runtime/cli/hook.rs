@@ -60,8 +60,11 @@ pub(super) fn run(context: &Context<'_>, arguments: &Arguments) -> Reply {
 fn post_upgrade(context: &Context<'_>, dry_run: bool) -> Result<Reply, Failure> {
     let process = context.process;
     let mut targets = Vec::new();
-    if switch(process, Variable::InstallSkill)? != Some(false) {
-        targets::add_installed(process, &mut targets, false)?;
+    let beside = std::env::current_exe().and_then(|path| loopx_platform::resolve(&path)).ok();
+    let receipt = beside.and_then(|program| release::receipt(program.parent()?).ok()?);
+    let is_private = receipt.as_ref().is_some_and(|receipt| !receipt.manages_skills);
+    if !is_private && switch(process, Variable::InstallSkill)? != Some(false) {
+        targets::add_installed(process, receipt.as_ref(), &mut targets, false)?;
     }
     let requests: Vec<_> = targets.iter().map(|target| target.request(Owner::Cli)).collect();
     let first = targets.first().map_or(Path::new(""), |target| target.root.path());

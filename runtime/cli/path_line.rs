@@ -17,7 +17,9 @@ pub(super) fn is_on_path(process: &Process, folder: &Path) -> bool {
 pub(super) fn command(process: &Process, folder: &Path) -> String {
     let folder = folder.to_string_lossy();
     if user_path::EXISTS {
-        format!("$env:Path = '{};' + $env:Path", folder.replace('\'', "''"))
+        // As an argument, the word is quoted but not called.
+        let quoted = shell_command(["=", &format!("{folder};")]);
+        format!("$env:Path {quoted} + $env:Path")
     } else if shell(process) == "fish" {
         format!("set -gx PATH {} $PATH", fish_word(&folder))
     } else {

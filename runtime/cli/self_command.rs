@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use clap::{Args, Subcommand};
 use loopx_installer::release::{self, Role, Setup};
 use loopx_installer::{Error, Notice, Observer, Permit};
+use loopx_manifests::Digest;
 use loopx_manifests::readback::Owner;
 use loopx_manifests::receipt::{Receipt, Source};
 use loopx_platform::{resolve, user_path};
@@ -59,9 +60,9 @@ enum Command {
 #[derive(Debug, Args)]
 struct Install {
     /// Become the default `loopx` [default: unless built from a dirty checkout]
-    #[arg(long, conflicts_with = "canary")]
+    #[arg(long, overrides_with = "canary")]
     promote: bool,
-    /// Become `loopx-canary`, and leave the default `loopx` alone
+    /// Become `loopx-canary`, and leave `loopx` alone; `LOOPX_PROMOTE_DEFAULT` overrides both flags
     #[arg(long)]
     canary: bool,
     /// As part of an update: refresh only what is installed already
@@ -115,7 +116,7 @@ fn install(context: &Context<'_>, arguments: &Install) -> Result<Reply, Failure>
     let wants_skills = switch(process, Variable::InstallSkill)?;
     let adopt = switch(process, Variable::Adopt)? == Some(true);
     let targets = if remembered && wants_skills != Some(false) {
-        targets(process, role, adopt)?
+        targets(process, role, adopt, receipt.as_ref())?
     } else {
         Vec::new()
     };
@@ -127,11 +128,15 @@ fn install(context: &Context<'_>, arguments: &Install) -> Result<Reply, Failure>
         build: &BUILD,
         binary: &running(hints)?,
         bin_dir: &bin_dir,
-        releases_dir: &releases_dir(context, receipt.as_ref())?,
+        releases_dir: &releases_dir(context, &bin_dir, receipt.as_ref())?,
         role,
         adopt,
-        source: source(process),
+        source: source(context),
         manages_skills: remembered && (arguments.refresh || wants_skills != Some(false)),
+        default_skills_dir: targets
+            .first()
+            .filter(|_| role == Role::Default && roots::named_root(process, None).is_none())
+            .map(|target| target.root.path()),
         path_line: path_line::wanted(process, &bin_dir).filter(|_| edits_path && has_launcher),
         add_to_user_path: arguments.add_to_user_path && user_path::EXISTS && edits_path,
         skills: &requests,
@@ -161,18 +166,25 @@ fn role(process: &Process, arguments: &Install) -> Result<Role, Failure> {
     })
 }
 
-fn targets(process: &Process, role: Role, adopt: bool) -> Result<Vec<Target>, Failure> {
+fn targets(
+    process: &Process,
+    role: Role,
+    adopt: bool,
+    receipt: Option<&Receipt>,
+) -> Result<Vec<Target>, Failure> {
     let named = roots::named_root(process, None);
     let mut targets = Vec::new();
     if role == Role::Default || role != Role::Update && named.is_some() {
         let mut target = Target::new(process, named)?;
         target.host_surface = binding_from_variable(process)?;
         target.permit = Permit { force: false, adopt };
-        target.makes_aliases = switch(process, Variable::InstallSlashCommands)? != Some(false);
+        // A personal root should not depend on one project unless that is asked for.
+        target.makes_aliases =
+            switch(process, Variable::InstallSlashCommands)?.unwrap_or(named.is_none());
         targets.push(if role == Role::Default { target } else { target.alone() });
     }
     if role == Role::Update || role == Role::Default && named.is_none() {
-        targets::add_installed(process, &mut targets, false)?;
+        targets::add_installed(process, receipt, &mut targets, false)?;
     }
     Ok(targets)
 }
@@ -189,8 +201,14 @@ fn uninstall(context: &Context<'_>, dry_run: bool) -> Result<Reply, Failure> {
     let explain = |error: Error| explain(hints, &error, &bin_dir);
     let receipt = release::receipt(&bin_dir).map_err(explain)?;
     let mut targets = Vec::new();
-    if receipt.is_some_and(|receipt| receipt.manages_skills) {
-        targets::add_installed(process, &mut targets, true)?;
+    if let Some(receipt) = receipt.filter(|receipt| receipt.manages_skills) {
+        targets::add_installed(process, Some(&receipt), &mut targets, true)?;
+        // The personal roots may be another launcher's.
+        let named =
+            roots::named_root(process, None).and_then(|path| roots::open(process, Some(path)).ok());
+        targets.retain(|target| {
+            receipt.default_skills_dir.is_some() || Some(&target.root) == named.as_ref()
+        });
     }
     let requests: Vec<_> = targets.iter().map(|target| target.request(Owner::Bootstrap)).collect();
     let outcome = release::uninstall(&context.engine(dry_run), &bin_dir, &running, &requests)
@@ -244,14 +262,27 @@ fn folder(
 }
 
 fn bin_dir(process: &Process, flag: Option<&Path>) -> Result<PathBuf, Failure> {
-    let default = process.dirs.home.as_ref().map(|home| home.join(".local").join("bin"));
-    folder(process, flag, Variable::BinDir, default)
+    folder(process, flag, Variable::BinDir, default_bin_dir(process))
 }
 
-fn releases_dir(context: &Context<'_>, receipt: Option<&Receipt>) -> Result<PathBuf, Failure> {
+fn default_bin_dir(process: &Process) -> Option<PathBuf> {
+    Some(process.dirs.home.as_ref()?.join(".local").join("bin"))
+}
+
+fn releases_dir(
+    context: &Context<'_>,
+    bin: &Path,
+    receipt: Option<&Receipt>,
+) -> Result<PathBuf, Failure> {
     let recorded = receipt.map(|receipt| receipt.releases_dir.clone());
-    let default =
-        recorded.clone().or(context.process.dirs.data.as_ref().map(|data| data.join("releases")));
+    let dirs = &context.process.dirs;
+    let mut shared = dirs.data.as_ref().map(|data| data.join("releases"));
+    // Each launcher removes the releases that it is done with, so each has a folder of its own.
+    if default_bin_dir(context.process).as_deref() != Some(bin) {
+        let digest = Digest::of(bin.as_os_str().as_encoded_bytes()).to_string();
+        shared = shared.map(|folder| folder.join(format!("for-{digest:.12}")));
+    }
+    let default = recorded.clone().or(shared);
     let wanted = folder(context.process, None, Variable::ReleasesDir, default)?;
     if let Some(recorded) = recorded.filter(|recorded| *recorded != wanted) {
         let message = format!(
@@ -264,12 +295,15 @@ fn releases_dir(context: &Context<'_>, receipt: Option<&Receipt>) -> Result<Path
 }
 
 /// An address that may hold a credential is not remembered.
-fn source(process: &Process) -> Option<Source> {
+fn source(context: &Context<'_>) -> Option<Source> {
+    let process = context.process;
     let text = |variable| {
         process.variable(variable).map(|value| value.to_string_lossy().trim().to_owned())
     };
     match text(Variable::ReleaseUrl) {
         Some(url) if !url.starts_with("file:") && url.contains(['@', '?']) => {
+            let message = "`LOOPX_RELEASE_URL` may hold a credential, so it is not stored; set it for updates too";
+            context.console.notice(Notice::Note { message: message.into() });
             Some(Source::default())
         }
         Some(url) => Some(Source { repo: None, release_url: Some(url) }),

@@ -137,11 +137,12 @@ impl Installation {
         roots: Roots,
         path_command: Option<String>,
     ) -> Self {
-        let Deployed { release, previous, launcher, adopted, profile, .. } = outcome.report;
+        let Deployed { release, previous, launcher, adopted, launcher_changed, profile, .. } =
+            outcome.report;
         Self {
             changed: outcome.changed,
             dry_run: outcome.dry_run,
-            is_new: previous.as_ref() != Some(&release),
+            is_new: launcher_changed || previous.as_ref() != Some(&release),
             version: release.version,
             previous_version: previous.map(|previous| previous.version),
             release_id: release.id,

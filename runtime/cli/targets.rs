@@ -5,6 +5,7 @@ use std::path::Path;
 use loopx_installer::bundled::{self, Aliases, Request};
 use loopx_installer::{Permit, Root, ego};
 use loopx_manifests::readback::Owner;
+use loopx_manifests::receipt::Receipt;
 
 use super::failure::Failure;
 use super::roots;
@@ -68,6 +69,7 @@ impl Target {
 /// the second Codex root is left to the reconciliation of the first.
 pub(super) fn add_installed(
     process: &Process,
+    receipt: Option<&Receipt>,
     targets: &mut Vec<Target>,
     each_alone: bool,
 ) -> Result<(), Failure> {
@@ -79,6 +81,7 @@ pub(super) fn add_installed(
         codex.own.clone(),
         codex.shared.clone(),
         roots::claude_root(process),
+        receipt.and_then(|receipt| receipt.default_skills_dir.clone()),
         named,
     ]
     .into_iter()

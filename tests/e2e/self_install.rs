@@ -179,6 +179,37 @@ mod posix {
     }
 
     #[test]
+    fn a_line_that_the_user_has_changed_is_theirs() {
+        let home = Home::new();
+        install(&home, "--promote", &[], 0);
+        let theirs = format!("# {}export MINE=1\n", home.read(".profile"));
+        home.write(".profile", &theirs);
+        installed(&home, "loopx", "self uninstall");
+        assert_eq!(home.read(".profile"), theirs);
+    }
+
+    #[test]
+    fn two_launchers_keep_out_of_each_others_way() {
+        let home = Home::new();
+        home.write(".claude/settings.json", "{}");
+        install(&home, "--promote", &[("LOOPX_INSTALL_SLASH_COMMANDS", "0")], 0);
+        let mine = [".local/share/loopx-rs/releases", ".codex", ".claude"];
+        let before = mine.map(|folder| contents(&home.path(folder)));
+        install(&home, "--promote", &[("LOOPX_BIN_DIR", "app"), ("LOOPX_SKILLS_DIR", "work")], 0);
+        home.sh("app/loopx self uninstall").exits(0);
+        assert!(mine.map(|folder| contents(&home.path(folder))) == before);
+    }
+
+    #[test]
+    fn an_update_reaches_the_default_root_whatever_was_set_since() {
+        let home = Home::new();
+        install(&home, "--promote", &[("CODEX_HOME", "~/elsewhere")], 0);
+        install(&home, "--promote", &[("LOOPX_INSTALL_SKILL", "0")], 0);
+        let reached = install(&home, "--refresh", &[], 0)["roots"][0]["skills_dir"].take();
+        assert_eq!(home.short(&reached), "~/elsewhere/skills");
+    }
+
+    #[test]
     fn a_folder_name_stays_text_in_the_profile() {
         let home = Home::new();
         let folder = home.path("Zoë's $(touch hacked) `bin`");

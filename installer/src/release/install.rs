@@ -46,6 +46,8 @@ pub struct Setup<'a> {
     /// `None` keeps what the receipt says.
     pub source: Option<Source>,
     pub manages_skills: bool,
+    /// The first root of `skills`, where nobody named it.
+    pub default_skills_dir: Option<&'a Path>,
     pub path_line: Option<PathLine>,
     pub add_to_user_path: bool,
     pub skills: &'a [Request<'a>],
@@ -60,6 +62,7 @@ pub struct Deployed {
     pub launcher: PathBuf,
     /// Where a program that had the launcher's name now is.
     pub adopted: Option<PathBuf>,
+    pub launcher_changed: bool,
     /// The profile that has the `PATH` line, and whether this run added it.
     pub profile: Option<(PathBuf, bool)>,
     /// One for each request.
@@ -181,6 +184,7 @@ impl<'a> Planner<'a> {
             previous,
             launcher: self.release_binary(),
             adopted: None,
+            launcher_changed: false,
             profile: None,
             roots: Vec::new(),
         };
@@ -198,7 +202,8 @@ impl<'a> Planner<'a> {
                 guards.push(launcher.guard(self.release.sha256));
             }
         }
-        let action = if in_bin.is_empty() { Action::Install } else { Action::Release };
+        deployed.launcher_changed = !in_bin.is_empty();
+        let action = if deployed.launcher_changed { Action::Release } else { Action::Install };
 
         let mut in_profile = None;
         if let Some((PathLine { profile, line }, opened)) = self
@@ -236,13 +241,18 @@ impl<'a> Planner<'a> {
                 new.releases.insert(0, self.release.clone());
                 new.releases.truncate(KEPT_RELEASES);
                 new.source = setup.source.clone().unwrap_or(new.source);
-                new.manages_skills = setup.manages_skills;
+                new.manages_skills |= setup.manages_skills;
+                new.default_skills_dir =
+                    setup.default_skills_dir.map(Path::to_owned).or(new.default_skills_dir);
                 old.releases.first().cloned()
             }
             Role::Canary { .. } => new.canary.replace(self.release.clone()),
         };
         new.on_user_path |= self.adds_user_path;
-        new.skills_dirs.extend(setup.skills.iter().map(|request| request.root.path().to_owned()));
+        if setup.role != Role::Update {
+            new.skills_dirs
+                .extend(setup.skills.iter().map(|request| request.root.path().to_owned()));
+        }
         (new, previous)
     }
 
@@ -257,11 +267,12 @@ impl<'a> Planner<'a> {
         let content = Some(Content::File(self.binary.clone()));
         let is_ours =
             !launcher.exists() || launcher.is_in(receipt) || launcher.is(self.release.sha256);
-        if !is_ours && !self.setup.adopt && self.setup.role != Role::Update {
+        let asked_itself = self.setup.role == Role::Update && !receipt.releases.is_empty();
+        if !is_ours && !self.setup.adopt && !asked_itself {
             return Err(Error::ForeignLauncher(launcher.path().to_owned()));
         }
         let aside = Launcher::at(&self.bin, &format!("{stem}{ADOPTED}"))?;
-        let stays_beside = !is_ours && self.setup.role != Role::Update && !aside.exists();
+        let stays_beside = !is_ours && !asked_itself && !aside.exists();
         changes.extend(stays_beside.then(|| aside.becoming(Some(launcher.copy()), false)));
         changes.push(launcher.becoming(content, !is_ours && !stays_beside));
         Ok(stays_beside.then(|| aside.path().to_owned()))

@@ -1,5 +1,6 @@
 //! The one line in a shell profile that puts the launcher on `PATH`.
 
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use super::part;
@@ -55,11 +56,10 @@ impl Profile {
     /// The change that takes the appended `text` out. A file that we made goes if that empties it.
     pub(super) fn remove(&self, text: &str, is_ours: bool) -> Option<RootPlan> {
         let old = self.bytes.as_deref()?;
+        let line = find(old, text.trim_matches('\n'))?;
         // The line feed before our line stays if the user has written more after it.
-        let text =
-            if old.ends_with(text.as_bytes()) { text } else { text.trim_start_matches('\n') };
-        let start = find(old, text)?;
-        let new = [&old[..start], &old[start + text.len()..]].concat();
+        let added_feed = text.starts_with('\n') && line.end == old.len() && line.start > 0;
+        let new = [&old[..line.start - usize::from(added_feed)], &old[line.end..]].concat();
         self.becoming(Some(new).filter(|new| !(is_ours && new.is_empty())))
     }
 
@@ -73,6 +73,11 @@ impl Profile {
     }
 }
 
-fn find(bytes: &[u8], text: &str) -> Option<usize> {
-    bytes.windows(text.len().max(1)).rposition(|window| window == text.as_bytes())
+/// Where `line` stands as a whole line, with its line end. One that the user has changed is theirs.
+fn find(bytes: &[u8], line: &str) -> Option<Range<usize>> {
+    let mut end = 0;
+    bytes.split_inclusive(|&byte| byte == b'\n').find_map(|candidate| {
+        end += candidate.len();
+        (candidate.trim_ascii_end() == line.as_bytes()).then(|| end - candidate.len()..end)
+    })
 }

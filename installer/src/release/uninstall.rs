@@ -157,6 +157,8 @@ fn tidy(
     if receipt.on_user_path {
         user_path::set(bin.path(), false)?;
     }
+    // What a killed update had unpacked.
+    engine.disk.apply(Op::Remove(&receipt.releases_dir.join(crate::update::WORK_FOLDER)))?;
     for root in touched {
         let ledger = RootState::read(root)?.ledger;
         if ledger.valid().is_some_and(|ledger| {

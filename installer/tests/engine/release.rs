@@ -42,6 +42,7 @@ fn install(world: &World, engine: &Engine<'_>, version: &'static str, script: &s
         adopt: false,
         source: None,
         manages_skills: true,
+        default_skills_dir: None,
         path_line: Some(PathLine {
             profile: world.home.join(".profile"),
             line: format!("# {version}"),
