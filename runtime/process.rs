@@ -59,6 +59,7 @@ variables! {
     PromoteDefault = "LOOPX_PROMOTE_DEFAULT",
     Ref = "LOOPX_REF",
     ReleaseUrl = "LOOPX_RELEASE_URL",
+    Registry = "LOOPX_REGISTRY",
     ReleasesDir = "LOOPX_RELEASES_DIR",
     Repo = "LOOPX_REPO",
     Shell = "SHELL",

@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use loopx_installer::Permit;
 
-use super::{completions, doctor, hook, self_command, skills, update, workflow_skills};
+use super::{completions, doctor, hook, lifecycle, self_command, skills, update, workflow_skills};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -24,6 +24,8 @@ pub(super) struct Cli {
     /// Short for `--format json`
     #[arg(long, global = true, help_heading = "Output")]
     json: bool,
+    #[command(flatten)]
+    pub(super) state: lifecycle::StateFlags,
     #[command(subcommand)]
     pub(super) command: Command,
 }
@@ -58,6 +60,8 @@ pub(super) enum Command {
     Own(self_command::Arguments),
     /// Entry points for package managers and hosts
     Hook(hook::Arguments),
+    #[command(flatten)]
+    Lifecycle(Box<lifecycle::Command>),
 }
 
 #[derive(Clone, Copy, Debug, Args)]

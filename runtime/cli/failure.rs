@@ -54,6 +54,8 @@ pub(super) enum Code {
     SkillsDirNotConfigured,
     SourceOverLimit,
     Usage,
+    #[serde(untagged)]
+    Lifecycle(loopx_lifecycle::Code),
 }
 
 #[derive(Clone, Debug, Serialize)]

@@ -10,6 +10,7 @@ mod ego_view;
 mod failure;
 mod hints;
 mod hook;
+mod lifecycle;
 mod network;
 mod output;
 mod path_line;
@@ -44,6 +45,7 @@ struct Context<'a> {
     process: &'a Process,
     console: &'a Console,
     interrupt: &'a Interrupt,
+    state: &'a lifecycle::StateFlags,
 }
 
 impl Context<'_> {
@@ -64,7 +66,7 @@ pub(crate) fn run(process: &Process) -> ExitCode {
     let console = Console::new(cli.format());
     // Without handlers a signal acts like a kill, which the next run recovers from.
     let interrupt = Interrupt::listen().unwrap_or_default();
-    let context = Context { process, console: &console, interrupt: &interrupt };
+    let context = Context { process, console: &console, interrupt: &interrupt, state: &cli.state };
     if !matches!(cli.command, Command::WorkflowSkills(_) | Command::Own(_) | Command::Hook(_)) {
         stale::note(process);
     }
@@ -75,6 +77,7 @@ pub(crate) fn run(process: &Process) -> ExitCode {
         Command::Hook(arguments) => hook::run(&context, arguments),
         Command::Update(arguments) => update::run(&context, arguments),
         Command::Completions(arguments) => completions::run(arguments),
+        Command::Lifecycle(command) => lifecycle::run(&context, command),
         Command::Doctor(arguments) => doctor::run(&context, arguments),
     };
     output::emit(cli.format(), reply, &console.finish())

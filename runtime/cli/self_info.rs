@@ -31,6 +31,7 @@ pub(super) fn formats() -> BTreeMap<&'static str, u32> {
         of::<Journal>(),
         of::<SharedJournal>(),
         of::<Receipt>(),
+        loopx_lifecycle::FORMAT,
     ]
     .into()
 }

@@ -1,0 +1,69 @@
+//! A refusal: a code for programs, the cause, and the way out.
+
+use std::fmt::Display;
+
+use serde::{Deserialize, Serialize};
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Programs match on these, so a name never changes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Code {
+    ActorNotRegistered,
+    ActorRequired,
+    AgentExists,
+    BoundaryViolation,
+    ClaimOwnerMismatch,
+    DecisionRequired,
+    GoalConflict,
+    GoalNotFound,
+    GoalRequired,
+    InvalidRequest,
+    LeaseCasMismatch,
+    LeaseNotActive,
+    QuotaExhausted,
+    ReferenceGoal,
+    RefreshRequired,
+    RunNotFound,
+    SpendNotAllowed,
+    StateBusy,
+    StateDamaged,
+    StateNewer,
+    StateUnavailable,
+    TodoClosed,
+    TodoLeaseConflict,
+    TodoNotFound,
+    UpdateOwnerMismatch,
+    VersionMismatch,
+    WriteScopeConflict,
+}
+
+/// It never holds a value that the boundary refused, or a local path.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct Error {
+    pub code: Code,
+    pub message: String,
+    pub advice: Option<String>,
+    /// Follows the advice, and runs as printed.
+    pub command: Option<String>,
+}
+
+impl Error {
+    pub(crate) fn new(code: Code, message: impl Display) -> Self {
+        Self { code, message: message.to_string(), advice: None, command: None }
+    }
+
+    pub(crate) fn invalid(message: impl Display) -> Self {
+        Self::new(Code::InvalidRequest, message)
+    }
+
+    pub(crate) fn advise(self, advice: impl Display) -> Self {
+        Self { advice: Some(advice.to_string()), ..self }
+    }
+
+    pub(crate) fn try_running(self, advice: impl Display, command: String) -> Self {
+        Self { command: Some(command), ..self.advise(advice) }
+    }
+}

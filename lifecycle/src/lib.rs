@@ -1,0 +1,47 @@
+//! Goals, todos, gates, leases and quota: what an agent asks each turn, and what it writes back.
+//!
+//! Each operation is a method of [`Lifecycle`] that takes a typed request and gives a typed
+//! result, so that every surface makes the same calls. The state is one SQLite file, and each
+//! write is one transaction with its event. This crate never reads the environment or prints.
+
+mod boundary;
+mod error;
+mod location;
+pub mod model;
+mod names;
+mod project;
+mod state;
+mod store;
+
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+
+pub use boundary::PublicText;
+pub use error::{Code, Error, Result};
+pub use location::Location;
+pub use names::{AgentId, GoalId, Label, TodoId};
+pub use store::FORMAT;
+
+/// One caller's way to the state.
+pub struct Lifecycle {
+    pub location: Location,
+    /// The folder that the caller is in. It decides the goal where none is named.
+    pub here: Option<PathBuf>,
+    /// The words that every printed command starts with.
+    pub invocation: Vec<String>,
+    pub clock: Box<dyn Fn() -> Timestamp + Send + Sync>,
+}
+
+impl Lifecycle {
+    pub fn new(location: Location, here: Option<PathBuf>) -> Self {
+        Self { location, here, invocation: vec!["loopx".into()], clock: Box::new(Timestamp::now) }
+    }
+
+    /// A command on this state, quoted for the shell.
+    pub(crate) fn command(&self, words: &[&str]) -> String {
+        loopx_platform::shell_command(
+            self.invocation.iter().map(String::as_str).chain(words.iter().copied()),
+        )
+    }
+}

@@ -1,0 +1,71 @@
+//! Which database a caller means.
+
+use std::path::{Path, PathBuf};
+
+use loopx_platform::UserDirs;
+use serde::Deserialize;
+
+use crate::{Code, Error, GoalId, Result};
+
+const FILE_NAME: &str = "loopx-state.sqlite3";
+
+#[derive(Clone, Debug)]
+pub struct Location {
+    pub database: PathBuf,
+    /// Whether this is the user's one default database.
+    pub is_default: bool,
+    /// The Python LoopX's state folders, which are only ever read.
+    reference_roots: Vec<PathBuf>,
+}
+
+impl Location {
+    /// `folder` is absolute. The Python LoopX's own places all mean the default database, since one
+    /// stray file there breaks that program.
+    pub fn choose(dirs: &UserDirs, folder: Option<&Path>) -> Result<Self> {
+        let in_home = |parts: &[&str]| {
+            Some(parts.iter().fold(dirs.home.clone()?, |path, part| path.join(part)))
+        };
+        let places = [&[".loopx"][..], &[".codex", "loopx"], &[".local", "share", "loopx"]];
+        let reference_roots: Vec<_> = places.into_iter().filter_map(in_home).collect();
+        let real = |path: &Path| loopx_platform::resolve(path).unwrap_or_else(|_| path.to_owned());
+        let is_references = |folder: &Path| {
+            [folder.to_owned(), real(folder)]
+                .iter()
+                .any(|folder| folder.iter().any(|name| name == ".loopx"))
+                || reference_roots.iter().any(|root| real(folder).starts_with(real(root)))
+        };
+        let named = folder.filter(|folder| !is_references(folder));
+        let chosen = named.or(dirs.data.as_deref()).ok_or_else(|| {
+            Error::new(Code::StateUnavailable, "there is no home folder to hold the state")
+                .advise("set `HOME`, or pass `--runtime-root`")
+        })?;
+        Ok(Self { database: chosen.join(FILE_NAME), is_default: named.is_none(), reference_roots })
+    }
+
+    /// Whether a registry of the Python LoopX lists `goal`.
+    pub(crate) fn reference_knows(&self, goal: &GoalId, here: Option<&Path>) -> bool {
+        #[derive(Deserialize)]
+        struct Registry {
+            goals: Vec<Entry>,
+        }
+        #[derive(Deserialize)]
+        struct Entry {
+            id: String,
+        }
+        let global = self
+            .reference_roots
+            .iter()
+            .map(PathBuf::as_path)
+            .chain(self.database.parent())
+            .map(|root| root.join("registry.global.json"));
+        let projects = here
+            .into_iter()
+            .flat_map(Path::ancestors)
+            .map(|top| top.join(".loopx").join("registry.json"));
+        let mut registries = global
+            .chain(projects)
+            .filter(|path| path.is_file())
+            .filter_map(|path| serde_json::from_slice::<Registry>(&fs_err::read(path).ok()?).ok());
+        registries.any(|registry| registry.goals.iter().any(|entry| entry.id == goal.as_str()))
+    }
+}

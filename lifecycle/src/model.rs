@@ -1,0 +1,307 @@
+//! The stored records. A field that is added later needs a default, or a migration.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::{AgentId, GoalId, Label, PublicText, TodoId};
+
+/// An enum whose names are the same in JSON, in flags and in the database.
+macro_rules! named {
+    ($(#[$meta:meta])* $name:ident { $($(#[$inner:meta])* $variant:ident = $text:literal),* $(,)? }) => {
+        $(#[$meta])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
+        pub enum $name {
+            $($(#[$inner])* #[serde(rename = $text)] $variant),*
+        }
+
+        impl $name {
+            pub fn as_str(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $text),*
+                }
+            }
+        }
+
+        impl $crate::model::Named for $name {
+            const NAMES: &'static [(&'static str, Self)] = &[$(($text, Self::$variant)),*];
+        }
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.pad(self.as_str())
+            }
+        }
+    };
+}
+pub(crate) use named;
+
+pub trait Named: Copy + Send + Sync + 'static {
+    const NAMES: &'static [(&'static str, Self)];
+}
+
+/// It holds a local path, so no result contains it whole.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Goal {
+    pub(crate) id: GoalId,
+    pub(crate) project: PathBuf,
+    pub(crate) objective: Option<PublicText>,
+    pub(crate) write_scope: Vec<PublicText>,
+    pub(crate) agents: BTreeSet<AgentId>,
+    pub(crate) quota: QuotaPolicy,
+    pub(crate) created_at: Timestamp,
+    /// The operator's gates that are rejected or deferred, with the reasons.
+    pub(crate) holds: BTreeMap<Label, PublicText>,
+    /// How the last agent todo ended. Adding an advancement todo clears it.
+    pub(crate) ending: Option<Ending>,
+    /// Counted here, so that no read grows with the history.
+    pub(crate) agent_todos_done: u64,
+    pub(crate) user_todos_done: u64,
+    pub(crate) writes_since_refresh: u64,
+    pub(crate) turns: BTreeMap<AgentId, Turn>,
+}
+
+impl Goal {
+    pub(crate) fn new(id: GoalId, project: PathBuf, created_at: Timestamp) -> Self {
+        Self {
+            id,
+            project,
+            objective: None,
+            write_scope: Vec::new(),
+            agents: BTreeSet::new(),
+            quota: QuotaPolicy { compute_percent: 100, window_hours: 24, slot_minutes: 1 },
+            created_at,
+            holds: BTreeMap::new(),
+            ending: None,
+            agent_todos_done: 0,
+            user_todos_done: 0,
+            writes_since_refresh: 0,
+            turns: BTreeMap::new(),
+        }
+    }
+
+    /// Every write to a todo calls this, with the agent whose work it is, if any.
+    pub(crate) fn note_write(&mut self, agent: Option<&AgentId>) {
+        self.writes_since_refresh += 1;
+        if let Some(agent) = agent {
+            self.turns.entry(agent.clone()).or_default().has_worked = true;
+        }
+    }
+}
+
+named!(Ending {
+    /// With `--no-follow-up`.
+    Closed = "closed",
+    /// An advancement todo, with neither that nor a successor.
+    Unplanned = "unplanned",
+});
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct QuotaPolicy {
+    pub(crate) compute_percent: u32,
+    pub(crate) window_hours: u32,
+    pub(crate) slot_minutes: u32,
+}
+
+impl QuotaPolicy {
+    /// Rounded to the nearest, halves up.
+    pub(crate) fn allowed_slots(self) -> u64 {
+        let (share, whole) = (
+            u64::from(self.window_hours) * 60 * u64::from(self.compute_percent),
+            u64::from(self.slot_minutes.max(1)) * 100,
+        );
+        (share + whole / 2) / whole
+    }
+}
+
+/// What an agent has done since its last spend.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Turn {
+    pub(crate) has_worked: bool,
+    pub(crate) is_refreshed: bool,
+    /// The turn id that its last refresh carried.
+    pub(crate) refreshed_for: Option<Label>,
+    pub(crate) last_spend_at: Option<Timestamp>,
+}
+
+named!(Role { User = "user", Agent = "agent" });
+named!(Priority { P0 = "P0", P1 = "P1", P2 = "P2", P3 = "P3", P4 = "P4" });
+named!(TodoStatus { Open = "open", Done = "done", Blocked = "blocked", Deferred = "deferred" });
+named!(TaskClass {
+    Advancement = "advancement_task",
+    Monitor = "continuous_monitor",
+    Blocker = "blocker",
+    UserGate = "user_gate",
+    UserAction = "user_action",
+});
+named!(GateOutcome { Approve = "approve", Reject = "reject", Cancel = "cancel" });
+
+/// As it is stored, and as results show it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Todo {
+    pub todo_id: TodoId,
+    pub role: Role,
+    /// A [`PublicText`] after its priority, as in `[P1] Write the lexer`.
+    pub text: String,
+    pub priority: Priority,
+    pub status: TodoStatus,
+    pub task_class: TaskClass,
+    pub created_at: Timestamp,
+    #[serde(flatten)]
+    pub detail: TodoDetail,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct TodoDetail {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub action_kind: Option<Label>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub target_key: Option<Label>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub claimed_by: Option<AgentId>,
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub required_capabilities: BTreeSet<Label>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub capability_binding_ref: Option<Label>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub note: Option<PublicText>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub evidence: Option<PublicText>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<PublicText>,
+    /// A gate without one holds every agent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub blocks_agent: Option<AgentId>,
+    /// A user action without one concerns every agent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bound_agent: Option<AgentId>,
+    /// That todo is not runnable until this one is done.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unblocks_todo_id: Option<TodoId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub decision_outcome: Option<GateOutcome>,
+    /// It is not runnable before then.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next_due_at: Option<Timestamp>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cadence_seconds: Option<u32>,
+    /// A monitor is not runnable from then on, and keeps no goal open.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expires_at: Option<Timestamp>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub watch_only: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub resume_when: Option<PublicText>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub successor_todo_ids: Vec<TodoId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub completed_at: Option<Timestamp>,
+}
+
+named!(LeaseStatus {
+    Active = "active",
+    Released = "released",
+    /// Never stored: it is how an active lease reads after its time.
+    Expired = "expired",
+});
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Lease {
+    pub goal_id: GoalId,
+    pub todo_id: TodoId,
+    pub owner: AgentId,
+    pub idempotency_key: Label,
+    pub version: u64,
+    pub lease_epoch: u64,
+    pub status: LeaseStatus,
+    pub write_scopes: Vec<PublicText>,
+    pub acquired_at: Timestamp,
+    pub expires_at: Timestamp,
+}
+
+impl Lease {
+    pub(crate) fn is_live(&self, now: Timestamp) -> bool {
+        self.status == LeaseStatus::Active && now < self.expires_at
+    }
+}
+
+named!(GateDecision { Approve = "approve", Reject = "reject", Defer = "defer" });
+named!(RewardValue { Positive = "positive", Negative = "negative", Mixed = "mixed", Neutral = "neutral" });
+named!(ActorKind { Owner = "owner", Controller = "controller" });
+named!(DeliveryOutcome {
+    SurfaceOnly = "surface_only",
+    Gap = "outcome_gap",
+    Progress = "outcome_progress",
+    PrimaryGoal = "primary_goal_outcome",
+});
+named!(BatchScale {
+    TestOnly = "test_only",
+    SingleSurface = "single_surface",
+    MultiSurface = "multi_surface",
+    Implementation = "implementation",
+});
+named!(DeliveryBoundary { InFlight = "in_flight_continuation", Closeout = "semantic_closeout" });
+named!(SpendSource { Heartbeat = "heartbeat", Controller = "controller", Adapter = "adapter", VisibleGoal = "visible-goal" });
+
+/// One entry of a goal's history, as it is stored and as results show it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Run {
+    /// Its id: no two runs of a goal have the same.
+    pub generated_at: Timestamp,
+    pub goal_id: GoalId,
+    pub classification: String,
+    pub recommended_action: String,
+    #[serde(flatten)]
+    pub detail: RunDetail,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct RunDetail {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub agent_id: Option<AgentId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub todo_id: Option<TodoId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub turn_instance_id: Option<Label>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub delivery_outcome: Option<DeliveryOutcome>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub delivery_batch_scale: Option<BatchScale>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub delivery_boundary: Option<DeliveryBoundary>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub slots: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source: Option<SpendSource>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub operator_gate: Option<OperatorGate>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub human_reward: Option<HumanReward>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct OperatorGate {
+    pub gate: Label,
+    pub decision: GateDecision,
+    pub reason_summary: PublicText,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct HumanReward {
+    pub decision: Label,
+    pub reward: RewardValue,
+    pub reason_summary: PublicText,
+    /// `None` only in a preview.
+    pub actor_kind: Option<ActorKind>,
+}
+
+/// Slots that were spent at one time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Spend {
+    pub(crate) at: Timestamp,
+    pub(crate) slots: u32,
+}

@@ -1,0 +1,57 @@
+//! From flags to checked values.
+//!
+//! Text stays a `String` in clap, which would echo a value that it rejects, and the value may be
+//! a secret.
+
+use std::str::FromStr;
+
+use clap::Args;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use loopx_lifecycle::model::Named;
+use loopx_lifecycle::{Error, GoalId, Result};
+
+#[derive(Debug, Args)]
+pub(super) struct GoalFlag {
+    /// The goal [default: the only one of this project]
+    #[arg(long, value_name = "ID")]
+    goal_id: Option<String>,
+}
+
+impl GoalFlag {
+    pub(super) fn get(&self) -> Result<Option<GoalId>> {
+        optional("goal-id", self.goal_id.as_deref())
+    }
+}
+
+/// An error names `--flag`.
+pub(super) fn required<T: FromStr<Err = Error>>(flag: &str, value: &str) -> Result<T> {
+    value.parse().map_err(|error: Error| Error {
+        message: format!("in `--{flag}`: {}", error.message),
+        ..error
+    })
+}
+
+pub(super) fn optional<T: FromStr<Err = Error>>(
+    flag: &str,
+    value: Option<&str>,
+) -> Result<Option<T>> {
+    value.map(|value| required(flag, value)).transpose()
+}
+
+pub(super) fn each<T: FromStr<Err = Error>, C: FromIterator<T>>(
+    flag: &str,
+    values: &[String],
+) -> Result<C> {
+    values.iter().map(|value| required(flag, value)).collect()
+}
+
+/// For `value_parser`.
+pub(super) fn one_of<T: Named>() -> impl TypedValueParser<Value = T> {
+    PossibleValuesParser::new(T::NAMES.iter().map(|(name, _)| *name)).try_map(|text| {
+        T::NAMES
+            .iter()
+            .find(|(name, _)| *name == text)
+            .map(|(_, value)| *value)
+            .ok_or("unknown value")
+    })
+}

@@ -1,0 +1,96 @@
+//! The lifecycle's commands: flags in, one call of the library, and a view of its result.
+
+mod input;
+
+use std::path::{Path, PathBuf};
+
+use clap::{Args, Subcommand};
+use loopx_lifecycle::{Error, Lifecycle, Location};
+
+use super::Context;
+use super::failure::{Code, Failure};
+use super::hints::Hints;
+use super::output::Reply;
+use crate::process::Variable;
+
+#[derive(Debug, Args)]
+pub(super) struct StateFlags {
+    /// Keep goals in a separate database in this folder
+    #[arg(long, global = true, value_name = "DIR", help_heading = "State", hide_short_help = true)]
+    runtime_root: Option<PathBuf>,
+    /// The same, in the folder of this file
+    #[arg(
+        long,
+        global = true,
+        value_name = "PATH",
+        help_heading = "State",
+        hide_short_help = true
+    )]
+    registry: Option<PathBuf>,
+}
+
+#[derive(Debug, Subcommand)]
+pub(super) enum Command {
+    // set-up
+
+    // reads
+
+    // todos and leases
+
+    // turns
+}
+
+pub(super) fn run(context: &Context<'_>, command: &Command) -> Reply {
+    let lifecycle = &match open(context) {
+        Ok(lifecycle) => lifecycle,
+        Err(failure) => return failure.into(),
+    };
+    let reply: Result<Reply, Error> = match *command {
+        // set-up
+
+        // reads
+
+        // todos and leases
+
+        // turns
+    };
+    reply.unwrap_or_else(|error| Failure::from(error).into())
+}
+
+/// Opens no file yet.
+pub(super) fn open(context: &Context<'_>) -> Result<Lifecycle, Failure> {
+    let (process, flags) = (context.process, context.state);
+    let absolute = |path: &Path| {
+        process.absolute(path).map_err(|error| Hints::new(process, false).explain_io(&error))
+    };
+    let registry =
+        flags.registry.as_deref().or(process.variable(Variable::Registry).map(Path::new));
+    let folder = match (&flags.runtime_root, registry) {
+        (Some(root), _) => Some(absolute(root)?),
+        (None, Some(file)) => absolute(file)?.parent().map(Path::to_owned),
+        (None, None) => None,
+    };
+    let location = Location::choose(&process.dirs, folder.as_deref())?;
+    let mut lifecycle = Lifecycle::new(location, process.absolute(Path::new(".")).ok());
+    // A result holds no path but the caller's own, so the program goes by its name.
+    let name =
+        process.arguments.first().and_then(|program| Path::new(program).file_stem()?.to_str());
+    lifecycle.invocation = vec![name.unwrap_or("loopx").to_owned()];
+    if let Some(folder) = folder.filter(|_| !lifecycle.location.is_default) {
+        lifecycle
+            .invocation
+            .extend(["--runtime-root".to_owned(), folder.to_string_lossy().into_owned()]);
+    }
+    Ok(lifecycle)
+}
+
+impl From<Error> for Failure {
+    fn from(Error { code, message, advice, command }: Error) -> Self {
+        let failure = Self::new(Code::Lifecycle(code), message);
+        match (advice, command) {
+            (Some(advice), Some(command)) => failure.try_running(advice, command),
+            (Some(advice), None) => failure.advise(advice),
+            (None, _) => failure,
+        }
+    }
+}
