@@ -10,6 +10,7 @@ mod location;
 pub mod model;
 mod names;
 mod project;
+pub mod setup;
 mod state;
 mod store;
 

@@ -1,6 +1,7 @@
 //! The lifecycle's commands: flags in, one call of the library, and a view of its result.
 
 mod input;
+mod setup;
 
 use std::path::{Path, PathBuf};
 
@@ -32,7 +33,12 @@ pub(super) struct StateFlags {
 #[derive(Debug, Subcommand)]
 pub(super) enum Command {
     // set-up
-
+    /// Connect a project to a goal, or change its objective and write scope
+    Bootstrap(setup::Bootstrap),
+    /// Let agents work on a goal
+    RegisterAgent(setup::RegisterAgent),
+    /// Set a goal's quota, or pause it
+    ConfigureGoal(setup::ConfigureGoal),
     // reads
 
     // todos and leases
@@ -45,9 +51,11 @@ pub(super) fn run(context: &Context<'_>, command: &Command) -> Reply {
         Ok(lifecycle) => lifecycle,
         Err(failure) => return failure.into(),
     };
-    let reply: Result<Reply, Error> = match *command {
+    let reply: Result<Reply, Error> = match command {
         // set-up
-
+        Command::Bootstrap(arguments) => arguments.run(lifecycle),
+        Command::RegisterAgent(arguments) => arguments.run(lifecycle),
+        Command::ConfigureGoal(arguments) => arguments.run(lifecycle),
         // reads
 
         // todos and leases

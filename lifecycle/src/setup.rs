@@ -1,0 +1,278 @@
+//! Connecting a project to a goal, and setting its agents and its quota.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::{Goal, QuotaPolicy};
+use crate::state::State;
+use crate::{AgentId, Code, Error, GoalId, Lifecycle, PublicText, Result, project};
+
+const LONGEST_WINDOW_HOURS: u32 = 366 * 24;
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct BootstrapRequest {
+    /// The caller's folder if `None`.
+    pub project: Option<PathBuf>,
+    pub goal_id: Option<GoalId>,
+    /// This and the scope replace the goal's where they are given.
+    pub objective: Option<PublicText>,
+    pub write_scope: Vec<PublicText>,
+    /// Move the named goal to this project.
+    pub reconnect: bool,
+    pub dry_run: bool,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct BootstrapResult {
+    pub goal_id: GoalId,
+    pub created: bool,
+    pub changed: bool,
+    pub dry_run: bool,
+    pub objective: Option<PublicText>,
+    pub write_scope: Vec<PublicText>,
+    pub registered_agents: BTreeSet<AgentId>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct RegisterAgentRequest {
+    pub goal_id: Option<GoalId>,
+    pub agent_ids: BTreeSet<AgentId>,
+    /// Refuse a name that is taken.
+    pub require_new: bool,
+    pub execute: bool,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct RegisterAgentResult {
+    pub goal_id: GoalId,
+    pub changed: bool,
+    pub written: bool,
+    pub dry_run: bool,
+    pub registered_agents: BTreeSet<AgentId>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ConfigureGoalRequest {
+    pub goal_id: Option<GoalId>,
+    /// From 0, which pauses the goal, to 1. It is rounded to two decimals.
+    pub quota_compute: Option<f64>,
+    pub quota_window_hours: Option<u32>,
+    pub quota_slot_minutes: Option<u32>,
+    pub execute: bool,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct ConfigureGoalResult {
+    pub goal_id: GoalId,
+    pub changed: bool,
+    pub written: bool,
+    pub dry_run: bool,
+    pub before: QuotaSettings,
+    pub after: QuotaSettings,
+}
+
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct QuotaSettings {
+    pub compute: f64,
+    pub window_hours: u32,
+    pub slot_minutes: u32,
+    pub allowed_slots: u64,
+}
+
+impl From<QuotaPolicy> for QuotaSettings {
+    fn from(policy: QuotaPolicy) -> Self {
+        Self {
+            compute: f64::from(policy.compute_percent) / 100.0,
+            window_hours: policy.window_hours,
+            slot_minutes: policy.slot_minutes,
+            allowed_slots: policy.allowed_slots(),
+        }
+    }
+}
+
+impl Lifecycle {
+    pub fn bootstrap(&self, request: &BootstrapRequest) -> Result<BootstrapResult> {
+        let (folder, named) = (request.project.as_deref(), request.goal_id.as_ref());
+        if request.reconnect && named.is_none() {
+            return Err(Error::new(Code::GoalRequired, "`--reconnect` needs `--goal-id`")
+                .try_running("to see the goals", self.command(&["registry"])));
+        }
+        self.write("bootstrap", request.dry_run, |state, changes| {
+            let mut goal = if request.reconnect {
+                Goal { project: self.project(folder)?, ..state.goal(named)? }
+            } else {
+                state.goal_of_project(folder, named)?
+            };
+            if request.objective.is_some() {
+                goal.objective.clone_from(&request.objective);
+            }
+            if !request.write_scope.is_empty() {
+                goal.write_scope.clone_from(&request.write_scope);
+            }
+            let stored = state.find_goal(&goal.id)?;
+            let changed = stored.as_ref() != Some(&goal);
+            changes.goal = changed.then(|| goal.clone());
+            Ok(BootstrapResult {
+                goal_id: goal.id,
+                created: stored.is_none(),
+                changed,
+                dry_run: request.dry_run,
+                objective: goal.objective,
+                write_scope: goal.write_scope,
+                registered_agents: goal.agents,
+            })
+        })
+    }
+
+    pub fn register_agent(&self, request: &RegisterAgentRequest) -> Result<RegisterAgentResult> {
+        if request.agent_ids.is_empty() {
+            return Err(Error::new(Code::ActorRequired, "no agent is named"));
+        }
+        self.write("register_agent", !request.execute, |state, changes| {
+            let mut goal = state.goal(request.goal_id.as_ref())?;
+            let taken = goal.agents.intersection(&request.agent_ids).next();
+            if let Some(agent) = taken.filter(|_| request.require_new) {
+                let cause = format!("`{agent}` is already an agent of the goal `{}`", goal.id);
+                return Err(Error::new(Code::AgentExists, cause).advise("choose another name"));
+            }
+            let changed = !request.agent_ids.is_subset(&goal.agents);
+            goal.agents.extend(request.agent_ids.iter().cloned());
+            changes.goal = changed.then(|| goal.clone());
+            Ok(RegisterAgentResult {
+                goal_id: goal.id,
+                changed,
+                written: changed && request.execute,
+                dry_run: !request.execute,
+                registered_agents: goal.agents,
+            })
+        })
+    }
+
+    pub fn configure_goal(&self, request: &ConfigureGoalRequest) -> Result<ConfigureGoalResult> {
+        self.write("configure_goal", !request.execute, |state, changes| {
+            let goal = state.goal(request.goal_id.as_ref())?;
+            let (before, after) = (goal.quota, configured(goal.quota, request)?);
+            let changed = before != after;
+            changes.goal = changed.then(|| Goal { quota: after, ..goal.clone() });
+            Ok(ConfigureGoalResult {
+                goal_id: goal.id,
+                changed,
+                written: changed && request.execute,
+                dry_run: !request.execute,
+                before: before.into(),
+                after: after.into(),
+            })
+        })
+    }
+
+    /// The project that holds `folder`, which may be relative to the caller's.
+    pub(crate) fn project(&self, folder: Option<&Path>) -> Result<PathBuf> {
+        let path = self.here.clone().unwrap_or_default().join(folder.unwrap_or(Path::new("")));
+        if !path.is_absolute() || !path.is_dir() {
+            return Err(Error::invalid("the project's folder does not exist")
+                .advise("name a folder with `--project`"));
+        }
+        let project = project::identify(&path);
+        if project.to_str().is_none() {
+            return Err(Error::invalid("the project's path is not Unicode").advise("rename it"));
+        }
+        Ok(project)
+    }
+}
+
+impl State<'_> {
+    /// The goal that is named, else the project's only one. It is new, and not yet stored, where
+    /// there is none. It is never another project's.
+    pub(crate) fn goal_of_project(
+        &self,
+        folder: Option<&Path>,
+        named: Option<&GoalId>,
+    ) -> Result<Goal> {
+        let lifecycle = self.lifecycle;
+        let project = lifecycle.project(folder)?;
+        if let Some(id) = named {
+            return match self.find_goal(id)? {
+                None => Ok(Goal::new(id.clone(), project, self.now)),
+                Some(goal) if project::contains(&goal.project, &project) => Ok(goal),
+                Some(_) => {
+                    let folder = folder.map_or(".".into(), Path::to_string_lossy);
+                    let words = [
+                        "bootstrap",
+                        "--project",
+                        &folder,
+                        "--goal-id",
+                        id.as_str(),
+                        "--reconnect",
+                    ];
+                    let cause = format!("the goal `{id}` belongs to another project");
+                    Err(Error::new(Code::GoalConflict, cause).try_running(
+                        "choose another id; or, if that project has moved here",
+                        lifecycle.command(&words),
+                    ))
+                }
+            };
+        }
+        let goals = self.goals()?;
+        match goals.iter().filter(|goal| goal.project == project).collect::<Vec<_>>()[..] {
+            [] => Ok(Goal::new(free_id(&project, &goals)?, project, self.now)),
+            [only] => Ok(only.clone()),
+            _ => Err(Error::new(
+                Code::GoalRequired,
+                "this project has several goals, so `--goal-id` is needed",
+            )
+            .try_running("to see the goals", lifecycle.command(&["registry"]))),
+        }
+    }
+}
+
+/// `<folder>-goal`, with a number after it where that is taken.
+fn free_id(project: &Path, goals: &[Goal]) -> Result<GoalId> {
+    let name = project.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let name: String = name.chars().take(60).collect();
+    let words: Vec<_> =
+        name.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    // A name may have no letters, or look like a secret.
+    let first: GoalId =
+        format!("{}-goal", words.join("-")).parse().or_else(|_| "project-goal".parse())?;
+    let (mut id, mut number) = (first.clone(), 1);
+    while goals.iter().any(|goal| goal.id == id) {
+        number += 1;
+        id = format!("{first}-{number}").parse()?;
+    }
+    Ok(id)
+}
+
+fn configured(old: QuotaPolicy, request: &ConfigureGoalRequest) -> Result<QuotaPolicy> {
+    let new = QuotaPolicy {
+        compute_percent: request.quota_compute.map_or(Ok(old.compute_percent), percent)?,
+        window_hours: request.quota_window_hours.unwrap_or(old.window_hours),
+        slot_minutes: request.quota_slot_minutes.unwrap_or(old.slot_minutes),
+    };
+    if !(1..=LONGEST_WINDOW_HOURS).contains(&new.window_hours) {
+        return Err(Error::invalid(format_args!(
+            "the window must be from 1 to {LONGEST_WINDOW_HOURS} hours"
+        )));
+    }
+    if new.slot_minutes == 0 {
+        return Err(Error::invalid("a slot must be at least 1 minute"));
+    }
+    let is_above_zero = request.quota_compute.map_or(old.compute_percent > 0, |share| share > 0.0);
+    if is_above_zero && new.allowed_slots() == 0 {
+        return Err(Error::invalid("that share of the window rounds to no slot")
+            .advise("raise the share or lengthen the window; a share of 0 pauses the goal"));
+    }
+    Ok(new)
+}
+
+/// The nearest whole percentage.
+fn percent(share: f64) -> Result<u32> {
+    (0..=100)
+        .find(|percent| share * 100.0 < f64::from(*percent) + 0.5)
+        .filter(|_| (0.0..=1.0).contains(&share))
+        .ok_or_else(|| Error::invalid("the share of compute must be from 0 to 1"))
+}

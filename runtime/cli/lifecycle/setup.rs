@@ -1,0 +1,171 @@
+//! `bootstrap`, `register-agent` and `configure-goal`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use loopx_lifecycle::setup::{
+    BootstrapRequest, BootstrapResult, ConfigureGoalRequest, ConfigureGoalResult,
+    RegisterAgentRequest, RegisterAgentResult,
+};
+use loopx_lifecycle::{AgentId, Lifecycle, PublicText, Result};
+
+use super::input::{GoalFlag, each, optional};
+use crate::cli::output::{GOOD, INFO, Page, Reply, Report};
+
+#[derive(Debug, Args)]
+#[command(after_help = "\
+Examples:
+  loopx bootstrap --objective 'Ship the parser' --write-scope 'src/**'
+  loopx bootstrap --goal-id parser --reconnect   After the project has moved here")]
+pub(in crate::cli) struct Bootstrap {
+    /// A folder of the project [default: this one]
+    #[arg(long, value_name = "DIR")]
+    project: Option<PathBuf>,
+    /// The goal [default: the project's only one, else named after its folder]
+    #[arg(long, value_name = "ID")]
+    goal_id: Option<String>,
+    /// What the goal is to achieve
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    objective: Option<String>,
+    /// Files that agents may change, relative to the project; repeat for more
+    #[arg(long, value_name = "GLOB")]
+    write_scope: Vec<String>,
+    /// Move the goal to this project from the one that it belongs to
+    #[arg(long, requires = "goal_id")]
+    reconnect: bool,
+    /// Show what would change, and write nothing
+    #[arg(long)]
+    dry_run: bool,
+}
+
+impl Bootstrap {
+    pub(super) fn run(&self, lifecycle: &Lifecycle) -> Result<Reply> {
+        let request = BootstrapRequest {
+            project: self.project.clone(),
+            goal_id: optional("goal-id", self.goal_id.as_deref())?,
+            objective: optional("objective", self.objective.as_deref())?,
+            write_scope: each("write-scope", &self.write_scope)?,
+            reconnect: self.reconnect,
+            dry_run: self.dry_run,
+        };
+        Ok(Reply::new(lifecycle.bootstrap(&request)?, None))
+    }
+}
+
+#[derive(Debug, Args)]
+#[command(after_help = "\
+Examples:
+  loopx register-agent --agent-id alice --agent-id bob   A preview
+  loopx register-agent --agent-id alice --execute")]
+pub(in crate::cli) struct RegisterAgent {
+    #[command(flatten)]
+    goal: GoalFlag,
+    /// The agent's name; repeat for more
+    #[arg(long, value_name = "AGENT", required = true)]
+    agent_id: Vec<String>,
+    /// Refuse a name that is already registered
+    #[arg(long)]
+    require_new: bool,
+    /// Write it; without this it is a preview
+    #[arg(long)]
+    execute: bool,
+}
+
+impl RegisterAgent {
+    pub(super) fn run(&self, lifecycle: &Lifecycle) -> Result<Reply> {
+        let request = RegisterAgentRequest {
+            goal_id: self.goal.get()?,
+            agent_ids: each("agent-id", &self.agent_id)?,
+            require_new: self.require_new,
+            execute: self.execute,
+        };
+        Ok(Reply::new(lifecycle.register_agent(&request)?, None))
+    }
+}
+
+#[derive(Debug, Args)]
+#[command(after_help = "\
+Examples:
+  loopx configure-goal --quota-compute 0.25 --execute   A quarter of the slots
+  loopx configure-goal --quota-compute 0 --execute      Pause the goal")]
+pub(in crate::cli) struct ConfigureGoal {
+    #[command(flatten)]
+    goal: GoalFlag,
+    /// The share of the window's slots that may be spent, from 0 (paused) to 1
+    #[arg(long, value_name = "SHARE", allow_negative_numbers = true)]
+    quota_compute: Option<f64>,
+    /// How long a spent slot counts
+    #[arg(long, value_name = "HOURS")]
+    quota_window_hours: Option<u32>,
+    /// How much of the window one slot stands for
+    #[arg(long, value_name = "MINUTES")]
+    quota_slot_minutes: Option<u32>,
+    /// Write it; without this it is a preview
+    #[arg(long)]
+    execute: bool,
+}
+
+impl ConfigureGoal {
+    pub(super) fn run(&self, lifecycle: &Lifecycle) -> Result<Reply> {
+        let request = ConfigureGoalRequest {
+            goal_id: self.goal.get()?,
+            quota_compute: self.quota_compute,
+            quota_window_hours: self.quota_window_hours,
+            quota_slot_minutes: self.quota_slot_minutes,
+            execute: self.execute,
+        };
+        Ok(Reply::new(lifecycle.configure_goal(&request)?, None))
+    }
+}
+
+impl Report for BootstrapResult {
+    fn show(&self, page: &mut Page) {
+        let (style, verb) = match (self.changed, self.created, self.dry_run) {
+            (false, ..) => (INFO, "unchanged"),
+            (true, true, true) => (INFO, "would create"),
+            (true, false, true) => (INFO, "would update"),
+            (true, true, false) => (GOOD, "created"),
+            (true, false, false) => (GOOD, "updated"),
+        };
+        page.labelled(style, verb, format_args!(" goal {}", self.goal_id));
+        if let Some(objective) = &self.objective {
+            page.line(format_args!("objective: {objective}"));
+        }
+        if !self.write_scope.is_empty() {
+            let globs: Vec<_> = self.write_scope.iter().map(PublicText::as_str).collect();
+            page.line(format_args!("write scope: {}", globs.join(", ")));
+        }
+    }
+}
+
+impl Report for RegisterAgentResult {
+    fn show(&self, page: &mut Page) {
+        let agents: Vec<_> = self.registered_agents.iter().map(AgentId::as_str).collect();
+        let setting = format!("the agents of {}: {}", self.goal_id, agents.join(", "));
+        show_setting(page, self.changed, self.dry_run, &setting);
+    }
+}
+
+impl Report for ConfigureGoalResult {
+    fn show(&self, page: &mut Page) {
+        let (slots, hours) = (self.after.allowed_slots, self.after.window_hours);
+        let quota = match slots {
+            0 => "paused".to_owned(),
+            1 => format!("1 slot in {hours} h"),
+            _ => format!("{slots} slots in {hours} h"),
+        };
+        let setting = format!("the quota of {}: {quota}", self.goal_id);
+        show_setting(page, self.changed, self.dry_run, &setting);
+    }
+}
+
+fn show_setting(page: &mut Page, changed: bool, dry_run: bool, setting: &str) {
+    match (changed, dry_run) {
+        (false, _) => page.labelled(INFO, "kept ", setting),
+        (true, false) => page.labelled(GOOD, "set ", setting),
+        (true, true) => {
+            page.labelled(INFO, "would set ", setting);
+            page.line("Add `--execute` to write it.");
+        }
+    }
+}
