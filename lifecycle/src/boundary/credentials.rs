@@ -1,0 +1,175 @@
+//! The shapes of secrets.
+
+use super::{leading, trailing, word_starts};
+
+/// What an issuer's tokens start with, and the shortest run of letters and digits in the rest.
+const ISSUED: &[(&[&str], usize)] = &[
+    (&["ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-", "glrt-", "gldt-"], 16),
+    (&["sk-", "sk_live_", "sk_test_", "rk_live_", "rk_test_", "whsec_", "GOCSPX-", "ya29."], 16),
+    (&["xoxb-", "xoxp-", "xoxa-", "xoxr-", "xoxs-", "xapp-"], 10),
+    (&["AIza", "LTAI", "AKLT", "SG.", "hvs.", "AGE-SECRET-KEY-"], 16),
+    (&["npm_", "pypi-", "hf_", "gsk_", "xai-", "dop_v1_", "shpat_", "dckr_pat_", "lin_api_"], 24),
+];
+const PASSWORD_NAMES: &[&str] = &["password", "passwd", "passphrase", "_pwd", "_pass", "密码"];
+const TOKEN_NAMES: &[&str] = &[
+    "token",
+    "secret",
+    "apikey",
+    "api_key",
+    "accesskey",
+    "access_key",
+    "accountkey",
+    "secretkey",
+    "secret_key",
+    "privatekey",
+    "private_key",
+    "密钥",
+];
+const QUOTES: [char; 3] = ['"', '\'', '`'];
+
+/// The kind of the first secret in `text`.
+pub(super) fn find(text: &str) -> Option<&'static str> {
+    let issued = word_starts(text).find_map(|(before, rest)| {
+        if is_private_key(rest) {
+            Some("a private key")
+        } else if is_issued(rest) {
+            Some("a credential (an access token)")
+        } else if is_web_token(rest) {
+            Some("a credential (a JSON Web Token)")
+        } else {
+            is_authorization(before, rest).then_some("a credential (an authorization header)")
+        }
+    });
+    issued
+        .or_else(|| has_url_password(text).then_some("a credential (a password in a URL)"))
+        .or_else(|| {
+            has_assignment(text).then_some("a credential (a password or key with its value)")
+        })
+}
+
+fn is_base64url(c: char) -> bool {
+    c.is_ascii_alphanumeric() || "-_".contains(c)
+}
+
+fn has(text: &str, class: fn(&u8) -> bool) -> bool {
+    text.as_bytes().iter().any(class)
+}
+
+fn has_run(text: &str, length: usize) -> bool {
+    text.split(|c: char| !c.is_ascii_alphanumeric()).any(|run| run.len() >= length)
+}
+
+fn is_mixed(text: &str) -> bool {
+    has(text, u8::is_ascii_digit) && has(text, u8::is_ascii_alphabetic)
+}
+
+fn is_private_key(rest: &str) -> bool {
+    let label = |rest| leading(rest, |c| c.is_ascii_alphanumeric() || c == ' ');
+    rest.starts_with("PuTTY-User-Key-File-")
+        || ["--BEGIN ", "-- BEGIN "]
+            .iter()
+            .filter_map(|start| rest.strip_prefix(start))
+            .any(|rest| label(rest).contains("PRIVATE KEY"))
+}
+
+fn is_issued(rest: &str) -> bool {
+    let is_random = |tail: &str, run| {
+        // Dashes may fall anywhere in a random tail, and leave no long run.
+        let is_varied = has(tail, u8::is_ascii_digit)
+            && tail.bytes().filter(u8::is_ascii_uppercase).count() > 2
+            && has(tail, u8::is_ascii_lowercase);
+        has_run(tail, run) || tail.len() >= run + 4 && is_varied
+    };
+    let is_aws = (rest.starts_with("AKIA") || rest.starts_with("ASIA"))
+        && leading(rest, |c| c.is_ascii_uppercase() || c.is_ascii_digit()).len() == 20;
+    is_aws
+        || ISSUED.iter().any(|(prefixes, run)| {
+            let mut tails = prefixes.iter().filter_map(|prefix| rest.strip_prefix(prefix));
+            tails.any(|tail| is_random(leading(tail, is_base64url), *run))
+        })
+}
+
+/// `eyJ` is how `{"` starts in base64.
+fn is_web_token(rest: &str) -> bool {
+    rest.starts_with("eyJ") && {
+        let parts: Vec<_> = leading(rest, |c| is_base64url(c) || c == '.').split('.').collect();
+        matches!(parts[..], [header, claims, _, ..] if header.len() >= 10 && claims.len() >= 3)
+    }
+}
+
+fn is_authorization(before: &str, rest: &str) -> bool {
+    let scheme = leading(rest, |c| c.is_ascii_alphabetic());
+    let is = |name| scheme.eq_ignore_ascii_case(name);
+    let Some(after) = rest[scheme.len()..].strip_prefix(' ') else { return false };
+    let value = leading(after.trim_start(), |c| is_base64url(c) || ".~+/=".contains(c));
+    let is_in_header = || {
+        let name = before.trim_end_matches(|c| QUOTES.contains(&c) || " :=".contains(c));
+        name.to_ascii_lowercase().ends_with("authorization") && before[name.len()..].contains(':')
+    };
+    let is_opaque = || value.bytes().skip(1).any(|c| c.is_ascii_uppercase() || c.is_ascii_digit());
+    !is_placeholder(value)
+        && (is("bearer") && is_token(value) && value.len() >= 12
+            || (is("bearer") || is("basic") || is("token"))
+                && value.len() >= 6
+                && is_opaque()
+                && is_in_header())
+}
+
+fn has_url_password(text: &str) -> bool {
+    text.split("://").skip(1).any(|rest| {
+        let authority = leading(rest, |c| c.is_ascii_graphic() && !"/?#\",".contains(c));
+        let password = authority.rsplit_once('@').and_then(|(user, _)| user.split_once(':'));
+        password.is_some_and(|(_, password)| !is_placeholder(password))
+    })
+}
+
+/// `name=value`, `name: value` or `--name value`.
+fn has_assignment(text: &str) -> bool {
+    text.match_indices(['=', ':', '：', ' ']).any(|(at, sign)| {
+        let (before, after) = (&text[..at], &text[at + sign.len()..]);
+        let name = trailing(before.trim_end().trim_end_matches(QUOTES), |c| {
+            c.is_alphanumeric() || "-_".contains(c)
+        });
+        if sign == " " && !name.contains("--") || after.starts_with(['=', ':']) {
+            return false;
+        }
+        let name = name.to_ascii_lowercase().replace('-', "_");
+        let is_named = |names: &[&str]| names.iter().any(|known| name.ends_with(known));
+        let start = after.trim_start_matches([' ', '\t']);
+        let value = leading(start.trim_start_matches(QUOTES), |c| {
+            c.is_ascii_graphic() && !QUOTES.contains(&c) && !",;&".contains(c)
+        });
+        let value = value.trim_end_matches(['.', ')']);
+        if is_placeholder(value) || is_code(value) {
+            return false;
+        }
+        // After a colon or a space, a plain word is more likely the rest of a sentence.
+        let is_literal = sign == "=" && start == after || start.starts_with(['"', '\'']);
+        let is_password = is_literal && !name.ends_with("_pass") && value.len() >= 4
+            || value.len() >= 6 && has(value, u8::is_ascii_digit);
+        is_named(PASSWORD_NAMES) && is_password || is_named(TOKEN_NAMES) && is_token(value)
+    })
+}
+
+fn is_token(value: &str) -> bool {
+    has_run(value, 20) || is_mixed(value) && (has_run(value, 8) || value.len() >= 32)
+}
+
+/// Stands for a secret without being one: `$NAME`, `<token>`, `***`, `YOUR_API_KEY`.
+fn is_placeholder(value: &str) -> bool {
+    const WORDS: &[&str] = &["redacted", "password", "pass", "none", "null", "true", "false"];
+    value.starts_with(['$', '<', '{', '[', '(', '*'])
+        || value.len() > 1 && value.starts_with('%') && value.ends_with('%')
+        || value.chars().all(|c| "xX.".contains(c))
+        || value.contains('_') && value.chars().all(|c| c.is_ascii_uppercase() || c == '_')
+        || WORDS.iter().any(|word| value.eq_ignore_ascii_case(word))
+}
+
+/// A call, a look-up, a field or a link says where a secret comes from.
+fn is_code(value: &str) -> bool {
+    let name = leading(value, |c| c.is_ascii_alphabetic() || "_.:".contains(c));
+    let rest = &value[name.len()..];
+    rest.starts_with(['(', '[', '<'])
+        || rest.starts_with("//")
+        || rest.is_empty() && name.contains('.')
+}
