@@ -5,12 +5,16 @@
 //! write is one transaction with its event. This crate never reads the environment or prints.
 
 mod boundary;
+pub mod contract;
+mod decision;
 mod error;
 mod location;
 pub mod model;
 mod names;
 mod project;
+mod quota;
 pub mod setup;
+mod should_run;
 mod state;
 mod store;
 
@@ -19,9 +23,12 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 
 pub use boundary::PublicText;
+pub use decision::{GoalState, WaitingOn};
 pub use error::{Code, Error, Result};
 pub use location::Location;
 pub use names::{AgentId, GoalId, Label, TodoId};
+pub use quota::Quota;
+pub use should_run::{QuotaState, ShouldRun, ShouldRunRequest};
 pub use store::FORMAT;
 
 /// One caller's way to the state.

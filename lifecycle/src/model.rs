@@ -228,6 +228,7 @@ impl Lease {
     }
 }
 
+named!(RuntimeProfile { Ark = "ark_managed_agent_goal", Codex = "codex_cli" });
 named!(GateDecision { Approve = "approve", Reject = "reject", Defer = "defer" });
 named!(RewardValue { Positive = "positive", Negative = "negative", Mixed = "mixed", Neutral = "neutral" });
 named!(ActorKind { Owner = "owner", Controller = "controller" });

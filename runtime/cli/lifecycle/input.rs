@@ -6,8 +6,8 @@
 use std::str::FromStr;
 
 use clap::Args;
-use clap::builder::{PossibleValuesParser, TypedValueParser};
-use loopx_lifecycle::model::Named;
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use loopx_lifecycle::model::{Named, RuntimeProfile};
 use loopx_lifecycle::{Error, GoalId, Result};
 
 #[derive(Debug, Args)]
@@ -54,4 +54,15 @@ pub(super) fn one_of<T: Named>() -> impl TypedValueParser<Value = T> {
             .map(|(_, value)| *value)
             .ok_or("unknown value")
     })
+}
+
+/// Every Codex profile of the Python LoopX is the one visible goal here.
+pub(super) fn runtime_profile() -> impl TypedValueParser<Value = RuntimeProfile> {
+    let (ark, codex) = (RuntimeProfile::Ark, RuntimeProfile::Codex);
+    let others = ["codex_app_heartbeat", "codex_app_ssh_goal"];
+    PossibleValuesParser::new([
+        PossibleValue::new(ark.as_str()),
+        PossibleValue::new(codex.as_str()).aliases(others),
+    ])
+    .map(move |text| if text == ark.as_str() { ark } else { codex })
 }

@@ -1,0 +1,245 @@
+//! Whether an agent should run, and on what: one pure function of the state and the time.
+
+#[cfg(test)]
+mod tests;
+mod wording;
+
+use std::collections::BTreeSet;
+
+use jiff::{SignedDuration, Timestamp};
+use loopx_manifests::Hasher;
+
+pub(crate) use wording::clip;
+pub use wording::{GoalState, WaitingOn};
+
+use crate::model::{Ending, Role, TaskClass, Todo, TodoStatus};
+use crate::quota::{self, Quota};
+use crate::state::Frontier;
+use crate::{AgentId, Label, TodoId};
+
+/// Only the user can give these, so an agent is never asked to verify them.
+const USERS_CAPABILITIES: [&str; 2] = ["credentials", "production_access"];
+/// The wait where nothing says when the state will change.
+const USUAL_WAIT: SignedDuration = SignedDuration::from_mins(30);
+const LONGEST_WAIT: SignedDuration = SignedDuration::from_hours(24);
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Asker<'a> {
+    /// `None` asks whether any agent could run.
+    pub(crate) agent: Option<&'a AgentId>,
+    /// Declared for this call only.
+    pub(crate) capabilities: &'a BTreeSet<Label>,
+    /// Preferred, if it is runnable.
+    pub(crate) todo: Option<&'a TodoId>,
+}
+
+impl<'a> Asker<'a> {
+    pub(crate) fn of(agent: Option<&'a AgentId>) -> Self {
+        static NONE: BTreeSet<Label> = BTreeSet::new();
+        Self { agent, capabilities: &NONE, todo: None }
+    }
+
+    /// Whether something that is bound to `agent`, or to nobody, concerns the asker.
+    fn is(&self, agent: Option<&AgentId>) -> bool {
+        self.agent.zip(agent).is_none_or(|(asker, agent)| asker == agent)
+    }
+}
+
+/// In the order in which they are tried.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Verdict {
+    Paused,
+    Terminal,
+    Gated,
+    Throttled,
+    Replan,
+    RepairCapability,
+    Deliver,
+    MonitorQuiet,
+    Waiting,
+}
+
+impl Verdict {
+    pub(crate) fn runs(self) -> bool {
+        matches!(self, Self::Replan | Self::RepairCapability | Self::Deliver)
+    }
+
+    pub(crate) fn is_final(self) -> bool {
+        matches!(self, Self::Paused | Self::Terminal)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Decision<'a> {
+    pub(crate) verdict: Verdict,
+    /// The work to do, or to make possible. A goal that has none yet is to be planned.
+    pub(crate) todo: Option<&'a Todo>,
+    /// What that todo needs and the asker has not declared.
+    pub(crate) missing: Vec<&'a Label>,
+    /// Set exactly where the agent should wait.
+    pub(crate) recheck_at: Option<Timestamp>,
+    frontier: &'a Frontier,
+    /// The user's gates that hold the asker, and the actions that only notify.
+    gates: Vec<&'a Todo>,
+    user_actions: Vec<&'a Todo>,
+    /// Work that only the user can make possible, with the capability that it lacks.
+    needs_user: Vec<(&'a Todo, &'a Label)>,
+}
+
+pub(crate) fn decide<'a>(
+    frontier: &'a Frontier,
+    asker: &Asker<'_>,
+    now: Timestamp,
+) -> Decision<'a> {
+    let goal = &frontier.goal;
+    let live: Vec<_> = frontier
+        .todos
+        .iter()
+        .filter(|todo| todo.detail.expires_at.is_none_or(|end| now < end))
+        .collect();
+    let of_class = |class| live.iter().copied().filter(move |todo| todo.task_class == class);
+    // For the goal as a whole, a gate counts once it holds every agent.
+    let holds = |gate: &&Todo| match (asker.agent, &gate.detail.blocks_agent) {
+        (None, Some(_)) => goal.agents.iter().all(|agent| {
+            of_class(TaskClass::UserGate)
+                .any(|gate| gate.detail.blocks_agent.as_ref() == Some(agent))
+        }),
+        (_, agent) => asker.is(agent.as_ref()),
+    };
+    let gates: Vec<_> = of_class(TaskClass::UserGate).filter(holds).collect();
+    let user_actions = of_class(TaskClass::UserAction)
+        .filter(|todo| asker.is(todo.detail.bound_agent.as_ref()))
+        .collect();
+
+    let runnable = runnable(frontier, &live, asker, now);
+    let lacks = |todo: &'a Todo| {
+        todo.detail.required_capabilities.iter().filter(|name| !asker.capabilities.contains(name))
+    };
+    let lacks_users =
+        |todo: &'a Todo| lacks(todo).find(|name| USERS_CAPABILITIES.contains(&name.as_str()));
+    let able = runnable.iter().copied().find(|todo| lacks(todo).next().is_none());
+    let repairable = runnable.iter().copied().find(|todo| lacks_users(todo).is_none());
+    let mut agent_todos = live.iter().filter(|todo| todo.role == Role::Agent).peekable();
+
+    let (verdict, todo) = if goal.quota.compute_percent == 0 {
+        (Verdict::Paused, None)
+    } else if live.is_empty() && goal.ending == Some(Ending::Closed) {
+        (Verdict::Terminal, None)
+    } else if !gates.is_empty() || !goal.holds.is_empty() {
+        (Verdict::Gated, None)
+    } else if Quota::of(frontier, now).slots_left() == 0 {
+        (Verdict::Throttled, None)
+    } else if goal.ending == Some(Ending::Unplanned)
+        && of_class(TaskClass::Advancement).chain(of_class(TaskClass::Blocker)).next().is_none()
+    {
+        (Verdict::Replan, None)
+    } else if able.is_some() {
+        (Verdict::Deliver, able)
+    } else if repairable.is_some() {
+        (Verdict::RepairCapability, repairable)
+    } else if agent_todos.peek().is_none() {
+        (
+            if goal.ending == Some(Ending::Closed) { Verdict::Waiting } else { Verdict::Deliver },
+            None,
+        )
+    } else if agent_todos.all(|todo| {
+        todo.task_class == TaskClass::Monitor
+            && todo.detail.next_due_at.is_some_and(|due| now < due)
+    }) {
+        (Verdict::MonitorQuiet, None)
+    } else {
+        (Verdict::Waiting, None)
+    };
+    Decision {
+        verdict,
+        todo,
+        missing: todo.into_iter().flat_map(lacks).collect(),
+        recheck_at: (!verdict.runs() && !verdict.is_final())
+            .then(|| recheck_at(frontier, &live, verdict, now)),
+        frontier,
+        gates,
+        user_actions,
+        needs_user: runnable.iter().filter_map(|&todo| Some((todo, lacks_users(todo)?))).collect(),
+    }
+}
+
+/// What the asker could take now, capabilities apart, best first.
+fn runnable<'a>(
+    frontier: &Frontier,
+    live: &[&'a Todo],
+    asker: &Asker<'_>,
+    now: Timestamp,
+) -> Vec<&'a Todo> {
+    let guarded: BTreeSet<_> =
+        live.iter().filter_map(|todo| todo.detail.unblocks_todo_id.as_ref()).collect();
+    let leaseholder = |todo: &Todo| {
+        frontier
+            .leases
+            .iter()
+            .find(|lease| lease.todo_id == todo.todo_id && lease.is_live(now))
+            .map(|lease| &lease.owner)
+    };
+    let mut todos = live.to_vec();
+    todos.retain(|todo| {
+        todo.role == Role::Agent
+            && matches!(todo.task_class, TaskClass::Advancement | TaskClass::Monitor)
+            && todo.status == TodoStatus::Open
+            && todo.detail.next_due_at.is_none_or(|due| due <= now)
+            && !guarded.contains(&todo.todo_id)
+            && asker.is(todo.detail.claimed_by.as_ref())
+            && asker.is(leaseholder(todo))
+    });
+    todos.sort_by_key(|todo| {
+        let is_own = todo.detail.claimed_by.is_some() || leaseholder(todo).is_some();
+        (
+            asker.todo != Some(&todo.todo_id),
+            todo.task_class == TaskClass::Monitor,
+            !is_own,
+            todo.priority,
+        )
+    });
+    todos
+}
+
+/// No later than the first instant at which time alone can change the decision.
+fn recheck_at(frontier: &Frontier, live: &[&Todo], verdict: Verdict, now: Timestamp) -> Timestamp {
+    let of_todos =
+        live.iter().flat_map(|todo| [todo.detail.next_due_at, todo.detail.expires_at]).flatten();
+    let of_leases =
+        frontier.leases.iter().filter(|lease| lease.is_live(now)).map(|lease| lease.expires_at);
+    let earliest = of_todos
+        .chain(of_leases)
+        .chain(quota::freed_at(frontier, now))
+        .filter(|at| *at > now)
+        .min();
+    let bound =
+        if verdict == Verdict::Gated || earliest.is_none() { USUAL_WAIT } else { LONGEST_WAIT };
+    now.checked_add(bound).unwrap_or(Timestamp::MAX).min(earliest.unwrap_or(Timestamp::MAX))
+}
+
+impl Decision<'_> {
+    /// Makes it a wait, for a caller who may not be given work.
+    pub(crate) fn withhold(&mut self, now: Timestamp) {
+        (self.verdict, self.todo, self.recheck_at) =
+            (Verdict::Waiting, None, now.checked_add(USUAL_WAIT).ok());
+    }
+
+    /// Changes with the mode, the selected work and who may do it, and with nothing else.
+    pub(crate) fn identity(&self) -> String {
+        let work = self.todo.map(|todo| {
+            let detail = &todo.detail;
+            (
+                &todo.todo_id,
+                &detail.action_kind,
+                &detail.target_key,
+                &detail.claimed_by,
+                &detail.capability_binding_ref,
+            )
+        });
+        let mut hasher = Hasher::default();
+        hasher.update(
+            serde_json::to_string(&(&self.frontier.goal.id, self.mode(), work)).unwrap_or_default(),
+        );
+        hasher.finish().to_string()
+    }
+}

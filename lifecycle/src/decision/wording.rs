@@ -1,0 +1,163 @@
+//! The names and sentences in which a decision is told.
+
+use super::{Decision, Verdict};
+use crate::model::{Role, TodoStatus, named};
+
+/// Keeps a sentence that quotes a todo short, however long that is.
+const QUOTE_BYTES: usize = 160;
+
+named!(GoalState {
+    Eligible = "eligible",
+    Throttled = "throttled",
+    Paused = "paused",
+    OperatorGate = "operator_gate",
+    Waiting = "waiting",
+    BlockedHealth = "blocked_health",
+    Terminal = "terminal_no_followup",
+});
+
+named!(WaitingOn {
+    /// Any agent.
+    Agent = "codex",
+    User = "user_or_controller",
+    Controller = "controller",
+    ExternalEvidence = "external_evidence",
+});
+
+/// `text`, cut with an ellipsis so that it takes at most about `bytes` as a JSON string.
+pub(crate) fn clip(text: &str, bytes: usize) -> String {
+    let mut used = 0;
+    let end = text.char_indices().find(|&(_, character)| {
+        used += if character.is_control() || !character.is_ascii() {
+            6
+        } else {
+            1 + usize::from("\"\\".contains(character))
+        };
+        used > bytes
+    });
+    end.map_or_else(|| text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
+}
+
+impl Decision<'_> {
+    pub(crate) fn state(&self) -> GoalState {
+        match self.verdict {
+            Verdict::Paused => GoalState::Paused,
+            Verdict::Terminal => GoalState::Terminal,
+            Verdict::Gated => GoalState::OperatorGate,
+            Verdict::Throttled => GoalState::Throttled,
+            Verdict::Waiting => GoalState::Waiting,
+            Verdict::Replan
+            | Verdict::RepairCapability
+            | Verdict::Deliver
+            | Verdict::MonitorQuiet => GoalState::Eligible,
+        }
+    }
+
+    pub(crate) fn mode(&self) -> &'static str {
+        match self.verdict {
+            Verdict::Paused => "skip",
+            Verdict::Terminal => "terminal_no_followup",
+            Verdict::Gated => "user_gate",
+            Verdict::Throttled => "quota_throttled",
+            Verdict::Replan => "autonomous_replan",
+            Verdict::RepairCapability => "capability_bridge_repair",
+            Verdict::Deliver => "bounded_delivery",
+            Verdict::MonitorQuiet => "monitor_quiet_skip",
+            Verdict::Waiting => "waiting",
+        }
+    }
+
+    pub(crate) fn effective_action(&self) -> &'static str {
+        match self.verdict {
+            Verdict::Paused => "quota_skip",
+            Verdict::Gated => "operator_gate_notify",
+            Verdict::Throttled => "throttled_skip",
+            Verdict::Replan => "autonomous_replan_required",
+            Verdict::Deliver => "normal_run",
+            Verdict::Waiting => "waiting_skip",
+            Verdict::Terminal | Verdict::RepairCapability | Verdict::MonitorQuiet => self.mode(),
+        }
+    }
+
+    /// Whether nothing goes on until the user acts.
+    pub(crate) fn needs_user(&self) -> bool {
+        self.verdict == Verdict::Gated
+            || self.verdict == Verdict::Waiting && !self.needs_user.is_empty()
+    }
+
+    pub(crate) fn waiting_on(&self) -> WaitingOn {
+        let users_turn = || self.frontier.todos.iter().any(|todo| todo.role == Role::User);
+        let is_in_hand = || {
+            self.frontier.todos.iter().any(|todo| {
+                todo.status == TodoStatus::Open
+                    && todo.detail.claimed_by.is_some()
+                    && todo.detail.next_due_at.is_none()
+            })
+        };
+        match self.verdict {
+            Verdict::Paused | Verdict::Terminal | Verdict::Throttled => WaitingOn::Controller,
+            Verdict::Replan | Verdict::RepairCapability | Verdict::Deliver => WaitingOn::Agent,
+            Verdict::Gated => WaitingOn::User,
+            Verdict::Waiting if self.needs_user() || users_turn() => WaitingOn::User,
+            Verdict::Waiting if is_in_hand() => WaitingOn::Agent,
+            Verdict::MonitorQuiet | Verdict::Waiting => WaitingOn::ExternalEvidence,
+        }
+    }
+
+    pub(crate) fn reason(&self) -> &'static str {
+        match (self.verdict, self.todo) {
+            (Verdict::Paused, _) => "the goal is paused",
+            (Verdict::Terminal, _) => "nothing is open, and the last todo needs no follow-up",
+            (Verdict::Gated, _) => "a decision of the user's is pending",
+            (Verdict::Throttled, _) => "the quota of this window is used up",
+            (Verdict::Replan, _) => "the last todo ended without saying what follows",
+            (Verdict::RepairCapability, _) => {
+                "the next todo needs a capability that was not declared"
+            }
+            (Verdict::Deliver, Some(_)) => "a todo is runnable",
+            (Verdict::Deliver, None) => "the goal has no todo yet",
+            (Verdict::MonitorQuiet, _) => "no monitor is due yet",
+            (Verdict::Waiting, _) => "what is open is blocked, deferred, or in other hands",
+        }
+    }
+
+    pub(crate) fn recommended_action(&self) -> String {
+        match (self.verdict, self.todo) {
+            (Verdict::Deliver, Some(todo)) => return format!("Work on: {}", clip(&todo.text, QUOTE_BYTES)),
+            (Verdict::Deliver, None) => "Plan the goal: add its first todo.",
+            (Verdict::Paused, _) => "Stop until the user raises the quota.",
+            (Verdict::Terminal, _) => "Stop: the goal is complete.",
+            (Verdict::Throttled, _) => "Wait for a free slot.",
+            (Verdict::Replan, _) => "Add the next todo. If the goal is met, add one to verify that, and complete it with --no-follow-up.",
+            (Verdict::RepairCapability, _) => "Verify the missing capability by really using it.",
+            _ if self.needs_user() => "Put the question to the user, and wait.",
+            (Verdict::MonitorQuiet, _) => "Wait until a monitor is due.",
+            (Verdict::Gated | Verdict::Waiting, _) => "Wait for the state to change.",
+        }
+        .to_owned()
+    }
+
+    /// What the user is asked for, with what holds the work first.
+    pub(crate) fn questions(&self) -> Vec<String> {
+        let quote = |todo: &&crate::model::Todo| {
+            format!("{} ({})", clip(&todo.text, QUOTE_BYTES), todo.todo_id)
+        };
+        let holds = self.frontier.goal.holds.iter().map(|(gate, reason)| {
+            format!(
+                "Approve the gate `{gate}`? It is held for: {}",
+                clip(reason.as_str(), QUOTE_BYTES)
+            )
+        });
+        let grants = self
+            .needs_user
+            .iter()
+            .map(|(todo, capability)| format!("Provide `{capability}` for {}", quote(todo)));
+        self.gates
+            .iter()
+            .map(quote)
+            .chain(holds)
+            .chain(grants)
+            .chain(self.user_actions.iter().map(quote))
+            .collect()
+    }
+}

@@ -1,0 +1,300 @@
+//! `quota should-run`: the decision, in the contract that hosts read.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use crate::contract::{
+    AgentChannel, Candidate, CliChannel, Continuation, Disposition, GoalBoundary,
+    InteractionContract, NextAction, Reentry, ResetPolicy, SchedulerHint, UserChannel,
+    VerificationTarget, WorkspaceGuard,
+};
+use crate::decision::{Asker, Decision, GoalState, Verdict, clip, decide};
+use crate::model::{Goal, RuntimeProfile, Todo};
+use crate::quota::Quota;
+use crate::{AgentId, GoalId, Label, Lifecycle, PublicText, Result, TodoId};
+
+/// These keep the whole result under 4 KB.
+const QUESTIONS: usize = 3;
+const CANDIDATES: usize = 1;
+const SCOPE_BYTES: usize = 240;
+const TEXT_BYTES: usize = 240;
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ShouldRunRequest {
+    pub goal_id: Option<GoalId>,
+    pub agent_id: Option<AgentId>,
+    pub runtime_profile: Option<RuntimeProfile>,
+    /// They count for this call, and are not remembered.
+    pub available_capabilities: BTreeSet<Label>,
+    pub turn_instance_id: Option<Label>,
+    /// Preferred, if it is runnable.
+    pub todo_id: Option<TodoId>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct ShouldRun {
+    pub should_run: bool,
+    /// Early, since a host may keep only the start of a tool's output.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub runtime_capability_reentry: Option<Reentry>,
+    pub decision: &'static str,
+    pub state: GoalState,
+    pub effective_action: &'static str,
+    pub reason: &'static str,
+    pub goal_id: GoalId,
+    pub quota: QuotaState,
+    pub interaction_contract: InteractionContract,
+    pub goal_boundary: GoalBoundary,
+    pub workspace_guard: WorkspaceGuard,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub agent_lane_next_action: Option<NextAction>,
+    pub scheduler_hint: SchedulerHint,
+}
+
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct QuotaState {
+    #[serde(flatten)]
+    pub quota: Quota,
+    pub state: GoalState,
+}
+
+/// Writes the commands of one turn.
+struct Turn<'a> {
+    lifecycle: &'a Lifecycle,
+    request: &'a ShouldRunRequest,
+    goal: &'a Goal,
+}
+
+impl Lifecycle {
+    pub fn should_run(&self, request: &ShouldRunRequest) -> Result<ShouldRun> {
+        self.read(|state| {
+            let frontier = state.frontier(state.goal(request.goal_id.as_ref())?)?;
+            let goal = &frontier.goal;
+            request.agent_id.iter().try_for_each(|agent| state.require_agent(goal, agent))?;
+            request.todo_id.iter().try_for_each(|todo| state.todo(&goal.id, todo).map(drop))?;
+            let asker = Asker {
+                agent: request.agent_id.as_ref(),
+                capabilities: &request.available_capabilities,
+                todo: request.todo_id.as_ref(),
+            };
+            let mut decision = decide(&frontier, &asker, state.now);
+            let is_nameless =
+                request.agent_id.is_none() && !goal.agents.is_empty() && decision.verdict.runs();
+            if is_nameless {
+                decision.withhold(state.now);
+            }
+            let turn = Turn { lifecycle: self, request, goal };
+            let mut contract = turn.contract(&decision);
+            if is_nameless {
+                contract.agent_channel.primary_action = "Ask again with --agent-id.".into();
+            }
+            let wait = decision.recheck_at.map(|at| at.duration_since(state.now).as_secs().max(1));
+            Ok(ShouldRun {
+                should_run: decision.verdict.runs(),
+                runtime_capability_reentry: contract.cli_channel.runtime_capability_reentry.clone(),
+                decision: match decision.verdict {
+                    Verdict::Deliver => "run",
+                    Verdict::Replan => "autonomous_replan_required",
+                    Verdict::RepairCapability => "repair_bridge",
+                    _ => "skip",
+                },
+                state: decision.state(),
+                effective_action: decision.effective_action(),
+                reason: if is_nameless {
+                    "the goal has agents, and none was named"
+                } else {
+                    decision.reason()
+                },
+                goal_id: goal.id.clone(),
+                quota: QuotaState {
+                    quota: Quota::of(&frontier, state.now),
+                    state: decision.state(),
+                },
+                interaction_contract: contract,
+                goal_boundary: boundary(goal),
+                workspace_guard: WorkspaceGuard { inside_project: state.is_inside(goal) },
+                agent_lane_next_action: decision.todo.map(|todo| turn.next_action(todo)),
+                scheduler_hint: scheduler_hint(&decision, wait, request.runtime_profile),
+            })
+        })
+    }
+}
+
+impl Turn<'_> {
+    fn contract(&self, decision: &Decision<'_>) -> InteractionContract {
+        let (runs, mut actions) = (decision.verdict.runs(), decision.questions());
+        // A turn that runs has other things to say, and `status` lists them all.
+        let room = if runs { usize::from(decision.verdict == Verdict::Deliver) } else { QUESTIONS };
+        let more_actions = actions.len().saturating_sub(room);
+        actions.truncate(room);
+        InteractionContract {
+            schema_version: "loopx_interaction_contract_v0",
+            mode: decision.mode(),
+            user_channel: UserChannel {
+                action_required: decision.needs_user(),
+                notify: if actions.len() + more_actions == 0 { "DONT_NOTIFY" } else { "NOTIFY" },
+                actions,
+                more_actions,
+            },
+            agent_channel: AgentChannel {
+                must_attempt: runs,
+                delivery_allowed: matches!(decision.verdict, Verdict::Deliver | Verdict::Replan),
+                quiet_noop_allowed: !runs && !decision.needs_user(),
+                primary_action: decision.recommended_action(),
+            },
+            cli_channel: CliChannel {
+                next_cli_actions: self.next_cli_actions(decision),
+                spend_allowed_now: false,
+                spend_after_validation: matches!(
+                    decision.verdict,
+                    Verdict::Deliver | Verdict::Replan
+                ),
+                runtime_capability_reentry: self.reentry(decision),
+            },
+        }
+    }
+
+    /// A command about this goal, by this agent.
+    fn command(&self, head: &[&str], agent_flag: &str, tail: &[&str]) -> String {
+        let mut words =
+            [&["--format", "json"], head, &["--goal-id", self.goal.id.as_str()]].concat();
+        words.extend(self.request.agent_id.iter().flat_map(|agent| [agent_flag, agent.as_str()]));
+        self.lifecycle.command(&[&words, tail].concat())
+    }
+
+    /// The next guard, which carries the declared capabilities on.
+    fn guard(&self, verified: Option<&Label>) -> String {
+        let request = self.request;
+        let profile = request
+            .runtime_profile
+            .iter()
+            .flat_map(|profile| ["--runtime-profile", profile.as_str()]);
+        let capabilities = request
+            .available_capabilities
+            .iter()
+            .chain(verified)
+            .flat_map(|name| ["--available-capability", name.as_str()]);
+        self.command(
+            &["quota", "should-run"],
+            "--agent-id",
+            &profile.chain(capabilities).collect::<Vec<_>>(),
+        )
+    }
+
+    fn must_claim(&self, todo: &Todo) -> bool {
+        todo.detail.claimed_by.is_none() && self.request.agent_id.is_some()
+    }
+
+    /// In order. The work, and the todo's update, come after the claim and before the refresh.
+    fn next_cli_actions(&self, decision: &Decision<'_>) -> Vec<String> {
+        if !matches!(decision.verdict, Verdict::Deliver | Verdict::Replan) {
+            return decision.recheck_at.map(|_| self.guard(None)).into_iter().collect();
+        }
+        let todo: Vec<_> =
+            decision.todo.iter().flat_map(|todo| ["--todo-id", todo.todo_id.as_str()]).collect();
+        let turn = self
+            .request
+            .turn_instance_id
+            .iter()
+            .flat_map(|turn| ["--turn-instance-id", turn.as_str()]);
+        let about: Vec<_> = todo.iter().copied().chain(turn).collect();
+        let claim = decision
+            .todo
+            .filter(|todo| self.must_claim(todo))
+            .map(|_| self.command(&["todo", "claim"], "--claimed-by", &todo));
+        let spend = self.command(
+            &["quota", "spend-slot"],
+            "--agent-id",
+            &[&about[..], &["--source", "heartbeat", "--execute"]].concat(),
+        );
+        let writeback = [self.command(&["refresh-state"], "--agent-id", &about), spend];
+        let writeback = writeback.into_iter().filter(|_| self.request.agent_id.is_some());
+        claim.into_iter().chain(writeback).chain([self.guard(None)]).collect()
+    }
+
+    /// One capability at a time: its command asks again, and so brings up the next.
+    fn reentry(&self, decision: &Decision<'_>) -> Option<Reentry> {
+        let todo = decision.todo.filter(|_| decision.verdict == Verdict::RepairCapability)?;
+        let candidate = |&capability: &&Label| Candidate {
+            capability: capability.clone(),
+            command: self.guard(Some(capability)),
+            verification_required: "successful_real_callsite_observation",
+            verification_target: VerificationTarget {
+                todo_id: todo.todo_id.clone(),
+                action_kind: todo.detail.action_kind.clone(),
+                instruction: "Use it once as this todo would. Run the command only if that works.",
+            },
+        };
+        Some(Reentry {
+            schema_version: "runtime_capability_reentry_v0",
+            state: "verification_required",
+            candidates: decision.missing.iter().take(CANDIDATES).map(candidate).collect(),
+        })
+    }
+
+    fn next_action(&self, todo: &Todo) -> NextAction {
+        let text = clip(&todo.text, TEXT_BYTES);
+        NextAction {
+            todo_id: todo.todo_id.clone(),
+            text_truncated: text != todo.text,
+            text,
+            priority: todo.priority,
+            task_class: todo.task_class,
+            agent_id: self.request.agent_id.clone(),
+            claim_required_before_work: self.must_claim(todo),
+        }
+    }
+}
+
+fn boundary(goal: &Goal) -> GoalBoundary {
+    let mut used = 0;
+    let fits = |scope: &&PublicText| {
+        used += scope.as_str().len() + 10;
+        used <= SCOPE_BYTES
+    };
+    let write_scope: Vec<_> = goal.write_scope.iter().take_while(fits).cloned().collect();
+    GoalBoundary {
+        write_scope_truncated: write_scope.len() < goal.write_scope.len(),
+        write_scope,
+        requires_parent_approval: Vec::new(),
+        guards: Vec::new(),
+        stop_condition: "Stop at a user gate, and before writing outside the write scope.",
+    }
+}
+
+fn scheduler_hint(
+    decision: &Decision<'_>,
+    wait: Option<i64>,
+    profile: Option<RuntimeProfile>,
+) -> SchedulerHint {
+    let (action, disposition) = match decision.verdict {
+        Verdict::Paused | Verdict::Terminal => {
+            ("stop_until_explicit_resume", Disposition::Complete)
+        }
+        Verdict::Replan | Verdict::RepairCapability | Verdict::Deliver => {
+            ("run_now", Disposition::ContinueNow)
+        }
+        _ if decision.needs_user() => ("backoff_waiting_for_user", Disposition::Defer),
+        Verdict::MonitorQuiet => ("backoff_until_material_transition", Disposition::Defer),
+        Verdict::Gated | Verdict::Throttled | Verdict::Waiting => {
+            ("backoff_until_state_change", Disposition::Defer)
+        }
+    };
+    let identity = decision.identity();
+    SchedulerHint {
+        action,
+        reason_code: decision.effective_action(),
+        reset_policy: (!decision.verdict.is_final()).then(|| ResetPolicy {
+            reset_token: identity[..16].to_owned(),
+            identity_signature: identity[..32].to_owned(),
+        }),
+        goal_runtime_continuation: (profile == Some(RuntimeProfile::Ark)).then_some(Continuation {
+            schema_version: "goal_runtime_continuation_v0",
+            disposition,
+            recheck_after_seconds: wait,
+            wake_policy: wait.map(|_| "state_change_or_deadline"),
+        }),
+    }
+}
