@@ -8,14 +8,17 @@ mod boundary;
 pub mod contract;
 mod decision;
 mod error;
+mod health;
 mod location;
 pub mod model;
 mod names;
 mod project;
 mod quota;
+pub mod reads;
 pub mod setup;
 mod should_run;
 mod state;
+pub mod status;
 mod store;
 
 use std::path::PathBuf;

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use clap::{Args, ValueEnum};
 use loopx_installer::bundled::{self, Readback, Request};
 use loopx_installer::{Error, Permit, Root, duplicate_names, ego, skills};
+use loopx_lifecycle::Lifecycle;
 use loopx_manifests::HostSurface;
 use loopx_manifests::readback::Owner;
 use serde::Serialize;
@@ -14,7 +15,7 @@ use super::ego_view::EgoView;
 use super::failure::{Code, Failure};
 use super::hints::Hints;
 use super::output::{BAD, GOOD, Page, Reply, Report, WARN, ticked};
-use super::{Context, roots, workflow_skills};
+use super::{Context, lifecycle, roots, workflow_skills};
 use crate::BUILD;
 use crate::process::{Process, Variable};
 
@@ -95,11 +96,16 @@ enum CheckId {
     EgoBrowserSkill,
     DuplicateSkillNames,
     LauncherOnPath,
+    StateReadable,
+    StateWritable,
 }
 
 impl Check {
     fn new(id: CheckId, verdict: Result<String, Failure>) -> Self {
-        let required = matches!(id, CheckId::UnfinishedTransaction | CheckId::LedgerReadable);
+        let required = matches!(
+            id,
+            CheckId::UnfinishedTransaction | CheckId::LedgerReadable | CheckId::StateReadable
+        );
         let (detail, failure) = match verdict {
             Ok(detail) => (detail, None),
             Err(failure) => (failure.error.clone(), Some(failure)),
@@ -163,6 +169,12 @@ fn diagnose(context: &Context<'_>, arguments: &Arguments) -> Result<Diagnosis, F
         Check::new(CheckId::DuplicateSkillNames, duplicates(&scanned)),
         Check::new(CheckId::LauncherOnPath, launcher(process)),
     ];
+    let (readable, writable) = match lifecycle::open(context) {
+        Ok(lifecycle) => (state_readable(&lifecycle), state_writable(&lifecycle)),
+        Err(failure) => (Ok("no state database is configured".into()), Err(failure)),
+    };
+    checks.push(Check::new(CheckId::StateReadable, readable));
+    checks.push(Check::new(CheckId::StateWritable, writable));
     if let Some(ego) =
         ego_browser.as_ref().filter(|ego| ego.report.status != ego::Status::NotInstalled)
     {
@@ -307,6 +319,41 @@ fn launcher(process: &Process) -> Verdict {
         )
         .advise(format_args!("put {folder} earlier on `PATH`"))),
     }
+}
+
+fn state_readable(lifecycle: &Lifecycle) -> Verdict {
+    let path = ticked(&lifecycle.location.database);
+    match lifecycle.check_readable() {
+        Ok(None) => Ok(format!("{path}: no state database yet; the first goal creates it")),
+        Ok(Some(1)) => Ok(format!("{path}: the state is sound, with 1 goal")),
+        Ok(Some(goals)) => Ok(format!("{path}: the state is sound, with {goals} goals")),
+        Err(mut error) => {
+            error.message = format!("{path}: {}", error.message);
+            // The library's advice is to run this command.
+            let advice = match error.code {
+                loopx_lifecycle::Code::StateDamaged => {
+                    "restore it from a backup, or move it away to start without goals"
+                }
+                loopx_lifecycle::Code::StateUnavailable => {
+                    "let this user, and the agent's sandbox, read and write it and its folder"
+                }
+                _ => return Err(error.into()),
+            };
+            Err(Failure::from(error).advise(advice))
+        }
+    }
+}
+
+fn state_writable(lifecycle: &Lifecycle) -> Verdict {
+    if lifecycle.check_writable().is_ok() {
+        return Ok("the state can be written".into());
+    }
+    let database = &lifecycle.location.database;
+    let folder = ticked(database.parent().unwrap_or(database));
+    Err(Failure::new(Code::CheckFailed, "the state cannot be written, so goals can only be read")
+        .advise(format_args!(
+            "allow writes to {folder} and its files; in a sandbox, add it to the writable roots"
+        )))
 }
 
 impl Report for Diagnosis {

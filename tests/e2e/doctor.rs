@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use snapbox::{assert_data_eq, str};
 
 use crate::bundle::{INSTALL, LEDGER, edit, installed, readback};
-use crate::home::{CODEX_ROOT, Home, ROOT, binary};
+use crate::home::{CODEX_ROOT, DATA, Home, ROOT, binary};
 use crate::tree::untouched;
 
 /// The ids of the checks that failed.
@@ -19,9 +19,10 @@ fn run_fix(home: &Home, diagnosis: &Value) {
     home.paste(&diagnosis["fix"]);
 }
 
-/// With the path of the program, which differs by machine, as `LOOPX`.
+/// With the paths that differ by machine as `LOOPX` and `DATA`.
 fn transcript(home: &Home) -> String {
-    home.loopx("doctor").transcript().replace(binary().to_str().unwrap(), "LOOPX")
+    let text = home.loopx("doctor").transcript().replace(binary().to_str().unwrap(), "LOOPX");
+    text.replace(&DATA.replace('/', std::path::MAIN_SEPARATOR_STR), "DATA")
 }
 
 #[test]
@@ -42,6 +43,8 @@ fn a_healthy_install_passes_and_no_host_is_said_to_have_loaded_it() {
             json!(["host_skill_installation_readback", false, true, true]),
             json!(["duplicate_skill_names", false, true, true]),
             json!(["launcher_on_path", false, true, true]),
+            json!(["state_readable", true, true, true]),
+            json!(["state_writable", false, true, true]),
         ]
     );
     assert_eq!(diagnosis.get("fix"), Some(&Value::Null));
@@ -56,6 +59,8 @@ ok    no ledger is damaged
 ok    `~/.codex/skills`: the bundled skills on disk match this version; no host was asked whether it loaded them
 ok    no skill name occurs twice
 ok    `loopx` on `PATH` is this program, `LOOPX`
+ok    `~/DATA/loopx-rs/loopx-state.sqlite3`: no state database yet; the first goal creates it
+ok    the state can be written
 --- stderr
 
 "]]
@@ -82,6 +87,8 @@ warn  `~/.codex/skills`: the bundled skills are not installed
       to install: `loopx workflow-skills --install --skills-dir ~/.codex/skills`
 ok    no skill name occurs twice
 ok    `loopx` on `PATH` is this program, `LOOPX`
+ok    `~/DATA/loopx-rs/loopx-state.sqlite3`: no state database yet; the first goal creates it
+ok    the state can be written
 --- stderr
 
 "]]
@@ -113,6 +120,8 @@ warn  `~/.codex/skills`: a transaction was interrupted or is still running
       to install: `loopx workflow-skills --install --skills-dir ~/.codex/skills`
 ok    no skill name occurs twice
 ok    `loopx` on `PATH` is this program, `LOOPX`
+ok    `~/DATA/loopx-rs/loopx-state.sqlite3`: no state database yet; the first goal creates it
+ok    the state can be written
 --- stderr
 error: a transaction in `~/.codex/skills` was interrupted or is still running
 hint: to bring it to an end: `loopx skills recover --skills-dir ~/.codex/skills`
@@ -150,6 +159,8 @@ ok    `~/.codex/skills`: the bundled skills on disk match this version; no host 
 warn  `loopx` is in `~/.codex/skills/loopx` and `~/.agents/skills/group/loopx`; `tea` is in `~/.codex/skills/tea` and `~/.codex/skills/tea.bak`
       remove one of each, or move it out of the skills folder
 ok    `loopx` on `PATH` is this program, `LOOPX`
+ok    `~/DATA/loopx-rs/loopx-state.sqlite3`: no state database yet; the first goal creates it
+ok    the state can be written
 --- stderr
 
 "]]

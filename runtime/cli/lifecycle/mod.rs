@@ -1,7 +1,9 @@
 //! The lifecycle's commands: flags in, one call of the library, and a view of its result.
 
 mod input;
+mod reads;
 mod setup;
+mod status;
 
 use std::path::{Path, PathBuf};
 
@@ -40,7 +42,14 @@ pub(super) enum Command {
     /// Set a goal's quota, or pause it
     ConfigureGoal(setup::ConfigureGoal),
     // reads
-
+    /// Show what waits for you, what each agent is doing, and the quota
+    Status(status::Status),
+    /// List the goals
+    Registry(reads::Registry),
+    /// List the latest runs
+    History(reads::History),
+    /// Sum up a goal for a person's decision and an agent's handoff
+    ReviewPacket(reads::ReviewPacket),
     // todos and leases
 
     // turns
@@ -57,7 +66,10 @@ pub(super) fn run(context: &Context<'_>, command: &Command) -> Reply {
         Command::RegisterAgent(arguments) => arguments.run(lifecycle),
         Command::ConfigureGoal(arguments) => arguments.run(lifecycle),
         // reads
-
+        Command::Status(arguments) => arguments.run(lifecycle),
+        Command::Registry(arguments) => arguments.run(lifecycle),
+        Command::History(arguments) => arguments.run(lifecycle),
+        Command::ReviewPacket(arguments) => arguments.run(lifecycle),
         // todos and leases
 
         // turns

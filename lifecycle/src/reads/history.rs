@@ -1,0 +1,59 @@
+//! `history`: the runs, a page at a time.
+
+use std::cmp::Reverse;
+
+use jiff::Timestamp;
+use rusqlite::params;
+use serde::{Deserialize, Serialize};
+
+use super::{checked_limit, goals_in_view};
+use crate::model::Run;
+use crate::{GoalId, Lifecycle, Result};
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct HistoryRequest {
+    /// Without one: the goals of the caller's project, else all.
+    pub goal_id: Option<GoalId>,
+    pub limit: Option<u32>,
+    pub before: Option<Timestamp>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct HistoryResult {
+    /// Newest first.
+    pub runs: Vec<Run>,
+    pub truncated: bool,
+    /// Gives the next page.
+    pub more_command: Option<String>,
+}
+
+impl Lifecycle {
+    pub fn history(&self, request: &HistoryRequest) -> Result<HistoryResult> {
+        let limit = checked_limit(request.limit, 20)?;
+        let (page, before) =
+            (limit as usize, request.before.map_or(i64::MAX, Timestamp::as_microsecond));
+        let mut runs: Vec<Run> = Vec::new();
+        self.read(|state| {
+            for goal in goals_in_view(state, request.goal_id.as_ref())? {
+                runs.extend(state.records(
+                    "SELECT record FROM runs WHERE goal = ? AND at < ? ORDER BY at DESC LIMIT ?",
+                    params![goal.id.as_str(), before, limit + 1],
+                )?);
+                runs.sort_by_key(|run| Reverse(run.generated_at));
+                runs.truncate(page + 1);
+            }
+            Ok(())
+        })?;
+        let truncated = runs.len() > page;
+        runs.truncate(page);
+        let more_command = runs.last().filter(|_| truncated).map(|oldest| {
+            let (limit, before) = (limit.to_string(), oldest.generated_at.to_string());
+            let mut words = vec!["history"];
+            words.extend(request.goal_id.iter().flat_map(|id| ["--goal-id", id.as_str()]));
+            words.extend(["--limit", &limit, "--before", &before]);
+            self.command(&words)
+        });
+        Ok(HistoryResult { runs, truncated, more_command })
+    }
+}
