@@ -9,6 +9,7 @@ pub mod contract;
 mod decision;
 mod error;
 mod health;
+pub mod leases;
 mod location;
 pub mod model;
 mod names;
@@ -20,6 +21,7 @@ mod should_run;
 mod state;
 pub mod status;
 mod store;
+pub mod todos;
 
 use std::path::PathBuf;
 

@@ -199,6 +199,15 @@ pub struct TodoDetail {
     pub successor_todo_ids: Vec<TodoId>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub completed_at: Option<Timestamp>,
+    /// It was completed with the word that nothing follows.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub no_follow_up: bool,
+    /// A recurring monitor's last observation.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub observed_at: Option<Timestamp>,
+    /// The gate that guarded it and was not approved. No other todo's closing reopens it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub refused_by: Option<TodoId>,
 }
 
 named!(LeaseStatus {
@@ -220,6 +229,18 @@ pub struct Lease {
     pub write_scopes: Vec<PublicText>,
     pub acquired_at: Timestamp,
     pub expires_at: Timestamp,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub last_step: Option<LeaseStep>,
+}
+
+named!(LeaseAction { Renew = "renew", Transfer = "transfer" });
+
+/// The call that made a lease's version, by which a retry of it is known.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LeaseStep {
+    pub action: LeaseAction,
+    pub owner: AgentId,
+    pub idempotency_key: Label,
 }
 
 impl Lease {

@@ -1,9 +1,12 @@
 //! The lifecycle's commands: flags in, one call of the library, and a view of its result.
 
 mod input;
+mod lease;
 mod reads;
 mod setup;
 mod status;
+mod todo;
+mod todo_view;
 
 use std::path::{Path, PathBuf};
 
@@ -51,7 +54,12 @@ pub(super) enum Command {
     /// Sum up a goal for a person's decision and an agent's handoff
     ReviewPacket(reads::ReviewPacket),
     // todos and leases
-
+    /// Add, claim, update, complete and list a goal's todos
+    #[command(subcommand, after_help = todo::EXAMPLES)]
+    Todo(todo::Command),
+    /// Keep other agents from a todo and its files for a time
+    #[command(subcommand, after_help = lease::EXAMPLES)]
+    TaskLease(lease::Command),
     // turns
 }
 
@@ -71,7 +79,8 @@ pub(super) fn run(context: &Context<'_>, command: &Command) -> Reply {
         Command::History(arguments) => arguments.run(lifecycle),
         Command::ReviewPacket(arguments) => arguments.run(lifecycle),
         // todos and leases
-
+        Command::Todo(command) => todo::run(lifecycle, command),
+        Command::TaskLease(command) => lease::run(lifecycle, command),
         // turns
     };
     reply.unwrap_or_else(|error| Failure::from(error).into())

@@ -1,0 +1,291 @@
+//! New todos: what each class needs, and what counts as a duplicate.
+
+use std::collections::BTreeSet;
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Cadence, Moment, TodoWrite, closed, save};
+use crate::model::{Goal, Named, Priority, Role, TaskClass, Todo, TodoDetail, TodoStatus};
+use crate::state::State;
+use crate::store::Changes;
+use crate::{AgentId, Error, GoalId, Label, Lifecycle, PublicText, Result, TodoId};
+
+const MOST_CAPABILITIES: usize = 16;
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct AddTodoRequest {
+    pub goal_id: Option<GoalId>,
+    pub role: Role,
+    /// It may start with its priority, as in `[P0] Mend the build`.
+    pub text: PublicText,
+    pub task_class: Option<TaskClass>,
+    pub priority: Option<Priority>,
+    pub action_kind: Option<Label>,
+    pub target_key: Option<Label>,
+    /// The author, who may give the todo to another.
+    pub agent_id: Option<AgentId>,
+    pub claimed_by: Option<AgentId>,
+    #[serde(default)]
+    pub required_capabilities: BTreeSet<Label>,
+    pub capability_binding_ref: Option<Label>,
+    pub note: Option<PublicText>,
+    pub unblocks_todo_id: Option<TodoId>,
+    pub blocks_agent: Option<AgentId>,
+    #[serde(default)]
+    pub global_gate: bool,
+    pub bound_agent: Option<AgentId>,
+    pub cadence: Option<Cadence>,
+    pub next_due_at: Option<Moment>,
+    pub expires_at: Option<Moment>,
+    #[serde(default)]
+    pub watch_only: bool,
+    pub resume_when: Option<PublicText>,
+    #[serde(default)]
+    pub dry_run: bool,
+}
+
+impl AddTodoRequest {
+    pub fn new(role: Role, text: PublicText) -> Self {
+        Self {
+            goal_id: None,
+            role,
+            text,
+            task_class: None,
+            priority: None,
+            action_kind: None,
+            target_key: None,
+            agent_id: None,
+            claimed_by: None,
+            required_capabilities: BTreeSet::new(),
+            capability_binding_ref: None,
+            note: None,
+            unblocks_todo_id: None,
+            blocks_agent: None,
+            global_gate: false,
+            bound_agent: None,
+            cadence: None,
+            next_due_at: None,
+            expires_at: None,
+            watch_only: false,
+            resume_when: None,
+            dry_run: false,
+        }
+    }
+
+    fn class(&self) -> Result<TaskClass> {
+        use TaskClass::{Advancement, Blocker, Monitor, UserAction, UserGate};
+        match (self.role, self.task_class) {
+            (Role::Agent, None) => Ok(Advancement),
+            (Role::Agent, Some(class @ (Advancement | Monitor | Blocker)))
+            | (Role::User, Some(class @ (UserGate | UserAction))) => Ok(class),
+            (Role::Agent, Some(class)) => {
+                Err(Error::invalid(format_args!("a `{class}` is for the user"))
+                    .advise("use `--role user`"))
+            }
+            (Role::User, _) => Err(Error::invalid("a user's todo needs a class of its own").advise(
+                "use `--task-class user_gate` to wait for a decision, or `user_action` to notify",
+            )),
+        }
+    }
+
+    /// The todo, before it is checked.
+    fn todo(&self, state: &State<'_>, goal: &Goal) -> Result<Todo> {
+        let task_class = self.class()?;
+        let is_urgent = matches!(task_class, TaskClass::UserGate | TaskClass::Blocker);
+        let usual = if is_urgent { Priority::P0 } else { Priority::P1 };
+        let (priority, text) = prioritized(self.text.as_str(), self.priority, usual)?;
+        Ok(Todo {
+            todo_id: unused_id(state, goal, &text)?,
+            role: self.role,
+            text,
+            priority,
+            status: TodoStatus::Open,
+            task_class,
+            created_at: state.now,
+            detail: TodoDetail {
+                action_kind: self.action_kind.clone(),
+                target_key: self.target_key.clone(),
+                claimed_by: self.claimed_by.clone(),
+                required_capabilities: self.required_capabilities.clone(),
+                capability_binding_ref: self.capability_binding_ref.clone(),
+                note: self.note.clone(),
+                blocks_agent: self.blocks_agent.clone(),
+                bound_agent: self.bound_agent.clone(),
+                unblocks_todo_id: self.unblocks_todo_id.clone(),
+                next_due_at: self.next_due_at.map(|moment| moment.0),
+                cadence_seconds: self.cadence.map(|cadence| cadence.0),
+                expires_at: self.expires_at.map(|moment| moment.0),
+                watch_only: self.watch_only,
+                resume_when: self.resume_when.clone(),
+                ..TodoDetail::default()
+            },
+        })
+    }
+
+    fn check_audience(&self, goal: &Goal, class: TaskClass) -> Result<()> {
+        match (class == TaskClass::UserGate, self.global_gate, self.blocks_agent.is_some()) {
+            (false, true, _) => Err(misplaced("global-gate", class)),
+            (true, true, true) => {
+                Err(Error::invalid("`--global-gate` and `--blocks-agent` exclude each other"))
+            }
+            (true, false, false) if goal.agents.len() > 1 => {
+                Err(Error::invalid("the goal has several agents, so a gate must say whom it holds")
+                    .advise("add `--blocks-agent` with one of them, or `--global-gate`"))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct AddTodoResult {
+    pub added: bool,
+    pub already_exists: bool,
+    #[serde(flatten)]
+    pub write: TodoWrite,
+}
+
+impl Lifecycle {
+    pub fn add_todo(&self, request: &AddTodoRequest) -> Result<AddTodoResult> {
+        self.write("todo_add", request.dry_run, |state, changes| {
+            let mut goal = state.goal(request.goal_id.as_ref())?;
+            let (todo, added) = draft(state, changes, &mut goal, request)?;
+            let write = TodoWrite::new(&goal, todo, added, request.dry_run);
+            Ok(AddTodoResult { added, already_exists: !added, write })
+        })
+    }
+}
+
+/// Lists a new todo, and `goal` as that leaves it. Where an unfinished todo says the same, gives
+/// that one and `false` instead. The goal need not be stored yet.
+pub(crate) fn draft(
+    state: &State<'_>,
+    changes: &mut Changes,
+    goal: &mut Goal,
+    request: &AddTodoRequest,
+) -> Result<(Todo, bool)> {
+    let named =
+        [&request.agent_id, &request.claimed_by, &request.blocks_agent, &request.bound_agent];
+    named.into_iter().flatten().try_for_each(|agent| state.require_agent(goal, agent))?;
+    let todo = request.todo(state, goal)?;
+    request.check_audience(goal, todo.task_class)?;
+    check_fields(&todo)?;
+
+    // A todo that this write closes is no duplicate of its own successor.
+    let is_closing = |old: &Todo| {
+        let mut listed = changes.todos.iter();
+        listed.any(|(_, new)| new.todo_id == old.todo_id && new.status == TodoStatus::Done)
+    };
+    let mut unfinished = state.open_todos(&goal.id)?.into_iter();
+    if let Some(old) = unfinished.find(|old| repeats(&todo, old) && !is_closing(old)) {
+        return Ok((old, false));
+    }
+    if todo.detail.expires_at.is_some_and(|end| end <= state.now) {
+        return Err(Error::invalid("`--expires-at` has already passed"));
+    }
+    if let Some(id) = &todo.detail.unblocks_todo_id {
+        let mut guarded = state.todo(&goal.id, id)?;
+        if guarded.status == TodoStatus::Done {
+            return Err(closed(&guarded));
+        }
+        // The question is put again, so the new answer counts.
+        if todo.task_class == TaskClass::UserGate && guarded.detail.refused_by.take().is_some() {
+            changes.todos.push((goal.id.clone(), guarded));
+        }
+    }
+    if todo.task_class == TaskClass::Advancement {
+        goal.ending = None;
+    }
+    save(changes, goal, &todo, request.agent_id.as_ref().or(request.claimed_by.as_ref()));
+    Ok((todo, true))
+}
+
+/// Refuses a field that the todo's class would ignore, or lacks.
+pub(super) fn check_fields(todo: &Todo) -> Result<()> {
+    let (class, detail) = (todo.task_class, &todo.detail);
+    let (is_agents, is_monitor) = (todo.role == Role::Agent, class == TaskClass::Monitor);
+    let is_action = class == TaskClass::UserAction;
+    let fields = [
+        ("claimed-by", detail.claimed_by.is_some(), is_agents),
+        ("required-capability", !detail.required_capabilities.is_empty(), is_agents),
+        ("next-due-at", detail.next_due_at.is_some(), is_agents),
+        ("blocks-agent", detail.blocks_agent.is_some(), !is_action),
+        ("bound-agent", detail.bound_agent.is_some(), is_action),
+        ("cadence", detail.cadence_seconds.is_some(), is_monitor),
+        ("expires-at", detail.expires_at.is_some(), is_monitor),
+        ("watch-only", detail.watch_only, is_monitor),
+    ];
+    if let Some((flag, ..)) = fields.into_iter().find(|(_, is_set, fits)| *is_set && !fits) {
+        return Err(misplaced(flag, class));
+    }
+    if detail.required_capabilities.len() > MOST_CAPABILITIES {
+        return Err(Error::invalid(format_args!(
+            "a todo may require up to {MOST_CAPABILITIES} capabilities"
+        )));
+    }
+    let has_end = detail.watch_only || detail.expires_at.is_some() || detail.resume_when.is_some();
+    if is_monitor && !has_end {
+        return Err(Error::invalid("a monitor must say how it ends")
+            .advise("add `--expires-at` or `--resume-when`, or `--watch-only` if it has no end"));
+    }
+    Ok(())
+}
+
+fn misplaced(flag: &str, class: TaskClass) -> Error {
+    Error::invalid(format_args!("`--{flag}` does not apply to a todo of the class `{class}`"))
+}
+
+pub(super) fn split_priority(text: &str) -> (Option<Priority>, &str) {
+    let marked = Priority::NAMES.iter().find_map(|(name, priority)| {
+        let rest = text.strip_prefix('[')?.strip_prefix(name)?.strip_prefix(']')?;
+        Some((Some(*priority), rest.trim_start()))
+    });
+    marked.unwrap_or((None, text))
+}
+
+/// The priority that the text or the flag gives, and the text with it in front, once.
+pub(super) fn prioritized(
+    text: &str,
+    flag: Option<Priority>,
+    usual: Priority,
+) -> Result<(Priority, String)> {
+    let (marked, body) = split_priority(text.trim());
+    if marked.zip(flag).is_some_and(|(marked, flag)| marked != flag) {
+        return Err(Error::invalid("the text starts with another priority than `--priority`"));
+    }
+    if body.is_empty() {
+        return Err(Error::invalid("the text holds nothing but a priority"));
+    }
+    let priority = flag.or(marked).unwrap_or(usual);
+    Ok((priority, format!("[{priority}] {body}")))
+}
+
+/// Priority and spacing aside.
+pub(super) fn same_words(one: &str, other: &str) -> bool {
+    split_priority(one).1.split_whitespace().eq(split_priority(other).1.split_whitespace())
+}
+
+/// The same words about another target, or to hold someone or something else, are a new todo.
+fn repeats(new: &Todo, old: &Todo) -> bool {
+    let (ours, theirs) = (&new.detail, &old.detail);
+    new.task_class == old.task_class
+        && same_words(&new.text, &old.text)
+        && (&ours.blocks_agent, &ours.bound_agent) == (&theirs.blocks_agent, &theirs.bound_agent)
+        && (ours.target_key.is_none() || ours.target_key == theirs.target_key)
+        && (ours.unblocks_todo_id.is_none() || ours.unblocks_todo_id == theirs.unblocks_todo_id)
+}
+
+/// It does not depend on the time, so a preview shows the id that the write will give.
+fn unused_id(state: &State<'_>, goal: &Goal, text: &str) -> Result<TodoId> {
+    let mut hasher = DefaultHasher::new();
+    (&goal.id, goal.agent_todos_done, goal.user_todos_done, text).hash(&mut hasher);
+    loop {
+        let id = format!("todo_{:012x}", hasher.finish() >> 16);
+        if state.find_todo(&goal.id, &id)?.is_none() {
+            return id.parse();
+        }
+        id.hash(&mut hasher);
+    }
+}

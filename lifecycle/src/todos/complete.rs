@@ -1,0 +1,252 @@
+//! Closing a todo, and all that follows: its successor, its lease, and what waited for it.
+
+use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
+
+use super::add::same_words;
+use super::{AddTodoRequest, TodoWrite, actor, closed, draft, require_access, save};
+use crate::model::{Ending, GateOutcome, Goal, Role, TaskClass, Todo, TodoStatus};
+use crate::state::State;
+use crate::store::Changes;
+use crate::{AgentId, Code, Error, GoalId, Label, Lifecycle, PublicText, Result, TodoId, leases};
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct CompleteTodoRequest {
+    pub goal_id: Option<GoalId>,
+    pub todo_id: TodoId,
+    pub claimed_by: Option<AgentId>,
+    pub agent_id: Option<AgentId>,
+    pub evidence: Option<PublicText>,
+    pub note: Option<PublicText>,
+    pub next_agent_todo: Option<PublicText>,
+    pub next_claimed_by: Option<AgentId>,
+    pub next_action_kind: Option<Label>,
+    #[serde(default)]
+    pub no_follow_up: bool,
+    pub decision_outcome: Option<GateOutcome>,
+    /// A lease's owner needs no proof, but one that is given must hold.
+    pub task_lease_idempotency_key: Option<Label>,
+    pub task_lease_expected_version: Option<u64>,
+    #[serde(default)]
+    pub dry_run: bool,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct CompleteTodoResult {
+    /// The todo is done, by this call or an earlier one.
+    pub completed: bool,
+    /// It is a recurring monitor, and stays open for its next observation.
+    pub rescheduled: bool,
+    pub idempotent_replay: bool,
+    #[serde(flatten)]
+    pub write: TodoWrite,
+    pub next_todos: Vec<Todo>,
+}
+
+impl CompleteTodoRequest {
+    fn check(&self, todo: &Todo) -> Result<()> {
+        if self.next_agent_todo.is_some() && self.no_follow_up {
+            return Err(Error::invalid(
+                "`--next-agent-todo` and `--no-follow-up` exclude each other",
+            ));
+        }
+        if self.next_agent_todo.is_none()
+            && (self.next_claimed_by.is_some() || self.next_action_kind.is_some())
+        {
+            return Err(Error::invalid("the successor has no text")
+                .advise("add `--next-agent-todo`, or leave out the other `--next-` flags"));
+        }
+        match (todo.task_class, self.decision_outcome) {
+            (TaskClass::UserGate, None) => Err(decision_required(todo)),
+            (TaskClass::UserGate, _) | (_, None) => Ok(()),
+            (_, Some(_)) => Err(Error::invalid("`--decision-outcome` applies only to a user gate")),
+        }
+    }
+
+    /// Whether it asks for no successor or closing that `todo` lacks.
+    fn has_same_sequel(&self, todo: &Todo, successors: &[Todo]) -> bool {
+        let is_listed = |text: &PublicText| {
+            successors.iter().any(|successor| same_words(&successor.text, text.as_str()))
+        };
+        self.next_agent_todo.as_ref().is_none_or(is_listed)
+            && (!self.no_follow_up || todo.detail.no_follow_up)
+    }
+
+    fn is_replay(&self, todo: &Todo, successors: &[Todo], now: Timestamp) -> bool {
+        let detail = &todo.detail;
+        let was_just_observed = detail.observed_at.is_some()
+            && detail.next_due_at.is_some_and(|due| now < due)
+            && self.evidence == detail.evidence
+            && (self.note.is_none() || self.note == detail.note);
+        (todo.status == TodoStatus::Done || was_just_observed)
+            && self.decision_outcome == detail.decision_outcome
+            && self.has_same_sequel(todo, successors)
+    }
+
+    /// Closes the todo, or reschedules it.
+    fn conclude(
+        &self,
+        state: &State<'_>,
+        changes: &mut Changes,
+        goal: &mut Goal,
+        todo: &mut Todo,
+        agent: Option<&AgentId>,
+    ) -> Result<()> {
+        let key = self.task_lease_idempotency_key.as_ref();
+        leases::check_proof(state, &goal.id, todo, key, self.task_lease_expected_version)?;
+        let next = next_observation(todo, state.now).filter(|_| !self.no_follow_up);
+        let detail = &mut todo.detail;
+        detail.evidence = self.evidence.clone().or(detail.evidence.take());
+        detail.note = self.note.clone().or(detail.note.take());
+        detail.decision_outcome = self.decision_outcome;
+        detail.successor_todo_ids.clear();
+        if next.is_some() {
+            (detail.observed_at, detail.next_due_at) = (Some(state.now), next);
+            return leases::release_with(state, changes, &goal.id, &todo.todo_id);
+        }
+        if todo.role == Role::Agent {
+            detail.claimed_by = agent.cloned();
+        }
+        close(state, changes, goal, todo)
+    }
+}
+
+impl Lifecycle {
+    pub fn complete_todo(&self, request: &CompleteTodoRequest) -> Result<CompleteTodoResult> {
+        self.write("todo_complete", request.dry_run, |state, changes| {
+            let mut goal = state.goal(request.goal_id.as_ref())?;
+            let agent =
+                actor(state, &goal, request.claimed_by.as_ref(), request.agent_id.as_ref())?;
+            let mut todo = state.todo(&goal.id, &request.todo_id)?;
+            request.check(&todo)?;
+            require_access(state, &goal, &todo, agent, Code::ClaimOwnerMismatch)?;
+            let result = |goal: &Goal, todo: Todo, next_todos, changed: bool| CompleteTodoResult {
+                completed: todo.status == TodoStatus::Done,
+                rescheduled: todo.status != TodoStatus::Done,
+                idempotent_replay: !changed,
+                write: TodoWrite::new(goal, todo, changed, request.dry_run),
+                next_todos,
+            };
+
+            let earlier = todo.detail.successor_todo_ids.iter().map(|id| state.todo(&goal.id, id));
+            let earlier = earlier.collect::<Result<Vec<_>>>()?;
+            if request.is_replay(&todo, &earlier, state.now) {
+                return Ok(result(&goal, todo, earlier, false));
+            }
+            // A todo that was closed with no word on what follows may still be given one.
+            if todo.status != TodoStatus::Done {
+                request.conclude(state, changes, &mut goal, &mut todo, agent)?;
+            } else if todo.detail.no_follow_up
+                || !earlier.is_empty()
+                || request.decision_outcome != todo.detail.decision_outcome
+            {
+                return Err(closed(&todo));
+            }
+            todo.detail.no_follow_up = request.no_follow_up;
+
+            let mut next_todos = Vec::new();
+            if let Some(text) = &request.next_agent_todo {
+                let successor = AddTodoRequest {
+                    agent_id: agent.cloned(),
+                    claimed_by: request.next_claimed_by.clone(),
+                    action_kind: request.next_action_kind.clone(),
+                    ..AddTodoRequest::new(Role::Agent, text.clone())
+                };
+                // Listed for the while, so that `draft` sees whether it is closed.
+                let place = changes.todos.len();
+                changes.todos.push((goal.id.clone(), todo.clone()));
+                let (successor, _) = draft(state, changes, &mut goal, &successor)?;
+                changes.todos.remove(place);
+                todo.detail.successor_todo_ids.push(successor.todo_id.clone());
+                next_todos.push(successor);
+            }
+            record_ending(&mut goal, &todo);
+            save(changes, &mut goal, &todo, agent);
+            Ok(result(&goal, todo, next_todos, true))
+        })
+    }
+}
+
+/// `None` unless the todo recurs, and will be due again before it expires.
+fn next_observation(todo: &Todo, now: Timestamp) -> Option<Timestamp> {
+    let cadence = SignedDuration::from_secs(todo.detail.cadence_seconds?.into());
+    now.checked_add(cadence).ok().filter(|due| todo.detail.expires_at.is_none_or(|end| *due < end))
+}
+
+pub(super) fn decision_required(gate: &Todo) -> Error {
+    Error::new(
+        Code::DecisionRequired,
+        format_args!("`{}` is a user gate, which only a decision closes", gate.todo_id),
+    )
+    .advise("ask the user, then complete it with `--decision-outcome` approve, reject or cancel")
+}
+
+pub(super) fn record_ending(goal: &mut Goal, todo: &Todo) {
+    if !todo.detail.successor_todo_ids.is_empty() {
+        goal.ending = None;
+    } else if todo.role == Role::Agent && todo.detail.no_follow_up {
+        goal.ending = Some(Ending::Closed);
+    } else if todo.task_class == TaskClass::Advancement {
+        goal.ending = Some(Ending::Unplanned);
+    }
+}
+
+/// Closes an unfinished todo for the user, and lists it and `goal` as that leaves them.
+pub(crate) fn finish(
+    state: &State<'_>,
+    changes: &mut Changes,
+    goal: &mut Goal,
+    mut todo: Todo,
+    outcome: Option<GateOutcome>,
+) -> Result<Todo> {
+    if todo.status == TodoStatus::Done {
+        return Err(closed(&todo));
+    }
+    todo.detail.decision_outcome = outcome;
+    close(state, changes, goal, &mut todo)?;
+    record_ending(goal, &todo);
+    save(changes, goal, &todo, None);
+    Ok(todo)
+}
+
+/// Every todo closes here. The caller saves it.
+pub(super) fn close(
+    state: &State<'_>,
+    changes: &mut Changes,
+    goal: &mut Goal,
+    todo: &mut Todo,
+) -> Result<()> {
+    if todo.task_class == TaskClass::UserGate && todo.detail.decision_outcome.is_none() {
+        return Err(decision_required(todo));
+    }
+    (todo.status, todo.detail.completed_at) = (TodoStatus::Done, Some(state.now));
+    match todo.role {
+        Role::Agent => goal.agent_todos_done += 1,
+        Role::User => goal.user_todos_done += 1,
+    }
+    changes.todos.extend(settle_guarded(state, &goal.id, todo)?.map(|t| (goal.id.clone(), t)));
+    leases::release_with(state, changes, &goal.id, &todo.todo_id)
+}
+
+/// The todo that waited for `guard`, where its closing changes that todo.
+fn settle_guarded(state: &State<'_>, goal: &GoalId, guard: &Todo) -> Result<Option<Todo>> {
+    let Some(id) = &guard.detail.unblocks_todo_id else { return Ok(None) };
+    let mut guarded = state.todo(goal, id)?;
+    // A gate stays open until its own decision.
+    if guarded.status == TodoStatus::Done || guarded.task_class == TaskClass::UserGate {
+        return Ok(None);
+    }
+    if matches!(guard.detail.decision_outcome, Some(GateOutcome::Reject | GateOutcome::Cancel)) {
+        guarded.status = TodoStatus::Blocked;
+        guarded.detail.refused_by = Some(guard.todo_id.clone());
+        return Ok(Some(guarded));
+    }
+    let has_other_guard = state.open_todos(goal)?.iter().any(|other| {
+        other.todo_id != guard.todo_id && other.detail.unblocks_todo_id.as_ref() == Some(id)
+    });
+    let is_free = guarded.status == TodoStatus::Blocked
+        && guarded.detail.refused_by.is_none()
+        && !has_other_guard;
+    Ok(is_free.then_some(Todo { status: TodoStatus::Open, ..guarded }))
+}

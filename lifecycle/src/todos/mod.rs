@@ -1,0 +1,123 @@
+//! Todos: who may write to one, and the operations on them.
+
+mod add;
+mod claim;
+mod complete;
+mod list;
+mod schedule;
+mod update;
+
+use serde::Serialize;
+
+pub(crate) use add::draft;
+pub use add::{AddTodoRequest, AddTodoResult};
+pub use claim::{ClaimTodoRequest, ClaimTodoResult};
+pub(crate) use complete::finish;
+pub use complete::{CompleteTodoRequest, CompleteTodoResult};
+pub use list::{ListTodosRequest, ListTodosResult};
+pub use schedule::{Cadence, Moment};
+pub use update::UpdateTodoRequest;
+
+use crate::model::{Goal, Role, Todo, TodoStatus};
+use crate::state::State;
+use crate::store::Changes;
+use crate::{AgentId, Code, Error, GoalId, Result, TodoId, leases};
+
+/// What every write to a todo reports. A preview reports what the write would.
+#[derive(Clone, Debug, Serialize)]
+pub struct TodoWrite {
+    pub goal_id: GoalId,
+    pub todo_id: TodoId,
+    pub changed: bool,
+    pub dry_run: bool,
+    pub status: TodoStatus,
+    pub todo: Todo,
+}
+
+impl TodoWrite {
+    fn new(goal: &Goal, todo: Todo, changed: bool, dry_run: bool) -> Self {
+        let (goal_id, todo_id) = (goal.id.clone(), todo.todo_id.clone());
+        Self { goal_id, todo_id, changed, dry_run, status: todo.status, todo }
+    }
+}
+
+/// The registered agent that a write names, by either flag.
+fn actor<'a>(
+    state: &State<'_>,
+    goal: &Goal,
+    claimed_by: Option<&'a AgentId>,
+    agent_id: Option<&'a AgentId>,
+) -> Result<Option<&'a AgentId>> {
+    for agent in claimed_by.into_iter().chain(agent_id) {
+        state.require_agent(goal, agent)?;
+    }
+    match (claimed_by, agent_id) {
+        (Some(owner), Some(agent)) if owner != agent => Err(Error::new(
+            Code::ClaimOwnerMismatch,
+            format_args!("`{agent}` cannot act as `{owner}`"),
+        )
+        .advise("give `--claimed-by` and `--agent-id` the same agent, or leave one out")),
+        _ => Ok(claimed_by.or(agent_id)),
+    }
+}
+
+fn actor_required() -> Error {
+    Error::new(Code::ActorRequired, "a write to an agent's todo must say which agent makes it")
+        .advise("add `--claimed-by` with a registered agent")
+}
+
+/// Refuses an actor that another's lease or claim keeps out, the latter with `mismatch`.
+fn require_access(
+    state: &State<'_>,
+    goal: &Goal,
+    todo: &Todo,
+    actor: Option<&AgentId>,
+    mismatch: Code,
+) -> Result<()> {
+    let Some(actor) = actor else {
+        let is_needed = todo.role == Role::Agent && !goal.agents.is_empty();
+        return if is_needed { Err(actor_required()) } else { Ok(()) };
+    };
+    match state.lease(&goal.id, &todo.todo_id)? {
+        Some(lease) if lease.is_live(state.now) && lease.owner != *actor => {
+            Err(leases::conflict(&lease))
+        }
+        _ => require_claimable(todo, actor, mismatch),
+    }
+}
+
+pub(crate) fn require_claimable(todo: &Todo, actor: &AgentId, mismatch: Code) -> Result<()> {
+    match &todo.detail.claimed_by {
+        Some(owner) if owner != actor => {
+            Err(Error::new(mismatch, format_args!("`{}` is claimed by `{owner}`", todo.todo_id))
+                .advise("take another todo, or have its owner give it up with `--clear-claim`"))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Only such a todo can be claimed or leased.
+pub(crate) fn require_agent_work(todo: &Todo) -> Result<()> {
+    if todo.status == TodoStatus::Done {
+        return Err(closed(todo));
+    }
+    if todo.role == Role::User {
+        return Err(Error::invalid(format_args!(
+            "`{}` is the user's todo, so no agent can take it",
+            todo.todo_id
+        )));
+    }
+    Ok(())
+}
+
+fn closed(todo: &Todo) -> Error {
+    Error::new(Code::TodoClosed, format_args!("`{}` is already done", todo.todo_id))
+        .advise("add a new todo for further work")
+}
+
+/// Lists a changed todo, and the goal with that write counted.
+pub(crate) fn save(changes: &mut Changes, goal: &mut Goal, todo: &Todo, actor: Option<&AgentId>) {
+    goal.note_write(actor);
+    changes.todos.push((goal.id.clone(), todo.clone()));
+    changes.goal = Some(goal.clone());
+}

@@ -1,0 +1,107 @@
+//! Edits to an unfinished todo.
+
+use std::collections::BTreeSet;
+
+use serde::Deserialize;
+
+use super::add::{check_fields, prioritized, split_priority};
+use super::complete::{close, decision_required, record_ending};
+use super::{Cadence, Moment, TodoWrite, actor, closed, require_access, save};
+use crate::model::{Priority, TaskClass, Todo, TodoStatus};
+use crate::{AgentId, Code, GoalId, Label, Lifecycle, PublicText, Result, TodoId};
+
+/// What is left out stays as it is.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct UpdateTodoRequest {
+    pub goal_id: Option<GoalId>,
+    pub todo_id: TodoId,
+    pub claimed_by: Option<AgentId>,
+    pub agent_id: Option<AgentId>,
+    pub status: Option<TodoStatus>,
+    pub text: Option<PublicText>,
+    pub priority: Option<Priority>,
+    pub note: Option<PublicText>,
+    pub evidence: Option<PublicText>,
+    pub reason: Option<PublicText>,
+    pub action_kind: Option<Label>,
+    pub target_key: Option<Label>,
+    pub required_capabilities: Option<BTreeSet<Label>>,
+    pub capability_binding_ref: Option<Label>,
+    pub cadence: Option<Cadence>,
+    pub next_due_at: Option<Moment>,
+    pub expires_at: Option<Moment>,
+    pub resume_when: Option<PublicText>,
+    #[serde(default)]
+    pub clear_claim: bool,
+    #[serde(default)]
+    pub dry_run: bool,
+}
+
+impl UpdateTodoRequest {
+    fn edit(&self, mut todo: Todo) -> Result<Todo> {
+        fn set<T: Clone>(field: &mut Option<T>, value: Option<&T>) {
+            if let Some(value) = value {
+                *field = Some(value.clone());
+            }
+        }
+        if let Some(text) = &self.text {
+            (todo.priority, todo.text) = prioritized(text.as_str(), self.priority, todo.priority)?;
+        } else if let Some(priority) = self.priority {
+            todo.text = format!("[{priority}] {}", split_priority(&todo.text).1);
+            todo.priority = priority;
+        }
+        todo.status = self.status.unwrap_or(todo.status);
+        let detail = &mut todo.detail;
+        set(&mut detail.note, self.note.as_ref());
+        set(&mut detail.evidence, self.evidence.as_ref());
+        set(&mut detail.reason, self.reason.as_ref());
+        set(&mut detail.action_kind, self.action_kind.as_ref());
+        set(&mut detail.target_key, self.target_key.as_ref());
+        set(&mut detail.capability_binding_ref, self.capability_binding_ref.as_ref());
+        set(&mut detail.resume_when, self.resume_when.as_ref());
+        set(&mut detail.cadence_seconds, self.cadence.as_ref().map(|cadence| &cadence.0));
+        set(&mut detail.next_due_at, self.next_due_at.as_ref().map(|moment| &moment.0));
+        set(&mut detail.expires_at, self.expires_at.as_ref().map(|moment| &moment.0));
+        if let Some(capabilities) = &self.required_capabilities {
+            detail.required_capabilities.clone_from(capabilities);
+        }
+        if self.clear_claim {
+            detail.claimed_by = None;
+        }
+        if self.status == Some(TodoStatus::Open) {
+            detail.refused_by = None;
+        }
+        check_fields(&todo)?;
+        Ok(todo)
+    }
+}
+
+impl Lifecycle {
+    pub fn update_todo(&self, request: &UpdateTodoRequest) -> Result<TodoWrite> {
+        self.write("todo_update", request.dry_run, |state, changes| {
+            let mut goal = state.goal(request.goal_id.as_ref())?;
+            let agent =
+                actor(state, &goal, request.claimed_by.as_ref(), request.agent_id.as_ref())?;
+            let old = state.todo(&goal.id, &request.todo_id)?;
+            require_access(state, &goal, &old, agent, Code::UpdateOwnerMismatch)?;
+            let mut todo = request.edit(old.clone())?;
+            if todo == old {
+                return Ok(TodoWrite::new(&goal, todo, false, request.dry_run));
+            }
+            if old.status == TodoStatus::Done {
+                return Err(closed(&old));
+            }
+            // To defer or block a gate would lift it as surely as to close it.
+            if todo.task_class == TaskClass::UserGate && todo.status != TodoStatus::Open {
+                return Err(decision_required(&todo));
+            }
+            if todo.status == TodoStatus::Done {
+                record_ending(&mut goal, &todo);
+                close(state, changes, &mut goal, &mut todo)?;
+            }
+            save(changes, &mut goal, &todo, agent);
+            Ok(TodoWrite::new(&goal, todo, true, request.dry_run))
+        })
+    }
+}
