@@ -13,6 +13,7 @@ pub mod leases;
 mod location;
 pub mod model;
 mod names;
+mod operator;
 mod project;
 mod quota;
 pub mod reads;
@@ -22,6 +23,7 @@ mod state;
 pub mod status;
 mod store;
 pub mod todos;
+mod turns;
 
 use std::path::PathBuf;
 
@@ -32,9 +34,11 @@ pub use decision::{GoalState, WaitingOn};
 pub use error::{Code, Error, Result};
 pub use location::Location;
 pub use names::{AgentId, GoalId, Label, TodoId};
+pub use operator::{GateDecided, GateRequest, RewardRequest, Rewarded};
 pub use quota::Quota;
 pub use should_run::{QuotaState, ShouldRun, ShouldRunRequest};
 pub use store::FORMAT;
+pub use turns::{Recorded, RefreshRequest, SpendRequest, Spent};
 
 /// One caller's way to the state.
 pub struct Lifecycle {

@@ -18,7 +18,8 @@ use crate::{AgentId, GoalId, Label, Lifecycle, PublicText, Result, TodoId};
 const QUESTIONS: usize = 3;
 const CANDIDATES: usize = 1;
 const SCOPE_BYTES: usize = 240;
-const TEXT_BYTES: usize = 240;
+const TEXT_BYTES: usize = 700;
+const TEXT_BYTES_BESIDE_REENTRY: usize = 200;
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -115,7 +116,9 @@ impl Lifecycle {
                 interaction_contract: contract,
                 goal_boundary: boundary(goal),
                 workspace_guard: WorkspaceGuard { inside_project: state.is_inside(goal) },
-                agent_lane_next_action: decision.todo.map(|todo| turn.next_action(todo)),
+                agent_lane_next_action: decision
+                    .todo
+                    .map(|todo| turn.next_action(todo, decision.verdict)),
                 scheduler_hint: scheduler_hint(&decision, wait, request.runtime_profile),
             })
         })
@@ -234,8 +237,11 @@ impl Turn<'_> {
         })
     }
 
-    fn next_action(&self, todo: &Todo) -> NextAction {
-        let text = clip(&todo.text, TEXT_BYTES);
+    fn next_action(&self, todo: &Todo, verdict: Verdict) -> NextAction {
+        let text = clip(
+            &todo.text,
+            if verdict == Verdict::Deliver { TEXT_BYTES } else { TEXT_BYTES_BESIDE_REENTRY },
+        );
         NextAction {
             todo_id: todo.todo_id.clone(),
             text_truncated: text != todo.text,

@@ -45,6 +45,7 @@ mod envelope;
 mod filesystems;
 mod first_run;
 mod hints;
+mod lifecycle_turns;
 #[cfg(unix)]
 mod ordinary_user;
 #[cfg(unix)]

@@ -28,10 +28,10 @@ named!(WaitingOn {
 pub(crate) fn clip(text: &str, bytes: usize) -> String {
     let mut used = 0;
     let end = text.char_indices().find(|&(_, character)| {
-        used += if character.is_control() || !character.is_ascii() {
+        used += if character.is_control() {
             6
         } else {
-            1 + usize::from("\"\\".contains(character))
+            character.len_utf8() + usize::from("\"\\".contains(character))
         };
         used > bytes
     });

@@ -2,6 +2,8 @@
 
 mod input;
 mod lease;
+mod operator;
+mod quota;
 mod reads;
 mod setup;
 mod status;
@@ -61,6 +63,14 @@ pub(super) enum Command {
     #[command(subcommand, after_help = lease::EXAMPLES)]
     TaskLease(lease::Command),
     // turns
+    /// Ask whether to run, and charge a turn
+    Quota(quota::Quota),
+    /// Record a turn in the goal's history
+    RefreshState(quota::Refresh),
+    /// Decide a gate: hold the goal, or let it go on
+    OperatorGate(operator::Gate),
+    /// Judge a run
+    Reward(operator::Reward),
 }
 
 pub(super) fn run(context: &Context<'_>, command: &Command) -> Reply {
@@ -82,6 +92,10 @@ pub(super) fn run(context: &Context<'_>, command: &Command) -> Reply {
         Command::Todo(command) => todo::run(lifecycle, command),
         Command::TaskLease(command) => lease::run(lifecycle, command),
         // turns
+        Command::Quota(arguments) => quota::run(lifecycle, arguments),
+        Command::RefreshState(arguments) => quota::refresh(lifecycle, arguments),
+        Command::OperatorGate(arguments) => operator::gate(lifecycle, arguments),
+        Command::Reward(arguments) => operator::reward(lifecycle, arguments),
     };
     reply.unwrap_or_else(|error| Failure::from(error).into())
 }

@@ -1,0 +1,237 @@
+//! The end of a turn: `refresh-state`, and then one spend.
+
+use serde::{Deserialize, Serialize};
+
+use crate::decision::{Asker, Verdict, decide};
+use crate::model::{
+    BatchScale, DeliveryBoundary, DeliveryOutcome, Goal, Run, RunDetail, Spend, SpendSource, Turn,
+};
+use crate::quota::Quota;
+use crate::state::{Frontier, State};
+use crate::{AgentId, Code, Error, GoalId, Label, Lifecycle, QuotaState, Result, TodoId};
+
+/// Only their own commands write these, so that no refresh can pose as one.
+const RESERVED: [&str; 2] = ["quota_slot_", "operator_gate_"];
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct RefreshRequest {
+    pub goal_id: Option<GoalId>,
+    pub agent_id: Option<AgentId>,
+    pub classification: Option<Label>,
+    pub todo_id: Option<TodoId>,
+    pub turn_instance_id: Option<Label>,
+    pub delivery_outcome: Option<DeliveryOutcome>,
+    pub delivery_batch_scale: Option<BatchScale>,
+    pub delivery_boundary: Option<DeliveryBoundary>,
+    pub dry_run: bool,
+}
+
+/// The run that a write adds to the history, or marks.
+#[derive(Clone, Debug, Serialize)]
+pub struct Recorded {
+    pub changed: bool,
+    pub appended: bool,
+    pub dry_run: bool,
+    #[serde(flatten)]
+    pub run: Run,
+}
+
+impl Recorded {
+    pub(crate) fn new(run: Run, dry_run: bool) -> Self {
+        Self { changed: !dry_run, appended: !dry_run, dry_run, run }
+    }
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct SpendRequest {
+    pub goal_id: Option<GoalId>,
+    /// May be left out where the goal has one agent.
+    pub agent_id: Option<AgentId>,
+    /// One by default.
+    pub slots: Option<u32>,
+    pub source: Option<SpendSource>,
+    /// It may be the todo that the turn has just completed.
+    pub todo_id: Option<TodoId>,
+    pub turn_instance_id: Option<Label>,
+    pub execute: bool,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Spent {
+    pub changed: bool,
+    pub appended: bool,
+    pub dry_run: bool,
+    /// This turn was charged already.
+    pub idempotent_replay: bool,
+    pub goal_id: GoalId,
+    pub agent_id: AgentId,
+    pub before: QuotaState,
+    pub after: QuotaState,
+}
+
+impl Lifecycle {
+    pub fn refresh_state(&self, request: &RefreshRequest) -> Result<Recorded> {
+        let classification =
+            request.classification.as_ref().map_or("state_refreshed", Label::as_str);
+        if RESERVED.iter().any(|start| classification.starts_with(start)) {
+            return Err(Error::invalid(format_args!(
+                "the classification `{classification}` belongs to another command"
+            ))
+            .advise("leave it out, or choose another"));
+        }
+        self.write("state_refreshed", request.dry_run, |state, changes| {
+            let mut frontier = state.frontier(state.goal(request.goal_id.as_ref())?)?;
+            let agent = actor(state, &frontier.goal, request.agent_id.as_ref())?;
+            request
+                .todo_id
+                .iter()
+                .try_for_each(|todo| state.todo(&frontier.goal.id, todo).map(drop))?;
+            frontier.goal.writes_since_refresh = 0;
+            if let Some(agent) = &agent {
+                let turn = frontier.goal.turns.entry(agent.clone()).or_default();
+                turn.is_refreshed = true;
+                turn.refreshed_for = request.turn_instance_id.clone().or(turn.refreshed_for.take());
+            }
+            let detail = RunDetail {
+                agent_id: agent,
+                todo_id: request.todo_id.clone(),
+                turn_instance_id: request.turn_instance_id.clone(),
+                delivery_outcome: request.delivery_outcome,
+                delivery_batch_scale: request.delivery_batch_scale,
+                delivery_boundary: request.delivery_boundary,
+                ..RunDetail::default()
+            };
+            let run = new_run(state, &frontier, classification, detail)?;
+            (changes.goal, changes.runs) = (Some(frontier.goal), vec![run.clone()]);
+            Ok(Recorded::new(run, request.dry_run))
+        })
+    }
+
+    pub fn spend_slot(&self, request: &SpendRequest) -> Result<Spent> {
+        let slots = request.slots.unwrap_or(1);
+        if slots == 0 {
+            return Err(Error::invalid("a spend is at least one slot"));
+        }
+        self.write("quota_slot_spent", !request.execute, |state, changes| {
+            let mut frontier = state.frontier(state.goal(request.goal_id.as_ref())?)?;
+            let goal_id = frontier.goal.id.clone();
+            let agent =
+                actor(state, &frontier.goal, request.agent_id.as_ref())?.ok_or_else(|| {
+                    Error::new(Code::ActorRequired, "a spend is one agent's")
+                        .advise("name it with `--agent-id`")
+                })?;
+            request.todo_id.iter().try_for_each(|todo| state.todo(&goal_id, todo).map(drop))?;
+            let standing = |frontier: &Frontier| QuotaState {
+                quota: Quota::of(frontier, state.now),
+                state: decide(frontier, &Asker::of(Some(&agent)), state.now).state(),
+            };
+            let before = standing(&frontier);
+            let turn = frontier.goal.turns.get(&agent).cloned().unwrap_or_default();
+            let is_replay = match &request.turn_instance_id {
+                Some(id) => state.has_spent_turn(&goal_id, agent.as_str(), id)?,
+                None => !turn.is_refreshed && !turn.has_worked && turn.last_spend_at.is_some(),
+            };
+            if !is_replay {
+                self.admit(state, &frontier, request, &agent, &turn)?;
+                frontier.spends.push(Spend { at: state.now, slots });
+                frontier.goal.turns.insert(
+                    agent.clone(),
+                    Turn { last_spend_at: Some(state.now), ..Turn::default() },
+                );
+                let detail = RunDetail {
+                    agent_id: Some(agent.clone()),
+                    todo_id: request.todo_id.clone(),
+                    turn_instance_id: request.turn_instance_id.clone(),
+                    slots: Some(slots),
+                    source: Some(request.source.unwrap_or(SpendSource::Heartbeat)),
+                    ..RunDetail::default()
+                };
+                changes.runs.push(new_run(state, &frontier, "quota_slot_spent", detail)?);
+                changes.goal = Some(frontier.goal.clone());
+            }
+            let (changed, after) = (request.execute && !is_replay, standing(&frontier));
+            Ok(Spent {
+                changed,
+                appended: changed,
+                dry_run: !request.execute,
+                idempotent_replay: is_replay,
+                goal_id,
+                agent_id: agent.clone(),
+                before,
+                after,
+            })
+        })
+    }
+
+    /// A turn that did its work is charged, even where that work leaves nothing more to run.
+    fn admit(
+        &self,
+        state: &State<'_>,
+        frontier: &Frontier,
+        request: &SpendRequest,
+        agent: &AgentId,
+        turn: &Turn,
+    ) -> Result<()> {
+        let decision = decide(frontier, &Asker::of(Some(agent)), state.now);
+        let (left, wanted) =
+            (Quota::of(frontier, state.now).slots_left(), request.slots.unwrap_or(1));
+        let about = ["--goal-id", frontier.goal.id.as_str(), "--agent-id", agent.as_str()];
+        let ask = |error: Error| {
+            error.try_running(
+                "to see what to do now",
+                self.command(&[&["quota", "should-run"][..], &about].concat()),
+            )
+        };
+        if decision.verdict != Verdict::Paused && left < wanted.into() {
+            return Err(ask(Error::new(
+                Code::QuotaExhausted,
+                format_args!("the quota has {left} slots left, not {wanted}"),
+            )));
+        }
+        if decision.verdict == Verdict::Paused || !decision.verdict.runs() && !turn.has_worked {
+            return Err(ask(Error::new(
+                Code::SpendNotAllowed,
+                format_args!("there is no turn to charge: {}", decision.reason()),
+            )));
+        }
+        let turn_id = request.turn_instance_id.as_ref();
+        if turn.is_refreshed && turn_id.is_none_or(|id| turn.refreshed_for.as_ref() == Some(id)) {
+            return Ok(());
+        }
+        let named: Vec<_> =
+            turn_id.into_iter().flat_map(|id| ["--turn-instance-id", id.as_str()]).collect();
+        Err(Error::new(
+            Code::RefreshRequired,
+            format_args!("`{agent}` has not refreshed the state for this turn"),
+        )
+        .try_running(
+            "do that first",
+            self.command(&[&["refresh-state"][..], &about, &named].concat()),
+        ))
+    }
+}
+
+/// The agent that is named, else the goal's only one.
+fn actor(state: &State<'_>, goal: &Goal, named: Option<&AgentId>) -> Result<Option<AgentId>> {
+    named.iter().try_for_each(|agent| state.require_agent(goal, agent))?;
+    Ok(named.or(goal.agents.first().filter(|_| goal.agents.len() == 1)).cloned())
+}
+
+/// `frontier` is the state after the write.
+pub(crate) fn new_run(
+    state: &State<'_>,
+    frontier: &Frontier,
+    classification: &str,
+    detail: RunDetail,
+) -> Result<Run> {
+    Ok(Run {
+        generated_at: state.next_run_time(&frontier.goal.id)?,
+        goal_id: frontier.goal.id.clone(),
+        classification: classification.to_owned(),
+        recommended_action: decide(frontier, &Asker::of(detail.agent_id.as_ref()), state.now)
+            .recommended_action(),
+        detail,
+    })
+}

@@ -1,0 +1,246 @@
+//! `loopx quota` and `loopx refresh-state`: the start and the end of a turn.
+
+use clap::{Args, Subcommand};
+use loopx_lifecycle::model::{
+    BatchScale, DeliveryBoundary, DeliveryOutcome, RuntimeProfile, SpendSource,
+};
+use loopx_lifecycle::{
+    GoalState, Lifecycle, Recorded, RefreshRequest, Result, ShouldRun, ShouldRunRequest,
+    SpendRequest, Spent,
+};
+use serde::Serialize;
+
+use super::input::{GoalFlag, each, one_of, optional, runtime_profile};
+use crate::cli::args::Preview;
+use crate::cli::output::{GOOD, Page, Reply, Report, WARN};
+
+const EXAMPLES: &str = "\
+Examples:
+  loopx quota should-run --agent-id ada             Before each turn
+  loopx quota spend-slot --agent-id ada --execute   After it, and after `refresh-state`";
+const REFRESH_EXAMPLES: &str = "\
+Examples:
+  loopx refresh-state --agent-id ada   Record the turn, once its todo is updated";
+
+#[derive(Debug, Args)]
+#[command(after_help = EXAMPLES)]
+pub(in crate::cli) struct Quota {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Debug, Subcommand)]
+enum Command {
+    /// Say whether an agent should run now, and on what; "no" is exit 0 too
+    #[command(after_help = EXAMPLES)]
+    ShouldRun(Guard),
+    /// Charge a finished turn, once
+    #[command(after_help = EXAMPLES)]
+    SpendSlot(Spend),
+}
+
+#[derive(Debug, Args)]
+struct TurnFlags {
+    #[command(flatten)]
+    goal: GoalFlag,
+    /// The agent whose turn it is
+    #[arg(long, value_name = "ID")]
+    agent_id: Option<String>,
+    /// The todo of this turn
+    #[arg(long, value_name = "ID")]
+    todo_id: Option<String>,
+    /// Names the turn, so that a retry is not charged twice
+    #[arg(long, value_name = "ID")]
+    turn_instance_id: Option<String>,
+}
+
+#[derive(Debug, Args)]
+struct Guard {
+    #[command(flatten)]
+    turn: TurnFlags,
+    /// The host; Ark's adds the continuation
+    #[arg(long, value_name = "PROFILE", value_parser = runtime_profile())]
+    runtime_profile: Option<RuntimeProfile>,
+    /// A capability that the agent has really used in this session; may be repeated
+    #[arg(long, value_name = "NAME")]
+    available_capability: Vec<String>,
+}
+
+#[derive(Debug, Args)]
+struct Spend {
+    #[command(flatten)]
+    turn: TurnFlags,
+    /// How many slots [default: 1]
+    #[arg(long, value_name = "N")]
+    slots: Option<u32>,
+    /// What started the turn [default: heartbeat]
+    #[arg(long, value_parser = one_of::<SpendSource>())]
+    source: Option<SpendSource>,
+    /// Really charge it; without this it is a preview
+    #[arg(long, conflicts_with = "dry_run")]
+    execute: bool,
+    #[command(flatten)]
+    preview: Preview,
+}
+
+#[derive(Debug, Args)]
+#[command(after_help = REFRESH_EXAMPLES)]
+pub(in crate::cli) struct Refresh {
+    #[command(flatten)]
+    turn: TurnFlags,
+    /// The run's label [default: `state_refreshed`]
+    #[arg(long, value_name = "LABEL")]
+    classification: Option<String>,
+    /// How far the turn got
+    #[arg(long, value_parser = one_of::<DeliveryOutcome>())]
+    delivery_outcome: Option<DeliveryOutcome>,
+    /// How much it changed
+    #[arg(long, value_parser = one_of::<BatchScale>())]
+    delivery_batch_scale: Option<BatchScale>,
+    /// Whether its todo goes on
+    #[arg(long, value_parser = one_of::<DeliveryBoundary>())]
+    delivery_boundary: Option<DeliveryBoundary>,
+    #[command(flatten)]
+    preview: Preview,
+}
+
+/// A guard that cannot answer says "do not run", for a host that reads only that key.
+#[derive(Serialize)]
+struct Unhealthy {
+    should_run: bool,
+    decision: &'static str,
+    state: GoalState,
+    reason: String,
+}
+
+pub(super) fn run(lifecycle: &Lifecycle, arguments: &Quota) -> Result<Reply> {
+    match &arguments.command {
+        Command::ShouldRun(guard) => Ok(match should_run(lifecycle, guard) {
+            Ok(answer) => Reply::new(answer, None),
+            Err(error) => {
+                let report = Unhealthy {
+                    should_run: false,
+                    decision: "skip",
+                    state: GoalState::BlockedHealth,
+                    reason: error.message.clone(),
+                };
+                Reply::new(report, Some(error.into()))
+            }
+        }),
+        Command::SpendSlot(Spend { turn, slots, source, execute, .. }) => {
+            let ShouldRunRequest { goal_id, agent_id, todo_id, turn_instance_id, .. } =
+                turn.get()?;
+            let request = SpendRequest {
+                goal_id,
+                agent_id,
+                slots: *slots,
+                source: *source,
+                todo_id,
+                turn_instance_id,
+                execute: *execute,
+            };
+            Ok(Reply::new(lifecycle.spend_slot(&request)?, None))
+        }
+    }
+}
+
+impl TurnFlags {
+    fn get(&self) -> Result<ShouldRunRequest> {
+        Ok(ShouldRunRequest {
+            goal_id: self.goal.get()?,
+            agent_id: optional("agent-id", self.agent_id.as_deref())?,
+            todo_id: optional("todo-id", self.todo_id.as_deref())?,
+            turn_instance_id: optional("turn-instance-id", self.turn_instance_id.as_deref())?,
+            ..ShouldRunRequest::default()
+        })
+    }
+}
+
+fn should_run(lifecycle: &Lifecycle, guard: &Guard) -> Result<ShouldRun> {
+    lifecycle.should_run(&ShouldRunRequest {
+        runtime_profile: guard.runtime_profile,
+        available_capabilities: each("available-capability", &guard.available_capability)?,
+        ..guard.turn.get()?
+    })
+}
+
+pub(super) fn refresh(lifecycle: &Lifecycle, arguments: &Refresh) -> Result<Reply> {
+    let ShouldRunRequest { goal_id, agent_id, todo_id, turn_instance_id, .. } =
+        arguments.turn.get()?;
+    let request = RefreshRequest {
+        goal_id,
+        agent_id,
+        classification: optional("classification", arguments.classification.as_deref())?,
+        todo_id,
+        turn_instance_id,
+        delivery_outcome: arguments.delivery_outcome,
+        delivery_batch_scale: arguments.delivery_batch_scale,
+        delivery_boundary: arguments.delivery_boundary,
+        dry_run: arguments.preview.dry_run,
+    };
+    Ok(Reply::new(lifecycle.refresh_state(&request)?, None))
+}
+
+impl Report for Unhealthy {
+    fn show(&self, _: &mut Page) {}
+}
+
+impl Report for ShouldRun {
+    fn show(&self, page: &mut Page) {
+        let (contract, quota) = (&self.interaction_contract, self.quota.quota);
+        let (style, word) = if self.should_run { (GOOD, "run:") } else { (WARN, "do not run:") };
+        page.labelled(style, word, format_args!(" {}", self.reason));
+        page.line(&contract.agent_channel.primary_action);
+        for question in &contract.user_channel.actions {
+            page.labelled(WARN, "for the user:", format_args!(" {question}"));
+        }
+        if !self.workspace_guard.inside_project {
+            page.labelled(WARN, "note:", " this folder is not in the goal's project");
+        }
+        let candidates =
+            self.runtime_capability_reentry.iter().flat_map(|reentry| &reentry.candidates);
+        for candidate in candidates {
+            page.line(format_args!(
+                "once `{}` has worked: {}",
+                candidate.capability, candidate.command
+            ));
+        }
+        page.line(format_args!(
+            "quota: {} of {} slots left",
+            quota.slots_left(),
+            quota.allowed_slots
+        ));
+        for command in contract.cli_channel.next_cli_actions.iter().filter(|_| self.should_run) {
+            page.line(format_args!("  {command}"));
+        }
+    }
+}
+
+impl Report for Spent {
+    fn show(&self, page: &mut Page) {
+        let (before, after) = (self.before.quota, self.after.quota);
+        let slots = after.spent_slots - before.spent_slots;
+        let what = match (self.idempotent_replay, self.dry_run) {
+            (true, _) => "this turn was charged already".to_owned(),
+            (false, true) => format!("would spend {slots}, with `--execute`"),
+            (false, false) => format!("spent {slots}"),
+        };
+        page.line(format_args!(
+            "{what}; {} of {} slots left",
+            after.slots_left(),
+            after.allowed_slots
+        ));
+    }
+}
+
+impl Report for Recorded {
+    fn show(&self, page: &mut Page) {
+        let word = if self.dry_run { "would record" } else { "recorded" };
+        page.labelled(
+            GOOD,
+            word,
+            format_args!(" {} for `{}`", self.run.classification, self.run.goal_id),
+        );
+        page.line(format_args!("next: {}", self.run.recommended_action));
+    }
+}
