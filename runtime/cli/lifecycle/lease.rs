@@ -17,7 +17,7 @@ pub(super) const EXAMPLES: &str = "Examples:
   loopx task-lease inspect --todo-id todo_1f0c";
 
 #[derive(Debug, Subcommand)]
-pub(super) enum Command {
+pub(in crate::cli) enum Command {
     /// Take a todo, and the paths that it will write, for a time
     #[command(after_help = "Examples:
   loopx task-lease acquire --todo-id todo_1f0c --owner alice --idempotency-key turn-1 --write-scope 'src/**'")]
@@ -61,17 +61,20 @@ pub(super) enum Command {
     /// Show a todo's lease
     #[command(after_help = "Examples:
   loopx task-lease inspect --todo-id todo_1f0c")]
-    Inspect {
-        #[command(flatten)]
-        goal: GoalFlag,
-        /// The todo
-        #[arg(long, value_name = "ID")]
-        todo_id: String,
-    },
+    Inspect(Inspect),
 }
 
 #[derive(Debug, Args)]
-pub(super) struct Holder {
+pub(in crate::cli) struct Inspect {
+    #[command(flatten)]
+    goal: GoalFlag,
+    /// The todo
+    #[arg(long, value_name = "ID")]
+    todo_id: String,
+}
+
+#[derive(Debug, Args)]
+pub(in crate::cli) struct Holder {
     #[command(flatten)]
     goal: GoalFlag,
     /// The todo
@@ -89,7 +92,7 @@ pub(super) struct Holder {
 }
 
 #[derive(Debug, Args)]
-pub(super) struct Held {
+pub(in crate::cli) struct Held {
     #[command(flatten)]
     holder: Holder,
     /// The lease's version as you last saw it
@@ -98,7 +101,7 @@ pub(super) struct Held {
 }
 
 #[derive(Debug, Args)]
-pub(super) struct Ttl {
+pub(in crate::cli) struct Ttl {
     /// How long it lasts from now, up to 86400 [default: 2700]
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     ttl_seconds: Option<i64>,
@@ -145,7 +148,7 @@ pub(super) fn run(lifecycle: &Lifecycle, command: &Command) -> Result<Reply> {
             expected_version: held.expected_version,
             dry_run: held.holder.dry_run,
         }),
-        Command::Inspect { goal, todo_id } => {
+        Command::Inspect(Inspect { goal, todo_id }) => {
             let (goal_id, todo_id) = (goal.get()?, required("todo-id", todo_id)?);
             let result = lifecycle.inspect_lease(&InspectLeaseRequest { goal_id, todo_id })?;
             return Ok(Reply::new(result, None));

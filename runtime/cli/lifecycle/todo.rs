@@ -15,7 +15,7 @@ pub(super) const EXAMPLES: &str = "Examples:
   loopx todo list";
 
 #[derive(Debug, Subcommand)]
-pub(super) enum Command {
+pub(in crate::cli) enum Command {
     /// Add work for an agent, or a question or task for the user
     #[command(after_help = "Examples:
   loopx todo add --role agent --text 'Write the lexer'
@@ -46,7 +46,7 @@ pub(super) enum Command {
 
 /// The todo that a write is to, and who makes it.
 #[derive(Debug, Args)]
-pub(super) struct Target {
+pub(in crate::cli) struct Target {
     #[command(flatten)]
     goal: GoalFlag,
     /// The todo
@@ -99,7 +99,7 @@ struct Fields {
 }
 
 #[derive(Debug, Args)]
-pub(super) struct Add {
+pub(in crate::cli) struct Add {
     #[command(flatten)]
     goal: GoalFlag,
     /// Whose todo it is
@@ -140,7 +140,7 @@ pub(super) struct Add {
 }
 
 #[derive(Debug, Args)]
-pub(super) struct Update {
+pub(in crate::cli) struct Update {
     #[command(flatten)]
     target: Target,
     /// Only an open todo runs
@@ -163,7 +163,7 @@ pub(super) struct Update {
 }
 
 #[derive(Debug, Args)]
-pub(super) struct Complete {
+pub(in crate::cli) struct Complete {
     #[command(flatten)]
     target: Target,
     /// What shows that it is done
@@ -196,7 +196,7 @@ pub(super) struct Complete {
 }
 
 #[derive(Debug, Args)]
-pub(super) struct List {
+pub(in crate::cli) struct List {
     #[command(flatten)]
     goal: GoalFlag,
     /// Only this todo
