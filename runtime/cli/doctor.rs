@@ -38,7 +38,7 @@ pub(super) struct Arguments {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum, Serialize)]
 #[serde(rename_all = "kebab-case")]
-enum AgentType {
+pub(super) enum AgentType {
     Agy,
     ArkManagedAgent,
     ClaudeCode,
@@ -197,7 +197,7 @@ fn diagnose(context: &Context<'_>, arguments: &Arguments) -> Result<Diagnosis, F
 }
 
 /// `None` for a host that names its root itself.
-fn default_root(process: &Process, agent: Option<AgentType>) -> Option<PathBuf> {
+pub(super) fn default_root(process: &Process, agent: Option<AgentType>) -> Option<PathBuf> {
     match agent {
         Some(AgentType::ArkManagedAgent | AgentType::DeepseekHarnessNative) => None,
         Some(AgentType::ClaudeCode) => roots::claude_root(process),
@@ -240,7 +240,7 @@ fn scanned_together(process: &Process, agent: Option<AgentType>, root: Root) -> 
 
 type Verdict = Result<String, Failure>;
 
-fn delivery(
+pub(super) fn delivery(
     context: &Context<'_>,
     root: &Root,
     ego: Option<&ego::Scope>,

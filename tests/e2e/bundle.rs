@@ -9,7 +9,8 @@ use serde_json::Value;
 use crate::home::{CODEX_ROOT, Home};
 use crate::tree::{Node, contents};
 
-pub(crate) const BUNDLED: [&str; 3] = ["loopx", "loopx-self-repair", "loopx-skills"];
+pub(crate) const BUNDLED: [&str; 4] =
+    ["loopx", "loopx-project", "loopx-self-repair", "loopx-skills"];
 pub(crate) const INSTALL: &str = "workflow-skills --install";
 pub(crate) const UNINSTALL: &str = "workflow-skills --uninstall";
 pub(crate) const CHECK: &str = "workflow-skills --check";

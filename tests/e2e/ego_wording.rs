@@ -27,11 +27,12 @@ $ workflow-skills --install
 exit 0
 --- stdout
 created loopx
+created loopx-project
 created loopx-self-repair
 created loopx-skills
 refreshed ego-browser: Ego's skill now has the LoopX policy; install again after Ego upgrades
   and its alias `~/.agents/skills/ego-browser`
-`~/.codex/skills`: 3 created
+`~/.codex/skills`: 4 created
 --- stderr
 $ workflow-skills
 exit 0
@@ -57,17 +58,18 @@ $ workflow-skills --install
 exit 0
 --- stdout
 refreshed ego-browser: Ego's skill now has the LoopX policy; install again after Ego upgrades
-`~/.codex/skills`: 3 unchanged
+`~/.codex/skills`: 4 unchanged
 --- stderr
 $ workflow-skills --uninstall
 exit 0
 --- stdout
 removed loopx
+removed loopx-project
 removed loopx-self-repair
 removed loopx-skills
 restored ego-browser: Ego's own link is back in place
   and its alias `~/.agents/skills/ego-browser`
-`~/.codex/skills`: 3 removed
+`~/.codex/skills`: 4 removed
 --- stderr
 
 "#]]
@@ -86,16 +88,17 @@ exit 0
 --- stdout
 preserved ego-browser: `~/.codex/skills/ego-browser` has local edits, so it was kept
   hint: to move yours to a backup and go ahead: `loopx workflow-skills --install --force --skills-dir ~/.codex/skills`
-`~/.codex/skills`: 3 unchanged
+`~/.codex/skills`: 4 unchanged
 --- stderr
 $ workflow-skills --uninstall
 exit 1
 --- stdout
 removed loopx
+removed loopx-project
 removed loopx-self-repair
 removed loopx-skills
 preserved ego-browser
-`~/.codex/skills`: 3 removed
+`~/.codex/skills`: 4 removed
 --- stderr
 error: `~/.codex/skills/ego-browser` has local edits, so it was kept
 hint: to uninstall, and move that copy to a backup: `loopx workflow-skills --uninstall --force --skills-dir ~/.codex/skills`
@@ -122,7 +125,7 @@ $ workflow-skills --install
 exit 1
 --- stdout
 skipped ego-browser
-`~/.codex/skills`: 3 unchanged
+`~/.codex/skills`: 4 unchanged
 --- stderr
 error: Ego's skill at `~/.local/share/ego/ego-skills` cannot be used: the link `~/Ego.app/skill/lost` leads to nothing
 hint: start or reinstall Ego, so that it mends its skill, then try again
@@ -138,18 +141,19 @@ exit 0
 --- stdout
 skipped ego-browser: Ego's skill at `~/.local/share/ego/ego-skills` is gone or cannot be read
   hint: to uninstall, and move that copy to a backup: `loopx workflow-skills --uninstall --force --skills-dir ~/.codex/skills`
-`~/.codex/skills`: 3 unchanged
+`~/.codex/skills`: 4 unchanged
 --- stderr
 $ workflow-skills --uninstall --force
 exit 0
 --- stdout
 removed loopx
+removed loopx-project
 removed loopx-self-repair
 removed loopx-skills
 removed ego-browser: Ego has no skill to link to, so the copy was moved to a backup
   and its alias `~/.agents/skills/ego-browser`
 kept the previous `ego-browser` at `~/.codex/.loopx-work/skills/2/ego-browser`
-`~/.codex/skills`: 3 removed
+`~/.codex/skills`: 4 removed
 --- stderr
 
 "#]]

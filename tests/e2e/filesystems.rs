@@ -111,9 +111,10 @@ fn skills_in_a_lower_layer_can_be_uninstalled() {
 exit 0
 --- stdout
 removed loopx
+removed loopx-project
 removed loopx-self-repair
 removed loopx-skills
-`~/.codex/skills`: 3 removed
+`~/.codex/skills`: 4 removed
 --- stderr
 
 "]]

@@ -14,9 +14,10 @@ fn one_command_installs_the_bundled_skills() {
 exit 0
 --- stdout
 created loopx
+created loopx-project
 created loopx-self-repair
 created loopx-skills
-`~/.codex/skills`: 3 created
+`~/.codex/skills`: 4 created
 --- stderr
 
 "]]

@@ -47,6 +47,10 @@ mod first_run;
 mod hints;
 mod lifecycle_turns;
 #[cfg(unix)]
+mod lifecycle_agent;
+mod lifecycle_host;
+mod lifecycle_setup;
+#[cfg(unix)]
 mod ordinary_user;
 #[cfg(unix)]
 mod packaging;

@@ -122,7 +122,7 @@ fn the_first_status_that_applies_is_reported() {
     home.write(MANIFEST, "{");
     expect("manifest_missing_or_invalid", "loopx_version", json!(null));
     home.delete(MANIFEST);
-    expect("manifest_missing_or_invalid", "materialized_skill_ids", json!(BUNDLED[..2]));
+    expect("manifest_missing_or_invalid", "materialized_skill_ids", json!(BUNDLED[..3]));
     let work = home.path(".codex/.loopx-work/skills/1");
     fs::rename(work.join("record.json"), work.join("journal.json")).unwrap();
     expect("recovery_pending", "integrity_ok", json!(false));
@@ -144,7 +144,7 @@ fn an_install_mends_a_damaged_manifest_and_rewrites_no_skill() {
         home.json(CHECK, 1);
         assert_eq!(
             statuses(&home.json(INSTALL, 0)),
-            "loopx unchanged, loopx-self-repair unchanged, loopx-skills unchanged"
+            "loopx unchanged, loopx-project unchanged, loopx-self-repair unchanged, loopx-skills unchanged"
         );
         home.json(CHECK, 0);
     }
@@ -177,7 +177,7 @@ fn a_skill_that_missed_an_upgrade_reads_back_as_old_once_its_edit_is_gone() {
     assert_eq!(readback(&home)["status"], "loopx_version_mismatch");
     assert_eq!(
         statuses(&home.json(INSTALL, 0)),
-        "loopx updated, loopx-self-repair unchanged, loopx-skills unchanged"
+        "loopx updated, loopx-project unchanged, loopx-self-repair unchanged, loopx-skills unchanged"
     );
 }
 
@@ -190,7 +190,7 @@ fn another_build_of_this_version_changes_only_the_manifest() {
     assert_eq!(result["changed"], true);
     assert_eq!(
         statuses(&result),
-        "loopx unchanged, loopx-self-repair unchanged, loopx-skills unchanged"
+        "loopx unchanged, loopx-project unchanged, loopx-self-repair unchanged, loopx-skills unchanged"
     );
     assert_eq!(result["after"]["ready"], true);
 }
@@ -224,6 +224,6 @@ fn an_upgrade_records_the_owner_that_ran_it() {
 fn removing_one_bundled_skill_takes_it_off_the_manifest() {
     let home = installed();
     home.json("skills remove loopx-skills --skills-dir .codex/skills", 0);
-    assert_eq!(stored(&home, MANIFEST)["materialized_skill_ids"], json!(BUNDLED[..2]));
+    assert_eq!(stored(&home, MANIFEST)["materialized_skill_ids"], json!(BUNDLED[..3]));
     assert_eq!(readback(&home)["status"], "required_skills_missing");
 }

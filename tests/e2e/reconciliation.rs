@@ -39,9 +39,11 @@ fn a_preview_names_what_would_be_retired() {
 exit 0
 --- stdout
 would create loopx
+would create loopx-project
 would create loopx-self-repair
 would create loopx-skills
 would retire loopx from `~/.codex/skills`
+would retire loopx-project from `~/.codex/skills`
 would retire loopx-self-repair from `~/.codex/skills`
 would retire loopx-skills from `~/.codex/skills`
 `~/.agents/skills` is not ready: the bundled skills are not installed
@@ -74,11 +76,13 @@ fn an_edited_copy_stays_behind_and_does_not_draw_the_others_back() {
 exit 0
 --- stdout
 created loopx
+created loopx-project
 created loopx-self-repair
 created loopx-skills
 retired loopx from `~/.codex/skills`
+retired loopx-project from `~/.codex/skills`
 retired loopx-self-repair from `~/.codex/skills`
-`~/.agents/skills`: 3 created
+`~/.agents/skills`: 4 created
 --- stderr
 warning: Codex will list `loopx-skills` twice: the copy in `~/.codex/skills` is edited, not ours or out of reach
 
@@ -114,11 +118,13 @@ fn our_only_copy_of_a_skill_is_not_retired() {
 exit 1
 --- stdout
 preserved loopx (not installed by loopx)
+created loopx-project
 created loopx-self-repair
 created loopx-skills
+retired loopx-project from `~/.codex/skills`
 retired loopx-self-repair from `~/.codex/skills`
 retired loopx-skills from `~/.codex/skills`
-`~/.agents/skills`: 1 preserved, 2 created
+`~/.agents/skills`: 1 preserved, 3 created
 --- stderr
 error: `loopx` was not installed by loopx, so it was kept
 hint: to move yours to a backup and go ahead: `loopx workflow-skills --install --skills-dir .agents/skills --force`
@@ -140,6 +146,7 @@ fn copies_in_both_roots_are_reduced_to_one() {
 exit 1
 --- stdout
 would retire loopx from `~/.codex/skills`
+would retire loopx-project from `~/.codex/skills`
 would retire loopx-self-repair from `~/.codex/skills`
 would retire loopx-skills from `~/.codex/skills`
 `~/.agents/skills` is ready, but an install is still required

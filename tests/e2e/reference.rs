@@ -104,19 +104,19 @@ removed loopx-doc-registry
 removed loopx-performance-diagnosis
 removed loopx-pr-program
 removed loopx-pr-review
-removed loopx-project
+updated loopx-project
 updated loopx-self-repair
 created loopx-skills
 kept the previous `loopx` at `~/.codex/.loopx-work/skills/1/loopx`
+kept the previous `loopx-project` at `~/.codex/.loopx-work/skills/1/loopx-project`
 kept the previous `loopx-self-repair` at `~/.codex/.loopx-work/skills/1/loopx-self-repair`
 kept the previous `loopx-benchmark` at `~/.codex/.loopx-work/skills/1/loopx-benchmark`
 kept the previous `loopx-doc-registry` at `~/.codex/.loopx-work/skills/1/loopx-doc-registry`
 kept the previous `loopx-performance-diagnosis` at `~/.codex/.loopx-work/skills/1/loopx-performance-diagnosis`
 kept the previous `loopx-pr-program` at `~/.codex/.loopx-work/skills/1/loopx-pr-program`
 kept the previous `loopx-pr-review` at `~/.codex/.loopx-work/skills/1/loopx-pr-review`
-kept the previous `loopx-project` at `~/.codex/.loopx-work/skills/1/loopx-project`
 kept the previous `.loopx-skill-install.json` at `~/.codex/.loopx-work/skills/1/.loopx-skill-install.json`
-`~/.codex/skills`: 2 updated, 6 removed, 1 created
+`~/.codex/skills`: 3 updated, 5 removed, 1 created
 --- stderr
 
 "]]
@@ -141,7 +141,7 @@ fn adoption_keeps_edited_skills_but_not_used_ones() {
     let Some((_, home)) = their_install() else {
         return;
     };
-    let edits = ["loopx-project/SKILL.md", "loopx-self-repair/SKILL.md"]
+    let edits = ["loopx-benchmark/SKILL.md", "loopx-self-repair/SKILL.md"]
         .map(|file| (file, edit(&home, file)));
     home.write(
         ".codex/skills/loopx-pr-program/scripts/__pycache__/diff_snapshot.cpython-399.pyc",
@@ -149,16 +149,19 @@ fn adoption_keeps_edited_skills_but_not_used_ones() {
     );
     home.write(".codex/skills/loopx-pr-review/.DS_Store", "Use.");
     let before = restorable(&home.path(CODEX_ROOT));
-    assert_eq!(readback(&home)["digest_mismatches"], json!(["loopx-project", "loopx-self-repair"]));
+    assert_eq!(
+        readback(&home)["digest_mismatches"],
+        json!(["loopx-benchmark", "loopx-self-repair"])
+    );
 
     let result = home.json(ADOPT, 1);
     assert_eq!(
         result["installed"],
-        json!({"loopx": "updated", "loopx-self-repair": "preserved_modified", "loopx-skills": "created"})
+        json!({"loopx": "updated", "loopx-project": "updated", "loopx-self-repair": "preserved_modified", "loopx-skills": "created"})
     );
     assert_eq!(
         visible(&home.path(CODEX_ROOT)),
-        ["loopx", "loopx-project", "loopx-self-repair", "loopx-skills"]
+        ["loopx", "loopx-benchmark", "loopx-project", "loopx-self-repair", "loopx-skills"]
     );
     for (file, text) in edits {
         assert_eq!(home.read(&format!("{CODEX_ROOT}/{file}")), text);
@@ -197,13 +200,16 @@ fn we_cope_when_it_retires_our_copies_from_the_other_root() {
     let home = Home::new();
     home.json(&format!("{INSTALL} --skills-dir {ROOT}"), 0);
     let result = theirs(&peers, &home, INSTALL, 0);
-    assert_eq!(result["skill_reconciliation"]["retired"], json!(["loopx-self-repair"]));
-    assert_eq!(readback(&home)["missing_skill_ids"], json!(["loopx-self-repair"]));
+    assert_eq!(
+        result["skill_reconciliation"]["retired"],
+        json!(["loopx-project", "loopx-self-repair"])
+    );
+    assert_eq!(readback(&home)["missing_skill_ids"], json!(["loopx-project", "loopx-self-repair"]));
 
     let before = untouched(&home.path(".codex"));
     let mended = home.json(INSTALL, 0);
     assert_eq!(mended["installed"]["loopx-self-repair"], "created");
-    assert_eq!(mended["skill_reconciliation"]["skipped"], json!(BUNDLED[..2]));
+    assert_eq!(mended["skill_reconciliation"]["skipped"], json!(BUNDLED[..3]));
     assert_eq!(untouched(&home.path(".codex")), before);
 
     home.json(&format!("{ADOPT} --skills-dir {CODEX_ROOT}"), 0);

@@ -25,7 +25,7 @@ fn an_unbound_entry_is_invoked_only_by_the_user() {
         str![[r#"
 interface:
   display_name: "LoopX"
-  short_description: "Check this machine's agent skills, and manage or mend them."
+  short_description: "Start a goal, or check and mend this machine's agent skills."
 policy:
   allow_implicit_invocation: false
 
@@ -42,7 +42,7 @@ fn a_binding_is_remembered_until_it_is_lifted() {
         let bound = home.json(&format!("{INSTALL} --host-surface {host}"), 0);
         assert_eq!(
             statuses(&bound),
-            "loopx updated, loopx-self-repair unchanged, loopx-skills unchanged"
+            "loopx updated, loopx-project unchanged, loopx-self-repair unchanged, loopx-skills unchanged"
         );
         assert!(home.read(ENTRY).contains(&format!("bound to the host `{host}`")));
         assert!(!home.read(ENTRY).contains("{{"));

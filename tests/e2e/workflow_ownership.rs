@@ -36,9 +36,10 @@ exit 0
 --- stdout
 updated loopx
 removed loopx-dropped
+updated loopx-project
 updated loopx-self-repair
 updated loopx-skills
-`~/.codex/skills`: 3 updated, 1 removed
+`~/.codex/skills`: 4 updated, 1 removed
 --- stderr
 
 "]]
@@ -73,12 +74,13 @@ exit 1
 --- stdout
 updated loopx
 removed loopx-dropped
+updated loopx-project
 updated loopx-self-repair
 preserved loopx-skills (local edits)
   added .SKILL.md.swp
   edited SKILL.md
   deleted dropped.md
-`~/.codex/skills`: 2 updated, 1 removed, 1 preserved
+`~/.codex/skills`: 3 updated, 1 removed, 1 preserved
 --- stderr
 error: `loopx-skills` has local edits, so it was kept
 hint: to move yours to a backup and go ahead: `loopx workflow-skills --install --force`
@@ -101,7 +103,7 @@ fn a_dropped_skill_that_was_edited_stays_until_it_is_forced_out() {
     let mine = edit(&home, "loopx-dropped/SKILL.md");
     assert_eq!(
         statuses(&home.json(INSTALL, 1)),
-        "loopx updated, loopx-dropped preserved_modified, loopx-self-repair updated, loopx-skills updated"
+        "loopx updated, loopx-dropped preserved_modified, loopx-project updated, loopx-self-repair updated, loopx-skills updated"
     );
     assert_eq!(home.read(".codex/skills/loopx-dropped/SKILL.md"), mine);
 
@@ -135,7 +137,7 @@ exit 0
 --- stdout
 updated loopx
 kept the previous `loopx` at `~/.codex/.loopx-work/skills/2/loopx`
-`~/.codex/skills`: 1 updated, 2 unchanged
+`~/.codex/skills`: 1 updated, 3 unchanged
 --- stderr
 
 "]]
@@ -156,9 +158,10 @@ fn a_folder_or_file_that_is_not_ours_is_parked_only_by_force() {
 exit 1
 --- stdout
 preserved loopx (not installed by loopx)
+created loopx-project
 created loopx-self-repair
 preserved loopx-skills (not installed by loopx)
-`~/.codex/skills`: 2 preserved, 1 created
+`~/.codex/skills`: 2 preserved, 2 created
 --- stderr
 error: `loopx`, `loopx-skills` were not installed by loopx, so they were kept
 hint: to move yours to a backup and go ahead: `loopx workflow-skills --install --force`
@@ -166,10 +169,13 @@ hint: to move yours to a backup and go ahead: `loopx workflow-skills --install -
 "]]
     );
     assert_eq!(home.json(INSTALL, 1)["entry"]["status"], "preserved_unmanaged");
-    assert_eq!(stored(&home, MANIFEST)["materialized_skill_ids"], json!(["loopx-self-repair"]));
+    assert_eq!(
+        stored(&home, MANIFEST)["materialized_skill_ids"],
+        json!(["loopx-project", "loopx-self-repair"])
+    );
     assert_eq!(
         statuses(&home.json(&format!("{UNINSTALL} --force"), 0)),
-        "loopx-self-repair removed"
+        "loopx-project removed, loopx-self-repair removed"
     );
     assert_eq!(contents(&home.path(".codex/skills/loopx")), mine);
 
@@ -214,7 +220,7 @@ fn use_is_not_an_edit() {
     use_skills();
     assert_eq!(
         home.json(INSTALL, 0)["installed"],
-        json!({"loopx": "updated", "loopx-self-repair": "updated", "loopx-skills": "updated"})
+        json!({"loopx": "updated", "loopx-project": "updated", "loopx-self-repair": "updated", "loopx-skills": "updated"})
     );
     use_skills();
     home.json(CHECK, 0);
@@ -239,7 +245,7 @@ fn copies_equal_to_ours_are_taken_over_but_never_removed_before_that() {
     let before = untouched(&home.path(".codex/skills/loopx"));
     assert_eq!(
         statuses(&home.json(INSTALL, 0)),
-        "loopx unchanged, loopx-self-repair unchanged, loopx-skills unchanged"
+        "loopx unchanged, loopx-project unchanged, loopx-self-repair unchanged, loopx-skills unchanged"
     );
     assert_eq!(untouched(&home.path(".codex/skills/loopx")), before);
     assert_eq!(home.json(UNINSTALL, 0)["result"]["removed"], json!(BUNDLED));
@@ -276,9 +282,10 @@ fn an_uninstall_leaves_only_the_lock() {
 exit 0
 --- stdout
 removed loopx
+removed loopx-project
 removed loopx-self-repair
 removed loopx-skills
-`~/.codex/skills`: 3 removed
+`~/.codex/skills`: 4 removed
 --- stderr
 
 "]]

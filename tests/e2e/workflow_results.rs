@@ -26,6 +26,7 @@ fn inspecting_says_that_an_install_is_required_and_exits_0() {
 exit 0
 --- stdout
 would create loopx
+would create loopx-project
 would create loopx-self-repair
 would create loopx-skills
 `~/.codex/skills` is not ready: the bundled skills are not installed
@@ -46,6 +47,7 @@ fn check_exits_1_until_the_skills_are_installed() {
 exit 1
 --- stdout
 would create loopx
+would create loopx-project
 would create loopx-self-repair
 would create loopx-skills
 `~/.codex/skills` is not ready: the bundled skills are not installed
@@ -77,7 +79,7 @@ fn an_install_reports_each_skill_and_reads_them_back() {
     assert_eq!(result["changed"], true);
     assert_eq!(
         result["installed"],
-        json!({"loopx": "created", "loopx-self-repair": "created", "loopx-skills": "created"})
+        json!({"loopx": "created", "loopx-project": "created", "loopx-self-repair": "created", "loopx-skills": "created"})
     );
     assert_eq!(result["entry"]["skill_id"], "loopx");
     assert_eq!(result["entry"]["path"], json!(home.path(".codex/skills/loopx/SKILL.md")));
@@ -94,14 +96,14 @@ fn installing_again_touches_nothing() {
     assert_eq!(result["changed"], false);
     assert_eq!(
         statuses(&result),
-        "loopx unchanged, loopx-self-repair unchanged, loopx-skills unchanged"
+        "loopx unchanged, loopx-project unchanged, loopx-self-repair unchanged, loopx-skills unchanged"
     );
     assert_data_eq!(
         home.loopx(INSTALL).transcript(),
         str![[r"
 exit 0
 --- stdout
-`~/.codex/skills`: 3 unchanged
+`~/.codex/skills`: 4 unchanged
 --- stderr
 
 "]]
@@ -117,7 +119,7 @@ fn a_dry_run_of_an_install_is_an_inspection() {
     assert_eq!(result["changed"], false);
     assert_eq!(
         statuses(&result),
-        "loopx would_create, loopx-self-repair would_create, loopx-skills would_create"
+        "loopx would_create, loopx-project would_create, loopx-self-repair would_create, loopx-skills would_create"
     );
 }
 
@@ -135,9 +137,10 @@ fn an_uninstall_is_previewed_and_then_done() {
 exit 0
 --- stdout
 would remove loopx
+would remove loopx-project
 would remove loopx-self-repair
 would remove loopx-skills
-`~/.codex/skills`: 3 to remove
+`~/.codex/skills`: 4 to remove
 --- stderr
 
 "]]

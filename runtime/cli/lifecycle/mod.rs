@@ -1,5 +1,6 @@
 //! The lifecycle's commands: flags in, one call of the library, and a view of its result.
 
+mod host;
 mod input;
 mod lease;
 mod operator;
@@ -40,12 +41,18 @@ pub(super) struct StateFlags {
 #[derive(Debug, Subcommand)]
 pub(super) enum Command {
     // set-up
+    /// Turn a task into a goal, with an agent and a first todo
+    StartGoal(host::StartGoal),
     /// Connect a project to a goal, or change its objective and write scope
     Bootstrap(setup::Bootstrap),
     /// Let agents work on a goal
     RegisterAgent(setup::RegisterAgent),
     /// Set a goal's quota, or pause it
     ConfigureGoal(setup::ConfigureGoal),
+    /// Print the prompt that a host's goal runtime is given once
+    HeartbeatPrompt(host::HeartbeatPrompt),
+    /// Check that a host can take up a goal, and change nothing
+    AgentOnboard(host::AgentOnboard),
     // reads
     /// Show what waits for you, what each agent is doing, and the quota
     Status(status::Status),
@@ -80,6 +87,9 @@ pub(super) fn run(context: &Context<'_>, command: &Command) -> Reply {
     };
     let reply: Result<Reply, Error> = match command {
         // set-up
+        Command::StartGoal(arguments) => arguments.run(lifecycle),
+        Command::HeartbeatPrompt(arguments) => arguments.run(lifecycle),
+        Command::AgentOnboard(arguments) => arguments.run(context, lifecycle),
         Command::Bootstrap(arguments) => arguments.run(lifecycle),
         Command::RegisterAgent(arguments) => arguments.run(lifecycle),
         Command::ConfigureGoal(arguments) => arguments.run(lifecycle),

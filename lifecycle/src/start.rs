@@ -1,0 +1,209 @@
+//! `start-goal`: from a task's text to a goal, an agent and a first todo.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::decision::{Asker, decide};
+use crate::model::{Ending, Role, named};
+use crate::prompt::{Lane, profile_of};
+use crate::state::Frontier;
+use crate::store::Changes;
+use crate::todos::{self, AddTodoRequest};
+use crate::{AgentId, GoalId, GoalState, Label, Lifecycle, PublicText, Result, TodoId};
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct StartRequest {
+    pub goal_text: PublicText,
+    pub project: Option<PathBuf>,
+    pub goal_id: Option<GoalId>,
+    /// The host's name if `None`.
+    pub agent_id: Option<AgentId>,
+    pub host_surface: Option<Label>,
+    /// The printed commands carry them on. They are not stored.
+    #[serde(default)]
+    pub available_capabilities: BTreeSet<Label>,
+    /// Else it is a plan.
+    #[serde(default)]
+    pub execute: bool,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct StartResult {
+    pub read_only: bool,
+    pub changed: bool,
+    pub goal_id: GoalId,
+    pub agent_id: AgentId,
+    pub goal_text: PublicText,
+    pub host_surface: Option<Label>,
+    pub available_capabilities: BTreeSet<Label>,
+    /// The task's todo, while that is stored and unfinished.
+    pub todo_id: Option<TodoId>,
+    pub guided_transaction: Transaction,
+    /// Does a plan's writes in one step.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub execute_command: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Transaction {
+    pub writes_now: bool,
+    /// What will keep the agent from running, even after the steps.
+    pub blocked_by: Option<GoalState>,
+    /// What is left to do.
+    pub ordered_steps: Vec<Step>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Step {
+    pub id: StepId,
+    pub purpose: &'static str,
+    pub command: String,
+}
+
+named!(StepId {
+    Connect = "connect_project",
+    Register = "register_agent",
+    AddTodo = "add_todo",
+    Activate = "activate_host",
+    Guard = "quota_guard",
+});
+
+impl Step {
+    fn new(id: StepId, command: String) -> Self {
+        let purpose = match id {
+            StepId::Connect => "Connect the project",
+            StepId::Register => "Register the agent",
+            StepId::AddTodo => "Write the task as a todo",
+            StepId::Activate => "Print the body that the host is given once",
+            StepId::Guard => "Start every turn with",
+        };
+        Self { id, purpose, command }
+    }
+}
+
+/// It never depends on the state, so that a repeat means the same agent.
+pub(crate) fn default_agent(host: Option<&Label>) -> Result<AgentId> {
+    host.map_or("agent", Label::as_str).parse()
+}
+
+impl Lifecycle {
+    pub fn start_goal(&self, request: &StartRequest) -> Result<StartResult> {
+        let (text, host) = (&request.goal_text, request.host_surface.as_ref());
+        let agent = request.agent_id.clone().map_or_else(|| default_agent(host), Ok)?;
+        let (folder, capabilities) = (request.project.as_deref(), &request.available_capabilities);
+        self.write("start_goal", !request.execute, |state, changes| {
+            let mut frontier =
+                state.frontier(state.goal_of_project(folder, request.goal_id.as_ref())?)?;
+            let (id, profile) = (frontier.goal.id.clone(), host.and_then(profile_of));
+            let lane = Lane { lifecycle: self, goal: &id, agent: &agent, profile, capabilities };
+            let is_under_way = is_under_way(&frontier, text);
+
+            // Each write is listed as the command that would make it.
+            let mut writes = Vec::new();
+            let is_new_objective = frontier.goal.objective.is_none() || has_ended(&frontier);
+            if is_new_objective && frontier.goal.objective.as_ref() != Some(text) {
+                frontier.goal.objective = Some(text.clone());
+                writes.push(lane.connect(folder, Some(text)));
+            }
+            if frontier.goal.agents.insert(agent.clone()) {
+                writes.push(lane.register());
+            }
+            let mut first = AddTodoRequest::new(Role::Agent, text.clone());
+            first.claimed_by = Some(agent.clone());
+            let (mut goal, mut drafted) = (frontier.goal.clone(), Changes::default());
+            let (todo, is_new) = todos::draft(state, &mut drafted, &mut goal, &first)?;
+            let adds_todo = is_new && !is_under_way;
+            let todo_id = (!is_new || adds_todo && request.execute).then(|| todo.todo_id.clone());
+            if adds_todo {
+                (frontier.goal, *changes) = (goal, drafted);
+                frontier.todos.push(todo);
+                writes.push(lane.add_todo(text));
+            }
+            let changed = !writes.is_empty();
+            changes.goal = changed.then(|| frontier.goal.clone());
+
+            let asker = Asker { capabilities, ..Asker::of(Some(&agent)) };
+            let goal_state = decide(&frontier, &asker, state.now).state();
+            let mut steps = if request.execute { Vec::new() } else { writes };
+            steps.extend(lane.prompt_command().map(|it| Step::new(StepId::Activate, it)));
+            steps.push(Step::new(StepId::Guard, lane.guard_command()));
+            Ok(StartResult {
+                read_only: !request.execute,
+                changed,
+                goal_id: id.clone(),
+                agent_id: agent.clone(),
+                goal_text: text.clone(),
+                host_surface: host.cloned(),
+                available_capabilities: capabilities.clone(),
+                todo_id,
+                guided_transaction: Transaction {
+                    writes_now: request.execute && changed,
+                    blocked_by: (goal_state != GoalState::Eligible).then_some(goal_state),
+                    ordered_steps: steps,
+                },
+                execute_command: (!request.execute).then(|| lane.execute(request)),
+            })
+        })
+    }
+}
+
+fn has_ended(frontier: &Frontier) -> bool {
+    frontier.todos.is_empty() && frontier.goal.ending == Some(Ending::Closed)
+}
+
+/// Whether the task has gone on to later todos. Once it has ended, the same words start it anew.
+fn is_under_way(frontier: &Frontier, text: &PublicText) -> bool {
+    let goal = &frontier.goal;
+    goal.objective.as_ref() == Some(text) && goal.agent_todos_done > 0 && !has_ended(frontier)
+}
+
+impl Lane<'_> {
+    pub(crate) fn connect(&self, folder: Option<&Path>, objective: Option<&PublicText>) -> Step {
+        let objective = objective.map(|text| ("--objective", text.as_str()));
+        let folder = folder.map(Path::to_string_lossy);
+        let flags = folder.as_deref().map(|it| ("--project", it)).into_iter().chain(objective);
+        Step::new(StepId::Connect, self.about_goal(&["bootstrap"], flags))
+    }
+
+    pub(crate) fn register(&self) -> Step {
+        let flags = [("--agent-id", self.agent.as_str())];
+        Step::new(StepId::Register, self.about_goal(&["register-agent", "--execute"], flags))
+    }
+
+    fn add_todo(&self, text: &PublicText) -> Step {
+        let flags =
+            [("--role", "agent"), ("--claimed-by", self.agent.as_str()), ("--text", text.as_str())];
+        Step::new(StepId::AddTodo, self.about_goal(&["todo", "add"], flags))
+    }
+
+    fn execute(&self, request: &StartRequest) -> String {
+        let folder = request.project.as_deref().map(Path::to_string_lossy);
+        let mut flags = vec![("--agent-id", self.agent.as_str())];
+        flags.extend(folder.as_deref().map(|it| ("--project", it)));
+        flags.extend(request.host_surface.iter().map(|it| ("--host-surface", it.as_str())));
+        flags.extend(self.capabilities.iter().map(|it| ("--available-capability", it.as_str())));
+        flags.push(("--goal-text", request.goal_text.as_str()));
+        self.about_goal(&["start-goal", "--execute"], flags)
+    }
+
+    fn about_goal<'a>(
+        &self,
+        start: &[&str],
+        flags: impl IntoIterator<Item = (&'a str, &'a str)>,
+    ) -> String {
+        let mut words = vec!["--goal-id".to_owned(), self.goal.to_string()];
+        for (flag, value) in flags {
+            // On its own, such a value would be read as a flag.
+            if value.starts_with('-') {
+                words.push(format!("{flag}={value}"));
+            } else {
+                words.extend([flag.to_owned(), value.to_owned()]);
+            }
+        }
+        let words: Vec<_> = start.iter().copied().chain(words.iter().map(String::as_str)).collect();
+        self.lifecycle.command(&words)
+    }
+}
