@@ -45,11 +45,12 @@ mod envelope;
 mod filesystems;
 mod first_run;
 mod hints;
-mod lifecycle_turns;
 #[cfg(unix)]
 mod lifecycle_agent;
 mod lifecycle_host;
 mod lifecycle_setup;
+mod lifecycle_turns;
+mod lifecycle_tutorial;
 #[cfg(unix)]
 mod ordinary_user;
 #[cfg(unix)]
