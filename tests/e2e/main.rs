@@ -48,6 +48,7 @@ mod hints;
 #[cfg(unix)]
 mod lifecycle_agent;
 mod lifecycle_host;
+mod lifecycle_reads;
 mod lifecycle_setup;
 mod lifecycle_turns;
 mod lifecycle_tutorial;

@@ -82,7 +82,7 @@ impl Lifecycle {
                 if request.include_task_graph {
                     status.task_graph_projection = Some(TaskGraph::of(state, &frontier, detail)?);
                 }
-                best.push((status, freshness::warnings(state, &frontier)));
+                best.push((status, freshness::warnings(&frontier, state.now)));
                 best.sort_by_key(|(status, _)| rank(status));
                 best.truncate(most);
             }

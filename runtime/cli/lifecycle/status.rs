@@ -56,7 +56,7 @@ impl Report for StatusResult {
             return page.line(NO_GOALS);
         }
         for (index, goal) in queue.items.iter().enumerate() {
-            if index > 0 {
+            if index == 1 {
                 page.line("");
             }
             let objective = excerpt(goal.objective.as_deref().unwrap_or_default(), WIDTH);
@@ -65,13 +65,18 @@ impl Report for StatusResult {
                 &goal.goal_id,
                 format_args!(" ({})  {objective}", in_words(goal.status)),
             );
-            show_waits(page, goal);
-            show_work(page, goal);
-            row(page, "Quota", slots_left(&goal.quota.quota));
-            for warning in
-                self.freshness_warnings.iter().filter(|warning| warning.goal_id == goal.goal_id)
-            {
-                row(page, "Note", &warning.message);
+            // Several goals share the screen, so only the first is told in full.
+            if index > 0 {
+                show_briefly(page, goal);
+            } else {
+                show_waits(page, goal);
+                show_work(page, goal);
+                row(page, "Quota", slots_left(&goal.quota.quota));
+                for warning in
+                    self.freshness_warnings.iter().filter(|warning| warning.goal_id == goal.goal_id)
+                {
+                    row(page, "Note", &warning.message);
+                }
             }
             if let Some(graph) = &goal.task_graph_projection {
                 show_graph(page, graph);
@@ -123,6 +128,20 @@ fn show_waits(page: &mut Page, goal: &GoalStatus) {
         0 => {}
         count => row(page, "You", format_args!("{count} more to answer")),
     }
+}
+
+fn show_briefly(page: &mut Page, goal: &GoalStatus) {
+    let waits = &goal.waiting_for_user;
+    if goal.question.is_some() || waits.items.len() + waits.omitted_count > 0 {
+        show_waits(page, goal);
+    }
+    let todos = &goal.agent_todos;
+    let quota = slots_left(&goal.quota.quota);
+    row(
+        page,
+        "Todos",
+        format_args!("{} open, {} done; {quota}", todos.open_count, todos.done_count),
+    );
 }
 
 fn show_work(page: &mut Page, goal: &GoalStatus) {
