@@ -2,6 +2,7 @@
 
 #![allow(clippy::disallowed_methods, reason = "tests arrange files directly")]
 
+mod board;
 #[cfg(unix)]
 mod bootstrap_site;
 mod builds;
@@ -48,8 +49,10 @@ mod hints;
 #[cfg(unix)]
 mod lifecycle_agent;
 mod lifecycle_host;
+mod lifecycle_leases;
 mod lifecycle_reads;
 mod lifecycle_setup;
+mod lifecycle_todos;
 mod lifecycle_turns;
 mod lifecycle_tutorial;
 #[cfg(unix)]

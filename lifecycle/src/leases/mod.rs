@@ -1,6 +1,8 @@
 //! Hard leases: for a time, one owner has a todo and the paths that it names.
 
 mod scope;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeSet;
 
