@@ -23,6 +23,9 @@ pub struct UserChannel {
     /// How many were left out.
     #[serde(skip_serializing_if = "is_default")]
     pub more_actions: usize,
+    /// The user's latest answer to a gate, until this agent has spent a turn on it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub answer: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -87,6 +90,10 @@ pub struct NextAction {
     pub text: String,
     #[serde(skip_serializing_if = "is_default")]
     pub text_truncated: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub resume_when: Option<String>,
     pub priority: Priority,
     pub task_class: TaskClass,
     pub agent_id: Option<AgentId>,

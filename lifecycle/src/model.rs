@@ -61,6 +61,9 @@ pub(crate) struct Goal {
     pub(crate) user_todos_done: u64,
     pub(crate) writes_since_refresh: u64,
     pub(crate) turns: BTreeMap<AgentId, Turn>,
+    /// The gate todo that was decided last.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) last_answer: Option<TodoId>,
 }
 
 impl Goal {
@@ -79,6 +82,7 @@ impl Goal {
             user_todos_done: 0,
             writes_since_refresh: 0,
             turns: BTreeMap::new(),
+            last_answer: None,
         }
     }
 

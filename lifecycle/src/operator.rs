@@ -4,13 +4,13 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{
-    ActorKind, GateDecision, GateOutcome, HumanReward, OperatorGate, RewardValue, Run, RunDetail,
-    TaskClass, Todo, TodoStatus,
+    ActorKind, GateDecision, GateOutcome, Goal, HumanReward, OperatorGate, RewardValue, Run,
+    RunDetail, TaskClass, Todo, TodoStatus,
 };
 use crate::state::{Frontier, State};
 use crate::store::Changes;
 use crate::turns::{Recorded, new_run};
-use crate::{Code, Error, GoalId, Label, Lifecycle, PublicText, Result, todos};
+use crate::{AgentId, Code, Error, GoalId, Label, Lifecycle, PublicText, Result, todos};
 
 const DEFAULT_GATE: &str = "operator";
 
@@ -187,13 +187,41 @@ fn decide_todo(
         todo.detail.reason = Some(request.reason_summary.clone());
         todos::finish(state, changes, &mut frontier.goal, todo, outcome)?;
     }
+    catch_up(frontier, changes);
+    Ok(())
+}
+
+/// Puts a decision that came by `todo complete` in the history, with the agent that passed it on.
+pub(crate) fn record_relayed(
+    state: &State<'_>,
+    changes: &mut Changes,
+    goal: &Goal,
+    gate: &Todo,
+    outcome: GateOutcome,
+    agent: Option<&AgentId>,
+) -> Result<()> {
+    let classification = match outcome {
+        GateOutcome::Approve => "operator_gate_approved",
+        GateOutcome::Reject => "operator_gate_rejected",
+        GateOutcome::Cancel => "operator_gate_cancelled",
+    };
+    let mut frontier = state.frontier(goal.clone())?;
+    catch_up(&mut frontier, changes);
+    let detail = RunDetail {
+        agent_id: agent.cloned(),
+        todo_id: Some(gate.todo_id.clone()),
+        ..RunDetail::default()
+    };
+    changes.runs.push(new_run(state, &frontier, classification, detail)?);
+    Ok(())
+}
+
+fn catch_up(frontier: &mut Frontier, changes: &Changes) {
     for (_, changed) in &changes.todos {
-        frontier
-            .todos
-            .iter_mut()
-            .filter(|todo| todo.todo_id == changed.todo_id)
-            .for_each(|todo| todo.clone_from(changed));
+        match frontier.todos.iter_mut().find(|todo| todo.todo_id == changed.todo_id) {
+            Some(todo) => todo.clone_from(changed),
+            None => frontier.todos.push(changed.clone()),
+        }
     }
     frontier.todos.retain(|todo| todo.status != TodoStatus::Done);
-    Ok(())
 }

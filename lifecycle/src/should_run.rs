@@ -12,13 +12,15 @@ use crate::contract::{
 use crate::decision::{Asker, Decision, GoalState, Verdict, clip, decide};
 use crate::model::{Goal, RuntimeProfile, Todo};
 use crate::quota::Quota;
+use crate::state::State;
 use crate::{AgentId, GoalId, Label, Lifecycle, PublicText, Result, TodoId};
 
 /// These keep the whole result under 4 KB.
 const QUESTIONS: usize = 3;
 const CANDIDATES: usize = 1;
 const SCOPE_BYTES: usize = 240;
-const TEXT_BYTES: usize = 700;
+const TEXT_BYTES: usize = 400;
+const ASIDE_BYTES: usize = 120;
 const TEXT_BYTES_BESIDE_REENTRY: usize = 200;
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -88,6 +90,10 @@ impl Lifecycle {
             }
             let turn = Turn { lifecycle: self, request, goal };
             let mut contract = turn.contract(&decision);
+            if matches!(decision.verdict, Verdict::Deliver | Verdict::Replan) {
+                contract.user_channel.answer =
+                    unheard_answer(state, goal, request.agent_id.as_ref())?;
+            }
             if is_nameless {
                 contract.agent_channel.primary_action = "Ask again with --agent-id.".into();
             }
@@ -140,6 +146,7 @@ impl Turn<'_> {
                 notify: if actions.len() + more_actions == 0 { "DONT_NOTIFY" } else { "NOTIFY" },
                 actions,
                 more_actions,
+                answer: None,
             },
             agent_channel: AgentChannel {
                 must_attempt: runs,
@@ -242,7 +249,14 @@ impl Turn<'_> {
             &todo.text,
             if verdict == Verdict::Deliver { TEXT_BYTES } else { TEXT_BYTES_BESIDE_REENTRY },
         );
+        let aside = |text: &Option<PublicText>| {
+            text.as_ref()
+                .filter(|_| verdict == Verdict::Deliver)
+                .map(|text| clip(text.as_str(), ASIDE_BYTES))
+        };
         NextAction {
+            note: aside(&todo.detail.note),
+            resume_when: aside(&todo.detail.resume_when),
             todo_id: todo.todo_id.clone(),
             text_truncated: text != todo.text,
             text,
@@ -252,6 +266,30 @@ impl Turn<'_> {
             claim_required_before_work: self.must_claim(todo),
         }
     }
+}
+
+fn unheard_answer(
+    state: &State<'_>,
+    goal: &Goal,
+    agent: Option<&AgentId>,
+) -> Result<Option<String>> {
+    let Some(id) = &goal.last_answer else { return Ok(None) };
+    let gate = state.todo(&goal.id, id)?;
+    let last_spend = agent.and_then(|agent| goal.turns.get(agent)?.last_spend_at);
+    let why = gate
+        .detail
+        .reason
+        .as_ref()
+        .or(gate.detail.evidence.as_ref())
+        .map(|why| format!(": {}", clip(why.as_str(), ASIDE_BYTES)));
+    let outcome = gate.detail.decision_outcome.filter(|_| last_spend < gate.detail.completed_at);
+    Ok(outcome.map(|outcome| {
+        format!(
+            "To `{}` the user said {outcome}{}",
+            clip(&gate.text, ASIDE_BYTES),
+            why.unwrap_or_default()
+        )
+    }))
 }
 
 fn boundary(goal: &Goal) -> GoalBoundary {
@@ -266,7 +304,11 @@ fn boundary(goal: &Goal) -> GoalBoundary {
         write_scope,
         requires_parent_approval: Vec::new(),
         guards: Vec::new(),
-        stop_condition: "Stop at a user gate, and before writing outside the write scope.",
+        stop_condition: if goal.write_scope.is_empty() {
+            "Stop at a user gate, and before writing outside the project."
+        } else {
+            "Stop at a user gate, and before writing outside the write scope."
+        },
     }
 }
 

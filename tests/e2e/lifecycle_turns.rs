@@ -207,3 +207,66 @@ fn the_answer_stays_under_4_kb_however_much_is_open() {
         }
     }
 }
+
+#[test]
+fn the_next_turn_hears_a_rejection_and_the_note() {
+    let home = goal();
+    let todo = add(&home, "--role agent --text '- tidy up'");
+    home.json(&format!("todo update --todo-id {todo} --agent-id ada --note '--keep the API'"), 0);
+    let gate = add(&home, "--role user --task-class user_gate --global-gate --text 'Drop it?'");
+    home.json(&format!("todo complete --todo-id {gate} --agent-id ada --decision-outcome reject --evidence Never"), 0);
+    let run = &home.json("history", 0)["runs"][0];
+    assert!(run["classification"] == "operator_gate_rejected" && run["agent_id"] == "ada");
+    let answer = || home.json(GUARD, 0)["interaction_contract"]["user_channel"]["answer"].take();
+    assert_eq!(answer(), "To `[P0] Drop it?` the user said reject: Never");
+    assert_eq!(home.json(GUARD, 0)["agent_lane_next_action"]["note"], "--keep the API");
+    home.json(REFRESH, 0);
+    home.json(SPEND, 0);
+    assert!(answer().is_null());
+    home.json(&format!("todo update --todo-id {todo} --agent-id ada --note /app/src/x.js"), 1);
+}
+
+#[test]
+fn a_monitor_ends_when_it_fires_and_never_settles_a_replan() {
+    let home = goal();
+    let complete = |todo: &str, sequel| {
+        home.json(
+            &format!("todo complete --todo-id {todo} --agent-id ada --evidence Seen {sequel}"),
+            0,
+        )
+    };
+    let monitor = |text| {
+        add(
+            &home,
+            &format!(
+                "--role agent --task-class continuous_monitor --cadence 30m --resume-when green --text {text}"
+            ),
+        )
+    };
+    let (ci, review) = (monitor("CI"), monitor("Review"));
+    let fired = complete(&ci, "--next-agent-todo Merge");
+    assert_eq!(fired["status"], "done");
+    complete(fired["next_todos"][0]["todo_id"].as_str().unwrap(), "");
+    complete(&review, "--no-follow-up");
+    assert_eq!(home.json(GUARD, 0)["decision"], "autonomous_replan_required");
+}
+
+#[cfg(unix)]
+#[test]
+fn status_names_what_has_stalled_with_the_way_on() {
+    let home = goal();
+    let todo = add(&home, "--role agent --text Boil");
+    add(&home, "--role agent --task-class blocker --blocks-agent ada --text 'No kettle'");
+    home.json(
+        &format!("todo update --todo-id {todo} --agent-id ada --status blocked --reason Dry"),
+        0,
+    );
+    let waits =
+        home.json("status", 0)["attention_queue"]["items"][0]["waiting_for_user"]["items"].take();
+    assert_eq!(waits[1]["text"], "[P1] Boil (blocked: Dry)");
+    for wait in waits.as_array().unwrap() {
+        assert_eq!(home.json(GUARD, 0)["should_run"], false);
+        home.sh(wait["command"].as_str().unwrap()).exits(0);
+    }
+    assert_eq!(home.json(GUARD, 0)["should_run"], true);
+}

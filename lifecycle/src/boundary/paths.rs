@@ -94,6 +94,8 @@ fn is_on_disk(rest: &str) -> bool {
     let ending = last.rsplit_once('.').map(|(_, ending)| ending);
     ROOTS.contains(&top)
         || SHARED_ROOTS.contains(&top) && (names.len() > 2 || top == "data" && ending.is_some())
+        // The usual place of a project in a container.
+        || top == "app" && names.len() > 2 && ending.is_some()
         || names.iter().any(is_hidden)
         || !top.contains('*') && ending.is_some_and(|ending| UNSERVED.contains(&ending))
 }

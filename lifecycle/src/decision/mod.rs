@@ -179,7 +179,12 @@ fn runnable<'a>(
             .find(|lease| lease.todo_id == todo.todo_id && lease.is_live(now))
             .map(|lease| &lease.owner)
     };
-    let mut todos = live.to_vec();
+    let blocks_asker = |todo: &&Todo| {
+        todo.task_class == TaskClass::Blocker
+            && asker.agent.is_some()
+            && todo.detail.blocks_agent.as_ref() == asker.agent
+    };
+    let mut todos = if live.iter().any(blocks_asker) { Vec::new() } else { live.to_vec() };
     todos.retain(|todo| {
         todo.role == Role::Agent
             && matches!(todo.task_class, TaskClass::Advancement | TaskClass::Monitor)

@@ -151,6 +151,8 @@ fn each_frontier_gets_its_verdict() {
         work by=bob | Waiting 1800
         work bobs-lease=45 monitor due=46 | Waiting 45
         work bobs-lease=0 | Deliver t0
+        work blocker blocks=alice | Waiting 1800
+        work blocker blocks=bob | Deliver t0
         work blocker guards=t0 | Waiting 1800
         work spent=-10 spent=-86399 | Throttled 1
         work spent=-10 spent=-86400 | Deliver t0

@@ -1,7 +1,7 @@
 //! The names and sentences in which a decision is told.
 
 use super::{Decision, Verdict};
-use crate::model::{Role, TodoStatus, named};
+use crate::model::{Role, TaskClass, TodoStatus, named};
 
 /// Keeps a sentence that quotes a todo short, however long that is.
 const QUOTE_BYTES: usize = 160;
@@ -117,12 +117,20 @@ impl Decision<'_> {
             (Verdict::Deliver, Some(_)) => "a todo is runnable",
             (Verdict::Deliver, None) => "the goal has no todo yet",
             (Verdict::MonitorQuiet, _) => "no monitor is due yet",
+            (Verdict::Waiting, _) if self.waiting_on() == WaitingOn::User => {
+                "what is open waits for the user"
+            }
             (Verdict::Waiting, _) => "what is open is blocked, deferred, or in other hands",
         }
     }
 
     pub(crate) fn recommended_action(&self) -> String {
         match (self.verdict, self.todo) {
+            (Verdict::Deliver, Some(todo)) if todo.task_class == TaskClass::Monitor => {
+                "Observe the monitor once, then `todo complete` it with --evidence, which \
+                 reschedules it. If what it waits for has come, add --next-agent-todo or \
+                 --no-follow-up."
+            }
             (Verdict::Deliver, Some(todo)) => return format!("Work on: {}", clip(&todo.text, QUOTE_BYTES)),
             (Verdict::Deliver, None) => "Plan the goal: add its first todo.",
             (Verdict::Paused, _) => "Stop until the user raises the quota.",

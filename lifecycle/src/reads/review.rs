@@ -110,7 +110,13 @@ fn packet(status: &GoalStatus, question: &str, done: &[Todo], runs: &[Run]) -> S
     let finished = status.agent_todos.done_count + status.user_todos.done_count;
     let evidence = |todo: &Todo| {
         let evidence = todo.detail.evidence.as_ref().map_or("none", |text| text.as_str());
-        format!("- {}\n  Evidence: {}", short(&todo.text), short(evidence))
+        match todo.detail.decision_outcome {
+            Some(outcome) => {
+                let why = todo.detail.reason.as_ref().map_or(evidence, |text| text.as_str());
+                format!("- {}\n  Decision: {outcome} ({})", short(&todo.text), short(why))
+            }
+            None => format!("- {}\n  Evidence: {}", short(&todo.text), short(evidence)),
+        }
     };
     section(
         &format!("Finished ({} of {finished})", done.len()),

@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::bounds::{Bounded, Detail, excerpt};
 use super::graph::TaskGraph;
-use crate::decision::{Asker, decide};
+use crate::decision::{Asker, Verdict, decide};
 use crate::model::{Role, TaskClass, Todo, TodoStatus, named};
 use crate::state::{Frontier, State};
 use crate::{AgentId, GoalId, GoalState, Lifecycle, Quota, QuotaState, TodoId, WaitingOn};
@@ -32,7 +32,7 @@ pub struct GoalStatus {
     pub task_graph_projection: Option<TaskGraph>,
 }
 
-named!(WaitKind { Hold = "operator_hold", Gate = "user_gate", Action = "user_action" });
+named!(WaitKind { Hold = "operator_hold", Gate = "user_gate", Action = "user_action", Stalled = "stalled_todo" });
 
 /// Something that only a person can end.
 #[derive(Clone, Debug, Serialize)]
@@ -41,7 +41,7 @@ pub struct Wait {
     /// The todo's id, or the operator's name for the gate.
     pub id: String,
     pub text: String,
-    /// Approves the gate, or marks the action as done.
+    /// Approves the gate, marks the action or blocker as done, or opens the todo again.
     pub command: String,
 }
 
@@ -111,7 +111,12 @@ impl GoalStatus {
                 .needs_user()
                 .then(|| decision.questions().into_iter().next())
                 .flatten(),
-            waiting_for_user: waits(state.lifecycle, frontier, detail.attention),
+            waiting_for_user: waits(
+                state.lifecycle,
+                frontier,
+                decision.verdict == Verdict::Waiting,
+                detail.attention,
+            ),
             agents: Bounded::of(agent.into_iter().chain(others), detail.attention, |agent| {
                 AgentStatus::of(frontier, agent, now)
             }),
@@ -186,29 +191,45 @@ impl TodoSummary {
     }
 }
 
-fn waits(lifecycle: &Lifecycle, frontier: &Frontier, limit: usize) -> Bounded<Wait> {
+/// Where nothing can run, that includes the todos which no agent and no deadline will move.
+fn waits(lifecycle: &Lifecycle, frontier: &Frontier, is_idle: bool, limit: usize) -> Bounded<Wait> {
     let goal = &frontier.goal;
-    let mut todos: Vec<_> = frontier.todos.iter().filter(|todo| todo.role == Role::User).collect();
-    todos.sort_by_key(|todo| (todo.task_class != TaskClass::UserGate, todo.priority));
-    let holds =
-        goal.holds.iter().map(|(gate, reason)| (WaitKind::Hold, gate.as_str(), reason.as_str()));
-    let todos = todos.into_iter().map(|todo| {
-        let is_gate = todo.task_class == TaskClass::UserGate;
-        let kind = if is_gate { WaitKind::Gate } else { WaitKind::Action };
-        (kind, todo.todo_id.as_str(), todo.text.as_str())
+    let kind = |todo: &Todo| match todo.task_class {
+        TaskClass::UserGate => Some(WaitKind::Gate),
+        TaskClass::UserAction => Some(WaitKind::Action),
+        class => (is_idle && (class == TaskClass::Blocker || todo.status != TodoStatus::Open))
+            .then_some(WaitKind::Stalled),
+    };
+    let mut todos: Vec<_> =
+        frontier.todos.iter().filter_map(|todo| Some((kind(todo)?, todo))).collect();
+    todos.sort_by_key(|(kind, todo)| (*kind, todo.priority));
+    let holds = goal.holds.iter().map(|(gate, reason)| {
+        (WaitKind::Hold, gate.as_str(), format!("The gate `{gate}` is held: {reason}"), None)
     });
-    Bounded::of(holds.chain(todos), limit, |(kind, id, text)| {
-        let goal = goal.id.as_str();
-        let command = lifecycle.command(&if kind == WaitKind::Action {
-            vec!["todo", "complete", "--goal-id", goal, "--todo-id", id, "--evidence", "Done"]
-        } else {
-            let answer = ["--decision", "approve", "--reason-summary", "Approved"];
-            [&["operator-gate", "--goal-id", goal, "--gate", id][..], &answer].concat()
-        });
-        let text = match kind {
-            WaitKind::Hold => format!("The gate `{id}` is held: {text}"),
-            WaitKind::Gate | WaitKind::Action => text.to_owned(),
+    let todos = todos.into_iter().map(|(kind, todo)| {
+        let why = todo.detail.reason.as_ref().filter(|_| kind == WaitKind::Stalled);
+        let text = why.map_or_else(
+            || todo.text.clone(),
+            |why| format!("{} ({}: {why})", excerpt(&todo.text, 60), todo.status),
+        );
+        (kind, todo.todo_id.as_str(), text, Some(todo))
+    });
+    Bounded::of(holds.chain(todos), limit, |(kind, id, text, todo)| {
+        let (head, tail): (&[&str], &[&str]) = match (kind, todo) {
+            (WaitKind::Hold | WaitKind::Gate, _) => (
+                &["operator-gate"],
+                &["--gate", id, "--decision", "approve", "--reason-summary", "Approved"],
+            ),
+            (WaitKind::Stalled, Some(todo)) if todo.task_class != TaskClass::Blocker => {
+                (&["todo", "update"], &["--todo-id", id, "--status", "open"])
+            }
+            _ => (&["todo", "complete"], &["--todo-id", id, "--evidence", "Done"]),
         };
-        Wait { kind, id: id.to_owned(), text, command }
+        let mut words = [head, &["--goal-id", goal.id.as_str()], tail].concat();
+        let actor = todo
+            .filter(|_| kind == WaitKind::Stalled)
+            .and_then(|todo| todo.detail.claimed_by.as_ref().or(goal.agents.first()));
+        words.extend(actor.into_iter().flat_map(|agent| ["--agent-id", agent.as_str()]));
+        Wait { kind, id: id.to_owned(), text, command: lifecycle.command(&words) }
     })
 }

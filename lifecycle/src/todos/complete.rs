@@ -8,7 +8,9 @@ use super::{AddTodoRequest, TodoWrite, actor, closed, draft, require_access, sav
 use crate::model::{Ending, GateOutcome, Goal, Role, TaskClass, Todo, TodoStatus};
 use crate::state::State;
 use crate::store::Changes;
-use crate::{AgentId, Code, Error, GoalId, Label, Lifecycle, PublicText, Result, TodoId, leases};
+use crate::{
+    AgentId, Code, Error, GoalId, Label, Lifecycle, PublicText, Result, TodoId, leases, operator,
+};
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -95,7 +97,9 @@ impl CompleteTodoRequest {
     ) -> Result<()> {
         let key = self.task_lease_idempotency_key.as_ref();
         leases::check_proof(state, &goal.id, todo, key, self.task_lease_expected_version)?;
-        let next = next_observation(todo, state.now).filter(|_| !self.no_follow_up);
+        // A successor says that what the monitor waited for has come.
+        let has_fired = todo.detail.resume_when.is_some() && self.next_agent_todo.is_some();
+        let next = next_observation(todo, state.now).filter(|_| !self.no_follow_up && !has_fired);
         let detail = &mut todo.detail;
         detail.evidence = self.evidence.clone().or(detail.evidence.take());
         detail.note = self.note.clone().or(detail.note.take());
@@ -163,6 +167,9 @@ impl Lifecycle {
             }
             record_ending(&mut goal, &todo);
             save(changes, &mut goal, &todo, agent);
+            if let Some(outcome) = todo.detail.decision_outcome {
+                operator::record_relayed(state, changes, &goal, &todo, outcome, agent)?;
+            }
             Ok(result(&goal, todo, next_todos, true))
         })
     }
@@ -186,7 +193,10 @@ pub(super) fn record_ending(goal: &mut Goal, todo: &Todo) {
     if !todo.detail.successor_todo_ids.is_empty() {
         goal.ending = None;
     } else if todo.role == Role::Agent && todo.detail.no_follow_up {
-        goal.ending = Some(Ending::Closed);
+        // Ending a monitor does not answer for work that is still to be planned.
+        if todo.task_class == TaskClass::Advancement || goal.ending != Some(Ending::Unplanned) {
+            goal.ending = Some(Ending::Closed);
+        }
     } else if todo.task_class == TaskClass::Advancement {
         goal.ending = Some(Ending::Unplanned);
     }
@@ -221,6 +231,9 @@ pub(super) fn close(
         return Err(decision_required(todo));
     }
     (todo.status, todo.detail.completed_at) = (TodoStatus::Done, Some(state.now));
+    if todo.task_class == TaskClass::UserGate {
+        goal.last_answer = Some(todo.todo_id.clone());
+    }
     match todo.role {
         Role::Agent => goal.agent_todos_done += 1,
         Role::User => goal.user_todos_done += 1,

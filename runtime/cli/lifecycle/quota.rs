@@ -194,6 +194,9 @@ impl Report for ShouldRun {
         for question in &contract.user_channel.actions {
             page.labelled(WARN, "for the user:", format_args!(" {question}"));
         }
+        if let Some(answer) = &contract.user_channel.answer {
+            page.line(answer);
+        }
         if !self.workspace_guard.inside_project {
             page.labelled(WARN, "note:", " this folder is not in the goal's project");
         }

@@ -117,6 +117,7 @@ fn show_waits(page: &mut Page, goal: &GoalStatus) {
         let (label, lead) = match wait.kind {
             WaitKind::Hold | WaitKind::Gate => ("Decide", "to approve"),
             WaitKind::Action => ("Do", "when done"),
+            WaitKind::Stalled => ("Stalled", "to let it go on"),
         };
         page.labelled(WARN, format_args!("  {label:<8}"), format_args!(" {}", wait.text));
         row(page, "", format_args!("{lead}: `{}`", wait.command));

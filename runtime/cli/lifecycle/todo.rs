@@ -70,7 +70,7 @@ struct Fields {
     #[arg(long, value_parser = one_of::<Priority>())]
     priority: Option<Priority>,
     /// A remark for whoever works on it
-    #[arg(long, value_name = "TEXT")]
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     note: Option<String>,
     /// The kind of work, such as `implement`
     #[arg(long, value_name = "LABEL")]
@@ -94,7 +94,7 @@ struct Fields {
     #[arg(long, value_name = "TIME")]
     expires_at: Option<String>,
     /// What it waits for, in words
-    #[arg(long, value_name = "TEXT")]
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     resume_when: Option<String>,
 }
 
@@ -106,7 +106,7 @@ pub(in crate::cli) struct Add {
     #[arg(long, value_parser = one_of::<Role>())]
     role: Role,
     /// What is to be done, or decided
-    #[arg(long)]
+    #[arg(long, allow_hyphen_values = true)]
     text: String,
     /// Its class [default for an agent: the first]
     #[arg(long, value_name = "CLASS", value_parser = one_of::<TaskClass>())]
@@ -147,16 +147,16 @@ pub(in crate::cli) struct Update {
     #[arg(long, value_parser = one_of::<TodoStatus>())]
     status: Option<TodoStatus>,
     /// Why it has that status
-    #[arg(long, value_name = "TEXT")]
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     reason: Option<String>,
     /// What shows the progress
-    #[arg(long, value_name = "TEXT")]
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     evidence: Option<String>,
     /// Give the todo up, so that any agent may claim it
     #[arg(long)]
     clear_claim: bool,
     /// New words for it
-    #[arg(long)]
+    #[arg(long, allow_hyphen_values = true)]
     text: Option<String>,
     #[command(flatten)]
     fields: Fields,
@@ -167,13 +167,13 @@ pub(in crate::cli) struct Complete {
     #[command(flatten)]
     target: Target,
     /// What shows that it is done
-    #[arg(long, value_name = "TEXT")]
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     evidence: Option<String>,
     /// A closing remark
-    #[arg(long, value_name = "TEXT")]
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     note: Option<String>,
     /// Add this todo as its successor
-    #[arg(long, value_name = "TEXT")]
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     next_agent_todo: Option<String>,
     /// The agent that the successor goes to
     #[arg(long, value_name = "AGENT")]
