@@ -6,9 +6,9 @@
 
 use std::io::{self, ErrorKind};
 use std::path::Path;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use loopx_platform::{Disk, Op, RealDisk};
+use loopx_platform::{Disk, Lock, Op, RealDisk};
 use rusqlite::{Connection, ErrorCode, OpenFlags, params};
 use serde::Serialize;
 
@@ -116,6 +116,11 @@ fn begin(database: &Path, statement: &str) -> Result<Connection> {
         "PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON; {statement}"
     ))?;
     check()?;
+    // SQLite misses a cut inside the last page, and reads zeros there.
+    let length = number("page_count")? * number("page_size")?;
+    if fs_err::metadata(database)?.len() < length.unsigned_abs() {
+        return Err(damaged("its end is missing"));
+    }
     Ok(connection)
 }
 
@@ -129,12 +134,36 @@ fn create(database: &Path) -> Result<()> {
         unless_there(RealDisk.apply(Op::CreateDir(missing)))?;
         dirty.extend(missing.parent().map(Path::to_owned));
     }
-    // Processes in different containers may share an id.
-    let draft = database.with_extension(format!(
-        "{}-{}.new",
-        std::process::id(),
-        jiff::Timestamp::now().subsec_nanosecond()
-    ));
+    RealDisk.apply(Op::Flush(&dirty))?;
+    let lock = database.with_extension("lock");
+    let made = make_in_turn(database, &lock);
+    if !exists(database)? {
+        return made;
+    }
+    // Whoever made it, nobody will make another, so the lock has done its work.
+    let _ = RealDisk.apply(Op::Remove(&lock));
+    Ok(RealDisk.apply(Op::Flush(&[folder.to_owned()]))?)
+}
+
+/// On some filesystems a rename replaces, so without the lock a second maker could wipe out the
+/// first one's writes.
+fn make_in_turn(database: &Path, lock: &Path) -> Result<()> {
+    unless_there(RealDisk.apply(Op::Write { path: lock, bytes: &[], executable: false }))?;
+    let start = Instant::now();
+    let _held = loop {
+        match Lock::try_take(lock) {
+            Err(error) if error.kind() != ErrorKind::WouldBlock => return Err(error.into()),
+            Err(_) if start.elapsed() > PATIENCE => return Err(busy()),
+            Err(_) => std::thread::sleep(Duration::from_millis(5)),
+            Ok(held) => break held,
+        }
+    };
+    if exists(database)? {
+        return Ok(());
+    }
+    // A kill may have left one.
+    let draft = database.with_extension("new");
+    RealDisk.apply(Op::Remove(&draft))?;
     let made = (|| {
         let (version, schema) = (FORMAT.1, include_str!("schema.sql"));
         Connection::open(&draft)?.execute_batch(&format!(
@@ -142,11 +171,10 @@ fn create(database: &Path) -> Result<()> {
              PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {version}; {schema} COMMIT"
         ))?;
         RealDisk.apply(Op::Flush(std::slice::from_ref(&draft)))?;
-        unless_there(RealDisk.apply(Op::Rename { from: &draft, to: database }))
+        Ok(RealDisk.apply(Op::Rename { from: &draft, to: database })?)
     })();
     let _ = RealDisk.apply(Op::Remove(&draft));
-    dirty.push(folder.to_owned());
-    made.and_then(|()| Ok(RealDisk.apply(Op::Flush(&dirty))?))
+    made
 }
 
 fn unless_there(result: io::Result<()>) -> Result<()> {
@@ -206,6 +234,11 @@ pub(crate) fn damaged(cause: impl std::fmt::Display) -> Error {
         .advise("it was not touched; `loopx doctor` names the file, to restore or to move away")
 }
 
+fn busy() -> Error {
+    Error::new(Code::StateBusy, "another process has held the state for a minute")
+        .advise("once it has ended, try again")
+}
+
 /// SQLite's and the system's own messages may hold the path, so only their kind is told.
 fn unavailable(cause: impl std::fmt::Display, is_access: bool) -> Error {
     let advice = if is_access {
@@ -230,10 +263,7 @@ impl From<io::Error> for Error {
 impl From<rusqlite::Error> for Error {
     fn from(error: rusqlite::Error) -> Self {
         match error.sqlite_error_code() {
-            Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => {
-                Error::new(Code::StateBusy, "another process has held the state for a minute")
-                    .advise("once it has ended, try again")
-            }
+            Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => busy(),
             Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen | ErrorCode::PermissionDenied) => {
                 unavailable("it may not be written", true)
             }
