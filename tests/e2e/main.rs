@@ -48,10 +48,17 @@ mod first_run;
 mod hints;
 #[cfg(unix)]
 mod lifecycle_agent;
+mod lifecycle_boundary;
+#[cfg(unix)]
+mod lifecycle_fallback;
 mod lifecycle_host;
+#[cfg(target_os = "linux")]
+mod lifecycle_kills;
 mod lifecycle_leases;
+mod lifecycle_places;
 mod lifecycle_reads;
 mod lifecycle_setup;
+mod lifecycle_store;
 mod lifecycle_todos;
 mod lifecycle_turns;
 mod lifecycle_tutorial;
