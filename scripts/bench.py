@@ -17,11 +17,11 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import bootstrap, installer, report
+from benchmarks import bootstrap, installer, lifecycle, report
 from benchmarks.rig import BenchError, Rig
 
 SCRIPTS = Path(__file__).resolve().parent
-BENCHMARKS = {**installer.BENCHMARKS, **bootstrap.BENCHMARKS}
+BENCHMARKS = {**installer.BENCHMARKS, **bootstrap.BENCHMARKS, **lifecycle.BENCHMARKS}
 
 
 def parse_options() -> argparse.Namespace:
