@@ -91,7 +91,7 @@ fn amend(frontier: &mut Frontier, key: &str, value: &str) {
             idempotency_key: name("key"),
             version: 1,
             lease_epoch: 1,
-            last_step: Default::default(),
+            last_step: None,
             status: LeaseStatus::Active,
             write_scopes: Vec::new(),
             acquired_at: NOW,

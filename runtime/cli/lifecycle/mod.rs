@@ -40,7 +40,6 @@ pub(super) struct StateFlags {
 
 #[derive(Debug, Subcommand)]
 pub(super) enum Command {
-    // set-up
     /// Turn a task into a goal, with an agent and a first todo
     StartGoal(host::StartGoal),
     /// Connect a project to a goal, or change its objective and write scope
@@ -53,7 +52,6 @@ pub(super) enum Command {
     HeartbeatPrompt(host::HeartbeatPrompt),
     /// Check that a host can take up a goal, and change nothing
     AgentOnboard(host::AgentOnboard),
-    // reads
     /// Show what waits for you, what each agent is doing, and the quota
     Status(status::Status),
     /// List the goals
@@ -62,22 +60,20 @@ pub(super) enum Command {
     History(reads::History),
     /// Sum up a goal for a person's decision and an agent's handoff
     ReviewPacket(reads::ReviewPacket),
-    // todos and leases
     /// Add, claim, update, complete and list a goal's todos
     #[command(subcommand, after_help = todo::EXAMPLES)]
     Todo(todo::Command),
     /// Keep other agents from a todo and its files for a time
     #[command(subcommand, after_help = lease::EXAMPLES)]
     TaskLease(lease::Command),
-    // turns
     /// Ask whether to run, and charge a turn
     Quota(quota::Quota),
     /// Record a turn in the goal's history
     RefreshState(quota::Refresh),
     /// Decide a gate: hold the goal, or let it go on
-    OperatorGate(operator::Gate),
+    OperatorGate(operator::GateFlags),
     /// Judge a run
-    Reward(operator::Reward),
+    Reward(operator::RewardFlags),
 }
 
 pub(super) fn run(context: &Context<'_>, command: &Command) -> Reply {
@@ -86,22 +82,18 @@ pub(super) fn run(context: &Context<'_>, command: &Command) -> Reply {
         Err(failure) => return failure.into(),
     };
     let reply: Result<Reply, Error> = match command {
-        // set-up
         Command::StartGoal(arguments) => arguments.run(lifecycle),
         Command::HeartbeatPrompt(arguments) => arguments.run(lifecycle),
         Command::AgentOnboard(arguments) => arguments.run(context, lifecycle),
         Command::Bootstrap(arguments) => arguments.run(lifecycle),
         Command::RegisterAgent(arguments) => arguments.run(lifecycle),
         Command::ConfigureGoal(arguments) => arguments.run(lifecycle),
-        // reads
         Command::Status(arguments) => arguments.run(lifecycle),
         Command::Registry(arguments) => arguments.run(lifecycle),
         Command::History(arguments) => arguments.run(lifecycle),
         Command::ReviewPacket(arguments) => arguments.run(lifecycle),
-        // todos and leases
         Command::Todo(command) => todo::run(lifecycle, command),
         Command::TaskLease(command) => lease::run(lifecycle, command),
-        // turns
         Command::Quota(arguments) => quota::run(lifecycle, arguments),
         Command::RefreshState(arguments) => quota::refresh(lifecycle, arguments),
         Command::OperatorGate(arguments) => operator::gate(lifecycle, arguments),

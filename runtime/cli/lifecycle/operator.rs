@@ -18,7 +18,7 @@ Examples:
 
 #[derive(Debug, Args)]
 #[command(after_help = GATE_EXAMPLES)]
-pub(in crate::cli) struct Gate {
+pub(in crate::cli) struct GateFlags {
     #[command(flatten)]
     goal: GoalFlag,
     /// A name of your choice, or a gate todo's id [default: the one that is held, or `operator`]
@@ -36,7 +36,7 @@ pub(in crate::cli) struct Gate {
 
 #[derive(Debug, Args)]
 #[command(after_help = REWARD_EXAMPLES)]
-pub(in crate::cli) struct Reward {
+pub(in crate::cli) struct RewardFlags {
     #[command(flatten)]
     goal: GoalFlag,
     /// What you decided, as a short label
@@ -58,7 +58,7 @@ pub(in crate::cli) struct Reward {
     preview: Preview,
 }
 
-pub(super) fn gate(lifecycle: &Lifecycle, arguments: &Gate) -> Result<Reply> {
+pub(super) fn gate(lifecycle: &Lifecycle, arguments: &GateFlags) -> Result<Reply> {
     let request = GateRequest {
         goal_id: arguments.goal.get()?,
         gate: optional("gate", arguments.gate.as_deref())?,
@@ -69,7 +69,7 @@ pub(super) fn gate(lifecycle: &Lifecycle, arguments: &Gate) -> Result<Reply> {
     Ok(Reply::new(lifecycle.operator_gate(&request)?, None))
 }
 
-pub(super) fn reward(lifecycle: &Lifecycle, arguments: &Reward) -> Result<Reply> {
+pub(super) fn reward(lifecycle: &Lifecycle, arguments: &RewardFlags) -> Result<Reply> {
     let request = RewardRequest {
         goal_id: arguments.goal.get()?,
         decision: required("decision", &arguments.decision)?,
