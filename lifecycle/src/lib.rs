@@ -3,6 +3,19 @@
 //! Each operation is a method of [`Lifecycle`] that takes a typed request and gives a typed
 //! result, so that every surface makes the same calls. The state is one SQLite file, and each
 //! write is one transaction with its event. This crate never reads the environment or prints.
+//!
+//! ```
+//! use loopx_lifecycle::setup::BootstrapRequest;
+//! use loopx_lifecycle::{Lifecycle, Location, ShouldRunRequest};
+//!
+//! let project = tempfile::tempdir()?;
+//! let location = Location::choose(&Default::default(), Some(project.path()))?;
+//! let lifecycle = Lifecycle::new(location, Some(project.path().to_owned()));
+//! lifecycle.bootstrap(&BootstrapRequest::default())?;
+//! // A new goal runs, to be planned.
+//! assert!(lifecycle.should_run(&ShouldRunRequest::default())?.should_run);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod boundary;
 pub mod contract;

@@ -8,6 +8,7 @@ use std::str::FromStr;
 use clap::Args;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use loopx_lifecycle::model::{Named, RuntimeProfile};
+use loopx_lifecycle::todos::Moment;
 use loopx_lifecycle::{Error, GoalId, Result};
 
 #[derive(Debug, Args)]
@@ -65,4 +66,8 @@ pub(super) fn runtime_profile() -> impl TypedValueParser<Value = RuntimeProfile>
         PossibleValue::new(codex.as_str()).aliases(others),
     ])
     .map(move |text| if text == ark.as_str() { ark } else { codex })
+}
+
+pub(super) fn time(flag: &str, value: Option<&str>) -> Result<Option<jiff::Timestamp>> {
+    Ok(optional(flag, value)?.map(|Moment(at)| at))
 }

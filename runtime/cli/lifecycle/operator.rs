@@ -4,7 +4,7 @@ use clap::Args;
 use loopx_lifecycle::model::{ActorKind, GateDecision, RewardValue};
 use loopx_lifecycle::{GateDecided, GateRequest, Lifecycle, Result, RewardRequest, Rewarded};
 
-use super::input::{GoalFlag, one_of, optional, required};
+use super::input::{GoalFlag, one_of, optional, required, time};
 use crate::cli::args::Preview;
 use crate::cli::output::{GOOD, Page, Reply, Report, WARN};
 
@@ -50,7 +50,7 @@ pub(in crate::cli) struct RewardFlags {
     reason_summary: String,
     /// The run, as `history` gives it [default: the latest]
     #[arg(long, value_name = "TIME")]
-    run_generated_at: Option<jiff::Timestamp>,
+    run_generated_at: Option<String>,
     /// Who judges; needed to write
     #[arg(long, value_parser = one_of::<ActorKind>())]
     actor_kind: Option<ActorKind>,
@@ -75,7 +75,7 @@ pub(super) fn reward(lifecycle: &Lifecycle, arguments: &RewardFlags) -> Result<R
         decision: required("decision", &arguments.decision)?,
         reward: arguments.reward,
         reason_summary: required("reason-summary", &arguments.reason_summary)?,
-        run_generated_at: arguments.run_generated_at,
+        run_generated_at: time("run-generated-at", arguments.run_generated_at.as_deref())?,
         actor_kind: arguments.actor_kind,
         dry_run: arguments.preview.dry_run,
     };

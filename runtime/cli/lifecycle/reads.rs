@@ -50,7 +50,7 @@ pub(in crate::cli) struct History {
     limit: Option<u32>,
     /// Only runs before this time, such as 2030-01-31T12:00:00Z
     #[arg(long, value_name = "TIME")]
-    before: Option<jiff::Timestamp>,
+    before: Option<String>,
 }
 
 #[derive(Debug, Args)]
@@ -74,7 +74,11 @@ impl Registry {
 impl History {
     pub(super) fn run(&self, lifecycle: &Lifecycle) -> Result<Reply> {
         let goal_id = optional("goal-id", self.goal_id.as_deref())?;
-        let request = HistoryRequest { goal_id, limit: self.limit, before: self.before };
+        let request = HistoryRequest {
+            goal_id,
+            limit: self.limit,
+            before: super::input::time("before", self.before.as_deref())?,
+        };
         Ok(Reply::new(lifecycle.history(&request)?, None))
     }
 }
