@@ -8,8 +8,16 @@ use std::process::Command;
 use walkdir::WalkDir;
 
 /// A change in any of these can make the checkout dirty.
-const SOURCES: [&str; 7] =
-    ["Cargo.lock", "Cargo.toml", "installer", "manifests", "platform", "runtime", "skills"];
+const SOURCES: [&str; 8] = [
+    "Cargo.lock",
+    "Cargo.toml",
+    "installer",
+    "lifecycle",
+    "manifests",
+    "platform",
+    "runtime",
+    "skills",
+];
 
 fn main() -> Result<(), Box<dyn Error>> {
     let top = PathBuf::from(std::env::var("CARGO_MANIFEST_DIR")?);
