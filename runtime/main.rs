@@ -1,5 +1,6 @@
 //! `loopx`: puts agent skills on a machine and never loses a byte of the user's.
 
+mod adapters;
 mod cli;
 mod process;
 

@@ -8,7 +8,7 @@ use std::path::{Component, Path, PathBuf};
 
 use loopx_platform::UserDirs;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Process {
     pub(crate) arguments: Vec<OsString>,
     pub(crate) dirs: UserDirs,

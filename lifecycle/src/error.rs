@@ -13,6 +13,7 @@ pub enum Code {
     ActorNotRegistered,
     ActorRequired,
     AgentExists,
+    AuthorityRequired,
     BoundaryViolation,
     ClaimOwnerMismatch,
     DecisionRequired,
@@ -22,6 +23,9 @@ pub enum Code {
     InvalidRequest,
     LeaseCasMismatch,
     LeaseNotActive,
+    PreviewMismatch,
+    PreviewRequired,
+    PreviewStale,
     QuotaExhausted,
     ReferenceGoal,
     RefreshRequired,
@@ -51,6 +55,22 @@ pub struct Error {
 }
 
 impl Error {
+    /// The advice, and its command.
+    pub fn hint(&self) -> Option<String> {
+        let advice = self.advice.as_ref()?;
+        Some(
+            self.command
+                .as_ref()
+                .map_or(advice.clone(), |command| format!("{advice}: `{command}`")),
+        )
+    }
+
+    /// Says which flag or argument it is about.
+    #[must_use]
+    pub fn within(self, name: impl Display) -> Self {
+        Self { message: format!("in `{name}`: {}", self.message), ..self }
+    }
+
     pub(crate) fn new(code: Code, message: impl Display) -> Self {
         Self { code, message: message.to_string(), advice: None, command: None }
     }

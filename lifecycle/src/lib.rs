@@ -21,6 +21,7 @@ mod boundary;
 pub mod contract;
 mod decision;
 mod error;
+pub mod facade;
 mod health;
 pub mod leases;
 mod location;
@@ -42,6 +43,7 @@ pub mod todos;
 mod turns;
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use jiff::Timestamp;
 
@@ -52,23 +54,32 @@ pub use location::Location;
 pub use names::{AgentId, GoalId, Label, TodoId};
 pub use operator::{GateDecided, GateRequest, RewardRequest, Rewarded};
 pub use quota::Quota;
-pub use should_run::{QuotaState, ShouldRun, ShouldRunRequest};
+pub use should_run::{QuotaState, ShouldRun, ShouldRunRequest, Unhealthy};
 pub use store::FORMAT;
 pub use turns::{Recorded, RefreshRequest, SpendRequest, Spent};
 
 /// One caller's way to the state.
+#[derive(Clone)]
 pub struct Lifecycle {
     pub location: Location,
     /// The folder that the caller is in. It decides the goal where none is named.
     pub here: Option<PathBuf>,
     /// The words that every printed command starts with.
     pub invocation: Vec<String>,
-    pub clock: Box<dyn Fn() -> Timestamp + Send + Sync>,
+    pub clock: Arc<dyn Fn() -> Timestamp + Send + Sync>,
+    /// Set for one call through a facade.
+    oversight: Option<Arc<facade::Oversight>>,
 }
 
 impl Lifecycle {
     pub fn new(location: Location, here: Option<PathBuf>) -> Self {
-        Self { location, here, invocation: vec!["loopx".into()], clock: Box::new(Timestamp::now) }
+        Self {
+            location,
+            here,
+            invocation: vec!["loopx".into()],
+            clock: Arc::new(Timestamp::now),
+            oversight: None,
+        }
     }
 
     /// A command on this state, quoted for the shell.

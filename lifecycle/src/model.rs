@@ -29,6 +29,8 @@ macro_rules! named {
             const NAMES: &'static [(&'static str, Self)] = &[$(($text, Self::$variant)),*];
         }
 
+        $crate::names::text_schema!($name, "type": "string", "enum": [$($text),*]);
+
         impl std::fmt::Display for $name {
             fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
                 f.pad(self.as_str())

@@ -21,6 +21,22 @@ pub(crate) fn is_loading() -> bool {
     IS_LOADING.get()
 }
 
+/// Gives a type that is written as a string its JSON Schema.
+macro_rules! text_schema {
+    ($name:ident, $($schema:tt)*) => {
+        impl schemars::JsonSchema for $name {
+            fn schema_name() -> std::borrow::Cow<'static, str> {
+                stringify!($name).into()
+            }
+
+            fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+                schemars::json_schema!({ $($schema)* })
+            }
+        }
+    };
+}
+pub(crate) use text_schema;
+
 /// A string type that `$check` admits.
 macro_rules! checked_text {
     ($(#[$meta:meta])* $name:ident, $check:expr) => {
@@ -50,6 +66,8 @@ macro_rules! checked_text {
                 text.trim().to_owned().try_into()
             }
         }
+
+        crate::names::text_schema!($name, "type": "string");
 
         impl std::fmt::Display for $name {
             fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {

@@ -1,6 +1,7 @@
 //! What only the user decides: gates, and rewards.
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{
@@ -14,7 +15,7 @@ use crate::{AgentId, Code, Error, GoalId, Label, Lifecycle, PublicText, Result, 
 
 const DEFAULT_GATE: &str = "operator";
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct GateRequest {
     pub goal_id: Option<GoalId>,
@@ -35,7 +36,7 @@ pub struct GateDecided {
     pub pending_gates: Vec<String>,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct RewardRequest {
     pub goal_id: Option<GoalId>,
@@ -43,6 +44,7 @@ pub struct RewardRequest {
     pub reward: RewardValue,
     pub reason_summary: PublicText,
     /// The latest run by default.
+    #[schemars(with = "Option<todos::Moment>")]
     pub run_generated_at: Option<Timestamp>,
     /// Needed to write.
     pub actor_kind: Option<ActorKind>,

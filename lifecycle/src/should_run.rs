@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::contract::{
@@ -13,7 +14,7 @@ use crate::decision::{Asker, Decision, GoalState, Verdict, clip, decide};
 use crate::model::{Goal, RuntimeProfile, Todo};
 use crate::quota::Quota;
 use crate::state::State;
-use crate::{AgentId, GoalId, Label, Lifecycle, PublicText, Result, TodoId};
+use crate::{AgentId, Error, GoalId, Label, Lifecycle, PublicText, Result, TodoId};
 
 /// These keep the whole result under 4 KB.
 const QUESTIONS: usize = 3;
@@ -23,7 +24,7 @@ const TEXT_BYTES: usize = 400;
 const ASIDE_BYTES: usize = 120;
 const TEXT_BYTES_BESIDE_REENTRY: usize = 200;
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ShouldRunRequest {
     pub goal_id: Option<GoalId>,
@@ -61,6 +62,22 @@ pub struct QuotaState {
     #[serde(flatten)]
     pub quota: Quota,
     pub state: GoalState,
+}
+
+/// A guard that cannot answer says "do not run", for a host that reads only that key.
+#[derive(Clone, Debug, Serialize)]
+pub struct Unhealthy {
+    should_run: bool,
+    decision: &'static str,
+    state: GoalState,
+    reason: String,
+}
+
+impl Unhealthy {
+    pub fn because(error: &Error) -> Self {
+        let (state, reason) = (GoalState::BlockedHealth, error.message.clone());
+        Self { should_run: false, decision: "skip", state, reason }
+    }
 }
 
 /// Writes the commands of one turn.

@@ -1,7 +1,7 @@
 //! The state as one transaction sees it. No query here grows with finished work.
 
 use jiff::{SignedDuration, Timestamp};
-use rusqlite::{Connection, Params, params};
+use rusqlite::{Connection, OptionalExtension, Params, params};
 use serde::de::DeserializeOwned;
 
 use crate::model::{Goal, Lease, Run, Spend, Todo};
@@ -225,6 +225,13 @@ impl<'a> State<'a> {
             .pop()
             .and_then(|last| last.generated_at.checked_add(SignedDuration::from_micros(1)).ok());
         Ok(after.map_or(self.now, |after| after.max(self.now)))
+    }
+
+    /// Grows with each write to the goal.
+    pub(crate) fn revision(&self, goal: &GoalId) -> Result<i64> {
+        let last = "SELECT seq FROM events WHERE goal = ? ORDER BY seq DESC LIMIT 1";
+        let found = self.connection.query_row(last, [goal.as_str()], |row| row.get(0));
+        Ok(found.optional()?.unwrap_or(0))
     }
 
     pub(crate) fn has_spent_turn(&self, goal: &GoalId, agent: &str, turn: &Label) -> Result<bool> {

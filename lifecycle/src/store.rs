@@ -57,6 +57,10 @@ impl Lifecycle {
         dry_run: bool,
         plan: impl Fn(&State<'_>, &mut Changes) -> Result<T>,
     ) -> Result<T> {
+        let plan = |state: &State<'_>, changes: &mut Changes| match &self.oversight {
+            Some(oversight) => oversight.watch(state, changes, &plan),
+            None => plan(state, changes),
+        };
         let database = &self.location.database;
         if dry_run || !exists(database)? {
             let mut changes = Changes::default();

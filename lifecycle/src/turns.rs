@@ -1,5 +1,6 @@
 //! The end of a turn: `refresh-state`, and then one spend.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::decision::{Asker, Verdict, decide};
@@ -13,7 +14,7 @@ use crate::{AgentId, Code, Error, GoalId, Label, Lifecycle, QuotaState, Result, 
 /// Only their own commands write these, so that no refresh can pose as one.
 const RESERVED: [&str; 2] = ["quota_slot_", "operator_gate_"];
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct RefreshRequest {
     pub goal_id: Option<GoalId>,
@@ -43,7 +44,7 @@ impl Recorded {
     }
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct SpendRequest {
     pub goal_id: Option<GoalId>,

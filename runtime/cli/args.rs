@@ -5,7 +5,9 @@ use std::ffi::OsString;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use loopx_installer::Permit;
 
-use super::{completions, doctor, hook, lifecycle, self_command, skills, update, workflow_skills};
+use super::{
+    completions, doctor, hook, lifecycle, mcp, self_command, serve, skills, update, workflow_skills,
+};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -43,7 +45,9 @@ pub(super) enum Format {
     Json,
 }
 
+// Deferred, so that a run builds only its own command's flags.
 #[derive(Debug, Subcommand)]
+#[command(defer = true)]
 pub(super) enum Command {
     /// Inspect, install or uninstall the skills bundled with loopx
     WorkflowSkills(workflow_skills::Arguments),
@@ -62,6 +66,10 @@ pub(super) enum Command {
     Hook(hook::Arguments),
     #[command(flatten)]
     Lifecycle(Box<lifecycle::Command>),
+    /// Offer the lifecycle to a host as MCP tools, over stdio
+    Mcp(mcp::Arguments),
+    /// Serve a status page and an HTTP API, on this machine only
+    Serve(serve::Arguments),
 }
 
 #[derive(Clone, Copy, Debug, Args)]

@@ -7,6 +7,7 @@ use clap::{Args, ValueEnum};
 use loopx_installer::bundled::{self, Readback, Request};
 use loopx_installer::{Error, Permit, Root, duplicate_names, ego, skills};
 use loopx_lifecycle::Lifecycle;
+use loopx_lifecycle::facade::{Health, HealthCheck};
 use loopx_manifests::HostSurface;
 use loopx_manifests::readback::Owner;
 use serde::Serialize;
@@ -25,7 +26,7 @@ Examples:
   loopx doctor --agent-type claude-code   Claude Code's
   loopx doctor --json                     For a program or an agent";
 
-#[derive(Debug, Args)]
+#[derive(Debug, Default, Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Arguments {
     /// The folder that holds the bundled skills [default: as for `workflow-skills`]
@@ -130,6 +131,25 @@ pub(super) fn run(context: &Context<'_>, arguments: &Arguments) -> Reply {
             Reply::new(diagnosis, failure)
         }
         Err(failure) => failure.into(),
+    }
+}
+
+/// For a server, whose answers hold no path.
+pub(super) fn health(context: &Context<'_>) -> Health {
+    let checks = diagnose(context, &Arguments::default()).map(|diagnosis| diagnosis.checks);
+    let checks =
+        checks.unwrap_or_else(|failure| vec![Check::new(CheckId::LedgerReadable, Err(failure))]);
+    Health {
+        version: BUILD.version,
+        ready: checks.iter().all(|check| check.ok || !check.required),
+        checks: checks
+            .iter()
+            .map(|check| HealthCheck {
+                id: serde_json::json!(check.id).as_str().unwrap_or_default().to_owned(),
+                required: check.required,
+                ok: check.ok,
+            })
+            .collect(),
     }
 }
 

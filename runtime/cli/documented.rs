@@ -78,10 +78,24 @@ fn every_command_has_examples_that_parse() {
         for example in examples {
             check(example, false).unwrap();
         }
+        command.get_subcommands().filter(|inner| inner.get_name() != "help").for_each(visit);
+    }
+    let mut whole = Cli::command();
+    whole.build();
+    visit(&whole);
+    Cli::command().debug_assert();
+}
+
+/// A doc comment on a deferred command's flags would replace its own summary.
+#[test]
+fn a_command_keeps_its_summary_when_it_is_built() {
+    fn visit(command: &Command) {
+        let mut built = command.clone();
+        built.build();
+        assert_eq!(built.get_about(), command.get_about(), "{command}");
         command.get_subcommands().for_each(visit);
     }
     visit(&Cli::command());
-    Cli::command().debug_assert();
 }
 
 #[test]

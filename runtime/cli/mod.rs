@@ -7,10 +7,12 @@ mod doctor;
 #[cfg(test)]
 mod documented;
 mod ego_view;
+mod facade;
 mod failure;
 mod hints;
 mod hook;
 mod lifecycle;
+mod mcp;
 mod network;
 mod output;
 mod path_line;
@@ -18,6 +20,7 @@ mod roots;
 mod self_command;
 mod self_info;
 mod self_view;
+mod serve;
 mod skill_lines;
 mod skills;
 mod skills_view;
@@ -78,6 +81,8 @@ pub(crate) fn run(process: &Process) -> ExitCode {
         Command::Update(arguments) => update::run(&context, arguments),
         Command::Completions(arguments) => completions::run(arguments),
         Command::Lifecycle(command) => lifecycle::run(&context, command),
+        Command::Mcp(arguments) => return mcp::run(&context, arguments),
+        Command::Serve(arguments) => return serve::run(&context, arguments),
         Command::Doctor(arguments) => doctor::run(&context, arguments),
     };
     output::emit(cli.format(), reply, &console.finish())

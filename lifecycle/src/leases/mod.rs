@@ -7,6 +7,7 @@ mod tests;
 use std::collections::BTreeSet;
 
 use jiff::{SignedDuration, Timestamp};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{Goal, Lease, LeaseAction, LeaseStatus, LeaseStep, Todo};
@@ -20,7 +21,7 @@ const LONGEST_TTL: i64 = 86_400;
 const MOST_SCOPES: usize = 64;
 
 /// Whose lease on which todo a write is about.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct LeaseHolder {
     pub goal_id: Option<GoalId>,
     pub todo_id: TodoId,
@@ -28,7 +29,7 @@ pub struct LeaseHolder {
     pub idempotency_key: Label,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct AcquireLeaseRequest {
     #[serde(flatten)]
     pub holder: LeaseHolder,
@@ -39,7 +40,7 @@ pub struct AcquireLeaseRequest {
     pub dry_run: bool,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct RenewLeaseRequest {
     #[serde(flatten)]
     pub holder: LeaseHolder,
@@ -49,7 +50,7 @@ pub struct RenewLeaseRequest {
     pub dry_run: bool,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct TransferLeaseRequest {
     #[serde(flatten)]
     pub holder: LeaseHolder,
@@ -61,7 +62,7 @@ pub struct TransferLeaseRequest {
     pub dry_run: bool,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct ReleaseLeaseRequest {
     #[serde(flatten)]
     pub holder: LeaseHolder,
@@ -70,7 +71,7 @@ pub struct ReleaseLeaseRequest {
     pub dry_run: bool,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct InspectLeaseRequest {
     pub goal_id: Option<GoalId>,
     pub todo_id: TodoId,

@@ -44,7 +44,7 @@ impl Bench {
     }
 
     fn at(&mut self, now: Timestamp) -> &Lifecycle {
-        self.lifecycle.clock = Box::new(move || now);
+        self.lifecycle.clock = std::sync::Arc::new(move || now);
         &self.lifecycle
     }
 

@@ -4,18 +4,20 @@ use std::cmp::Reverse;
 
 use jiff::Timestamp;
 use rusqlite::params;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{checked_limit, goals_in_view};
 use crate::model::Run;
 use crate::{GoalId, Lifecycle, Result};
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct HistoryRequest {
     /// Without one: the goals of the caller's project, else all.
     pub goal_id: Option<GoalId>,
     pub limit: Option<u32>,
+    #[schemars(with = "Option<crate::todos::Moment>")]
     pub before: Option<Timestamp>,
 }
 

@@ -1,5 +1,6 @@
 //! `review-packet`: one goal as text, for the person who decides and the agent who takes over.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{Goal, Run, Todo};
@@ -10,7 +11,7 @@ const NO_QUESTION: &str = "Nothing waits for a decision. Is the goal still on th
 const RECENT: u32 = 5;
 const DETAIL: Detail = Detail { attention: 5, todos: 5, nodes: 0, characters: 600 };
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ReviewPacketRequest {
     pub goal_id: Option<GoalId>,

@@ -5,6 +5,7 @@ mod freshness;
 mod goal;
 mod graph;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use bounds::Detail;
@@ -46,7 +47,7 @@ const STEPS: [(usize, Detail); 12] = {
     ]
 };
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct StatusRequest {
     /// Without one: the goals of the caller's project, else all.

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Cadence, Moment, TodoWrite, closed, save};
@@ -13,7 +14,7 @@ use crate::{AgentId, Error, GoalId, Label, Lifecycle, PublicText, Result, TodoId
 
 const MOST_CAPABILITIES: usize = 16;
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct AddTodoRequest {
     pub goal_id: Option<GoalId>,

@@ -1,11 +1,12 @@
 //! The soft claim: the first agent to ask has the todo until it gives it up.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{TodoWrite, actor, actor_required, require_access, require_agent_work, save};
 use crate::{AgentId, Code, GoalId, Lifecycle, Result, TodoId};
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ClaimTodoRequest {
     pub goal_id: Option<GoalId>,

@@ -1,6 +1,7 @@
 //! Closing a todo, and all that follows: its successor, its lease, and what waited for it.
 
 use jiff::{SignedDuration, Timestamp};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::add::same_words;
@@ -12,7 +13,7 @@ use crate::{
     AgentId, Code, Error, GoalId, Label, Lifecycle, PublicText, Result, TodoId, leases, operator,
 };
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct CompleteTodoRequest {
     pub goal_id: Option<GoalId>,

@@ -1,6 +1,7 @@
 //! A goal's todos: the unfinished ones, then the latest that are done.
 
 use rusqlite::named_params;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{Role, Todo, TodoStatus};
@@ -8,7 +9,7 @@ use crate::{AgentId, GoalId, Lifecycle, Result, TodoId};
 
 const USUAL_LIMIT: u32 = 50;
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ListTodosRequest {
     pub goal_id: Option<GoalId>,

@@ -5,12 +5,15 @@ use std::str::FromStr;
 use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
 
+use crate::names::text_schema;
 use crate::{Error, Result};
 
 /// The time between a monitor's observations, such as `30m`: from a second to a year.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(try_from = "String")]
 pub struct Cadence(pub(super) u32);
+
+text_schema!(Cadence, "type": "string", "description": "A span, as in `30m`.");
 
 impl FromStr for Cadence {
     type Err = Error;
@@ -41,6 +44,8 @@ impl TryFrom<String> for Cadence {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(try_from = "String")]
 pub struct Moment(pub Timestamp);
+
+text_schema!(Moment, "type": "string", "description": "A time, as in `2030-01-31T09:00:00Z`.");
 
 impl FromStr for Moment {
     type Err = Error;

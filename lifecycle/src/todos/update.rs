@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::add::{check_fields, prioritized, split_priority};
@@ -11,7 +12,7 @@ use crate::model::{Priority, TaskClass, Todo, TodoStatus};
 use crate::{AgentId, Code, GoalId, Label, Lifecycle, PublicText, Result, TodoId};
 
 /// What is left out stays as it is.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct UpdateTodoRequest {
     pub goal_id: Option<GoalId>,

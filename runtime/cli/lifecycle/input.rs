@@ -26,10 +26,7 @@ impl GoalFlag {
 
 /// An error names `--flag`.
 pub(super) fn required<T: FromStr<Err = Error>>(flag: &str, value: &str) -> Result<T> {
-    value.parse().map_err(|error: Error| Error {
-        message: format!("in `--{flag}`: {}", error.message),
-        ..error
-    })
+    value.parse().map_err(|error: Error| error.within(format_args!("--{flag}")))
 }
 
 pub(super) fn optional<T: FromStr<Err = Error>>(

@@ -17,6 +17,7 @@ pub(super) const EXAMPLES: &str = "Examples:
   loopx task-lease inspect --todo-id todo_1f0c";
 
 #[derive(Debug, Subcommand)]
+#[command(defer = true)]
 pub(in crate::cli) enum Command {
     /// Take a todo, and the paths that it will write, for a time
     #[command(after_help = "Examples:

@@ -22,7 +22,7 @@ use super::hints::Hints;
 use super::output::Reply;
 use crate::process::Variable;
 
-#[derive(Debug, Args)]
+#[derive(Clone, Debug, Args)]
 pub(super) struct StateFlags {
     /// Keep goals in a separate database in this folder
     #[arg(long, global = true, value_name = "DIR", help_heading = "State", hide_short_help = true)]
@@ -39,6 +39,7 @@ pub(super) struct StateFlags {
 }
 
 #[derive(Debug, Subcommand)]
+#[command(defer = true)]
 pub(super) enum Command {
     /// Turn a task into a goal, with an agent and a first todo
     StartGoal(host::StartGoal),
@@ -130,12 +131,9 @@ pub(super) fn open(context: &Context<'_>) -> Result<Lifecycle, Failure> {
 }
 
 impl From<Error> for Failure {
-    fn from(Error { code, message, advice, command }: Error) -> Self {
-        let failure = Self::new(Code::Lifecycle(code), message);
-        match (advice, command) {
-            (Some(advice), Some(command)) => failure.try_running(advice, command),
-            (Some(advice), None) => failure.advise(advice),
-            (None, _) => failure,
-        }
+    fn from(error: Error) -> Self {
+        let mut failure = Self::new(Code::Lifecycle(error.code), &error);
+        (failure.hint, failure.hint_command) = (error.hint(), error.command);
+        failure
     }
 }

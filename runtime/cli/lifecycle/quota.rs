@@ -5,10 +5,9 @@ use loopx_lifecycle::model::{
     BatchScale, DeliveryBoundary, DeliveryOutcome, RuntimeProfile, SpendSource,
 };
 use loopx_lifecycle::{
-    GoalState, Lifecycle, Recorded, RefreshRequest, Result, ShouldRun, ShouldRunRequest,
-    SpendRequest, Spent,
+    Lifecycle, Recorded, RefreshRequest, Result, ShouldRun, ShouldRunRequest, SpendRequest, Spent,
+    Unhealthy,
 };
-use serde::Serialize;
 
 use super::input::{GoalFlag, each, one_of, optional, runtime_profile};
 use crate::cli::args::Preview;
@@ -104,28 +103,11 @@ pub(in crate::cli) struct Refresh {
     preview: Preview,
 }
 
-/// A guard that cannot answer says "do not run", for a host that reads only that key.
-#[derive(Serialize)]
-struct Unhealthy {
-    should_run: bool,
-    decision: &'static str,
-    state: GoalState,
-    reason: String,
-}
-
 pub(super) fn run(lifecycle: &Lifecycle, arguments: &Quota) -> Result<Reply> {
     match &arguments.command {
         Command::ShouldRun(guard) => Ok(match should_run(lifecycle, guard) {
             Ok(answer) => Reply::new(answer, None),
-            Err(error) => {
-                let report = Unhealthy {
-                    should_run: false,
-                    decision: "skip",
-                    state: GoalState::BlockedHealth,
-                    reason: error.message.clone(),
-                };
-                Reply::new(report, Some(error.into()))
-            }
+            Err(error) => Reply::new(Unhealthy::because(&error), Some(error.into())),
         }),
         Command::SpendSlot(Spend { turn, slots, source, execute, .. }) => {
             let ShouldRunRequest { goal_id, agent_id, todo_id, turn_instance_id, .. } =

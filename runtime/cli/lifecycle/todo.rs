@@ -15,6 +15,7 @@ pub(super) const EXAMPLES: &str = "Examples:
   loopx todo list";
 
 #[derive(Debug, Subcommand)]
+#[command(defer = true)]
 pub(in crate::cli) enum Command {
     /// Add work for an agent, or a question or task for the user
     #[command(after_help = "Examples:
@@ -44,7 +45,7 @@ pub(in crate::cli) enum Command {
     List(List),
 }
 
-/// The todo that a write is to, and who makes it.
+// The todo that a write is to, and who makes it.
 #[derive(Debug, Args)]
 pub(in crate::cli) struct Target {
     #[command(flatten)]
@@ -63,7 +64,7 @@ pub(in crate::cli) struct Target {
     dry_run: bool,
 }
 
-/// What `add` sets and `update` changes.
+// What `add` sets and `update` changes.
 #[derive(Debug, Args)]
 struct Fields {
     /// P0 comes first [when added: P1, or P0 for a gate or blocker]

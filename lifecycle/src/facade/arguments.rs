@@ -1,0 +1,98 @@
+//! A call's arguments: checked as the command line checks its flags, and written back as flags.
+
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
+
+use super::operations::{DRY_RUN, Operation, RECEIPT};
+use crate::{Error, Result, boundary};
+
+pub(super) struct Arguments {
+    /// Those that a preview and its write have in common. Every text has passed the boundary.
+    pub(super) values: Map<String, Value>,
+    pub(super) dry_run: bool,
+    pub(super) receipt: Option<String>,
+    /// `--flag=value` where the value could pass for a flag, else two words.
+    flags: Vec<String>,
+}
+
+impl Arguments {
+    /// An unknown name is refused, or a mistyped `dry_run` would write. `null` means absent.
+    pub(super) fn check(operation: &Operation, mut values: Map<String, Value>) -> Result<Self> {
+        let schema = operation.schema();
+        let known = schema.get("properties").and_then(Value::as_object);
+        values.retain(|_, value| !value.is_null());
+        for (name, value) in &mut values {
+            if !known.is_some_and(|known| known.contains_key(name)) {
+                boundary::check(name)?;
+                let names: Vec<_> = known.into_iter().flat_map(Map::keys).cloned().collect();
+                return Err(Error::invalid(format_args!(
+                    "`{}` has no argument `{name}`",
+                    operation.name
+                ))
+                .advise(format_args!("its arguments are [{}]", names.join(", "))));
+            }
+            admit(value).map_err(|error| error.within(name))?;
+        }
+        let dry_run = take(&mut values, DRY_RUN)?.unwrap_or(false);
+        let receipt = take(&mut values, RECEIPT)?;
+        let flags = values.iter().flat_map(|(name, value)| flags(name, value)).collect();
+        Ok(Self { values, dry_run, receipt, flags })
+    }
+
+    pub(super) fn request<Q: DeserializeOwned>(&self, operation: &Operation) -> Result<Q> {
+        let mut values = self.values.clone();
+        if operation.needs_execute() {
+            values.insert("execute".into(), (!self.dry_run).into());
+        } else if operation.write.is_some() {
+            values.insert(DRY_RUN.into(), self.dry_run.into());
+        }
+        serde_path_to_error::deserialize(Value::Object(values)).map_err(|error| {
+            let refusal = Error::invalid(error.inner());
+            let is_about_one = error.path().iter().next().is_some();
+            if is_about_one { refusal.within(error.path()) } else { refusal }
+        })
+    }
+
+    /// The command that makes the write itself, even for a preview.
+    pub(super) fn cli_words<'a>(&'a self, operation: &'a Operation) -> Vec<&'a str> {
+        let flags = self.flags.iter().map(String::as_str);
+        let execute = operation.needs_execute().then_some("--execute");
+        operation.words.iter().copied().chain(flags).chain(execute).collect()
+    }
+}
+
+/// Comes before parsing, whose errors repeat a value.
+fn admit(value: &mut Value) -> Result<()> {
+    match value {
+        Value::String(text) => {
+            *text = text.trim().to_owned();
+            boundary::check(text)
+        }
+        Value::Array(items) => items.iter_mut().try_for_each(admit),
+        Value::Object(_) => Err(Error::invalid("no argument takes an object")),
+        _ => Ok(()),
+    }
+}
+
+fn take<T: DeserializeOwned>(values: &mut Map<String, Value>, name: &str) -> Result<Option<T>> {
+    let parse = |value| T::deserialize(value).map_err(|error| Error::invalid(error).within(name));
+    values.remove(name).map(parse).transpose()
+}
+
+fn flags(name: &str, value: &Value) -> Vec<String> {
+    let flag = format!("--{}", name.replace('_', "-"));
+    let text = match value {
+        Value::Bool(is_set) => return is_set.then_some(flag).into_iter().collect(),
+        // A list's flag is its name in the singular, repeated.
+        Value::Array(items) => {
+            let one = match name.strip_suffix("ies") {
+                Some(stem) => format!("{stem}y"),
+                None => name.trim_end_matches('s').to_owned(),
+            };
+            return items.iter().flat_map(|item| flags(&one, item)).collect();
+        }
+        Value::String(text) => text.clone(),
+        other => other.to_string(),
+    };
+    if text.starts_with('-') { vec![format!("{flag}={text}")] } else { vec![flag, text] }
+}

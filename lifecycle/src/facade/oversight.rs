@@ -1,0 +1,184 @@
+//! What a server may write, and the receipt that ties a write to its preview.
+
+use std::sync::OnceLock;
+
+use loopx_manifests::Hasher;
+use serde::Serialize;
+
+use super::arguments::Arguments;
+use super::operations::{Operation, Write};
+use crate::model::{TaskClass, Todo};
+use crate::state::State;
+use crate::store::Changes;
+use crate::{Code, Error, GoalId, Result};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Grant {
+    /// Previews only.
+    No,
+    /// With the receipt of its preview.
+    AfterPreview,
+    Yes,
+}
+
+/// What the operator allowed when starting the server.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Authority {
+    /// An agent's own writes.
+    pub writes: Grant,
+    /// Rewards, and whatever decides, closes, changes or overrules a user gate. They always need
+    /// a receipt.
+    pub user_decisions: bool,
+}
+
+impl Authority {
+    pub(super) fn over(self, is_users: bool) -> Grant {
+        match (is_users, self.user_decisions) {
+            (false, _) => self.writes,
+            (true, true) => Grant::AfterPreview,
+            (true, false) => Grant::No,
+        }
+    }
+}
+
+/// What a preview adds to its result.
+#[derive(Clone, Debug, Serialize)]
+pub(super) struct Terms {
+    belongs_to_user: bool,
+    write_allowed: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    receipt: Option<String>,
+}
+
+/// Watches one call's write.
+pub(crate) struct Oversight {
+    authority: Authority,
+    is_users_class: bool,
+    goal: Option<GoalId>,
+    dry_run: bool,
+    presented: Option<String>,
+    /// Of the secret, the operation and its arguments.
+    seal: String,
+    terms: OnceLock<Terms>,
+}
+
+impl Oversight {
+    pub(super) fn new(
+        authority: Authority,
+        secret: &[u8],
+        operation: &Operation,
+        write: Write,
+        arguments: &Arguments,
+    ) -> Self {
+        let call = serde_json::json!([secret, operation.name, arguments.values]);
+        Self {
+            authority,
+            is_users_class: write.class.is_users(),
+            goal: arguments.values.get("goal_id").and_then(|id| id.as_str()?.parse().ok()),
+            dry_run: arguments.dry_run,
+            presented: arguments.receipt.clone(),
+            seal: digest(&call.to_string()),
+            terms: OnceLock::new(),
+        }
+    }
+
+    /// Refuses what the state has no say in, before it is locked.
+    pub(super) fn admit(&self) -> Result<()> {
+        if self.dry_run { Ok(()) } else { self.require(self.is_users_class) }
+    }
+
+    /// Runs a write's `plan`, inside its transaction.
+    pub(crate) fn watch<T>(
+        &self,
+        state: &State<'_>,
+        changes: &mut Changes,
+        plan: impl FnOnce(&State<'_>, &mut Changes) -> Result<T>,
+    ) -> Result<T> {
+        let goal = state.goal(self.goal.as_ref())?.id;
+        let revision = state.revision(&goal)?.to_string();
+        if let Some(presented) = self.presented.as_ref().filter(|_| !self.dry_run) {
+            self.check(presented, &goal, &revision)?;
+        }
+        let result = plan(state, changes)?;
+        let belongs_to_user = self.is_users_class || touches_a_gate(state, changes)?;
+        if self.dry_run {
+            let write_allowed = self.authority.over(belongs_to_user) != Grant::No;
+            let receipt = write_allowed.then(|| self.receipt(&goal, &revision));
+            self.terms.get_or_init(|| Terms { belongs_to_user, write_allowed, receipt });
+        } else {
+            self.require(belongs_to_user)?;
+        }
+        Ok(result)
+    }
+
+    pub(super) fn terms(&self) -> Option<Terms> {
+        self.terms.get().cloned()
+    }
+
+    fn receipt(&self, goal: &GoalId, revision: &str) -> String {
+        format!("r{revision}-{}", &digest(&format!("{} {goal} {revision}", self.seal))[..24])
+    }
+
+    fn check(&self, presented: &str, goal: &GoalId, revision: &str) -> Result<()> {
+        let then = presented.trim_start_matches('r').split('-').next().unwrap_or_default();
+        if presented != self.receipt(goal, then) {
+            return Err(Error::new(
+                Code::PreviewMismatch,
+                "the receipt is not from this server's preview of this write",
+            )
+            .advise("preview it with `dry_run`, and send the same arguments with that receipt"));
+        }
+        if then != revision {
+            return Err(Error::new(
+                Code::PreviewStale,
+                format_args!("the goal `{goal}` has changed since the preview"),
+            )
+            .advise("preview it again, and see whether it is still right"));
+        }
+        Ok(())
+    }
+
+    fn require(&self, is_users: bool) -> Result<()> {
+        let (cause, advice) = match self.authority.over(is_users) {
+            Grant::Yes => return Ok(()),
+            Grant::AfterPreview if self.presented.is_some() => return Ok(()),
+            Grant::AfterPreview => {
+                return Err(Error::new(Code::PreviewRequired, "this write needs a preview first")
+                    .advise(
+                        "call it with `dry_run`, then again with the `receipt` that it gives",
+                    ));
+            }
+            Grant::No if is_users => (
+                "this write is the user's to make, and this server only previews it",
+                "ask the user to run `cli_fallback`, or to start the server with \
+                 `--allow-user-decisions`",
+            ),
+            Grant::No => (
+                "this server is read-only",
+                "run `cli_fallback`, or start the server with `--allow-writes`",
+            ),
+        };
+        Err(Error::new(Code::AuthorityRequired, cause).advise(advice))
+    }
+}
+
+fn digest(text: &str) -> String {
+    let mut hasher = Hasher::default();
+    hasher.update(text);
+    hasher.finish().to_string()
+}
+
+/// Judged by the records, so that no operation can reach a gate unnoticed. To ask a new question
+/// is the agent's part; to move work that the user has refused is not.
+fn touches_a_gate(state: &State<'_>, changes: &Changes) -> Result<bool> {
+    for (goal, new) in &changes.todos {
+        let is_users = |old: Todo| {
+            old.task_class == TaskClass::UserGate
+                || old.detail.refused_by.is_some() && old.status != new.status
+        };
+        if state.find_todo(goal, new.todo_id.as_str())?.is_some_and(is_users) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}

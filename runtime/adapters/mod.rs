@@ -1,0 +1,2 @@
+//! The servers through which a host reaches the lifecycle. Each only carries the calls of a
+//! [`loopx_lifecycle::facade::Facade`], and holds no rule of its own.
