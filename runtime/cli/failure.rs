@@ -42,6 +42,7 @@ pub(super) enum Code {
     NothingToRollBack,
     OriginConflict,
     PermissionDenied,
+    PortInUse,
     PreservedModified,
     PreservedUnmanaged,
     ReceiptUnreadable,

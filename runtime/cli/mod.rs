@@ -82,7 +82,7 @@ pub(crate) fn run(process: &Process) -> ExitCode {
         Command::Completions(arguments) => completions::run(arguments),
         Command::Lifecycle(command) => lifecycle::run(&context, command),
         Command::Mcp(arguments) => return mcp::run(&context, arguments),
-        Command::Serve(arguments) => return serve::run(&context, arguments),
+        Command::Serve(arguments) => return serve::run(&context, cli.format(), arguments),
         Command::Doctor(arguments) => doctor::run(&context, arguments),
     };
     output::emit(cli.format(), reply, &console.finish())

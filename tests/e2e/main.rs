@@ -12,6 +12,7 @@ mod codex_probe;
 mod ego_home;
 mod ego_layout;
 mod home;
+mod http_client;
 #[cfg(target_os = "linux")]
 mod mounts;
 mod needs;
@@ -46,6 +47,7 @@ mod envelope;
 mod filesystems;
 mod first_run;
 mod hints;
+mod http_transport;
 #[cfg(unix)]
 mod lifecycle_agent;
 mod lifecycle_boundary;
