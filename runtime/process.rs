@@ -38,6 +38,7 @@ macro_rules! variables {
 
 variables! {
     Adopt = "LOOPX_ADOPT",
+    AgentId = "LOOPX_AGENT_ID",
     AllProxy = "ALL_PROXY",
     AllProxyLower = "all_proxy",
     ArchiveSha256 = "LOOPX_ARCHIVE_SHA256",

@@ -89,61 +89,63 @@ struct Turn<'a> {
 
 impl Lifecycle {
     pub fn should_run(&self, request: &ShouldRunRequest) -> Result<ShouldRun> {
-        self.read(|state| {
-            let frontier = state.frontier(state.goal(request.goal_id.as_ref())?)?;
-            let goal = &frontier.goal;
-            request.agent_id.iter().try_for_each(|agent| state.require_agent(goal, agent))?;
-            request.todo_id.iter().try_for_each(|todo| state.todo(&goal.id, todo).map(drop))?;
-            let asker = Asker {
-                agent: request.agent_id.as_ref(),
-                capabilities: &request.available_capabilities,
-                todo: request.todo_id.as_ref(),
-            };
-            let mut decision = decide(&frontier, &asker, state.now);
-            let is_nameless =
-                request.agent_id.is_none() && !goal.agents.is_empty() && decision.verdict.runs();
-            if is_nameless {
-                decision.withhold(state.now);
-            }
-            let turn = Turn { lifecycle: self, request, goal };
-            let mut contract = turn.contract(&decision);
-            if matches!(decision.verdict, Verdict::Deliver | Verdict::Replan) {
-                contract.user_channel.answer =
-                    unheard_answer(state, goal, request.agent_id.as_ref())?;
-            }
-            if is_nameless {
-                contract.agent_channel.primary_action = "Ask again with --agent-id.".into();
-            }
-            let wait = decision.recheck_at.map(|at| at.duration_since(state.now).as_secs().max(1));
-            Ok(ShouldRun {
-                should_run: decision.verdict.runs(),
-                runtime_capability_reentry: contract.cli_channel.runtime_capability_reentry.clone(),
-                decision: match decision.verdict {
-                    Verdict::Deliver => "run",
-                    Verdict::Replan => "autonomous_replan_required",
-                    Verdict::RepairCapability => "repair_bridge",
-                    _ => "skip",
-                },
-                state: decision.state(),
-                effective_action: decision.effective_action(),
-                reason: if is_nameless {
-                    "the goal has agents, and none was named"
-                } else {
-                    decision.reason()
-                },
-                goal_id: goal.id.clone(),
-                quota: QuotaState {
-                    quota: Quota::of(&frontier, state.now),
-                    state: decision.state(),
-                },
-                interaction_contract: contract,
-                goal_boundary: boundary(goal),
-                workspace_guard: WorkspaceGuard { inside_project: state.is_inside(goal) },
-                agent_lane_next_action: decision
-                    .todo
-                    .map(|todo| turn.next_action(todo, decision.verdict)),
-                scheduler_hint: scheduler_hint(&decision, wait, request.runtime_profile),
-            })
+        self.read(|state| self.should_run_in(state, request))
+    }
+
+    pub(crate) fn should_run_in(
+        &self,
+        state: &State<'_>,
+        request: &ShouldRunRequest,
+    ) -> Result<ShouldRun> {
+        let frontier = state.frontier(state.goal(request.goal_id.as_ref())?)?;
+        let goal = &frontier.goal;
+        request.agent_id.iter().try_for_each(|agent| state.require_agent(goal, agent))?;
+        request.todo_id.iter().try_for_each(|todo| state.todo(&goal.id, todo).map(drop))?;
+        let asker = Asker {
+            agent: request.agent_id.as_ref(),
+            capabilities: &request.available_capabilities,
+            todo: request.todo_id.as_ref(),
+        };
+        let mut decision = decide(&frontier, &asker, state.now);
+        let is_nameless =
+            request.agent_id.is_none() && !goal.agents.is_empty() && decision.verdict.runs();
+        if is_nameless {
+            decision.withhold(state.now);
+        }
+        let turn = Turn { lifecycle: self, request, goal };
+        let mut contract = turn.contract(&decision);
+        if matches!(decision.verdict, Verdict::Deliver | Verdict::Replan) {
+            contract.user_channel.answer = unheard_answer(state, goal, request.agent_id.as_ref())?;
+        }
+        if is_nameless {
+            contract.agent_channel.primary_action = "Ask again with --agent-id.".into();
+        }
+        let wait = decision.recheck_at.map(|at| at.duration_since(state.now).as_secs().max(1));
+        Ok(ShouldRun {
+            should_run: decision.verdict.runs(),
+            runtime_capability_reentry: contract.cli_channel.runtime_capability_reentry.clone(),
+            decision: match decision.verdict {
+                Verdict::Deliver => "run",
+                Verdict::Replan => "autonomous_replan_required",
+                Verdict::RepairCapability => "repair_bridge",
+                _ => "skip",
+            },
+            state: decision.state(),
+            effective_action: decision.effective_action(),
+            reason: if is_nameless {
+                "the goal has agents, and none was named"
+            } else {
+                decision.reason()
+            },
+            goal_id: goal.id.clone(),
+            quota: QuotaState { quota: Quota::of(&frontier, state.now), state: decision.state() },
+            interaction_contract: contract,
+            goal_boundary: boundary(goal),
+            workspace_guard: WorkspaceGuard { inside_project: state.is_inside(goal) },
+            agent_lane_next_action: decision
+                .todo
+                .map(|todo| turn.next_action(todo, decision.verdict)),
+            scheduler_hint: scheduler_hint(&decision, wait, request.runtime_profile),
         })
     }
 }

@@ -58,7 +58,7 @@ fn steers_a_terminal(character: char) -> bool {
 }
 
 /// JSON is read on terminals too, and `serde_json` escapes nothing above a space.
-fn escape_json(json: &str) -> impl Display {
+pub(super) fn escape_json(json: &str) -> impl Display {
     fmt::from_fn(move |f| {
         json.chars().try_for_each(|character| {
             if character > ' ' && steers_a_terminal(character) {

@@ -1,5 +1,9 @@
 //! `loopx hook`: entry points that other programs call.
 
+mod config;
+mod event;
+mod session;
+
 use std::path::Path;
 
 use clap::{Args, Subcommand};
@@ -18,6 +22,10 @@ use crate::process::Variable;
 
 const EXAMPLES: &str = "\
 Examples:
+  loopx hook session-start --print-config codex   The entry that tells each session of its goal
+  loopx hook post-upgrade                         After a package manager has replaced the binary";
+const UPGRADE_EXAMPLES: &str = "\
+Examples:
   loopx hook post-upgrade   After a package manager has replaced the binary";
 
 #[derive(Debug, Args)]
@@ -30,8 +38,10 @@ pub(super) struct Arguments {
 #[derive(Debug, Subcommand)]
 enum Command {
     /// Refresh the bundled skills wherever they are installed for you; silent if they are current
-    #[command(after_help = EXAMPLES)]
+    #[command(after_help = UPGRADE_EXAMPLES)]
     PostUpgrade(Preview),
+    /// Tell a host's new session of this project's goal; silent outside a connected project
+    SessionStart(session::Arguments),
 }
 
 #[derive(Debug, Serialize)]
@@ -51,10 +61,12 @@ impl Report for Refreshed {
 }
 
 pub(super) fn run(context: &Context<'_>, arguments: &Arguments) -> Reply {
-    let reply = match arguments.command {
-        Command::PostUpgrade(preview) => post_upgrade(context, preview.dry_run),
-    };
-    reply.unwrap_or_else(Reply::from)
+    match &arguments.command {
+        Command::PostUpgrade(preview) => {
+            post_upgrade(context, preview.dry_run).unwrap_or_else(Reply::from)
+        }
+        Command::SessionStart(arguments) => session::run(context, arguments),
+    }
 }
 
 fn post_upgrade(context: &Context<'_>, dry_run: bool) -> Result<Reply, Failure> {

@@ -1,0 +1,228 @@
+//! The start of a host's session: which goal and agent are meant, and what the guard says to them.
+
+use std::collections::BTreeSet;
+use std::io::ErrorKind;
+
+use serde::Serialize;
+
+use crate::contract::{GoalBoundary, InteractionContract, NextAction};
+use crate::decision::{Asker, Verdict, decide};
+use crate::model::Goal;
+use crate::prompt::Lane;
+use crate::state::State;
+use crate::{AgentId, Code, Error, GoalId, GoalState, Lifecycle, Result, ShouldRunRequest};
+
+const SCHEMA: &str = "loopx_hook_activation_v0";
+/// Even of the longest ids, this many fit in a host's context.
+const CHOICES: usize = 8;
+
+/// The names come from a host's settings and apply in every folder, so they stay unchecked until
+/// the folder turns out to be a project.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct ActivationRequest<'a> {
+    pub goal_id: Option<&'a str>,
+    pub agent_id: Option<&'a str>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Activation {
+    pub schema_version: &'static str,
+    pub goal_id: Option<GoalId>,
+    pub agent_id: Option<AgentId>,
+    pub should_run: bool,
+    #[serde(flatten)]
+    pub outcome: Outcome,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(untagged)]
+pub enum Outcome {
+    Guarded(Box<Guarded>),
+    Unresolved(Unresolved),
+    /// The state cannot be read.
+    Unhealthy(Unresolved),
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Guarded {
+    pub state: GoalState,
+    pub reason: &'static str,
+    pub quota_guard_command: String,
+    /// `None` only where a surface has no room for it.
+    #[serde(flatten)]
+    pub turn: Option<Turn>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Turn {
+    pub interaction_contract: InteractionContract,
+    pub goal_boundary: GoalBoundary,
+    pub agent_lane_next_action: Option<NextAction>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Unresolved {
+    pub reason_code: Code,
+    pub reason: String,
+    /// The goals where there is no `goal_id`, else its agents.
+    pub choices: Vec<String>,
+    /// How many were left out.
+    pub more_choices: usize,
+    /// `GOAL` and `AGENT` stand for what the user chooses.
+    pub next_command: String,
+}
+
+impl Activation {
+    fn withheld(goal_id: Option<GoalId>, outcome: Outcome) -> Self {
+        Self { schema_version: SCHEMA, goal_id, agent_id: None, should_run: false, outcome }
+    }
+
+    fn unresolved(
+        goal_id: Option<GoalId>,
+        error: Error,
+        mut choices: Vec<String>,
+        command: String,
+    ) -> Self {
+        let more_choices = choices.len().saturating_sub(CHOICES);
+        choices.truncate(CHOICES);
+        let unresolved = Unresolved {
+            reason_code: error.code,
+            reason: error.message,
+            choices,
+            more_choices,
+            next_command: error.command.unwrap_or(command),
+        };
+        Self::withheld(goal_id, Outcome::Unresolved(unresolved))
+    }
+}
+
+impl Lifecycle {
+    /// `None` outside a connected project. It never guesses, and never fails: a session starts
+    /// whatever the state is like.
+    pub fn activate(&self, request: ActivationRequest<'_>) -> Option<Activation> {
+        let found = self.location.database.try_exists().map_err(|error| error.kind());
+        if matches!(found, Ok(false) | Err(ErrorKind::NotADirectory)) {
+            return None;
+        }
+        self.try_to_activate(request).unwrap_or_else(|error| {
+            let fault = Unresolved {
+                reason_code: error.code,
+                reason: error.message,
+                choices: Vec::new(),
+                more_choices: 0,
+                next_command: self.command(&["doctor"]),
+            };
+            Some(Activation::withheld(None, Outcome::Unhealthy(fault)))
+        })
+    }
+
+    fn try_to_activate(&self, request: ActivationRequest<'_>) -> Result<Option<Activation>> {
+        self.read(|state| {
+            let goals = state.goals_here()?;
+            if goals.is_empty() {
+                return Ok(None);
+            }
+            let Some(goal) = choose_goal(state, &goals, request.goal_id)? else {
+                return Ok(Some(self.without_goal(&goals, request)));
+            };
+            Ok(Some(match choose_agent(state, goal, request.agent_id) {
+                Ok(agent) => self.guarded(state, goal, agent)?,
+                Err(error) => self.without_agent(goal, error),
+            }))
+        })
+    }
+
+    fn guarded(&self, state: &State<'_>, goal: &Goal, agent: AgentId) -> Result<Activation> {
+        let capabilities = &BTreeSet::new();
+        let lane =
+            Lane { lifecycle: self, goal: &goal.id, agent: &agent, profile: None, capabilities };
+        let quota_guard_command = lane.guard_command();
+        let request = ShouldRunRequest {
+            goal_id: Some(goal.id.clone()),
+            agent_id: Some(agent),
+            ..ShouldRunRequest::default()
+        };
+        let answer = self.should_run_in(state, &request)?;
+        Ok(Activation {
+            schema_version: SCHEMA,
+            goal_id: request.goal_id,
+            agent_id: request.agent_id,
+            should_run: answer.should_run,
+            outcome: Outcome::Guarded(Box::new(Guarded {
+                state: answer.state,
+                reason: answer.reason,
+                quota_guard_command,
+                turn: Some(Turn {
+                    interaction_contract: answer.interaction_contract,
+                    goal_boundary: answer.goal_boundary,
+                    agent_lane_next_action: answer.agent_lane_next_action,
+                }),
+            })),
+        })
+    }
+
+    fn without_goal(&self, goals: &[Goal], request: ActivationRequest<'_>) -> Activation {
+        let error = match request.goal_id {
+            Some(_) => Error::new(Code::GoalNotFound, "the named goal is not of this project"),
+            None => Error::new(Code::GoalRequired, "this project has several goals"),
+        };
+        let choices = goals.iter().map(|goal| goal.id.to_string()).collect();
+        let agent = request.agent_id.and_then(|name| name.parse::<AgentId>().ok());
+        let command = self.guard_of("GOAL", agent.as_ref().map_or("AGENT", AgentId::as_str));
+        Activation::unresolved(None, error, choices, command)
+    }
+
+    fn without_agent(&self, goal: &Goal, error: Error) -> Activation {
+        let id = goal.id.as_str();
+        let command = if goal.agents.is_empty() {
+            self.command(&["register-agent", "--goal-id", id, "--agent-id", "AGENT", "--execute"])
+        } else {
+            self.guard_of(id, "AGENT")
+        };
+        let choices = goal.agents.iter().map(AgentId::to_string).collect();
+        Activation::unresolved(Some(goal.id.clone()), error, choices, command)
+    }
+
+    fn guard_of(&self, goal: &str, agent: &str) -> String {
+        let ids = ["--goal-id", goal, "--agent-id", agent];
+        self.command(&[["--format", "json", "quota", "should-run"], ids].concat())
+    }
+}
+
+/// The one that is named, else the only one, else the only one that is unfinished.
+fn choose_goal<'a>(
+    state: &State<'_>,
+    goals: &'a [Goal],
+    named: Option<&str>,
+) -> Result<Option<&'a Goal>> {
+    match (named, goals) {
+        (Some(name), _) => return Ok(goals.iter().find(|goal| goal.id.as_str() == name.trim())),
+        (None, [only]) => return Ok(Some(only)),
+        (None, _) => {}
+    }
+    let mut unfinished = None;
+    for goal in goals {
+        let frontier = state.frontier(goal.clone())?;
+        let is_finished =
+            decide(&frontier, &Asker::of(None), state.now).verdict == Verdict::Terminal;
+        if !is_finished && unfinished.replace(goal).is_some() {
+            return Ok(None);
+        }
+    }
+    Ok(unfinished)
+}
+
+/// The one that is named, else the only one.
+fn choose_agent(state: &State<'_>, goal: &Goal, named: Option<&str>) -> Result<AgentId> {
+    if let Some(name) = named {
+        // The parser's own message would repeat a value of any length.
+        let agent = name.parse().map_err(|_| Error::invalid("the agent's name is not an id"))?;
+        return state.require_agent(goal, &agent).map(|()| agent);
+    }
+    let mut agents = goal.agents.iter();
+    match (agents.next(), agents.next()) {
+        (Some(only), None) => Ok(only.clone()),
+        (Some(_), Some(_)) => Err(Error::new(Code::ActorRequired, "the goal has several agents")),
+        (None, _) => Err(Error::new(Code::ActorNotRegistered, "the goal has no agent yet")),
+    }
+}
