@@ -3,6 +3,7 @@
 mod adapters;
 mod cli;
 mod process;
+mod stdio_mcp;
 
 use std::process::ExitCode;
 

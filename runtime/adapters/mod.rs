@@ -2,3 +2,4 @@
 //! [`loopx_lifecycle::facade::Facade`], and holds no rule of its own.
 
 pub(crate) mod http;
+pub(crate) mod mcp;

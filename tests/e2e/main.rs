@@ -13,6 +13,7 @@ mod ego_home;
 mod ego_layout;
 mod home;
 mod http_client;
+mod mcp_client;
 #[cfg(target_os = "linux")]
 mod mounts;
 mod needs;
@@ -64,6 +65,7 @@ mod lifecycle_store;
 mod lifecycle_todos;
 mod lifecycle_turns;
 mod lifecycle_tutorial;
+mod mcp_protocol;
 #[cfg(unix)]
 mod ordinary_user;
 #[cfg(unix)]

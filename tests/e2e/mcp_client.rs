@@ -1,0 +1,115 @@
+//! A small MCP client, for a server on stdio.
+
+#![allow(dead_code, reason = "suites each use a part of this")]
+
+use std::io::{BufRead, BufReader, Write};
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::mpsc::{self, Receiver};
+use std::thread;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+/// Only so that a server that never answers fails the test instead of hanging it.
+const PATIENCE: Duration = Duration::from_mins(3);
+
+pub(crate) struct Mcp {
+    child: Child,
+    lines: Receiver<String>,
+    last_id: u64,
+}
+
+impl Mcp {
+    /// Starts the server, and shakes hands.
+    pub(crate) fn start(command: Command) -> Self {
+        let mut mcp = Self::spawn(command);
+        mcp.initialize();
+        mcp
+    }
+
+    /// Starts the server, and says nothing.
+    pub(crate) fn spawn(mut command: Command) -> Self {
+        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let output = BufReader::new(child.stdout.take().unwrap());
+        let (sender, lines) = mpsc::channel();
+        thread::spawn(move || output.lines().try_for_each(|line| sender.send(line.unwrap())));
+        Self { child, lines, last_id: 0 }
+    }
+
+    /// Gives what the server says of itself.
+    pub(crate) fn initialize(&mut self) -> Value {
+        let client = json!({"name": "test", "version": "0"});
+        let hello =
+            json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client});
+        let result = self.result("initialize", hello);
+        self.send(&json!({"jsonrpc": "2.0", "method": "notifications/initialized"}));
+        result
+    }
+
+    /// Gives the whole reply.
+    #[track_caller]
+    pub(crate) fn request(&mut self, method: &str, params: Value) -> Value {
+        self.last_id += 1;
+        let mut request = json!({"jsonrpc": "2.0", "id": self.last_id, "method": method});
+        request["params"] = params;
+        self.send(&request);
+        let reply = self.reply();
+        assert_eq!(reply["id"], self.last_id, "{reply:#}");
+        reply
+    }
+
+    #[track_caller]
+    pub(crate) fn result(&mut self, method: &str, params: Value) -> Value {
+        let mut reply = self.request(method, params);
+        assert!(reply["result"].is_object(), "{reply:#}");
+        reply["result"].take()
+    }
+
+    /// Gives the `result`, with `content`, `structuredContent` and `isError`.
+    #[track_caller]
+    pub(crate) fn tool(&mut self, name: &str, arguments: Value) -> Value {
+        let mut params = json!({"name": name});
+        params["arguments"] = arguments;
+        self.result("tools/call", params)
+    }
+
+    pub(crate) fn send(&mut self, message: &Value) {
+        self.send_raw(format!("{message}\n").as_bytes());
+    }
+
+    /// Adds no line break.
+    pub(crate) fn send_raw(&mut self, bytes: &[u8]) {
+        self.child.stdin.as_mut().unwrap().write_all(bytes).unwrap();
+    }
+
+    /// The server's next line, which must be JSON.
+    #[track_caller]
+    pub(crate) fn reply(&mut self) -> Value {
+        let line = self.lines.recv_timeout(PATIENCE).expect("the server answers");
+        serde_json::from_str(&line).unwrap_or_else(|error| panic!("{error}: {line}"))
+    }
+
+    pub(crate) fn id(&self) -> u32 {
+        self.child.id()
+    }
+
+    /// Replies can still be read.
+    pub(crate) fn end_input(&mut self) {
+        self.child.stdin = None;
+    }
+
+    /// Ends the input, and requires that no reply is left unread.
+    #[track_caller]
+    pub(crate) fn close(mut self) -> ExitStatus {
+        self.end_input();
+        assert_eq!(self.lines.recv_timeout(PATIENCE), Err(mpsc::RecvTimeoutError::Disconnected));
+        self.child.wait().unwrap()
+    }
+}
+
+impl Drop for Mcp {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}
