@@ -48,6 +48,7 @@ mod envelope;
 mod filesystems;
 mod first_run;
 mod hints;
+mod http_start;
 mod http_transport;
 #[cfg(unix)]
 mod lifecycle_agent;

@@ -52,7 +52,7 @@ pub(super) fn check_site(head: &Parts, port: u16) -> Result<(), Refusal> {
 }
 
 /// Clients leave port 80 out.
-pub(super) fn is_own(host: &str, port: u16) -> bool {
+fn is_own(host: &str, port: u16) -> bool {
     let (name, named_port) = host.split_once(':').unwrap_or((host, "80"));
     matches!(name, "127.0.0.1" | "localhost") && named_port == port.to_string()
 }
@@ -61,4 +61,15 @@ pub(super) fn is_own(host: &str, port: u16) -> bool {
 pub(super) fn only(head: &Parts, name: HeaderName) -> Option<&str> {
     let mut values = head.headers.get_all(name).iter();
     values.next().filter(|_| values.next().is_none())?.to_str().ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_own;
+
+    #[test]
+    fn only_port_80_may_be_left_out() {
+        assert!(is_own("localhost", 80) && is_own("127.0.0.1:80", 80));
+        assert!(!is_own("localhost", 8080) && !is_own("localhost:", 80));
+    }
 }

@@ -72,3 +72,19 @@ pub(super) async fn from_body(
         Err(error) => Err(Refusal::NotJson { line: error.line(), column: error.column() }),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use loopx_lifecycle::facade::Operation;
+    use serde_json::{Value, json};
+
+    #[test]
+    fn a_query_is_typed_by_the_schema() {
+        let query = "todo_id=12&ttl_seconds=12&dry_run=true&write_scopes=a+b&write_scopes=%26";
+        let arguments = super::from_query(Operation::find("task_lease_acquire").unwrap(), query);
+        assert_eq!(
+            Value::Object(arguments.unwrap()),
+            json!({"todo_id": "12", "ttl_seconds": 12, "dry_run": true, "write_scopes": ["a b", "&"]})
+        );
+    }
+}

@@ -9,11 +9,14 @@ mod catalog;
 mod refusal;
 mod response;
 mod routes;
+#[cfg(test)]
+mod tests;
 
 use std::convert::Infallible;
 use std::io;
 use std::net::Ipv4Addr;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use hyper::server::conn::http1;
@@ -39,7 +42,12 @@ struct Limits {
     connections: usize,
     /// For each of the client's steps: to send the head, to send the body, to take the answer.
     patience: Duration,
+    /// For what needs no token: to send the head while every place is taken, and to hang up.
+    grace: Duration,
 }
+
+const LIMITS: Limits =
+    Limits { connections: 64, patience: Duration::from_secs(5), grace: Duration::from_secs(1) };
 
 /// One of [`Limits::connections`]. A call shares it, since a call can outlive its connection.
 type Place = Arc<OwnedSemaphorePermit>;
@@ -57,8 +65,7 @@ impl Server {
         let runtime = runtime::Builder::new_current_thread().enable_all().build()?;
         let listener = runtime.block_on(TcpListener::bind((Ipv4Addr::LOCALHOST, port)))?;
         let port = listener.local_addr()?.port();
-        let limits = Limits { connections: 64, patience: Duration::from_secs(5) };
-        Ok(Self { listener, runtime, port, limits })
+        Ok(Self { listener, runtime, port, limits: LIMITS })
     }
 
     pub(crate) fn url(&self) -> String {
@@ -76,7 +83,7 @@ impl Server {
                 let place = Arc::clone(&places).acquire_owned().await.expect("it is never closed");
                 match listener.accept().await {
                     Ok((stream, _)) => {
-                        tokio::spawn(converse(stream, Arc::clone(&site), Arc::new(place)));
+                        tokio::spawn(converse(stream, Arc::clone(&site), Arc::new(place), limits));
                     }
                     Err(_) => sleep(ACCEPT_PAUSE).await,
                 }
@@ -85,9 +92,10 @@ impl Server {
     }
 }
 
-async fn converse(mut stream: TcpStream, site: Arc<Site>, place: Place) {
-    let answered = Notify::new();
+async fn converse(mut stream: TcpStream, site: Arc<Site>, place: Place, limits: Limits) {
+    let (has_asked, answered) = (AtomicBool::new(false), Notify::new());
     let service = service_fn(|request| async {
+        has_asked.store(true, Ordering::Relaxed);
         let response = site.respond(request, Arc::clone(&place)).await;
         answered.notify_one();
         Ok::<_, Infallible>(response)
@@ -97,20 +105,29 @@ async fn converse(mut stream: TcpStream, site: Arc<Site>, place: Place) {
         .half_close(true)
         .max_header_size(MOST_HEAD_BYTES)
         .timer(TokioTimer::new())
-        .header_read_timeout(site.patience)
+        .header_read_timeout(limits.patience)
         .serve_connection(TokioIo::new(&mut stream), service);
+    let is_in_the_way = async {
+        loop {
+            sleep(limits.grace).await;
+            if !has_asked.load(Ordering::Relaxed) && place.semaphore().available_permits() == 0 {
+                break;
+            }
+        }
+    };
     let answer_is_overdue = async {
         answered.notified().await;
-        sleep(site.patience).await;
+        sleep(limits.patience).await;
     };
     let has_stalled = tokio::select! {
+        biased;
         ended = exchange => ended.is_err_and(|error| error.is_timeout()),
+        () = is_in_the_way => true,
         () = answer_is_overdue => true,
     };
     if !has_stalled {
         // To close with bytes unread resets the connection, and a client that is still sending a
         // refused request would never learn why.
-        let _ =
-            timeout(site.patience / 5, tokio::io::copy(&mut stream, &mut tokio::io::sink())).await;
+        let _ = timeout(limits.grace, tokio::io::copy(&mut stream, &mut tokio::io::sink())).await;
     }
 }
