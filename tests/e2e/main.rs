@@ -66,6 +66,7 @@ mod lifecycle_store;
 mod lifecycle_todos;
 mod lifecycle_turns;
 mod lifecycle_tutorial;
+mod mcp_peers;
 mod mcp_protocol;
 #[cfg(unix)]
 mod ordinary_user;

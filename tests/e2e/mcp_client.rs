@@ -17,6 +17,7 @@ pub(crate) struct Mcp {
     child: Child,
     lines: Receiver<String>,
     last_id: u64,
+    may_notify: bool,
 }
 
 impl Mcp {
@@ -33,7 +34,13 @@ impl Mcp {
         let output = BufReader::new(child.stdout.take().unwrap());
         let (sender, lines) = mpsc::channel();
         thread::spawn(move || output.lines().try_for_each(|line| sender.send(line.unwrap())));
-        Self { child, lines, last_id: 0 }
+        Self { child, lines, last_id: 0, may_notify: false }
+    }
+
+    /// Passes over the server's notifications, which otherwise count as replies.
+    pub(crate) fn with_notifications(mut self) -> Self {
+        self.may_notify = true;
+        self
     }
 
     /// Gives what the server says of itself.
@@ -85,8 +92,21 @@ impl Mcp {
     /// The server's next line, which must be JSON.
     #[track_caller]
     pub(crate) fn reply(&mut self) -> Value {
-        let line = self.lines.recv_timeout(PATIENCE).expect("the server answers");
-        serde_json::from_str(&line).unwrap_or_else(|error| panic!("{error}: {line}"))
+        self.next().expect("the server answers")
+    }
+
+    /// `None` at the end of the output.
+    fn next(&self) -> Option<Value> {
+        loop {
+            let line = match self.lines.recv_timeout(PATIENCE) {
+                Err(mpsc::RecvTimeoutError::Disconnected) => return None,
+                line => line.expect("the server answers or ends"),
+            };
+            let message: Value = line.parse().unwrap_or_else(|error| panic!("{error}: {line}"));
+            if !self.may_notify || message.get("method").is_none() {
+                return Some(message);
+            }
+        }
     }
 
     pub(crate) fn id(&self) -> u32 {
@@ -102,7 +122,7 @@ impl Mcp {
     #[track_caller]
     pub(crate) fn close(mut self) -> ExitStatus {
         self.end_input();
-        assert_eq!(self.lines.recv_timeout(PATIENCE), Err(mpsc::RecvTimeoutError::Disconnected));
+        assert_eq!(self.next(), None);
         self.child.wait().unwrap()
     }
 }

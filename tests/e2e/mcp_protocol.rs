@@ -216,3 +216,23 @@ fn annotations_follow_the_flags() {
     assert_eq!(previews(&least), hinted(&most, "readOnlyHint", false));
     Home::new().loopx("mcp --read-only --allow-user-decisions").exits(2);
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_person_at_a_terminal_is_told_what_is_waiting() {
+    let home = Home::new();
+    let script = home.command("script").args(["-qec", "loopx mcp >out", "/dev/null"]).output();
+    let Some(output) = crate::needs::need("`script`", script.ok()) else { return };
+    let shown = String::from_utf8(output.stdout).unwrap();
+    assert!(shown.starts_with("note: this is an MCP server"), "{shown}");
+    assert_eq!((shown.lines().count(), home.read("out").as_str()), (1, ""));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn an_answer_that_cannot_be_written_ends_the_server_with_an_error() {
+    let run = Home::new().sh("yes | loopx --json mcp >/dev/full");
+    assert!(run.exits(1).transcript().contains("error: cannot talk to the host: No space left"));
+    let run = Home::new().sh("yes | { loopx mcp; echo ended $? >&2; } | true");
+    assert!(run.transcript().contains("ended 0"), "{}", run.transcript());
+}
