@@ -156,18 +156,22 @@ function stateBadge(state) {
 /**
  * @param {number} count
  * @param {string} noun
- * @param {string} command Lists them.
+ * @param {string} listing The words of the command that lists them.
  */
-function omission(count, noun, command) {
+function omission(count, noun, listing) {
+  // What surrounds the fallback's own words says where the state is.
+  const command = session.fallback.replace(/status --goal-id \S+/, () => listing);
   const words = `${counted(count, `more ${noun}`)} not shown. See `;
   return count > 0 && html("p", "note", words, html("code", "", command));
 }
 
 /** @param {string} command */
 function copyable(command) {
-  // A line may break between words, and not after the dashes of a flag.
-  const words = command.split(/( )/).map((word) => (word === " " ? word : html("span", "", word)));
-  const code = html("code", "", ...words);
+  // A line may break before a flag, and not inside it or before its value.
+  const parts = command
+    .split(/( )(?=--)/)
+    .map((part, n) => (n % 2 ? part : html("span", "", part)));
+  const code = html("code", "", ...parts);
   const button = html("button", "", "Copy");
   button.ariaLive = "polite";
   button.addEventListener("click", async () => {
@@ -218,7 +222,7 @@ function waitsView({ items, omitted_count }, goalId) {
   return [
     rows.length > 0 && html("ul", "card waits", ...rows),
     rows.length + omitted_count === 0 && html("p", "card note", "Nothing waits for you."),
-    omission(omitted_count, "item", `loopx todo list --goal-id ${goalId}`),
+    omission(omitted_count, "item", `todo list --goal-id ${goalId}`),
   ];
 }
 
@@ -231,7 +235,7 @@ function agentsView({ items, omitted_count }) {
       : html("span", "muted", "No todo");
     return html("li", "row", html("strong", "", agent_id), work, stateBadge(state));
   });
-  return [html("ul", "", ...rows), omission(omitted_count, "agent", "loopx registry")];
+  return [html("ul", "", ...rows), omission(omitted_count, "agent", "registry")];
 }
 
 /** @param {Quota} quota */
@@ -367,7 +371,7 @@ function layOut(todos, edges) {
 }
 
 /**
- * Centres each row, and sorts it by where its neighbours are. Gives the width of the widest.
+ * Sorts and shifts each row by where its neighbours are. Gives the width of the widest.
  * @param {Place[][]} rows
  */
 function untangle(rows) {
@@ -384,7 +388,9 @@ function untangle(rows) {
       return others.reduce((sum, other) => sum + other.x, 0) / others.length || place.x;
     };
     row.sort((a, b) => pull(a) - pull(b));
-    let left = (width - rowWidth(row) - GAP.x) / 2;
+    const middle = row.reduce((sum, place) => sum + pull(place), 0) / row.length;
+    const taken = rowWidth(row);
+    let left = Math.min(Math.max(middle - taken / 2, 0), width - taken) - GAP.x / 2;
     for (const place of row) {
       place.x = left + span(place) / 2;
       left += span(place);
@@ -521,7 +527,7 @@ function graphView(graph, goalId) {
   return [
     drawings,
     graph.edges.length > 0 && html("p", "note legend", ...legend),
-    omission(graph.omitted_node_count, "todo", `loopx todo list --goal-id ${goalId}`),
+    omission(graph.omitted_node_count, "todo", `todo list --goal-id ${goalId}`),
   ];
 }
 
@@ -570,7 +576,7 @@ function recall(key, replacement) {
 
 /** @param {string} title */
 function tokenFailure(title) {
-  const text = "Open the whole address that loopx serve printed. Each start makes a new token.";
+  const text = "Open the whole address that the server printed. Each start makes a new token.";
   return new Failure({ title, text }, true);
 }
 
@@ -591,7 +597,7 @@ async function read(name, query) {
     });
     answer = await response.json();
   } catch {
-    const text = "Start loopx serve again and open its new address, or ask in a terminal:";
+    const text = "Start the server again and open its new address, or ask in a terminal:";
     throw new Failure({ title: "The server does not answer", text, command: session.fallback });
   }
   if (response.status === 401) throw tokenFailure("The server does not accept this token");
@@ -720,7 +726,10 @@ async function refresh() {
     const goalId = goals.has(session.goalId) ? session.goalId : mostUrgent;
     const reading = goalId ? await readGoal(goalId) : undefined;
     if (round !== session.round) return;
-    if (reading) showGoal(reading);
+    if (reading) {
+      session.fallback = reading.fallback;
+      showGoal(reading);
+    }
     show("goals", pickerView, [...goals], omitted);
     show("connection", connectionView, "Live", "good");
     show("notice", noticeView, reading ? null : NO_GOALS);
@@ -730,7 +739,6 @@ async function refresh() {
     byId("goal").hidden = !reading;
     byId("goal").classList.remove("stale");
     session.readAt = new Date();
-    if (reading) session.fallback = reading.fallback;
   } catch (error) {
     if (round !== session.round) return;
     const notice = { title: "The page could not show the state", text: `${error}` };
