@@ -72,6 +72,8 @@ mod mcp_protocol;
 mod ordinary_user;
 #[cfg(unix)]
 mod packaging;
+#[cfg(unix)]
+mod page;
 mod readback;
 mod reconciliation;
 #[cfg(unix)]
