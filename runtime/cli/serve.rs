@@ -112,7 +112,10 @@ fn announce(format: Format, started: Started) -> ExitCode {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             let failure = Failure::new(Code::Io, format_args!("cannot write the result: {error}"));
-            output::emit(Format::Markdown, failure.into(), &[])
+            let mut page = Page::default();
+            failure.show(&mut page);
+            page.to_stderr();
+            failure.exit_code()
         }
     }
 }

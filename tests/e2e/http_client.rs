@@ -8,7 +8,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 /// Only keeps a broken server from hanging the suite.
-const PATIENCE: Duration = Duration::from_secs(60);
+const PATIENCE: Duration = Duration::from_mins(1);
 
 /// Kills its process when it is dropped.
 pub(crate) struct Running(pub(crate) Child);

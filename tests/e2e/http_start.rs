@@ -167,3 +167,20 @@ fn it_goes_on_after_it_runs_out_of_descriptors() {
     drop(crowd);
     assert_eq!(served.get("/api").0, 200);
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn it_ends_where_it_cannot_give_out_its_token() {
+    for flags in ["", "--json"] {
+        assert_data_eq!(
+            Home::new().sh(&format!("timeout 60 loopx {flags} serve >/dev/full")).transcript(),
+            str![[r"
+exit 1
+--- stdout
+--- stderr
+error: cannot write the result: No space left on device (os error 28)
+
+"]]
+        );
+    }
+}
