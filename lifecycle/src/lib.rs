@@ -40,6 +40,7 @@ pub mod start;
 mod state;
 pub mod status;
 mod store;
+pub mod surface;
 pub mod todos;
 mod turns;
 

@@ -6,9 +6,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::contract::{
-    AgentChannel, Candidate, CliChannel, Continuation, Disposition, GoalBoundary,
-    InteractionContract, NextAction, Reentry, ResetPolicy, SchedulerHint, UserChannel,
-    VerificationTarget, WorkspaceGuard,
+    AgentChannel, Candidate, CliChannel, Continuation, GoalBoundary, InteractionContract,
+    NextAction, Reentry, ResetPolicy, SchedulerHint, UserChannel, VerificationTarget,
+    WorkspaceGuard,
 };
 use crate::decision::{Asker, Decision, GoalState, Verdict, clip, decide};
 use crate::model::{Goal, RuntimeProfile, Todo};
@@ -336,18 +336,12 @@ fn scheduler_hint(
     wait: Option<i64>,
     profile: Option<RuntimeProfile>,
 ) -> SchedulerHint {
-    let (action, disposition) = match decision.verdict {
-        Verdict::Paused | Verdict::Terminal => {
-            ("stop_until_explicit_resume", Disposition::Complete)
-        }
-        Verdict::Replan | Verdict::RepairCapability | Verdict::Deliver => {
-            ("run_now", Disposition::ContinueNow)
-        }
-        _ if decision.needs_user() => ("backoff_waiting_for_user", Disposition::Defer),
-        Verdict::MonitorQuiet => ("backoff_until_material_transition", Disposition::Defer),
-        Verdict::Gated | Verdict::Throttled | Verdict::Waiting => {
-            ("backoff_until_state_change", Disposition::Defer)
-        }
+    let action = match decision.verdict {
+        Verdict::Paused | Verdict::Terminal => "stop_until_explicit_resume",
+        Verdict::Replan | Verdict::RepairCapability | Verdict::Deliver => "run_now",
+        _ if decision.needs_user() => "backoff_waiting_for_user",
+        Verdict::MonitorQuiet => "backoff_until_material_transition",
+        Verdict::Gated | Verdict::Throttled | Verdict::Waiting => "backoff_until_state_change",
     };
     let identity = decision.identity();
     SchedulerHint {
@@ -359,7 +353,7 @@ fn scheduler_hint(
         }),
         goal_runtime_continuation: (profile == Some(RuntimeProfile::Ark)).then_some(Continuation {
             schema_version: "goal_runtime_continuation_v0",
-            disposition,
+            disposition: decision.verdict.disposition(),
             recheck_after_seconds: wait,
             wake_policy: wait.map(|_| "state_change_or_deadline"),
         }),

@@ -12,6 +12,7 @@ use loopx_manifests::Hasher;
 pub(crate) use wording::clip;
 pub use wording::{GoalState, WaitingOn};
 
+use crate::contract::Disposition;
 use crate::model::{Ending, Role, TaskClass, Todo, TodoStatus};
 use crate::quota::{self, Quota};
 use crate::state::Frontier;
@@ -62,6 +63,14 @@ pub(crate) enum Verdict {
 impl Verdict {
     pub(crate) fn runs(self) -> bool {
         matches!(self, Self::Replan | Self::RepairCapability | Self::Deliver)
+    }
+
+    pub(crate) fn disposition(self) -> Disposition {
+        match (self.runs(), self.is_final()) {
+            (true, _) => Disposition::ContinueNow,
+            (_, true) => Disposition::Complete,
+            _ => Disposition::Defer,
+        }
     }
 
     pub(crate) fn is_final(self) -> bool {

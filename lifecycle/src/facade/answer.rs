@@ -21,7 +21,8 @@ struct Envelope<'a, B> {
     body: B,
     #[serde(flatten)]
     terms: Option<Terms>,
-    cli_fallback: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cli_fallback: Option<&'a str>,
 }
 
 #[derive(Serialize)]
@@ -37,7 +38,11 @@ struct Blocker<'a> {
 }
 
 impl Answer {
-    pub(super) fn given(body: &impl Serialize, terms: Option<Terms>, cli_fallback: &str) -> Self {
+    pub(super) fn given(
+        body: &impl Serialize,
+        terms: Option<Terms>,
+        cli_fallback: Option<&str>,
+    ) -> Self {
         Self::new(None, &Envelope { ok: true, body, terms, cli_fallback })
     }
 
@@ -49,7 +54,10 @@ impl Answer {
             hint_command: error.command.as_deref(),
             guard: operation.is_guard().then(|| Unhealthy::because(error)),
         };
-        Self::new(Some(error.code), &Envelope { ok: false, body, terms: None, cli_fallback })
+        Self::new(
+            Some(error.code),
+            &Envelope { ok: false, body, terms: None, cli_fallback: Some(cli_fallback) },
+        )
     }
 
     fn new(refusal: Option<Code>, envelope: &impl Serialize) -> Self {

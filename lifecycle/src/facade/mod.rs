@@ -70,7 +70,7 @@ impl Facade {
 
     /// Whether no call of `operation` can change anything through this facade.
     pub fn only_reads(&self, operation: &Operation) -> bool {
-        operation.write.is_none_or(|write| self.authority.over(write.class.is_users()) == Grant::No)
+        operation.write.is_none_or(|write| !self.authority.allows(write.class))
     }
 
     /// Blocks while another process holds the state.
@@ -112,7 +112,8 @@ impl Call<'_> {
         let admitted = oversight.as_ref().map_or(Ok(()), |oversight| oversight.admit());
         match admitted.and_then(|()| method(&lifecycle, &request)) {
             Ok(result) => {
-                Answer::given(&result, oversight.and_then(|seen| seen.terms()), &fallback)
+                let fallback = (!operation.has_own_fallback()).then_some(fallback.as_str());
+                Answer::given(&result, oversight.and_then(|seen| seen.terms()), fallback)
             }
             Err(error) => Answer::refused(operation, &error, &fallback),
         }

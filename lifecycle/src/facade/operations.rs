@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 
 use super::{Answer, Call};
 use crate::model::named;
-use crate::{Lifecycle, leases, reads, status, todos};
+use crate::{Lifecycle, leases, reads, status, surface, todos};
 
 pub(super) const DRY_RUN: &str = "dry_run";
 pub(super) const RECEIPT: &str = "receipt";
@@ -97,6 +97,11 @@ impl Operation {
         self.write.is_some_and(|write| write.class == WriteClass::QuotaSpend)
     }
 
+    /// Its result has a key `cli_fallback` already.
+    pub(super) fn has_own_fallback(&self) -> bool {
+        self.words == ["host-surface"]
+    }
+
     pub(super) fn is_guard(&self) -> bool {
         self.words == ["quota", "should-run"]
     }
@@ -150,7 +155,7 @@ pub static OPERATIONS: &[Operation] = {
             "Ask this first in every turn: whether to run, on what, and what the user must be asked."),
         operation!("status", ["status"], None,
             status(status::StatusRequest),
-            "What waits for the user, each agent's work, the quota, and optional read-only projections."),
+            "What waits for the user, each agent's work, and the quota."),
         operation!("registry", ["registry"], None,
             registry(reads::RegistryRequest),
             "The goals, with their agents, write scopes and quotas."),
@@ -167,6 +172,18 @@ pub static OPERATIONS: &[Operation] = {
             write: None,
             request_schema: schema_of::<NoArguments>,
             run: |call| call.run(|_, NoArguments {}| Ok((call.facade.doctor)())),
+        },
+        Operation {
+            name: "host_surface",
+            words: &["host-surface"],
+            summary: "What this server can do with a goal, and its task graph, launch plan and cadence hint.",
+            write: None,
+            request_schema: schema_of::<surface::SurfaceRequest>,
+            run: |call| call.run(|lifecycle, request| {
+                let mut surface = lifecycle.host_surface(request)?;
+                surface.retain_writes(|class| call.facade.authority.allows(class));
+                Ok(surface)
+            }),
         },
         operation!("todo_list", ["todo", "list"], None,
             list_todos(todos::ListTodosRequest),

@@ -6,7 +6,7 @@ use loopx_manifests::Hasher;
 use serde::Serialize;
 
 use super::arguments::Arguments;
-use super::operations::{Operation, Write};
+use super::operations::{Operation, Write, WriteClass};
 use crate::model::{TaskClass, Todo};
 use crate::state::State;
 use crate::store::Changes;
@@ -32,7 +32,11 @@ pub struct Authority {
 }
 
 impl Authority {
-    pub(super) fn over(self, is_users: bool) -> Grant {
+    pub(super) fn allows(self, class: WriteClass) -> bool {
+        self.over(class.is_users()) != Grant::No
+    }
+
+    fn over(self, is_users: bool) -> Grant {
         match (is_users, self.user_decisions) {
             (false, _) => self.writes,
             (true, true) => Grant::AfterPreview,

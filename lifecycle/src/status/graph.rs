@@ -10,6 +10,7 @@ use crate::model::Todo;
 use crate::state::{Frontier, State};
 use crate::{Result, TodoId};
 
+pub(crate) const TASK_GRAPH: &str = "task_graph_projection_v0";
 /// Enough to show where the open work came from.
 const FINISHED: u32 = 5;
 
@@ -33,7 +34,7 @@ pub struct Edge {
 }
 
 impl TaskGraph {
-    pub(super) fn of(state: &State<'_>, frontier: &Frontier, detail: Detail) -> Result<Self> {
+    pub(crate) fn of(state: &State<'_>, frontier: &Frontier, detail: Detail) -> Result<Self> {
         let goal = &frontier.goal;
         let done = state.done_todos(&goal.id, FINISHED)?;
         let mut todos: Vec<_> = frontier.todos.iter().collect();
@@ -45,7 +46,7 @@ impl TaskGraph {
             todos.into_iter().chain(&done).take(detail.nodes).map(TodoSummary::of).collect();
         let total = frontier.todos.len() as u64 + goal.agent_todos_done + goal.user_todos_done;
         Ok(Self {
-            schema_version: "task_graph_projection_v0",
+            schema_version: TASK_GRAPH,
             read_only: true,
             omitted_node_count: total.saturating_sub(nodes.len() as u64),
             nodes,
@@ -53,7 +54,7 @@ impl TaskGraph {
         })
     }
 
-    pub(super) fn trim(&mut self, detail: Detail) {
+    pub(crate) fn trim(&mut self, detail: Detail) {
         self.omitted_node_count += self.nodes.len().saturating_sub(detail.nodes) as u64;
         self.nodes.truncate(detail.nodes);
         for node in &mut self.nodes {

@@ -12,6 +12,7 @@ pub(crate) use bounds::Detail;
 pub use bounds::{Bounded, excerpt};
 pub use freshness::{FreshnessWarning, WarningKind};
 pub use goal::{AgentStatus, GoalStatus, TodoGroup, TodoSummary, Wait, WaitKind};
+pub(crate) use graph::TASK_GRAPH;
 pub use graph::{Edge, TaskGraph};
 
 use crate::model::Goal;

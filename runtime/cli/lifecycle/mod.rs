@@ -8,6 +8,7 @@ mod quota;
 mod reads;
 mod setup;
 mod status;
+mod surface;
 mod todo;
 mod todo_view;
 
@@ -53,6 +54,8 @@ pub(super) enum Command {
     HeartbeatPrompt(host::HeartbeatPrompt),
     /// Check that a host can take up a goal, and change nothing
     AgentOnboard(host::AgentOnboard),
+    /// Show what a host can do with a goal, and read-only projections of it
+    HostSurface(surface::SurfaceFlags),
     /// Show what waits for you, what each agent is doing, and the quota
     Status(status::Status),
     /// List the goals
@@ -86,6 +89,7 @@ pub(super) fn run(context: &Context<'_>, command: &Command) -> Reply {
         Command::StartGoal(arguments) => arguments.run(lifecycle),
         Command::HeartbeatPrompt(arguments) => arguments.run(lifecycle),
         Command::AgentOnboard(arguments) => arguments.run(context, lifecycle),
+        Command::HostSurface(arguments) => arguments.run(lifecycle),
         Command::Bootstrap(arguments) => arguments.run(lifecycle),
         Command::RegisterAgent(arguments) => arguments.run(lifecycle),
         Command::ConfigureGoal(arguments) => arguments.run(lifecycle),

@@ -92,12 +92,17 @@ impl Report for StatusResult {
     }
 }
 
-fn row(page: &mut Page, label: &str, text: impl std::fmt::Display) {
+pub(super) fn row(page: &mut Page, label: &str, text: impl std::fmt::Display) {
     page.line(format_args!("  {label:<8} {text}"));
 }
 
 /// Only the first has the label.
-fn rows(page: &mut Page, label: &str, texts: impl Iterator<Item = String>, omitted: usize) {
+pub(super) fn rows(
+    page: &mut Page,
+    label: &str,
+    texts: impl Iterator<Item = String>,
+    omitted: usize,
+) {
     let mut texts: Vec<_> = texts.collect();
     if omitted > 0 {
         texts.push(if texts.is_empty() {
@@ -167,7 +172,7 @@ fn activity(agent: &AgentStatus) -> String {
     }
 }
 
-fn show_graph(page: &mut Page, graph: &TaskGraph) {
+pub(super) fn show_graph(page: &mut Page, graph: &TaskGraph) {
     let nodes = graph.nodes.iter().map(|node| {
         let edges = graph.edges.iter().filter(|edge| edge.from == node.todo_id);
         let edges: Vec<_> = edges.map(|edge| format!("  ({} {})", edge.kind, edge.to)).collect();
