@@ -5,6 +5,7 @@ use std::cell::Cell;
 use crate::{Error, Result, boundary};
 
 thread_local! {
+    #[allow(clippy::missing_const_for_thread_local, reason = "it is, but not as Windows expands it")]
     static IS_LOADING: Cell<bool> = const { Cell::new(false) };
 }
 

@@ -44,7 +44,10 @@ fn through_the_guards_answers(board: &Board, mut ask: impl FnMut() -> Value) {
 fn asks_the_question(board: &Board, ask: impl FnOnce() -> Value) {
     let gate = board.add("--role user --task-class user_gate --global-gate --text 'Publish 1.0?'");
     assert_eq!(
-        pick(&ask()["interaction_contract"], "user_channel/action_required user_channel/actions agent_channel/delivery_allowed"),
+        pick(
+            &ask()["interaction_contract"],
+            "user_channel/action_required user_channel/actions agent_channel/delivery_allowed"
+        ),
         json!([true, [format!("[P0] Publish 1.0? ({gate})")], false])
     );
 }
@@ -59,15 +62,22 @@ fn holds_no_path(board: &Board, answer: &Value) {
 fn should_run_is_the_first_delivery_gate(kind: Kind) {
     let board = Board::new();
     let mut adapter = Adapter::start(kind, &board, "");
-    through_the_guards_answers(&board, || adapter.ok("quota_should_run", &json!({"agent_id": "bob"})));
-    assert_eq!(adapter.write("quota_spend_slot", &json!({"agent_id": "bob"}))["error_code"], "spend_not_allowed");
+    through_the_guards_answers(&board, || {
+        adapter.ok("quota_should_run", &json!({"agent_id": "bob"}))
+    });
+    assert_eq!(
+        adapter.write("quota_spend_slot", &json!({"agent_id": "bob"}))["error_code"],
+        "spend_not_allowed"
+    );
     let unknown = adapter.call("quota_should_run", &json!({"goal_id": "none"}));
     assert_eq!(pick(&unknown, "ok should_run state"), json!([false, false, "blocked_health"]));
 }
 
 fn the_user_channel_asks_a_concrete_question(kind: Kind) {
     let board = Board::new();
-    asks_the_question(&board, || Adapter::start(kind, &board, "").ok("quota_should_run", &json!({"agent_id": "bob"})));
+    asks_the_question(&board, || {
+        Adapter::start(kind, &board, "").ok("quota_should_run", &json!({"agent_id": "bob"}))
+    });
 }
 
 /// Every write once. `write` makes a call, and gives its result.
@@ -80,13 +90,28 @@ fn scenario(mut write: impl FnMut(&'static str, Value) -> Value) {
     let at = |version| with(&lease, "expected_version", &json!(version));
     write("task_lease_acquire", with(&lease, "write_scopes", &json!(["src/**", "-docs/*.md"])));
     write("task_lease_renew", with(&at(1), "ttl_seconds", &json!(600)));
-    write("task_lease_transfer", with(&with(&at(2), "new_owner", &json!("bob")), "new_idempotency_key", &json!("k2")));
-    write("task_lease_release", json!({"todo_id": todo, "owner": "bob", "idempotency_key": "k2", "expected_version": 3}));
-    write("todo_update", json!({"todo_id": todo, "agent_id": "bob", "note": "Half done", "clear_claim": true}));
-    write("todo_complete", json!({"todo_id": todo, "claimed_by": "bob", "evidence": "Tests pass", "next_agent_todo": "Two"}));
+    write(
+        "task_lease_transfer",
+        with(&with(&at(2), "new_owner", &json!("bob")), "new_idempotency_key", &json!("k2")),
+    );
+    write(
+        "task_lease_release",
+        json!({"todo_id": todo, "owner": "bob", "idempotency_key": "k2", "expected_version": 3}),
+    );
+    write(
+        "todo_update",
+        json!({"todo_id": todo, "agent_id": "bob", "note": "Half done", "clear_claim": true}),
+    );
+    write(
+        "todo_complete",
+        json!({"todo_id": todo, "claimed_by": "bob", "evidence": "Tests pass", "next_agent_todo": "Two"}),
+    );
     write("refresh_state", json!({"agent_id": "bob", "delivery_outcome": "outcome_progress"}));
     write("quota_spend_slot", json!({"agent_id": "bob", "slots": 2, "source": "adapter"}));
-    write("reward", json!({"decision": "keep", "reward": "positive", "reason_summary": "Good", "actor_kind": "owner"}));
+    write(
+        "reward",
+        json!({"decision": "keep", "reward": "positive", "reason_summary": "Good", "actor_kind": "owner"}),
+    );
     write("operator_gate", json!({"decision": "defer", "reason_summary": "Wait"}));
 }
 
@@ -116,7 +141,8 @@ fn events(board: &Board) -> Vec<(String, Value)> {
 /// One scenario through the server, and through the commands that it names, leaves the same state.
 fn every_write_has_a_preview_and_a_cli_equivalent(kind: Kind) {
     let (board, by_cli) = (Board::new(), Board::new());
-    let (mut adapter, mut tried) = (Adapter::start(kind, &board, "--allow-user-decisions"), BTreeSet::new());
+    let (mut adapter, mut tried) =
+        (Adapter::start(kind, &board, "--allow-user-decisions"), BTreeSet::new());
     scenario(|name, arguments| {
         let before = contents(&board.home.path(""));
         let preview = adapter.preview(name, &arguments);
@@ -134,7 +160,8 @@ fn every_write_has_a_preview_and_a_cli_equivalent(kind: Kind) {
 
 fn a_duplicate_claim_fails_closed(kind: Kind) {
     let board = Board::new();
-    let (todo, mut adapter) = (board.add("--role agent --text One"), Adapter::start(kind, &board, ""));
+    let (todo, mut adapter) =
+        (board.add("--role agent --text One"), Adapter::start(kind, &board, ""));
     let claim = |agent| json!({"todo_id": todo, "claimed_by": agent});
     assert_eq!(adapter.write("todo_claim", &claim("alice"))["changed"], true);
     assert_eq!(adapter.write("todo_claim", &claim("alice"))["changed"], false);
@@ -144,9 +171,11 @@ fn a_duplicate_claim_fails_closed(kind: Kind) {
 
 fn a_stale_lease_fails_closed(kind: Kind) {
     let board = Board::new();
-    let (todo, mut adapter) = (board.add("--role agent --text One"), Adapter::start(kind, &board, ""));
+    let (todo, mut adapter) =
+        (board.add("--role agent --text One"), Adapter::start(kind, &board, ""));
     let held = format!("--todo-id {todo} --owner bob --idempotency-key k");
-    let renew = json!({"todo_id": todo, "owner": "bob", "idempotency_key": "k", "expected_version": 1});
+    let renew =
+        json!({"todo_id": todo, "owner": "bob", "idempotency_key": "k", "expected_version": 1});
     board.ok(&format!("task-lease acquire {held} --ttl-seconds 600"));
     board.ok(&format!("task-lease release {held} --expected-version 1"));
     assert_eq!(adapter.write("task_lease_renew", &renew)["error_code"], "lease_not_active");
@@ -159,7 +188,8 @@ fn a_stale_lease_fails_closed(kind: Kind) {
 
 fn a_stale_preview_fails_closed(kind: Kind) {
     let board = Board::new();
-    let (todo, mut adapter) = (board.add("--role agent --text One"), Adapter::start(kind, &board, ""));
+    let (todo, mut adapter) =
+        (board.add("--role agent --text One"), Adapter::start(kind, &board, ""));
     let complete = json!({"todo_id": todo, "claimed_by": "bob"});
     let receipt = adapter.preview("todo_complete", &complete)["receipt"].take();
     board.ok(&format!("todo update --todo-id {todo} --agent-id alice --text 'One, and more'"));
@@ -170,11 +200,13 @@ fn a_stale_preview_fails_closed(kind: Kind) {
 
 fn a_stopped_server_falls_back_to_the_cli(kind: Kind) {
     let board = Board::new();
-    let (todo, mut adapter) = (board.add("--role agent --text One"), Adapter::start(kind, &board, ""));
+    let (todo, mut adapter) =
+        (board.add("--role agent --text One"), Adapter::start(kind, &board, ""));
     let claim = json!({"todo_id": todo, "claimed_by": "bob"});
     let preview = adapter.preview("todo_claim", &claim);
     adapter.stop();
-    let again = Adapter::start(kind, &board, "").call("todo_claim", &with(&claim, "receipt", &preview["receipt"]));
+    let again = Adapter::start(kind, &board, "")
+        .call("todo_claim", &with(&claim, "receipt", &preview["receipt"]));
     assert_eq!(again["error_code"], "preview_mismatch");
     assert_eq!(board.home.paste(&preview["cli_fallback"])["changed"], true);
 }
@@ -221,9 +253,17 @@ fn reads_give_what_the_cli_gives(kind: Kind) {
             assert_eq!(answer, board.ok("host-surface --agent-id bob"));
             continue;
         }
-        let by_cli = board.home.paste(&answer.as_object_mut().unwrap().remove("cli_fallback").unwrap());
+        let by_cli =
+            board.home.paste(&answer.as_object_mut().unwrap().remove("cli_fallback").unwrap());
         if operation.name == "doctor" {
-            let verdicts = |all: &Value| all["checks"].as_array().unwrap().iter().map(|check| pick(check, "id required ok")).collect::<Vec<_>>();
+            let verdicts = |all: &Value| {
+                all["checks"]
+                    .as_array()
+                    .unwrap()
+                    .iter()
+                    .map(|check| pick(check, "id required ok"))
+                    .collect::<Vec<_>>()
+            };
             assert_eq!((verdicts(&answer), &answer["ready"]), (verdicts(&by_cli), &json!(true)));
             continue;
         }
@@ -282,7 +322,8 @@ mod hook {
     fn the_packet_holds_nothing_private_and_falls_back_to_the_cli() {
         let board = Board::new();
         let todo = board.add("--role agent --text One");
-        let commands = packet(&board)["interaction_contract"]["cli_channel"]["next_cli_actions"].take();
+        let commands =
+            packet(&board)["interaction_contract"]["cli_channel"]["next_cli_actions"].take();
         for command in commands.as_array().unwrap() {
             board.home.paste(command);
         }

@@ -25,10 +25,19 @@ fn users_writes() -> (Board, Vec<(&'static str, Value)>) {
     let writes = vec![
         ("operator_gate", json!({"decision": "defer", "reason_summary": "Wait"})),
         ("operator_gate", json!({"gate": gate, "decision": "approve", "reason_summary": "Go"})),
-        ("reward", json!({"decision": "keep", "reward": "positive", "reason_summary": "Good", "actor_kind": "owner"})),
+        (
+            "reward",
+            json!({"decision": "keep", "reward": "positive", "reason_summary": "Good", "actor_kind": "owner"}),
+        ),
         ("todo_complete", json!({"todo_id": gate, "decision_outcome": "approve"})),
-        ("todo_complete", json!({"todo_id": gate, "decision_outcome": "cancel", "agent_id": "bob"})),
-        ("todo_complete", json!({"todo_id": refusal, "decision_outcome": "reject", "next_agent_todo": "Retry"})),
+        (
+            "todo_complete",
+            json!({"todo_id": gate, "decision_outcome": "cancel", "agent_id": "bob"}),
+        ),
+        (
+            "todo_complete",
+            json!({"todo_id": refusal, "decision_outcome": "reject", "next_agent_todo": "Retry"}),
+        ),
         ("todo_update", json!({"todo_id": gate, "text": "Is the sky blue?"})),
         ("todo_update", json!({"todo_id": gate, "priority": "P4"})),
         ("todo_update", json!({"todo_id": work, "agent_id": "bob", "status": "open"})),
@@ -42,17 +51,25 @@ fn the_users_writes_are_only_previewed(kind: Kind) {
     let (mut adapter, before) = (Adapter::start(kind, &board, ""), contents(&board.home.path("")));
     for (name, arguments) in &writes {
         let preview = adapter.preview(name, arguments);
-        assert_eq!(pick(&preview, "belongs_to_user write_allowed receipt"), json!([true, false, null]), "{arguments}");
+        assert_eq!(
+            pick(&preview, "belongs_to_user write_allowed receipt"),
+            json!([true, false, null]),
+            "{arguments}"
+        );
         let blocker = adapter.call(name, arguments);
         assert_eq!(blocker["error_code"], "authority_required", "{name} {arguments}");
         assert_eq!(blocker["cli_fallback"], preview["cli_fallback"]);
     }
     assert!(contents(&board.home.path("")) == before);
     let surface = adapter.ok("host_surface", &json!({"agent_id": "bob"}));
-    assert_eq!(surface["write_capabilities"], json!(["todo_lifecycle", "todo_creation", "state_refresh", "quota_spend"]));
+    assert_eq!(
+        surface["write_capabilities"],
+        json!(["todo_lifecycle", "todo_creation", "state_refresh", "quota_spend"])
+    );
 
     // To ask is the agent's part.
-    let question = json!({"role": "user", "task_class": "user_gate", "global_gate": true, "text": "Merge?"});
+    let question =
+        json!({"role": "user", "task_class": "user_gate", "global_gate": true, "text": "Merge?"});
     assert_eq!(adapter.write("todo_add", &question)["added"], true);
     let (name, arguments) = &writes[3];
     assert_eq!(board.home.paste(&adapter.call(name, arguments)["cli_fallback"])["completed"], true);
@@ -72,13 +89,20 @@ fn with_the_flag_the_users_writes_need_a_receipt(kind: Kind) {
 
 fn a_receipt_is_good_for_one_call_on_one_server(kind: Kind) {
     let board = Board::new();
-    let [mut adapter, mut other] = [(); 2].map(|()| Adapter::start(kind, &board, "--allow-user-decisions"));
+    let [mut adapter, mut other] =
+        [(); 2].map(|()| Adapter::start(kind, &board, "--allow-user-decisions"));
     let defer = json!({"goal_id": "demo", "decision": "defer", "reason_summary": "Wait"});
     let signed = with(&defer, "receipt", &adapter.preview("operator_gate", &defer)["receipt"]);
     assert_eq!(other.call("operator_gate", &signed)["error_code"], "preview_mismatch");
-    for (key, value) in [("decision", "approve"), ("gate", "audit"), ("receipt", "r2-0"), ("receipt", "x")] {
+    for (key, value) in
+        [("decision", "approve"), ("gate", "audit"), ("receipt", "r2-0"), ("receipt", "x")]
+    {
         let changed = with(&signed, key, &json!(value));
-        assert_eq!(adapter.call("operator_gate", &changed)["error_code"], "preview_mismatch", "{key}");
+        assert_eq!(
+            adapter.call("operator_gate", &changed)["error_code"],
+            "preview_mismatch",
+            "{key}"
+        );
     }
     // Another goal's writes do not matter.
     board.home.write("other/README", "");
@@ -90,8 +114,12 @@ fn a_receipt_is_good_for_one_call_on_one_server(kind: Kind) {
 
 fn a_read_only_server_writes_nothing(kind: Kind) {
     let board = Board::new();
-    let (mut adapter, add) = (Adapter::read_only(kind, &board), json!({"role": "agent", "text": "One"}));
-    assert_eq!(pick(&adapter.preview("todo_add", &add), "write_allowed receipt"), json!([false, null]));
+    let (mut adapter, add) =
+        (Adapter::read_only(kind, &board), json!({"role": "agent", "text": "One"}));
+    assert_eq!(
+        pick(&adapter.preview("todo_add", &add), "write_allowed receipt"),
+        json!([false, null])
+    );
     assert_eq!(adapter.call("todo_add", &add)["error_code"], "authority_required");
     assert_eq!(board.ok("todo list")["todos"], json!([]));
     let surface = adapter.ok("host_surface", &json!({"agent_id": "bob"}));
@@ -122,6 +150,9 @@ fn a_mistyped_argument_is_refused(kind: Kind) {
 fn over_http_every_write_needs_its_preview() {
     let board = Board::new();
     let add = json!({"role": "agent", "text": "One"});
-    assert_eq!(Adapter::start(Kind::Http, &board, "").call("todo_add", &add)["error_code"], "preview_required");
+    assert_eq!(
+        Adapter::start(Kind::Http, &board, "").call("todo_add", &add)["error_code"],
+        "preview_required"
+    );
     assert_eq!(Adapter::start(Kind::Mcp, &board, "").ok("todo_add", &add)["added"], true);
 }

@@ -2,6 +2,7 @@
 
 #![allow(clippy::disallowed_methods, reason = "tests arrange files directly")]
 
+mod adapters;
 mod board;
 #[cfg(unix)]
 mod bootstrap_site;
@@ -24,6 +25,8 @@ mod tree;
 mod update_home;
 mod versions;
 
+mod adapter_acceptance;
+mod adapter_authority;
 #[cfg(unix)]
 mod bootstrap_bash;
 #[cfg(unix)]
@@ -95,6 +98,7 @@ mod skills_reads;
 mod skills_roots;
 mod skills_use;
 mod skills_wording;
+mod surface;
 mod terminal;
 #[cfg(unix)]
 mod update_builds;

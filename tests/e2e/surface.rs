@@ -24,9 +24,13 @@ fn each_host_is_offered_only_an_activation_that_works_for_it() {
         ("ark-managed-agent", "goal_once", false),
         ("opencode", "cli", true),
     ] {
-        let surface = board.ok(&format!("host-surface --goal-id demo --agent-id bob --host-kind {kind}"));
+        let surface =
+            board.ok(&format!("host-surface --goal-id demo --agent-id bob --host-kind {kind}"));
         assert_eq!(
-            pick(&surface, "schema_version host_kind activation/mode activation/visible_surface_required"),
+            pick(
+                &surface,
+                "schema_version host_kind activation/mode activation/visible_surface_required"
+            ),
             json!(["host_integration_surface_v0", kind, mode, is_visible])
         );
         board.home.paste(&surface["activation"]["command"]);
@@ -50,9 +54,8 @@ fn the_launch_plan_gives_no_two_agents_the_same_work() {
 #[test]
 fn the_cadence_hint_follows_the_guard() {
     let board = Board::new();
-    let hint = || {
-        pick(&projection(&board, "cadence_hint_v0"), "disposition sustainable_interval_seconds")
-    };
+    let hint =
+        || pick(&projection(&board, "cadence_hint_v0"), "disposition sustainable_interval_seconds");
     assert_eq!(hint(), json!(["continue_now", 60]));
     let due = jiff::Timestamp::now() + jiff::SignedDuration::from_hours(5);
     board.add(&format!("--role agent --text Later --next-due-at {due:.0}"));
@@ -67,7 +70,23 @@ fn the_cadence_hint_follows_the_guard() {
 fn the_surface_stays_small_and_reads_well() {
     let board = Board::new();
     board.add("--role agent --text 'Write the lexer'");
-    assert_data_eq!(board.home.loopx("host-surface --agent-id bob").transcript(), str![[r#""#]]);
+    assert_data_eq!(
+        board.home.loopx("host-surface --agent-id bob").transcript(),
+        str![[r#"
+exit 0
+--- stdout
+demo for bob in codex_cli_tui
+  Start    thin_hook: `loopx hook session-start --print-config codex --goal-id demo --agent-id bob`
+  Reads    quota_should_run, status, registry, review_packet, history, doctor, host_surface, todo_list, task_lease_inspect
+  Writes   todo_lifecycle, todo_creation, gate_decision, human_reward, task_lease_v0, state_refresh, quota_spend
+  Cadence  continue_now
+  Agents   bob: worth starting, for todo_[..]
+           alice: nothing to start it for
+  Graph    todo_[..] open [P1] Write the lexer
+--- stderr
+
+"#]]
+    );
     board.enlist(20);
     for n in 0..20 {
         board.add(&format!("--role agent --text '{n} {}'", "word ".repeat(700)));

@@ -88,7 +88,8 @@ impl Oversight {
 
     /// Refuses what the state has no say in, before it is locked.
     pub(super) fn admit(&self) -> Result<()> {
-        if self.dry_run { Ok(()) } else { self.require(self.is_users_class) }
+        let is_barred = !self.dry_run && self.authority.over(self.is_users_class) == Grant::No;
+        if is_barred { self.require(self.is_users_class) } else { Ok(()) }
     }
 
     /// Runs a write's `plan`, inside its transaction.
