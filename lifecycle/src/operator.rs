@@ -18,11 +18,13 @@ const DEFAULT_GATE: &str = "operator";
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct GateRequest {
+    /// By default the only goal of the caller's project.
     pub goal_id: Option<GoalId>,
     /// A name of the user's choice, or the id of a `user_gate` todo. Without it: the one gate that
     /// is held, else `operator`.
     pub gate: Option<Label>,
     pub decision: GateDecision,
+    /// Why, in the user's words.
     pub reason_summary: PublicText,
     #[serde(default)]
     pub dry_run: bool,
@@ -39,9 +41,11 @@ pub struct GateDecided {
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct RewardRequest {
+    /// By default the only goal of the caller's project.
     pub goal_id: Option<GoalId>,
     pub decision: Label,
     pub reward: RewardValue,
+    /// Why, in the user's words.
     pub reason_summary: PublicText,
     /// The latest run by default.
     #[schemars(with = "Option<todos::Moment>")]

@@ -27,11 +27,15 @@ const TEXT_BYTES_BESIDE_REENTRY: usize = 200;
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ShouldRunRequest {
+    /// By default the only goal of the caller's project.
     pub goal_id: Option<GoalId>,
+    /// The agent that calls.
     pub agent_id: Option<AgentId>,
+    /// The host. Ark's adds the continuation.
     pub runtime_profile: Option<RuntimeProfile>,
     /// They count for this call, and are not remembered.
     pub available_capabilities: BTreeSet<Label>,
+    /// Names the turn, so that a retry is not charged twice.
     pub turn_instance_id: Option<Label>,
     /// Preferred, if it is runnable.
     pub todo_id: Option<TodoId>,

@@ -23,7 +23,9 @@ const CADENCE_HINT: &str = "cadence_hint_v0";
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct SurfaceRequest {
+    /// By default the only goal of the caller's project.
     pub goal_id: Option<GoalId>,
+    /// The agent that calls.
     pub agent_id: AgentId,
     /// `codex_cli_tui` by default.
     pub host_kind: Option<Label>,

@@ -17,13 +17,20 @@ const RESERVED: [&str; 2] = ["quota_slot_", "operator_gate_"];
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct RefreshRequest {
+    /// By default the only goal of the caller's project.
     pub goal_id: Option<GoalId>,
+    /// The agent that calls.
     pub agent_id: Option<AgentId>,
+    /// The run's label; `state_refreshed` by default.
     pub classification: Option<Label>,
     pub todo_id: Option<TodoId>,
+    /// Names the turn, so that a retry is not charged twice.
     pub turn_instance_id: Option<Label>,
+    /// How far the turn got.
     pub delivery_outcome: Option<DeliveryOutcome>,
+    /// How much it changed.
     pub delivery_batch_scale: Option<BatchScale>,
+    /// Whether its todo goes on.
     pub delivery_boundary: Option<DeliveryBoundary>,
     pub dry_run: bool,
 }
@@ -47,14 +54,17 @@ impl Recorded {
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct SpendRequest {
+    /// By default the only goal of the caller's project.
     pub goal_id: Option<GoalId>,
     /// May be left out where the goal has one agent.
     pub agent_id: Option<AgentId>,
     /// One by default.
     pub slots: Option<u32>,
+    /// What started the turn; `heartbeat` by default.
     pub source: Option<SpendSource>,
     /// It may be the todo that the turn has just completed.
     pub todo_id: Option<TodoId>,
+    /// Names the turn, so that a retry is not charged twice.
     pub turn_instance_id: Option<Label>,
     pub execute: bool,
 }

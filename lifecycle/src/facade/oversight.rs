@@ -160,7 +160,7 @@ impl Oversight {
             ),
             Grant::No => (
                 "this server is read-only",
-                "run `cli_fallback`, or start the server with `--allow-writes`",
+                "run `cli_fallback`, or have the server started with writes allowed",
             ),
         };
         Err(Error::new(Code::AuthorityRequired, cause).advise(advice))

@@ -23,9 +23,12 @@ const MOST_SCOPES: usize = 64;
 /// Whose lease on which todo a write is about.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct LeaseHolder {
+    /// By default the only goal of the caller's project.
     pub goal_id: Option<GoalId>,
     pub todo_id: TodoId,
+    /// The agent whose lease it is.
     pub owner: AgentId,
+    /// The owner's name for this lease, which makes a retry safe.
     pub idempotency_key: Label,
 }
 
@@ -33,8 +36,10 @@ pub struct LeaseHolder {
 pub struct AcquireLeaseRequest {
     #[serde(flatten)]
     pub holder: LeaseHolder,
+    /// Relative paths or globs that no other lease may overlap.
     #[serde(default)]
     pub write_scopes: BTreeSet<PublicText>,
+    /// From 1 to 86400; 2700 by default.
     pub ttl_seconds: Option<i64>,
     #[serde(default)]
     pub dry_run: bool,
@@ -44,7 +49,9 @@ pub struct AcquireLeaseRequest {
 pub struct RenewLeaseRequest {
     #[serde(flatten)]
     pub holder: LeaseHolder,
+    /// The lease's version as it was last seen.
     pub expected_version: u64,
+    /// From 1 to 86400; 2700 by default.
     pub ttl_seconds: Option<i64>,
     #[serde(default)]
     pub dry_run: bool,
@@ -54,9 +61,13 @@ pub struct RenewLeaseRequest {
 pub struct TransferLeaseRequest {
     #[serde(flatten)]
     pub holder: LeaseHolder,
+    /// The lease's version as it was last seen.
     pub expected_version: u64,
+    /// The agent that takes over.
     pub new_owner: AgentId,
+    /// The key that it will use.
     pub new_idempotency_key: Label,
+    /// From 1 to 86400; 2700 by default.
     pub ttl_seconds: Option<i64>,
     #[serde(default)]
     pub dry_run: bool,
@@ -66,6 +77,7 @@ pub struct TransferLeaseRequest {
 pub struct ReleaseLeaseRequest {
     #[serde(flatten)]
     pub holder: LeaseHolder,
+    /// The lease's version as it was last seen.
     pub expected_version: u64,
     #[serde(default)]
     pub dry_run: bool,
@@ -73,6 +85,7 @@ pub struct ReleaseLeaseRequest {
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct InspectLeaseRequest {
+    /// By default the only goal of the caller's project.
     pub goal_id: Option<GoalId>,
     pub todo_id: TodoId,
 }

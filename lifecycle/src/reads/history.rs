@@ -16,7 +16,9 @@ use crate::{GoalId, Lifecycle, Result};
 pub struct HistoryRequest {
     /// Without one: the goals of the caller's project, else all.
     pub goal_id: Option<GoalId>,
+    /// The most to list.
     pub limit: Option<u32>,
+    /// Only runs before this time.
     #[schemars(with = "Option<crate::todos::Moment>")]
     pub before: Option<Timestamp>,
 }

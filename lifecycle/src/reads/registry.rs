@@ -12,6 +12,7 @@ use crate::{AgentId, GoalId, Lifecycle, PublicText, Result};
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct RegistryRequest {
+    /// The most to list.
     pub limit: Option<u32>,
     /// Only goals whose id sorts after this one.
     pub after: Option<GoalId>,

@@ -14,6 +14,7 @@ const DETAIL: Detail = Detail { attention: 5, todos: 5, nodes: 0, characters: 60
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ReviewPacketRequest {
+    /// By default the only goal of the caller's project.
     pub goal_id: Option<GoalId>,
     /// The agent that the handoff is for.
     pub agent_id: Option<AgentId>,

@@ -17,31 +17,49 @@ const MOST_CAPABILITIES: usize = 16;
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct AddTodoRequest {
+    /// By default the only goal of the caller's project.
     pub goal_id: Option<GoalId>,
     pub role: Role,
     /// It may start with its priority, as in `[P0] Mend the build`.
     pub text: PublicText,
+    /// An agent's todo is an `advancement_task` by default.
     pub task_class: Option<TaskClass>,
+    /// P0 comes first.
     pub priority: Option<Priority>,
+    /// The kind of work, such as `implement`.
     pub action_kind: Option<Label>,
+    /// What it is about, such as `ci`.
     pub target_key: Option<Label>,
     /// The author, who may give the todo to another.
     pub agent_id: Option<AgentId>,
+    /// The agent that it goes to.
     pub claimed_by: Option<AgentId>,
+    /// What an agent needs for it, such as `network`.
     #[serde(default)]
     pub required_capabilities: BTreeSet<Label>,
+    /// The host's name for what provides that capability.
     pub capability_binding_ref: Option<Label>,
+    /// A remark for whoever works on it.
     pub note: Option<PublicText>,
+    /// A todo that cannot run until this one is done.
     pub unblocks_todo_id: Option<TodoId>,
+    /// The one agent that a gate holds.
     pub blocks_agent: Option<AgentId>,
+    /// The gate holds every agent.
     #[serde(default)]
     pub global_gate: bool,
+    /// The agent that a user action concerns.
     pub bound_agent: Option<AgentId>,
+    /// The time between a monitor's observations, as in `30m`.
     pub cadence: Option<Cadence>,
+    /// It does not run before then, as in `2030-01-31T09:00:00Z`.
     pub next_due_at: Option<Moment>,
+    /// When a monitor ends, as in `2030-01-31T09:00:00Z`.
     pub expires_at: Option<Moment>,
+    /// The monitor has no end of its own.
     #[serde(default)]
     pub watch_only: bool,
+    /// What it waits for, in words.
     pub resume_when: Option<PublicText>,
     #[serde(default)]
     pub dry_run: bool,

@@ -9,9 +9,12 @@ use crate::{AgentId, Code, GoalId, Lifecycle, Result, TodoId};
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ClaimTodoRequest {
+    /// By default the only goal of the caller's project.
     pub goal_id: Option<GoalId>,
     pub todo_id: TodoId,
+    /// The agent that acts; the same as `agent_id`.
     pub claimed_by: Option<AgentId>,
+    /// The agent that calls.
     pub agent_id: Option<AgentId>,
     #[serde(default)]
     pub dry_run: bool,

@@ -16,20 +16,31 @@ use crate::{
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct CompleteTodoRequest {
+    /// By default the only goal of the caller's project.
     pub goal_id: Option<GoalId>,
     pub todo_id: TodoId,
+    /// The agent that acts; the same as `agent_id`.
     pub claimed_by: Option<AgentId>,
+    /// The agent that calls.
     pub agent_id: Option<AgentId>,
+    /// What shows the progress, without secrets or local paths.
     pub evidence: Option<PublicText>,
+    /// A remark for whoever works on it.
     pub note: Option<PublicText>,
+    /// The text of a todo to add as its successor.
     pub next_agent_todo: Option<PublicText>,
+    /// The agent that the successor goes to.
     pub next_claimed_by: Option<AgentId>,
+    /// The successor's kind of work.
     pub next_action_kind: Option<Label>,
+    /// Nothing follows from it. This can end the goal.
     #[serde(default)]
     pub no_follow_up: bool,
+    /// The user's answer, where the todo is a gate.
     pub decision_outcome: Option<GateOutcome>,
     /// A lease's owner needs no proof, but one that is given must hold.
     pub task_lease_idempotency_key: Option<Label>,
+    /// Refuse unless the todo's live lease has this version.
     pub task_lease_expected_version: Option<u64>,
     #[serde(default)]
     pub dry_run: bool,

@@ -12,12 +12,14 @@ const USUAL_LIMIT: u32 = 50;
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ListTodosRequest {
+    /// By default the only goal of the caller's project.
     pub goal_id: Option<GoalId>,
     pub todo_id: Option<TodoId>,
     pub role: Option<Role>,
     pub status: Option<TodoStatus>,
     /// Leaves out what another agent has claimed, and the user's todos about another agent.
     pub agent_id: Option<AgentId>,
+    /// The most to list.
     pub limit: Option<u32>,
 }
 

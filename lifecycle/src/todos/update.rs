@@ -15,24 +15,40 @@ use crate::{AgentId, Code, GoalId, Label, Lifecycle, PublicText, Result, TodoId}
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct UpdateTodoRequest {
+    /// By default the only goal of the caller's project.
     pub goal_id: Option<GoalId>,
     pub todo_id: TodoId,
+    /// The agent that acts; the same as `agent_id`.
     pub claimed_by: Option<AgentId>,
+    /// The agent that calls.
     pub agent_id: Option<AgentId>,
     pub status: Option<TodoStatus>,
     pub text: Option<PublicText>,
+    /// P0 comes first.
     pub priority: Option<Priority>,
+    /// A remark for whoever works on it.
     pub note: Option<PublicText>,
+    /// What shows the progress, without secrets or local paths.
     pub evidence: Option<PublicText>,
+    /// Why it has that status.
     pub reason: Option<PublicText>,
+    /// The kind of work, such as `implement`.
     pub action_kind: Option<Label>,
+    /// What it is about, such as `ci`.
     pub target_key: Option<Label>,
+    /// What an agent needs for it, such as `network`.
     pub required_capabilities: Option<BTreeSet<Label>>,
+    /// The host's name for what provides that capability.
     pub capability_binding_ref: Option<Label>,
+    /// The time between a monitor's observations, as in `30m`.
     pub cadence: Option<Cadence>,
+    /// It does not run before then, as in `2030-01-31T09:00:00Z`.
     pub next_due_at: Option<Moment>,
+    /// When a monitor ends, as in `2030-01-31T09:00:00Z`.
     pub expires_at: Option<Moment>,
+    /// What it waits for, in words.
     pub resume_when: Option<PublicText>,
+    /// Give the todo up, so that any agent may claim it.
     #[serde(default)]
     pub clear_claim: bool,
     #[serde(default)]
