@@ -35,9 +35,9 @@ fn codex_lists_the_bundled_skills_and_a_real_pack_in_a_project() {
 
     let skills = loaded(&peers, &home, "project");
     let in_scope = |scope| paths(skills.iter().filter(|skill| skill.scope == scope));
-    assert_eq!(in_scope("user"), skill_files(&home, CODEX_ROOT, &BUNDLED));
+    assert_eq!(in_scope("user"), skill_files(&home, CODEX_ROOT, BUNDLED));
     assert_eq!(in_scope("repo"), skill_files(&home, "project/.agents/skills", &visible(&pack)));
-    assert_eq!(skills.len(), 12);
+    assert_eq!(skills.len(), BUNDLED.len() + visible(&pack).len());
     // Being loaded is not an edit.
     home.json(crate::bundle::CHECK, 0);
 }
@@ -79,7 +79,7 @@ fn codex_lists_each_skill_once_after_two_upgrades() {
         assert_eq!(home.json(&format!("{INSTALL} --host-surface {host}"), 0)["changed"], true);
     }
     let mut expected =
-        [skill_files(&home, ROOT, &SKILLS), skill_files(&home, CODEX_ROOT, &BUNDLED)].concat();
+        [skill_files(&home, ROOT, &SKILLS), skill_files(&home, CODEX_ROOT, BUNDLED)].concat();
     expected.sort_by_key(|path| path.parent().unwrap().file_name().unwrap().to_owned());
     assert_eq!(paths(&loaded(&peers, &home, "")), expected);
 }
@@ -93,5 +93,5 @@ fn codex_lists_each_skill_once_after_reconciliation() {
     assert_eq!(loaded(&peers, &home, "").len(), 2 * BUNDLED.len());
 
     home.json(INSTALL, 0);
-    assert_eq!(paths(&loaded(&peers, &home, "")), skill_files(&home, ROOT, &BUNDLED));
+    assert_eq!(paths(&loaded(&peers, &home, "")), skill_files(&home, ROOT, BUNDLED));
 }

@@ -4,7 +4,7 @@
 
 use snapbox::{assert_data_eq, str};
 
-use crate::bundle::INSTALL;
+use crate::bundle::{COUNT, INSTALL, lines};
 use crate::ego_home::{BUNDLE, PERSONAL, SHARED, VENDOR, link, refreshed, ship, with_ego};
 use crate::home::Home;
 
@@ -22,17 +22,15 @@ fn a_refresh_and_a_restore() {
     let Some(home) = with_ego(&[PERSONAL, SHARED]) else { return };
     assert_data_eq!(
         dialogue(&home, &["--install", ""]),
-        str![[r#"
+        format!(
+            "\
 $ workflow-skills --install
 exit 0
 --- stdout
-created loopx
-created loopx-project
-created loopx-self-repair
-created loopx-skills
+{}
 refreshed ego-browser: Ego's skill now has the LoopX policy; install again after Ego upgrades
   and its alias `~/.agents/skills/ego-browser`
-`~/.codex/skills`: 4 created
+`~/.codex/skills`: {COUNT} created
 --- stderr
 $ workflow-skills
 exit 0
@@ -40,13 +38,15 @@ exit 0
 unchanged ego-browser: the copy of Ego's skill is current, and has the LoopX policy
 `~/.codex/skills` is ready: the bundled skills on disk match this version
 --- stderr
-
-"#]]
+",
+            lines("created *", &[])
+        )
     );
     ship(&home, 2);
     assert_data_eq!(
         dialogue(&home, &["", "--install", "--uninstall"]),
-        str![[r#"
+        format!(
+            "\
 $ workflow-skills
 exit 0
 --- stdout
@@ -58,21 +58,19 @@ $ workflow-skills --install
 exit 0
 --- stdout
 refreshed ego-browser: Ego's skill now has the LoopX policy; install again after Ego upgrades
-`~/.codex/skills`: 4 unchanged
+`~/.codex/skills`: {COUNT} unchanged
 --- stderr
 $ workflow-skills --uninstall
 exit 0
 --- stdout
-removed loopx
-removed loopx-project
-removed loopx-self-repair
-removed loopx-skills
+{}
 restored ego-browser: Ego's own link is back in place
   and its alias `~/.agents/skills/ego-browser`
-`~/.codex/skills`: 4 removed
+`~/.codex/skills`: {COUNT} removed
 --- stderr
-
-"#]]
+",
+            lines("removed *", &[])
+        )
     );
 }
 
@@ -82,23 +80,20 @@ fn an_edited_copy() {
     home.write(&format!("{PERSONAL}/notes.md"), "Mine.");
     assert_data_eq!(
         dialogue(&home, &["--install", "--uninstall", "--uninstall --force"]),
-        str![[r#"
+        format!("\
 $ workflow-skills --install
 exit 0
 --- stdout
 preserved ego-browser: `~/.codex/skills/ego-browser` has local edits, so it was kept
   hint: to move yours to a backup and go ahead: `loopx workflow-skills --install --force --skills-dir ~/.codex/skills`
-`~/.codex/skills`: 4 unchanged
+`~/.codex/skills`: {COUNT} unchanged
 --- stderr
 $ workflow-skills --uninstall
 exit 1
 --- stdout
-removed loopx
-removed loopx-project
-removed loopx-self-repair
-removed loopx-skills
+{}
 preserved ego-browser
-`~/.codex/skills`: 4 removed
+`~/.codex/skills`: {COUNT} removed
 --- stderr
 error: `~/.codex/skills/ego-browser` has local edits, so it was kept
 hint: to uninstall, and move that copy to a backup: `loopx workflow-skills --uninstall --force --skills-dir ~/.codex/skills`
@@ -109,8 +104,7 @@ restored ego-browser: Ego's own link is back in place
   and its alias `~/.agents/skills/ego-browser`
 kept the previous `ego-browser` at `~/.codex/.loopx-work/skills/3/ego-browser`
 --- stderr
-
-"#]]
+", lines("removed *", &[]))
     );
 }
 
@@ -120,43 +114,38 @@ fn a_source_that_is_broken_or_gone() {
     link(&home, &format!("{BUNDLE}/lost"), "nowhere");
     assert_data_eq!(
         dialogue(&home, &["--install"]),
-        str![[r#"
+        format!("\
 $ workflow-skills --install
 exit 1
 --- stdout
 skipped ego-browser
-`~/.codex/skills`: 4 unchanged
+`~/.codex/skills`: {COUNT} unchanged
 --- stderr
 error: Ego's skill at `~/.local/share/ego/ego-skills` cannot be used: the link `~/Ego.app/skill/lost` leads to nothing
 hint: start or reinstall Ego, so that it mends its skill, then try again
-
-"#]]
+")
     );
     home.delete(BUNDLE);
     assert_data_eq!(
         dialogue(&home, &["--install", "--uninstall --force"]),
-        str![[r#"
+        format!("\
 $ workflow-skills --install
 exit 0
 --- stdout
 skipped ego-browser: Ego's skill at `~/.local/share/ego/ego-skills` is gone or cannot be read
   hint: to uninstall, and move that copy to a backup: `loopx workflow-skills --uninstall --force --skills-dir ~/.codex/skills`
-`~/.codex/skills`: 4 unchanged
+`~/.codex/skills`: {COUNT} unchanged
 --- stderr
 $ workflow-skills --uninstall --force
 exit 0
 --- stdout
-removed loopx
-removed loopx-project
-removed loopx-self-repair
-removed loopx-skills
+{}
 removed ego-browser: Ego has no skill to link to, so the copy was moved to a backup
   and its alias `~/.agents/skills/ego-browser`
 kept the previous `ego-browser` at `~/.codex/.loopx-work/skills/2/ego-browser`
-`~/.codex/skills`: 4 removed
+`~/.codex/skills`: {COUNT} removed
 --- stderr
-
-"#]]
+", lines("removed *", &[]))
     );
 }
 

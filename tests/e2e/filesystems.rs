@@ -5,7 +5,9 @@ use std::fs;
 use serde_json::json;
 use snapbox::{assert_data_eq, str};
 
-use crate::bundle::{BUNDLED, CHECK, INSTALL, UNINSTALL, installed, restorable, visible};
+use crate::bundle::{
+    BUNDLED, CHECK, COUNT, INSTALL, UNINSTALL, installed, lines, restorable, visible,
+};
 use crate::home::{CODEX_ROOT, Home, ROOT, statuses};
 use crate::mounts::Mount;
 use crate::tree::untouched;
@@ -107,17 +109,16 @@ fn skills_in_a_lower_layer_can_be_uninstalled() {
     };
     assert_data_eq!(
         home.loopx(UNINSTALL).exits(0).transcript(),
-        str![[r"
+        format!(
+            "\
 exit 0
 --- stdout
-removed loopx
-removed loopx-project
-removed loopx-self-repair
-removed loopx-skills
-`~/.codex/skills`: 4 removed
+{}
+`~/.codex/skills`: {COUNT} removed
 --- stderr
-
-"]]
+",
+            lines("removed *", &[])
+        )
     );
     assert_eq!(restorable(&home.path(CODEX_ROOT)), [].into());
 }

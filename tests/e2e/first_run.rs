@@ -1,7 +1,8 @@
 //! What the README's first screen promises.
 
-use snapbox::{assert_data_eq, str};
+use snapbox::assert_data_eq;
 
+use crate::bundle::{COUNT, lines};
 use crate::home::{CODEX_ROOT, Home, ROOT, statuses};
 use crate::tree::{contents, untouched};
 
@@ -10,17 +11,16 @@ fn one_command_installs_the_bundled_skills() {
     let home = Home::new();
     assert_data_eq!(
         home.loopx("workflow-skills --install").transcript(),
-        str![[r"
+        format!(
+            "\
 exit 0
 --- stdout
-created loopx
-created loopx-project
-created loopx-self-repair
-created loopx-skills
-`~/.codex/skills`: 4 created
+{}
+`~/.codex/skills`: {COUNT} created
 --- stderr
-
-"]]
+",
+            lines("created *", &[])
+        )
     );
     assert!(home.read(&format!("{CODEX_ROOT}/loopx/SKILL.md")).starts_with("---\nname: loopx\n"));
     assert_eq!(home.json("doctor", 0)["skill_readback"]["status"], "ready_for_host_load");

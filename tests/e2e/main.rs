@@ -9,6 +9,8 @@ mod bootstrap_site;
 mod builds;
 mod bundle;
 #[cfg(unix)]
+mod claude_probe;
+#[cfg(unix)]
 mod codex_probe;
 mod ego_home;
 mod ego_layout;
@@ -50,6 +52,7 @@ mod envelope;
 #[cfg(target_os = "linux")]
 mod filesystems;
 mod first_run;
+mod global_commands;
 mod hints;
 mod http_start;
 mod http_transport;

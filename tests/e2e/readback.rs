@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 
 use crate::builds::{self, CURRENT};
 use crate::bundle::{
-    BUNDLED, CHECK, INSTALL, MANIFEST, UNINSTALL, edit, installed, readback, stored,
+    BUNDLED, CHECK, INSTALL, MANIFEST, UNINSTALL, all_but, edit, installed, listed, readback,
+    stored,
 };
 use crate::home::{CODEX_ROOT, Home, statuses};
 use crate::tree::{Node, contents, untouched};
@@ -122,7 +123,11 @@ fn the_first_status_that_applies_is_reported() {
     home.write(MANIFEST, "{");
     expect("manifest_missing_or_invalid", "loopx_version", json!(null));
     home.delete(MANIFEST);
-    expect("manifest_missing_or_invalid", "materialized_skill_ids", json!(BUNDLED[..3]));
+    expect(
+        "manifest_missing_or_invalid",
+        "materialized_skill_ids",
+        json!(all_but(&["loopx-skills"])),
+    );
     let work = home.path(".codex/.loopx-work/skills/1");
     fs::rename(work.join("record.json"), work.join("journal.json")).unwrap();
     expect("recovery_pending", "integrity_ok", json!(false));
@@ -142,10 +147,7 @@ fn an_install_mends_a_damaged_manifest_and_rewrites_no_skill() {
     for damage in damages {
         damage(&home);
         home.json(CHECK, 1);
-        assert_eq!(
-            statuses(&home.json(INSTALL, 0)),
-            "loopx unchanged, loopx-project unchanged, loopx-self-repair unchanged, loopx-skills unchanged"
-        );
+        assert_eq!(statuses(&home.json(INSTALL, 0)), listed("unchanged", &[]));
         home.json(CHECK, 0);
     }
 }
@@ -175,10 +177,7 @@ fn a_skill_that_missed_an_upgrade_reads_back_as_old_once_its_edit_is_gone() {
     home.json(INSTALL, 1);
     home.delete(".codex/skills/loopx/notes.md");
     assert_eq!(readback(&home)["status"], "loopx_version_mismatch");
-    assert_eq!(
-        statuses(&home.json(INSTALL, 0)),
-        "loopx updated, loopx-project unchanged, loopx-self-repair unchanged, loopx-skills unchanged"
-    );
+    assert_eq!(statuses(&home.json(INSTALL, 0)), listed("unchanged", &[("loopx", "updated")]));
 }
 
 #[test]
@@ -188,10 +187,7 @@ fn another_build_of_this_version_changes_only_the_manifest() {
     assert_eq!(readback(&home)["status"], "source_revision_mismatch");
     let result = home.json(INSTALL, 0);
     assert_eq!(result["changed"], true);
-    assert_eq!(
-        statuses(&result),
-        "loopx unchanged, loopx-project unchanged, loopx-self-repair unchanged, loopx-skills unchanged"
-    );
+    assert_eq!(statuses(&result), listed("unchanged", &[]));
     assert_eq!(result["after"]["ready"], true);
 }
 
@@ -224,6 +220,9 @@ fn an_upgrade_records_the_owner_that_ran_it() {
 fn removing_one_bundled_skill_takes_it_off_the_manifest() {
     let home = installed();
     home.json("skills remove loopx-skills --skills-dir .codex/skills", 0);
-    assert_eq!(stored(&home, MANIFEST)["materialized_skill_ids"], json!(BUNDLED[..3]));
+    assert_eq!(
+        stored(&home, MANIFEST)["materialized_skill_ids"],
+        json!(all_but(&["loopx-skills"]))
+    );
     assert_eq!(readback(&home)["status"], "required_skills_missing");
 }

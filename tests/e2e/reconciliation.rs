@@ -1,10 +1,10 @@
 //! Codex scans two personal roots, and must find each of our skills in one.
 
 use serde_json::json;
-use snapbox::{assert_data_eq, str};
+use snapbox::assert_data_eq;
 
 use crate::bundle::{
-    BUNDLED, CHECK, INSTALL, MANIFEST, edit, installed, restorable, stored, visible,
+    BUNDLED, CHECK, COUNT, INSTALL, MANIFEST, edit, installed, lines, restorable, stored, visible,
 };
 use crate::home::{CODEX_ROOT, Home, ROOT};
 use crate::tree::untouched;
@@ -35,21 +35,18 @@ fn a_preview_names_what_would_be_retired() {
     assert_eq!(preview["retired"], json!([]));
     assert_data_eq!(
         home.loopx(&format!("{MOVE} --dry-run")).transcript(),
-        str![[r"
+        format!(
+            "\
 exit 0
 --- stdout
-would create loopx
-would create loopx-project
-would create loopx-self-repair
-would create loopx-skills
-would retire loopx from `~/.codex/skills`
-would retire loopx-project from `~/.codex/skills`
-would retire loopx-self-repair from `~/.codex/skills`
-would retire loopx-skills from `~/.codex/skills`
+{}
+{}
 `~/.agents/skills` is not ready: the bundled skills are not installed
 --- stderr
-
-"]]
+",
+            lines("would create *", &[]),
+            lines("would retire * from `~/.codex/skills`", &[])
+        )
     );
 }
 
@@ -72,21 +69,15 @@ fn an_edited_copy_stays_behind_and_does_not_draw_the_others_back() {
     let mine = edit(&home, "loopx-skills/SKILL.md");
     assert_data_eq!(
         home.loopx(MOVE).transcript(),
-        str![[r"
+        format!("\
 exit 0
 --- stdout
-created loopx
-created loopx-project
-created loopx-self-repair
-created loopx-skills
-retired loopx from `~/.codex/skills`
-retired loopx-project from `~/.codex/skills`
-retired loopx-self-repair from `~/.codex/skills`
-`~/.agents/skills`: 4 created
+{}
+{}
+`~/.agents/skills`: {COUNT} created
 --- stderr
 warning: Codex will list `loopx-skills` twice: the copy in `~/.codex/skills` is edited, not ours or out of reach
-
-"]]
+", lines("created *", &[]), lines("retired * from `~/.codex/skills`", &[("loopx-skills", "")]))
     );
     assert_eq!(home.read(".codex/skills/loopx-skills/SKILL.md"), mine);
     assert_eq!(stored(&home, MANIFEST)["materialized_skill_ids"], json!(["loopx-skills"]));
@@ -114,22 +105,16 @@ fn our_only_copy_of_a_skill_is_not_retired() {
     home.skill(".agents/skills/loopx", "In the way.");
     assert_data_eq!(
         home.loopx(MOVE).transcript(),
-        str![[r"
+        format!("\
 exit 1
 --- stdout
-preserved loopx (not installed by loopx)
-created loopx-project
-created loopx-self-repair
-created loopx-skills
-retired loopx-project from `~/.codex/skills`
-retired loopx-self-repair from `~/.codex/skills`
-retired loopx-skills from `~/.codex/skills`
-`~/.agents/skills`: 1 preserved, 3 created
+{}
+{}
+`~/.agents/skills`: 1 preserved, {} created
 --- stderr
 error: `loopx` was not installed by loopx, so it was kept
 hint: to move yours to a backup and go ahead: `loopx workflow-skills --install --skills-dir .agents/skills --force`
-
-"]]
+", lines("created *", &[("loopx", "preserved * (not installed by loopx)")]), lines("retired * from `~/.codex/skills`", &[("loopx", "")]), COUNT - 1)
     );
     assert_eq!(visible(&home.path(CODEX_ROOT)), ["loopx"]);
 }
@@ -142,19 +127,18 @@ fn copies_in_both_roots_are_reduced_to_one() {
     std::fs::rename(home.path(".agents/elsewhere"), home.path(ROOT)).unwrap();
     assert_data_eq!(
         home.loopx(CHECK).exits(1).transcript(),
-        str![[r#"
+        format!(
+            "\
 exit 1
 --- stdout
-would retire loopx from `~/.codex/skills`
-would retire loopx-project from `~/.codex/skills`
-would retire loopx-self-repair from `~/.codex/skills`
-would retire loopx-skills from `~/.codex/skills`
+{}
 `~/.agents/skills` is ready, but an install is still required
 --- stderr
 error: an install is required: Codex would list the bundled skills twice
 hint: to install: `loopx workflow-skills --install`
-
-"#]]
+",
+            lines("would retire * from `~/.codex/skills`", &[])
+        )
     );
 
     let result = home.json(INSTALL, 0);

@@ -2,22 +2,32 @@
 
 use std::io::{BufRead, BufReader};
 use std::mem::discriminant;
+use std::path::Path;
 use std::process::Stdio;
 
 use serde_json::{Value, json};
 use snapbox::{assert_data_eq, str};
 
 use crate::bundle::{
-    BUNDLED, CHECK, INSTALL, MANIFEST, UNINSTALL, edit, installed, readback, restorable, stored,
-    visible,
+    BUNDLED, CHECK, COUNT, INSTALL, MANIFEST, UNINSTALL, each, edit, global_commands, installed,
+    lines, readback, restorable, stored, visible,
 };
 use crate::concurrent_runs::start_waiting;
 use crate::home::{CODEX_ROOT, Home, ROOT};
 use crate::peers::Peers;
-use crate::tree::untouched;
+use crate::tree::{contents, untouched};
 
 const ADOPT: &str = "workflow-skills --install --adopt";
 const ROLL_BACK: &str = "skills rollback --skills-dir .codex/skills";
+/// The skills of its `workflow-skills`, by whether we ship one of that name.
+const SHARED: [&str; 3] = ["loopx", "loopx-project", "loopx-self-repair"];
+const ONLY_THEIRS: [&str; 5] = [
+    "loopx-benchmark",
+    "loopx-doc-registry",
+    "loopx-performance-diagnosis",
+    "loopx-pr-program",
+    "loopx-pr-review",
+];
 
 #[track_caller]
 fn theirs(peers: &Peers, home: &Home, line: &str, code: i32) -> Value {
@@ -95,18 +105,10 @@ fn adoption_rolls_back_to_a_state_that_it_calls_ready() {
     let before = restorable(&home.path(CODEX_ROOT));
     assert_data_eq!(
         home.loopx(ADOPT).transcript(),
-        str![[r"
+        format!("\
 exit 0
 --- stdout
-updated loopx
-removed loopx-benchmark
-removed loopx-doc-registry
-removed loopx-performance-diagnosis
-removed loopx-pr-program
-removed loopx-pr-review
-updated loopx-project
-updated loopx-self-repair
-created loopx-skills
+{}
 kept the previous `loopx` at `~/.codex/.loopx-work/skills/1/loopx`
 kept the previous `loopx-project` at `~/.codex/.loopx-work/skills/1/loopx-project`
 kept the previous `loopx-self-repair` at `~/.codex/.loopx-work/skills/1/loopx-self-repair`
@@ -116,10 +118,9 @@ kept the previous `loopx-performance-diagnosis` at `~/.codex/.loopx-work/skills/
 kept the previous `loopx-pr-program` at `~/.codex/.loopx-work/skills/1/loopx-pr-program`
 kept the previous `loopx-pr-review` at `~/.codex/.loopx-work/skills/1/loopx-pr-review`
 kept the previous `.loopx-skill-install.json` at `~/.codex/.loopx-work/skills/1/.loopx-skill-install.json`
-`~/.codex/skills`: 3 updated, 5 removed, 1 created
+`~/.codex/skills`: 3 updated, 5 removed, {} created
 --- stderr
-
-"]]
+", lines("created *", &[SHARED.map(|name| (name, "updated *")).as_slice(), &ONLY_THEIRS.map(|name| (name, "removed *"))].concat()), COUNT - SHARED.len())
     );
     assert_eq!(visible(&home.path(CODEX_ROOT)), BUNDLED);
     home.json(CHECK, 0);
@@ -157,11 +158,18 @@ fn adoption_keeps_edited_skills_but_not_used_ones() {
     let result = home.json(ADOPT, 1);
     assert_eq!(
         result["installed"],
-        json!({"loopx": "updated", "loopx-project": "updated", "loopx-self-repair": "preserved_modified", "loopx-skills": "created"})
+        json!(each(
+            "created",
+            &[
+                ("loopx", "updated"),
+                ("loopx-project", "updated"),
+                ("loopx-self-repair", "preserved_modified")
+            ]
+        ))
     );
     assert_eq!(
         visible(&home.path(CODEX_ROOT)),
-        ["loopx", "loopx-benchmark", "loopx-project", "loopx-self-repair", "loopx-skills"]
+        each("ours", &[("loopx-benchmark", "theirs")]).into_keys().collect::<Vec<_>>()
     );
     for (file, text) in edits {
         assert_eq!(home.read(&format!("{CODEX_ROOT}/{file}")), text);
@@ -209,12 +217,55 @@ fn we_cope_when_it_retires_our_copies_from_the_other_root() {
     let before = untouched(&home.path(".codex"));
     let mended = home.json(INSTALL, 0);
     assert_eq!(mended["installed"]["loopx-self-repair"], "created");
-    assert_eq!(mended["skill_reconciliation"]["skipped"], json!(BUNDLED[..3]));
+    assert_eq!(mended["skill_reconciliation"]["skipped"], json!(SHARED));
     assert_eq!(untouched(&home.path(".codex")), before);
 
     home.json(&format!("{ADOPT} --skills-dir {CODEX_ROOT}"), 0);
     assert_eq!(restorable(&home.path(ROOT)), [].into());
     home.json(CHECK, 0);
+}
+
+#[test]
+fn its_slash_commands_are_replaced_only_by_adoption() {
+    let Some(peers) = Peers::find() else { return };
+    let home = Home::new();
+    theirs(&peers, &home, "slash-commands --install", 0);
+    let mine = edit(&home, "loopx-global-gates/SKILL.md");
+    let names = [vec!["loopx"], global_commands()].concat();
+    let held = || -> Vec<_> {
+        names.iter().map(|name| contents(&home.path(CODEX_ROOT).join(name))).collect()
+    };
+    let (before, claude) = (held(), untouched(&home.path(".claude")));
+    let kept: Vec<_> = names.iter().map(|&name| (name, "preserved_unmanaged")).collect();
+    for (flag, others) in [("", "created"), ("--force", "unchanged")] {
+        let result = home.json(&format!("{INSTALL} {flag}"), 1);
+        assert_eq!(result["error_code"], "reference_install");
+        assert_eq!(result["installed"], json!(each(others, &kept)));
+        assert_eq!(held(), before);
+    }
+    assert!(home.json("doctor", 0)["fix"].as_str().unwrap().contains("--adopt"));
+
+    let adopted = home.paste(&home.json(INSTALL, 1)["hint_command"]);
+    assert_eq!(adopted["after"]["ready"], true);
+    let backup = Path::new(adopted["kept"][1]["backup_path"].as_str().unwrap());
+    assert_eq!(fs_err::read_to_string(backup.join("SKILL.md")).unwrap(), mine);
+    assert_eq!(untouched(&home.path(".claude")), claude);
+    home.json(ROLL_BACK, 0);
+    assert_eq!(held(), before);
+
+    home.json("self install --promote", 0);
+    home.json(UNINSTALL, 0);
+    assert_eq!(held(), before);
+}
+
+#[test]
+fn its_slash_commands_leave_ours_alone() {
+    let Some(peers) = Peers::find() else { return };
+    let home = installed();
+    for action in ["--install", "--uninstall"] {
+        theirs(&peers, &home, &format!("slash-commands {action}"), 0);
+        home.json(CHECK, 0);
+    }
 }
 
 /// Adds the paths at which `ours` lacks a key of `theirs`, or has a value of another type.

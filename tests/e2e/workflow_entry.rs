@@ -3,7 +3,7 @@
 use serde_json::Value;
 use snapbox::{assert_data_eq, str};
 
-use crate::bundle::{CHECK, INSTALL, UNINSTALL, installed};
+use crate::bundle::{CHECK, INSTALL, UNINSTALL, installed, listed};
 use crate::home::{Home, statuses};
 use crate::tree::untouched;
 
@@ -40,10 +40,7 @@ fn a_binding_is_remembered_until_it_is_lifted() {
     for host in ["ark-managed-agent", "deepseek-harness-native"] {
         home.json(&format!("{CHECK} --host-surface {host}"), 1);
         let bound = home.json(&format!("{INSTALL} --host-surface {host}"), 0);
-        assert_eq!(
-            statuses(&bound),
-            "loopx updated, loopx-project unchanged, loopx-self-repair unchanged, loopx-skills unchanged"
-        );
+        assert_eq!(statuses(&bound), listed("unchanged", &[("loopx", "updated")]));
         assert!(home.read(ENTRY).contains(&format!("bound to the host `{host}`")));
         assert!(!home.read(ENTRY).contains("{{"));
         assert!(!home.path(METADATA).exists());

@@ -9,8 +9,8 @@ use snapbox::{assert_data_eq, str};
 
 use crate::builds;
 use crate::bundle::{
-    BUNDLED, CHECK, INSTALL, LEDGER, LOCK_FILE, MANIFEST, UNINSTALL, edit, installed, readback,
-    restorable, stored, visible,
+    BUNDLED, CHECK, COUNT, INSTALL, LEDGER, LOCK_FILE, MANIFEST, UNINSTALL, all_but, each, edit,
+    installed, lines, listed, readback, restorable, stored, visible,
 };
 use crate::home::{CODEX_ROOT, Home, statuses};
 use crate::tree::{contents, untouched};
@@ -31,18 +31,16 @@ fn an_upgrade_removes_dropped_files_and_skills_and_can_be_rolled_back() {
     let old = restorable(&home.path(CODEX_ROOT));
     assert_data_eq!(
         home.loopx(INSTALL).transcript(),
-        str![[r"
+        format!(
+            "\
 exit 0
 --- stdout
-updated loopx
-removed loopx-dropped
-updated loopx-project
-updated loopx-self-repair
-updated loopx-skills
-`~/.codex/skills`: 4 updated, 1 removed
+{}
+`~/.codex/skills`: {COUNT} updated, 1 removed
 --- stderr
-
-"]]
+",
+            lines("updated *", &[("loopx-dropped", "removed *")])
+        )
     );
     assert_eq!(visible(&home.path(CODEX_ROOT)), BUNDLED);
     assert!(!home.path(".codex/skills/loopx-skills/dropped.md").exists());
@@ -69,23 +67,28 @@ fn an_upgrade_keeps_an_edited_skill_whole_and_goes_on_with_the_others() {
     let before = state();
     assert_data_eq!(
         home.loopx(INSTALL).transcript(),
-        str![[r"
+        format!(
+            "\
 exit 1
 --- stdout
-updated loopx
-removed loopx-dropped
-updated loopx-project
-updated loopx-self-repair
-preserved loopx-skills (local edits)
-  added .SKILL.md.swp
-  edited SKILL.md
-  deleted dropped.md
-`~/.codex/skills`: 3 updated, 1 removed, 1 preserved
+{}
+`~/.codex/skills`: {} updated, 1 removed, 1 preserved
 --- stderr
 error: `loopx-skills` has local edits, so it was kept
 hint: to move yours to a backup and go ahead: `loopx workflow-skills --install --force`
-
-"]]
+",
+            lines(
+                "updated *",
+                &[
+                    ("loopx-dropped", "removed *"),
+                    (
+                        "loopx-skills",
+                        "preserved * (local edits)\n  added .SKILL.md.swp\n  edited SKILL.md\n  deleted dropped.md"
+                    )
+                ]
+            ),
+            COUNT - 1
+        )
     );
     assert_eq!(state(), before);
 
@@ -103,7 +106,7 @@ fn a_dropped_skill_that_was_edited_stays_until_it_is_forced_out() {
     let mine = edit(&home, "loopx-dropped/SKILL.md");
     assert_eq!(
         statuses(&home.json(INSTALL, 1)),
-        "loopx updated, loopx-dropped preserved_modified, loopx-project updated, loopx-self-repair updated, loopx-skills updated"
+        listed("updated", &[("loopx-dropped", "preserved_modified")])
     );
     assert_eq!(home.read(".codex/skills/loopx-dropped/SKILL.md"), mine);
 
@@ -132,15 +135,17 @@ hint: to move your versions to a backup and install: `loopx workflow-skills --in
     );
     assert_data_eq!(
         home.loopx(&format!("{INSTALL} --force")).transcript(),
-        str![[r"
+        format!(
+            "\
 exit 0
 --- stdout
 updated loopx
 kept the previous `loopx` at `~/.codex/.loopx-work/skills/2/loopx`
-`~/.codex/skills`: 1 updated, 3 unchanged
+`~/.codex/skills`: 1 updated, {} unchanged
 --- stderr
-
-"]]
+",
+            COUNT - 1
+        )
     );
     assert_eq!(home.read(".codex/.loopx-work/skills/2/loopx/SKILL.md"), mine);
     home.json(CHECK, 0);
@@ -154,28 +159,34 @@ fn a_folder_or_file_that_is_not_ours_is_parked_only_by_force() {
     let mine = contents(&home.path(".codex/skills/loopx"));
     assert_data_eq!(
         home.loopx(INSTALL).transcript(),
-        str![[r"
+        format!(
+            "\
 exit 1
 --- stdout
-preserved loopx (not installed by loopx)
-created loopx-project
-created loopx-self-repair
-preserved loopx-skills (not installed by loopx)
-`~/.codex/skills`: 2 preserved, 2 created
+{}
+`~/.codex/skills`: 2 preserved, {} created
 --- stderr
 error: `loopx`, `loopx-skills` were not installed by loopx, so they were kept
 hint: to move yours to a backup and go ahead: `loopx workflow-skills --install --force`
-
-"]]
+",
+            lines(
+                "created *",
+                &[
+                    ("loopx", "preserved * (not installed by loopx)"),
+                    ("loopx-skills", "preserved * (not installed by loopx)")
+                ]
+            ),
+            COUNT - 2
+        )
     );
     assert_eq!(home.json(INSTALL, 1)["entry"]["status"], "preserved_unmanaged");
     assert_eq!(
         stored(&home, MANIFEST)["materialized_skill_ids"],
-        json!(["loopx-project", "loopx-self-repair"])
+        json!(all_but(&["loopx", "loopx-skills"]))
     );
     assert_eq!(
         statuses(&home.json(&format!("{UNINSTALL} --force"), 0)),
-        "loopx-project removed, loopx-self-repair removed"
+        listed("removed", &[("loopx", ""), ("loopx-skills", "")])
     );
     assert_eq!(contents(&home.path(".codex/skills/loopx")), mine);
 
@@ -218,10 +229,7 @@ fn use_is_not_an_edit() {
         }
     };
     use_skills();
-    assert_eq!(
-        home.json(INSTALL, 0)["installed"],
-        json!({"loopx": "updated", "loopx-project": "updated", "loopx-self-repair": "updated", "loopx-skills": "updated"})
-    );
+    assert_eq!(home.json(INSTALL, 0)["installed"], json!(each("updated", &[])));
     use_skills();
     home.json(CHECK, 0);
     assert_eq!(home.json(INSTALL, 0)["changed"], false);
@@ -243,10 +251,7 @@ fn copies_equal_to_ours_are_taken_over_but_never_removed_before_that() {
     home.delete(MANIFEST);
     assert_eq!(home.json(UNINSTALL, 0)["changed"], false);
     let before = untouched(&home.path(".codex/skills/loopx"));
-    assert_eq!(
-        statuses(&home.json(INSTALL, 0)),
-        "loopx unchanged, loopx-project unchanged, loopx-self-repair unchanged, loopx-skills unchanged"
-    );
+    assert_eq!(statuses(&home.json(INSTALL, 0)), listed("unchanged", &[]));
     assert_eq!(untouched(&home.path(".codex/skills/loopx")), before);
     assert_eq!(home.json(UNINSTALL, 0)["result"]["removed"], json!(BUNDLED));
 }
@@ -278,17 +283,16 @@ fn an_uninstall_leaves_only_the_lock() {
     let home = installed();
     assert_data_eq!(
         home.loopx(UNINSTALL).transcript(),
-        str![[r"
+        format!(
+            "\
 exit 0
 --- stdout
-removed loopx
-removed loopx-project
-removed loopx-self-repair
-removed loopx-skills
-`~/.codex/skills`: 4 removed
+{}
+`~/.codex/skills`: {COUNT} removed
 --- stderr
-
-"]]
+",
+            lines("removed *", &[])
+        )
     );
     let left: Vec<_> = contents(&home.path(CODEX_ROOT)).into_keys().collect();
     assert_eq!(left, [Path::new(LOCK_FILE)]);
@@ -303,7 +307,7 @@ fn an_uninstall_keeps_edited_skills_and_those_of_others() {
     let mine = edit(&home, "loopx/SKILL.md");
     let result = home.json(UNINSTALL, 1);
     assert_eq!(result["result"]["ok"], false);
-    assert_eq!(result["result"]["removed"], json!(BUNDLED[1..]));
+    assert_eq!(result["result"]["removed"], json!(all_but(&["loopx"])));
     assert_eq!(result["result"]["preserved_modified"], json!(["loopx"]));
     assert_eq!(readback(&home)["digest_mismatches"], json!(["loopx"]));
     assert_data_eq!(

@@ -3,7 +3,9 @@
 use serde_json::json;
 use snapbox::{assert_data_eq, str};
 
-use crate::bundle::{BUNDLED, CHECK, INSTALL, UNINSTALL, edit, installed, visible};
+use crate::bundle::{
+    BUNDLED, CHECK, COUNT, INSTALL, UNINSTALL, each, edit, installed, lines, listed, visible,
+};
 use crate::home::{CODEX_ROOT, Home, statuses};
 use crate::tree::untouched;
 
@@ -22,18 +24,17 @@ fn inspecting_says_that_an_install_is_required_and_exits_0() {
     assert_eq!(result["entry"]["status"], "would_create");
     assert_data_eq!(
         home.loopx("workflow-skills").transcript(),
-        str![[r"
+        format!(
+            "\
 exit 0
 --- stdout
-would create loopx
-would create loopx-project
-would create loopx-self-repair
-would create loopx-skills
+{}
 `~/.codex/skills` is not ready: the bundled skills are not installed
 hint: to install: `loopx workflow-skills --install --skills-dir ~/.codex/skills`
 --- stderr
-
-"]]
+",
+            lines("would create *", &[])
+        )
     );
 }
 
@@ -43,19 +44,18 @@ fn check_exits_1_until_the_skills_are_installed() {
     assert_eq!(home.json(CHECK, 1)["error_code"], "install_required");
     assert_data_eq!(
         home.loopx(CHECK).transcript(),
-        str![[r"
+        format!(
+            "\
 exit 1
 --- stdout
-would create loopx
-would create loopx-project
-would create loopx-self-repair
-would create loopx-skills
+{}
 `~/.codex/skills` is not ready: the bundled skills are not installed
 --- stderr
 error: an install is required: the bundled skills are not installed
 hint: to install: `loopx workflow-skills --install --skills-dir ~/.codex/skills`
-
-"]]
+",
+            lines("would create *", &[])
+        )
     );
     home.json(INSTALL, 0);
     assert_eq!(home.json(CHECK, 0)["install_required"], false);
@@ -77,10 +77,7 @@ fn an_install_reports_each_skill_and_reads_them_back() {
     let result = home.json(INSTALL, 0);
     assert_eq!(result["operation"], "install");
     assert_eq!(result["changed"], true);
-    assert_eq!(
-        result["installed"],
-        json!({"loopx": "created", "loopx-project": "created", "loopx-self-repair": "created", "loopx-skills": "created"})
-    );
+    assert_eq!(result["installed"], json!(each("created", &[])));
     assert_eq!(result["entry"]["skill_id"], "loopx");
     assert_eq!(result["entry"]["path"], json!(home.path(".codex/skills/loopx/SKILL.md")));
     assert_eq!(result["entry"]["status"], "created");
@@ -94,19 +91,17 @@ fn installing_again_touches_nothing() {
     let before = untouched(&home.path(""));
     let result = home.json(INSTALL, 0);
     assert_eq!(result["changed"], false);
-    assert_eq!(
-        statuses(&result),
-        "loopx unchanged, loopx-project unchanged, loopx-self-repair unchanged, loopx-skills unchanged"
-    );
+    assert_eq!(statuses(&result), listed("unchanged", &[]));
     assert_data_eq!(
         home.loopx(INSTALL).transcript(),
-        str![[r"
+        format!(
+            "\
 exit 0
 --- stdout
-`~/.codex/skills`: 4 unchanged
+`~/.codex/skills`: {COUNT} unchanged
 --- stderr
-
-"]]
+"
+        )
     );
     assert_eq!(untouched(&home.path("")), before);
 }
@@ -117,10 +112,7 @@ fn a_dry_run_of_an_install_is_an_inspection() {
     let result = home.json(&format!("{INSTALL} --dry-run"), 0);
     assert_eq!(result["operation"], "inspect");
     assert_eq!(result["changed"], false);
-    assert_eq!(
-        statuses(&result),
-        "loopx would_create, loopx-project would_create, loopx-self-repair would_create, loopx-skills would_create"
-    );
+    assert_eq!(statuses(&result), listed("would_create", &[]));
 }
 
 #[test]
@@ -133,17 +125,16 @@ fn an_uninstall_is_previewed_and_then_done() {
     assert_eq!(preview["result"]["would_remove"], json!(BUNDLED));
     assert_data_eq!(
         home.loopx(&format!("{UNINSTALL} --dry-run")).transcript(),
-        str![[r"
+        format!(
+            "\
 exit 0
 --- stdout
-would remove loopx
-would remove loopx-project
-would remove loopx-self-repair
-would remove loopx-skills
-`~/.codex/skills`: 4 to remove
+{}
+`~/.codex/skills`: {COUNT} to remove
 --- stderr
-
-"]]
+",
+            lines("would remove *", &[])
+        )
     );
 
     let result = home.json(UNINSTALL, 0);

@@ -16,6 +16,12 @@ const UNBOUND: &str = "unbound";
 /// Keeps Codex from invoking the entry on its own. A bound host has its own rules.
 const CODEX_METADATA: &str = "agents/openai.yaml";
 
+/// This folder is no skill. Each of its parts makes one, `loopx-global-TOPIC`, from its other files.
+const GLOBAL: &str = "loopx-global";
+const GLOBAL_TEMPLATE: &str = "command.md";
+/// `TOPIC.md`: the description, an empty line, and what to tell the user.
+const GLOBAL_PARTS: &str = "parts/";
+
 #[derive(Clone, Copy, Debug)]
 pub struct Build {
     pub version: &'static str,
@@ -40,6 +46,7 @@ impl Build {
     /// Sorted.
     pub fn skill_ids(&self) -> Vec<SkillId> {
         let mut ids: Vec<_> = self.each_file().map(|(id, ..)| id).collect();
+        ids.extend(self.global_parts().map(|(id, ..)| id));
         ids.sort();
         ids.dedup();
         ids
@@ -78,6 +85,10 @@ impl Build {
             };
             trees.entry(id).or_default().files.insert(inner_path(name), wanted);
         }
+        for (id, topic, part) in self.global_parts() {
+            let tree = self.global_tree(&id, topic, part, settings);
+            trees.insert(id, tree);
+        }
         for (id, tree) in &mut trees {
             tree.files.insert(
                 inner_path(MARKER_FILE),
@@ -95,22 +106,65 @@ impl Build {
             .iter()
             .find(|file| file.path == host_file)
             .map_or(&[][..], |file| file.bytes);
-        let command = loopx_platform::shell_command([settings
-            .cli_bin
-            .as_ref()
-            .map_or("loopx", CliName::as_str)]);
-        // The user's text goes in last, so that nothing in it is taken for a placeholder.
-        String::from_utf8_lossy(template.bytes)
-            .replace("{{host}}", String::from_utf8_lossy(host_text).trim_end())
-            .replace("{{cli}}", &command)
+        fill(template, &[("{{host}}", &String::from_utf8_lossy(host_text))], settings)
+    }
+
+    fn global_tree(
+        &self,
+        id: &SkillId,
+        topic: &str,
+        part: &EmbeddedFile,
+        settings: &EntrySettings,
+    ) -> WantedTree {
+        let part = String::from_utf8_lossy(part.bytes);
+        let (description, body) = part.split_once('\n').unwrap_or((&part, ""));
+        let values = [
+            ("{{name}}", id.as_str()),
+            ("{{topic}}", topic),
+            ("{{description}}", description),
+            ("{{part}}", body),
+        ];
+        let mut tree = WantedTree::default();
+        for (name, file) in self.global_files().filter(|(name, _)| !name.starts_with(GLOBAL_PARTS))
+        {
+            let name = if name == GLOBAL_TEMPLATE { skill_file::FILE_NAME } else { name };
+            let text = fill(file, &values, settings);
+            tree.files.insert(inner_path(name), WantedFile::of(text.into_bytes(), false));
+        }
+        tree
+    }
+
+    /// The skill that each part makes, and its topic.
+    fn global_parts(&self) -> impl Iterator<Item = (SkillId, &'static str, &'static EmbeddedFile)> {
+        self.global_files().filter_map(|(name, file)| {
+            let topic = name.strip_prefix(GLOBAL_PARTS)?.strip_suffix(".md")?;
+            Some((format!("{GLOBAL}-{topic}").parse().ok()?, topic, file))
+        })
+    }
+
+    fn global_files(&self) -> impl Iterator<Item = (&'static str, &'static EmbeddedFile)> {
+        self.files
+            .iter()
+            .filter_map(|file| Some((file.path.strip_prefix(GLOBAL)?.strip_prefix('/')?, file)))
     }
 
     fn each_file(&self) -> impl Iterator<Item = (SkillId, &'static str, &'static EmbeddedFile)> {
         self.files.iter().filter_map(|file| {
-            let (folder, name) = file.path.split_once('/')?;
+            let (folder, name) =
+                file.path.split_once('/').filter(|(folder, _)| *folder != GLOBAL)?;
             Some((folder.parse().ok()?, name, file))
         })
     }
+}
+
+fn fill(template: &EmbeddedFile, values: &[(&str, &str)], settings: &EntrySettings) -> String {
+    let mut text = String::from_utf8_lossy(template.bytes).into_owned();
+    for (placeholder, value) in values {
+        text = text.replace(placeholder, value.trim());
+    }
+    let program = settings.cli_bin.as_ref().map_or("loopx", CliName::as_str);
+    // The user's text goes in last, so that nothing in it is taken for a placeholder.
+    text.replace("{{cli}}", &loopx_platform::shell_command([program]))
 }
 
 fn inner_path(name: &str) -> RelPath {

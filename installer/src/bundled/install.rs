@@ -9,10 +9,10 @@ use loopx_manifests::{CliName, HostSurface, SkillId, skill_file};
 use serde::Serialize;
 
 use super::readback::{self, Readback};
-use super::{Aliases, Build, ENTRY_SKILL, Reconciliation, aliases, reconcile};
+use super::{Aliases, Build, ENTRY_SKILL, Reconciliation, aliases, reconcile, slash_commands};
 use crate::draft::{Draft, ManifestPlan};
 use crate::engine::{Plan, Setback};
-use crate::state::RootState;
+use crate::state::{RootState, Standing};
 use crate::{Engine, Error, Outcome, Permit, Result, Root, SkillReport, Status, ego, report};
 
 #[derive(Clone, Debug)]
@@ -45,6 +45,8 @@ pub struct Installed {
     pub ego: ego::Report,
     /// The links that were made for another host.
     pub aliases: Vec<PathBuf>,
+    /// The Python LoopX's slash commands that stay in the place of ours until they are adopted.
+    unadopted: Vec<SkillReport>,
 }
 
 /// The generated skill.
@@ -76,7 +78,11 @@ impl Installed {
             .skills
             .iter()
             .filter(|skill| self.readback.expects(&skill.name) || !skill.files.is_empty());
-        report::preserved(ours)
+        self.needs_adoption().or_else(|| report::preserved(ours))
+    }
+
+    fn needs_adoption(&self) -> Option<Error> {
+        Some(Error::ReferenceInstall(self.unadopted.first()?.path.clone()))
     }
 }
 
@@ -132,6 +138,7 @@ pub fn inspect(engine: &Engine<'_>, request: &Request<'_>) -> Result<Inspection>
         Ok(preview) => (preview.readback.clone(), preview.ego.clone()),
         Err(_) => (readback::readback(request.build, request.root)?, ego::inspect(engine, request)),
     };
+    let preview = preview.and_then(|preview| preview.needs_adoption().map_or(Ok(preview), Err));
     Ok(Inspection { readback, preview, ego })
 }
 
@@ -143,14 +150,24 @@ pub(crate) struct Planned {
     had_work: bool,
     ego: ego::Report,
     aliases: Vec<PathBuf>,
+    unadopted: Vec<SkillReport>,
 }
 
 impl Planned {
     pub(crate) fn read_back(self, engine: &Engine<'_>, request: &Request<'_>) -> Result<Installed> {
-        let Self { settings, skills, reconciliation, had_work, ego, aliases } = self;
+        let Self { settings, skills, reconciliation, had_work, ego, aliases, unadopted } = self;
         let readback = readback::readback(request.build, request.root)?;
         let ego = ego::confirm(engine, request, ego);
-        Ok(Installed { settings, skills, reconciliation, readback, had_work, ego, aliases })
+        Ok(Installed {
+            settings,
+            skills,
+            reconciliation,
+            readback,
+            had_work,
+            ego,
+            aliases,
+            unadopted,
+        })
     }
 }
 
@@ -179,7 +196,16 @@ pub(crate) fn plan(
     dropped.retain(|id| !trees.contains_key(id));
     dropped.sort();
     dropped.dedup();
-    for (entry, tree) in state.examine_all(trees.keys())?.into_iter().zip(trees.values()) {
+    let mut unadopted = Vec::new();
+    for (mut entry, tree) in state.examine_all(trees.keys())?.into_iter().zip(trees.values()) {
+        if slash_commands::is_references(&state, &entry) {
+            if !permit.adopt {
+                let (path, status) = (state.path(&entry.id), Status::PreservedUnmanaged);
+                unadopted.push(SkillReport { name: entry.id, status, path, files: Vec::new() });
+                continue;
+            }
+            entry.standing = Standing::Reference { intact: true };
+        }
         draft.put(entry, &Origin::Bundled, tree)?;
     }
     state.examine_all(&dropped)?.into_iter().try_for_each(|entry| draft.remove(entry))?;
@@ -187,7 +213,9 @@ pub(crate) fn plan(
 
     let now = format!("{:.0}", jiff::Timestamp::now());
     let manifest = Manifest::new(owner, build.version, build.source(), now);
-    let (part, skills) = draft.finish(ManifestPlan::Replace(Box::new(manifest)))?;
+    let (part, mut skills) = draft.finish(ManifestPlan::Replace(Box::new(manifest)))?;
+    skills.extend(unadopted.iter().cloned());
+    skills.sort_by(|a, b| a.name.cmp(&b.name));
     let had_work = !part.changes.is_empty();
     let (retirement, reconciliation) = reconcile::plan(engine, root, alternate, &skills);
     let links = aliases::plan(engine, request, &skills);
@@ -202,7 +230,7 @@ pub(crate) fn plan(
         .collect();
     let parts = [part].into_iter().chain(links).chain(retirement).collect();
     let (plan, ego) = ego::join(engine, request, Action::Install, parts, setbacks);
-    Ok((plan, Planned { settings, skills, reconciliation, had_work, ego, aliases }))
+    Ok((plan, Planned { settings, skills, reconciliation, had_work, ego, aliases, unadopted }))
 }
 
 /// What was asked for, else what is remembered. Skills that move from the alternate root bring

@@ -6,6 +6,7 @@ pub(crate) mod install;
 mod readback;
 mod reconcile;
 mod roots;
+mod slash_commands;
 pub(crate) mod uninstall;
 
 pub use aliases::Aliases;
