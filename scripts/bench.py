@@ -17,7 +17,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import bootstrap, installer, lifecycle, report
+from benchmarks import bootstrap, installer, lifecycle, report, startup
 from benchmarks.rig import BenchError, Rig
 
 SCRIPTS = Path(__file__).resolve().parent
@@ -43,12 +43,20 @@ def parse_options() -> argparse.Namespace:
         metavar="PATH",
         help="default: target/release/loopx",
     )
+    parser.add_argument(
+        "--baseline",
+        type=Path,
+        metavar="BINARY",
+        help="also compare start-up with this earlier build of loopx",
+    )
     parser.add_argument("--offline", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.runs < 1:
         parser.error("--runs must be at least 1")
     if not options.binary.is_file():
         parser.error(f"`{options.binary}` is missing; run `cargo build --release`")
+    if options.baseline and not options.baseline.is_file():
+        parser.error(f"`{options.baseline}` is missing; --baseline takes an earlier loopx binary")
     return options
 
 
@@ -81,6 +89,9 @@ def main() -> int:
             if not options.only or name in options.only:
                 print(f"measuring {name}", file=sys.stderr)
                 rows += benchmark(rig)
+        if options.baseline:
+            print("measuring start-up", file=sys.stderr)
+            rows += startup.against(options.baseline.resolve(), rig)
         print(report.table(rows), report.conditions(rig, options.offline), sep="\n\n")
     return 0 if all(row.met for row in rows) else 1
 

@@ -50,6 +50,17 @@ class Goal:
             self.home, [self.command("quota", "should-run", *GOAL, *AGENT, profile)], verify
         )
 
+    def hook(self) -> Trial:
+        def verify(stdout: str) -> None:
+            context = json.loads(stdout)["hookSpecificOutput"]["additionalContext"]
+            packet = json.loads(context.splitlines()[-1])
+            require(packet["should_run"], "the hook found nothing to do")
+            require("Task" in packet["agent_lane_next_action"]["text"], "it chose no todo")
+
+        event = {"hook_event_name": "SessionStart", "source": "startup", "cwd": str(self.home)}
+        command = [*self.program, "hook", "session-start"]
+        return Trial(self.home, [command], verify, stdin=json.dumps(event) + "\n")
+
     def status(self) -> Trial:
         def verify(stdout: str) -> None:
             todos = json.loads(stdout)["attention_queue"]["items"][0]["agent_todos"]
@@ -167,6 +178,13 @@ def with_a_long_history(rig: Rig) -> list[Row]:
     return rows
 
 
+def hook_against_the_guard(rig: Rig) -> list[Row]:
+    """The hook is given no ids, so it also pays for finding the goal and the agent."""
+    goal = start(rig, [rig.binary])
+    time, guard = race(rig, goal.hook(), goal.should_run())
+    return [within("`hook session-start`", time, "our `quota should-run`", guard, at_most=1.5)]
+
+
 def race(rig: Rig, first: Trial, second: Trial) -> list[float]:
     """A read changes nothing, so one trial serves every round."""
     return rig.race(lambda: first, lambda: second)
@@ -175,4 +193,5 @@ def race(rig: Rig, first: Trial, second: Trial) -> list[float]:
 BENCHMARKS: dict[str, Callable[[Rig], list[Row]]] = {
     "lifecycle-reads": against_the_reference,
     "lifecycle-scale": with_a_long_history,
+    "lifecycle-hook": hook_against_the_guard,
 }

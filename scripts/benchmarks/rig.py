@@ -30,6 +30,7 @@ class Trial:
     home: Path
     commands: Sequence[Command]
     verify: Callable[[str], None]
+    stdin: str | None = None
 
 
 Contender = Callable[[], Trial]
@@ -46,7 +47,7 @@ class Rig:
         # Homes stay until the end: on ext4, deleting files can slow the next run's creates.
         return Path(tempfile.mkdtemp(prefix="home-", dir=self.scratch))
 
-    def run(self, home: Path, command: Command) -> tuple[float, str]:
+    def run(self, home: Path, command: Command, stdin: str | None = None) -> tuple[float, str]:
         """Return the wall seconds and stdout of a command that must succeed."""
         env = {
             "HOME": str(home),
@@ -63,7 +64,8 @@ class Rig:
             executable=program,
             cwd=home,
             env=env,
-            stdin=subprocess.DEVNULL,
+            stdin=subprocess.DEVNULL if stdin is None else None,
+            input=stdin,
             capture_output=True,
             text=True,
         )
@@ -74,7 +76,7 @@ class Rig:
 
     def time(self, trial: Trial) -> float:
         os.sync()  # or a contender that flushes pays for the dirty pages of one that does not
-        results = [self.run(trial.home, command) for command in trial.commands]
+        results = [self.run(trial.home, command, trial.stdin) for command in trial.commands]
         trial.verify("".join(stdout for _, stdout in results))
         return sum(seconds for seconds, _ in results)
 
@@ -95,6 +97,7 @@ class Rig:
         # A child of ours would start from this interpreter's peak; one of GNU time does not.
         log = self.scratch / "peak"
         (command,) = trial.commands
-        _, stdout = self.run(trial.home, ["time", "--format=%M", "--output", log, *command])
+        timed: Command = ["time", "--format=%M", "--output", log, *command]
+        _, stdout = self.run(trial.home, timed, trial.stdin)
         trial.verify(stdout)
         return int(log.read_text()) * 1024

@@ -1,0 +1,43 @@
+"""Short commands against an earlier build of ours: a new feature must not slow the others."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from . import lifecycle
+from .installer import revisit_bundled
+from .report import Row, within
+from .rig import Contender, Rig, Trial, require
+
+NOISE = 1.05
+
+
+def version(rig: Rig, program: Path) -> Contender:
+    def verify(stdout: str) -> None:
+        require(stdout.startswith("loopx "), f"`{program}` is not loopx")
+
+    trial = Trial(rig.new_home(), [[program, "--version"]], verify)
+    return lambda: trial
+
+
+def should_run(rig: Rig, program: Path) -> Contender:
+    return lifecycle.start(rig, [program]).should_run
+
+
+def noop(rig: Rig, program: Path) -> Contender:
+    return revisit_bundled(rig, program, "--install")
+
+
+WORK: dict[str, Callable[[Rig, Path], Contender]] = {
+    "`--version`": version,
+    "`quota should-run`": should_run,
+    "`workflow-skills`, inspect": revisit_bundled,
+    "`workflow-skills --install`, no-op": noop,
+}
+
+
+def against(baseline: Path, rig: Rig) -> list[Row]:
+    rows = []
+    for work, prepare in WORK.items():
+        time, earlier = rig.race(prepare(rig, rig.binary), prepare(rig, baseline))
+        rows.append(within(f"Start-up: {work}", time, "earlier build", earlier, at_most=NOISE))
+    return rows
