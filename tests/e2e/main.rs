@@ -86,6 +86,9 @@ mod reconciliation;
 mod reference;
 mod self_hook;
 mod self_install;
+#[cfg(unix)]
+mod session_hosts;
+mod session_start;
 #[cfg(target_os = "linux")]
 mod signals;
 mod skills_copy;
