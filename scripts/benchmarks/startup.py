@@ -1,6 +1,7 @@
 """Short commands against an earlier build of ours: a new feature must not slow the others."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from . import lifecycle
@@ -9,6 +10,8 @@ from .report import Row, within
 from .rig import Contender, Rig, Trial, require
 
 NOISE = 1.05
+# A few runs of a few milliseconds cannot tell 5% apart.
+MORE_RUNS = 10
 
 
 def version(rig: Rig, program: Path) -> Contender:
@@ -36,8 +39,10 @@ WORK: dict[str, Callable[[Rig, Path], Contender]] = {
 
 
 def against(baseline: Path, rig: Rig) -> list[Row]:
+    rig = replace(rig, runs=rig.runs * MORE_RUNS)
     rows = []
     for work, prepare in WORK.items():
         time, earlier = rig.race(prepare(rig, rig.binary), prepare(rig, baseline))
-        rows.append(within(f"Start-up: {work}", time, "earlier build", earlier, at_most=NOISE))
+        name = f"Start-up: {work} ({rig.runs} runs)"
+        rows.append(within(name, time, "earlier build", earlier, at_most=NOISE))
     return rows
