@@ -1,15 +1,13 @@
 //! The entry that `--print-config` gives, in a shell and in the real hosts.
 
-use std::io::{BufRead, BufReader, Write};
-use std::process::Stdio;
-use std::sync::mpsc;
-use std::time::Duration;
-use std::{env, thread};
+use std::env;
 
 use serde_json::{Value, json};
 
 use crate::board::{Board, pick};
+use crate::codex_probe::{CODEX, app_server};
 use crate::home::{Home, binary};
+use crate::mcp_client::Mcp;
 use crate::peers::Peers;
 use crate::session_start::{context_in, told_by};
 
@@ -66,25 +64,18 @@ fn claude_code_runs_the_entry_and_takes_its_context() {
     command.env("PATH", path).env("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1");
     command.args(["-p", "--input-format", "stream-json", "--output-format", "stream-json"]);
     command.args(["--verbose", "--debug-file"]).arg(home.path("debug.log"));
-    let mut host = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-    let (mut input, output) = (host.stdin.take().unwrap(), host.stdout.take().unwrap());
-    let (sender, messages) = mpsc::channel::<Value>();
-    thread::spawn(move || {
-        let lines = BufReader::new(output).lines().map_while(Result::ok);
-        lines.filter_map(|line| serde_json::from_str(&line).ok()).try_for_each(|it| sender.send(it))
-    });
+    let mut host = Mcp::spawn(command);
     let request = json!({"subtype": "initialize"});
-    writeln!(
-        input,
-        "{}",
-        json!({"type": "control_request", "request_id": "1", "request": request})
-    )
-    .unwrap();
-    let ran = std::iter::repeat_with(|| messages.recv_timeout(Duration::from_mins(3)).unwrap())
-        .find(|message| message["subtype"] == "hook_response")
-        .unwrap();
-    drop(input);
-    host.wait().unwrap();
+    host.send(&json!({"type": "control_request", "request_id": "1", "request": request}));
+    let (mut ran, mut is_ready) = (Value::Null, false);
+    while ran.is_null() || !is_ready {
+        let message = host.reply();
+        is_ready |= message["type"] == "control_response";
+        if message["subtype"] == "hook_response" {
+            ran = message;
+        }
+    }
+    host.close();
 
     assert_eq!(pick(&ran, "hook_event outcome stderr"), json!(["SessionStart", "success", ""]));
     let stdout = ran["stdout"].as_str().unwrap();
@@ -93,4 +84,19 @@ fn claude_code_runs_the_entry_and_takes_its_context() {
     // Only its log tells an output that it took from one that it merely saw.
     let taken = format!("provided additionalContext ({} chars)", context_in(stdout).len());
     assert!(home.read("debug.log").contains(&taken), "{}", home.read("debug.log"));
+}
+
+#[test]
+fn codex_lists_the_entry_as_waiting_for_trust() {
+    let Some(peers) = Peers::find() else { return };
+    let home = Home::new();
+    let command = paste_entry(&home, "codex --agent-id ada");
+    let mut server = app_server(peers.command(&home, CODEX));
+    let listed = server.result("hooks/list", json!({"cwds": [home.path("")]}))["data"][0].take();
+    server.close();
+    assert_eq!(pick(&listed, "errors warnings hooks/1"), json!([[], [], null]));
+    assert_eq!(
+        pick(&listed["hooks"][0], "eventName command timeoutSec enabled trustStatus"),
+        json!(["sessionStart", command, 10, true, "untrusted"])
+    );
 }
