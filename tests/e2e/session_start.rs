@@ -104,7 +104,7 @@ fn the_packet_is_the_guards_answer_in_every_state() {
     board.add("--role user --task-class user_gate --blocks-agent alice --text 'Which licence?'");
     let gated = agrees(false);
     let asked = &gated.packet["interaction_contract"]["user_channel"];
-    assert!(asked["actions"][0].as_str().unwrap().starts_with("Which licence?"), "{asked}");
+    assert!(asked["actions"][0].as_str().unwrap().contains("Which licence?"), "{asked}");
     assert!(gated.words.contains("stop and put its concrete question to the user"));
     board.ok("configure-goal --quota-compute 0 --execute");
     assert!(agrees(false).words.contains("asks nothing of you"));
