@@ -4,8 +4,8 @@ use rayon::prelude::*;
 
 /// From this many files on, threads pay off.
 pub(crate) const FILES: usize = 32;
-/// The same for whole skills.
-pub(crate) const SKILLS: usize = 8;
+/// The same for whole skills. The bundled ones, which are small, stay below it.
+pub(crate) const SKILLS: usize = 16;
 
 /// Maps in order, and stops at an error.
 pub(crate) fn try_map<T: Sync, U: Send, E: Send>(

@@ -105,6 +105,8 @@ impl Lifecycle {
             return None;
         }
         self.try_to_activate(request).unwrap_or_else(|error| {
+            // Nothing else says that this folder is a project.
+            request.goal_id?;
             let fault = Unresolved {
                 reason_code: error.code,
                 reason: error.message,

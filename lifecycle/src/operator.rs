@@ -50,7 +50,8 @@ pub struct RewardRequest {
     /// The latest run by default.
     #[schemars(with = "Option<todos::Moment>")]
     pub run_generated_at: Option<Timestamp>,
-    /// Needed to write.
+    /// Who judges.
+    #[schemars(required)]
     pub actor_kind: Option<ActorKind>,
     #[serde(default)]
     pub dry_run: bool,

@@ -65,11 +65,17 @@ impl Roots {
             .filter(|_| outcome.changed)
             .filter_map(|(request, root)| Some((request, root.problem()?)))
         {
+            let (flag, advice) = match problem {
+                loopx_installer::Error::ReferenceInstall(_) => {
+                    ("--adopt", "to move it to a backup and install ours")
+                }
+                _ => ("--force", FORCE_ADVICE),
+            };
             let command = Hints::of_launcher(context.process)
-                .about(request, &["workflow-skills", "--install", "--force"]);
-            context.console.notice(Notice::Warning {
-                message: format!("{problem}; {FORCE_ADVICE}: `{command}`"),
-            });
+                .about(request, &["workflow-skills", "--install", flag]);
+            context
+                .console
+                .notice(Notice::Warning { message: format!("{problem}; {advice}: `{command}`") });
         }
         let each = installed.iter().map(|root| (&root.skills[..], &root.aliases[..], &root.ego));
         Self { kept: outcome.kept.clone(), ..Self::new(context, requests, each) }

@@ -148,7 +148,13 @@ fn every_write_has_a_preview_and_a_cli_equivalent(kind: Kind) {
         let preview = adapter.preview(name, &arguments);
         assert_eq!(preview["dry_run"], true, "{name}");
         assert!(contents(&board.home.path("")) == before, "the preview of {name} wrote");
-        assert_eq!(by_cli.home.paste(&preview["cli_fallback"])["changed"], true, "{name}");
+        let mut command = preview["cli_fallback"].as_str().unwrap().to_owned();
+        // A run's id is its time, which differs between the two.
+        if let Some(run) = preview["selected_run"]["generated_at"].as_str() {
+            command = command
+                .replace(run, by_cli.ok("history")["runs"][0]["generated_at"].as_str().unwrap());
+        }
+        assert_eq!(by_cli.home.paste(&command.into())["changed"], true, "{name}");
         tried.insert(name);
         adapter.ok(name, &with(&arguments, "receipt", &preview["receipt"]))
     });

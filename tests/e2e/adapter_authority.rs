@@ -12,6 +12,8 @@ for_both_servers!(
     a_receipt_is_good_for_one_call_on_one_server,
     a_read_only_server_writes_nothing,
     a_mistyped_argument_is_refused,
+    asking_again_does_not_lift_a_refusal,
+    a_fallback_means_what_was_previewed,
 );
 
 /// A goal with a run, an open gate and work that another gate refused, and each way to reach them.
@@ -21,7 +23,8 @@ fn users_writes() -> (Board, Vec<(&'static str, Value)>) {
     let ask = "--role user --task-class user_gate --global-gate";
     let refusal = board.add(&format!("{ask} --text Deploy? --unblocks-todo-id {work}"));
     board.ok(&format!("todo complete --todo-id {refusal} --decision-outcome reject"));
-    let gate = board.add(&format!("{ask} --text Publish?"));
+    let guarded = board.add("--role agent --text Publish");
+    let gate = board.add(&format!("{ask} --text Publish? --unblocks-todo-id {guarded}"));
     let writes = vec![
         ("operator_gate", json!({"decision": "defer", "reason_summary": "Wait"})),
         ("operator_gate", json!({"gate": gate, "decision": "approve", "reason_summary": "Go"})),
@@ -42,6 +45,10 @@ fn users_writes() -> (Board, Vec<(&'static str, Value)>) {
         ("todo_update", json!({"todo_id": gate, "priority": "P4"})),
         ("todo_update", json!({"todo_id": work, "agent_id": "bob", "status": "open"})),
         ("todo_complete", json!({"todo_id": work, "agent_id": "bob"})),
+        ("todo_update", json!({"todo_id": work, "agent_id": "bob", "text": "Old"})),
+        ("todo_update", json!({"todo_id": guarded, "agent_id": "bob", "text": "Publish the keys"})),
+        ("todo_update", json!({"todo_id": guarded, "agent_id": "bob", "target_key": "production"})),
+        ("todo_complete", json!({"todo_id": guarded, "agent_id": "bob"})),
     ];
     (board, writes)
 }
@@ -144,6 +151,43 @@ fn a_mistyped_argument_is_refused(kind: Kind) {
         assert!(answer["error"].as_str().unwrap().contains(key), "{answer:#}");
     }
     assert!(contents(&board.home.path("")) == before);
+}
+
+fn asking_again_does_not_lift_a_refusal(kind: Kind) {
+    let (board, writes) = users_writes();
+    let (mut adapter, reopen) = (Adapter::start(kind, &board, ""), &writes[8].1);
+    let work = reopen["todo_id"].as_str().unwrap();
+    let again = json!({"role": "user", "task_class": "user_gate", "text": "Now?", "blocks_agent": "alice", "unblocks_todo_id": work});
+    let gate = adapter.write("todo_add", &again)["todo_id"].take();
+    assert_eq!(adapter.call("todo_update", reopen)["error_code"], "authority_required");
+    let note = json!({"todo_id": work, "agent_id": "bob", "note": "Asked again", "priority": "P0"});
+    assert_eq!(adapter.write("todo_update", &note)["changed"], true);
+    board.ok(&format!("todo complete --todo-id {gate} --decision-outcome approve"));
+    assert_eq!(pick(&board.todo(work), "status refused_by"), json!(["open", null]));
+}
+
+fn a_fallback_means_what_was_previewed(kind: Kind) {
+    let board = Board::new();
+    let run = board.ok("operator-gate --gate audit --decision defer --reason-summary Wait")["generated_at"].take();
+    let mut adapter = Adapter::start(kind, &board, "");
+    let approve =
+        adapter.call("operator_gate", &json!({"decision": "approve", "reason_summary": "Go"}));
+    let reward = json!({"decision": "keep", "reward": "mixed", "reason_summary": "So so"});
+    assert_eq!(
+        adapter.call("reward", &with(&reward, "dry_run", &json!(true)))["error_code"],
+        "invalid_request"
+    );
+    let reward = adapter.preview("reward", &with(&reward, "actor_kind", &json!("owner")));
+    board.ok("operator-gate --gate budget --decision defer --reason-summary Wait");
+    board.ok("bootstrap --goal-id second");
+    assert_eq!(board.home.paste(&reward["cli_fallback"])["selected_run"]["generated_at"], run);
+    assert_eq!(board.home.paste(&approve["cli_fallback"])["pending_gates"], json!(["budget"]));
+
+    let both = json!({"all": true, "goal_id": "demo"});
+    assert_eq!(adapter.call("status", &both)["error_code"], "invalid_request");
+    let apart = Adapter::start(kind, &board, "--runtime-root apart").ok("status", &json!({}));
+    let line = apart["cli_fallback"].as_str().unwrap().strip_prefix("loopx ").unwrap();
+    assert_eq!(board.home.json(line, 2)["error_code"], "usage");
 }
 
 #[test]

@@ -184,7 +184,7 @@ fn every_tool_has_a_plain_typed_schema_and_a_row_in_the_docs() {
 
 #[test]
 fn annotations_follow_the_flags() {
-    const READS: &str = "quota_should_run status registry review_packet history doctor todo_list \
+    const READS: &str = "quota_should_run status registry review_packet history doctor host_surface todo_list \
                          task_lease_inspect";
     const OVERWRITES: &str =
         "todo_update todo_complete task_lease_renew task_lease_transfer task_lease_release";

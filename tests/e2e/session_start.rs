@@ -179,7 +179,8 @@ fn it_is_silent_outside_a_connected_project() {
 fn a_damaged_state_sends_the_session_to_the_doctor() {
     let board = Board::new();
     board.home.write(&format!("{DATA}/loopx-rs/loopx-state.sqlite3"), "not a database");
-    let Told { words, packet } = told(&board, "");
+    assert!(start(&board.home, &mut hook(&board.home, ""), "{}").is_none());
+    let Told { words, packet } = told(&board, "--goal-id demo");
     assert!(words.contains("run `loopx doctor`"), "{words}");
     assert_eq!(
         pick(&packet, "should_run reason_code next_command"),

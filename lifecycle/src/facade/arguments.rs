@@ -11,16 +11,15 @@ pub(super) struct Arguments {
     pub(super) values: Map<String, Value>,
     pub(super) dry_run: bool,
     pub(super) receipt: Option<String>,
-    /// `--flag=value` where the value could pass for a flag, else two words.
-    flags: Vec<String>,
 }
 
 impl Arguments {
-    /// An unknown name is refused, or a mistyped `dry_run` would write. `null` means absent.
+    /// An unknown name is refused, or a mistyped `dry_run` would write. `null` and `[]` mean
+    /// absent, as no flag can say them.
     pub(super) fn check(operation: &Operation, mut values: Map<String, Value>) -> Result<Self> {
         let schema = operation.schema();
         let known = schema.get("properties").and_then(Value::as_object);
-        values.retain(|_, value| !value.is_null());
+        values.retain(|_, value| !value.is_null() && !value.as_array().is_some_and(Vec::is_empty));
         for (name, value) in &mut values {
             if !known.is_some_and(|known| known.contains_key(name)) {
                 boundary::check(name)?;
@@ -35,16 +34,24 @@ impl Arguments {
         }
         let dry_run = take(&mut values, DRY_RUN)?.unwrap_or(false);
         let receipt = take(&mut values, RECEIPT)?;
-        let flags = values.iter().flat_map(|(name, value)| flags(name, value)).collect();
-        Ok(Self { values, dry_run, receipt, flags })
+        let mut required =
+            schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
+        if let Some(name) = required.find(|name| !values.contains_key(*name)) {
+            return Err(Error::invalid(format_args!("`{}` needs `{name}`", operation.name)));
+        }
+        Ok(Self { values, dry_run, receipt })
     }
 
-    pub(super) fn request<Q: DeserializeOwned>(&self, operation: &Operation) -> Result<Q> {
+    pub(super) fn request<Q: DeserializeOwned>(
+        &self,
+        operation: &Operation,
+        dry_run: bool,
+    ) -> Result<Q> {
         let mut values = self.values.clone();
         if operation.needs_execute() {
-            values.insert("execute".into(), (!self.dry_run).into());
+            values.insert("execute".into(), (!dry_run).into());
         } else if operation.write.is_some() {
-            values.insert(DRY_RUN.into(), self.dry_run.into());
+            values.insert(DRY_RUN.into(), dry_run.into());
         }
         serde_path_to_error::deserialize(Value::Object(values)).map_err(|error| {
             let refusal = Error::invalid(error.inner());
@@ -54,10 +61,18 @@ impl Arguments {
     }
 
     /// The command that makes the write itself, even for a preview.
-    pub(super) fn cli_words<'a>(&'a self, operation: &'a Operation) -> Vec<&'a str> {
-        let flags = self.flags.iter().map(String::as_str);
-        let execute = operation.needs_execute().then_some("--execute");
-        operation.words.iter().copied().chain(flags).chain(execute).collect()
+    pub(super) fn cli_words(
+        &self,
+        operation: &Operation,
+        resolved: &[(&str, String)],
+    ) -> Vec<String> {
+        let mut values = self.values.clone();
+        values.extend(
+            resolved.iter().map(|(name, value)| ((*name).to_owned(), value.as_str().into())),
+        );
+        let flags = values.iter().flat_map(|(name, value)| flags(name, value));
+        let execute = operation.needs_execute().then(|| "--execute".into());
+        operation.words.iter().map(|&word| word.into()).chain(flags).chain(execute).collect()
     }
 }
 
@@ -79,6 +94,7 @@ fn take<T: DeserializeOwned>(values: &mut Map<String, Value>, name: &str) -> Res
     values.remove(name).map(parse).transpose()
 }
 
+/// `--flag=value` where the value could pass for a flag, else two words.
 fn flags(name: &str, value: &Value) -> Vec<String> {
     let flag = format!("--{}", name.replace('_', "-"));
     let text = match value {

@@ -23,7 +23,7 @@ use crate::{Lifecycle, Result};
 use arguments::Arguments;
 
 /// Stands for `--runtime-root`'s value in printed commands, since an answer holds no local path.
-const ROOT_PLACEHOLDER: &str = "RUNTIME_ROOT";
+pub const ROOT_PLACEHOLDER: &str = "RUNTIME_ROOT";
 
 /// What `doctor` finds, without its paths.
 #[derive(Clone, Debug, Serialize)]
@@ -100,17 +100,21 @@ impl Call<'_> {
         method: impl FnOnce(&Lifecycle, &Q) -> Result<R>,
     ) -> Answer {
         let Self { facade, operation, arguments } = self;
-        let request = match arguments.request(operation) {
-            Ok(request) => request,
-            Err(error) => return facade.not_understood(operation, &error),
-        };
-        let fallback = facade.lifecycle.command(&arguments.cli_words(operation));
+        // A write that cannot be allowed is still planned, for its fallback, but takes no lock.
+        let request =
+            match arguments.request(operation, arguments.dry_run || facade.only_reads(operation)) {
+                Ok(request) => request,
+                Err(error) => return facade.not_understood(operation, &error),
+            };
         let oversight = operation.write.map(|write| {
             Arc::new(Oversight::new(facade.authority, &facade.secret, operation, write, arguments))
         });
         let lifecycle = Lifecycle { oversight: oversight.clone(), ..facade.lifecycle.clone() };
-        let admitted = oversight.as_ref().map_or(Ok(()), |oversight| oversight.admit());
-        match admitted.and_then(|()| method(&lifecycle, &request)) {
+        let outcome = method(&lifecycle, &request);
+        let words =
+            arguments.cli_words(operation, oversight.as_ref().map_or(&[], |seen| seen.resolved()));
+        let fallback = lifecycle.command(&words.iter().map(String::as_str).collect::<Vec<_>>());
+        match outcome {
             Ok(result) => {
                 let fallback = (!operation.has_own_fallback()).then_some(fallback.as_str());
                 Answer::given(&result, oversight.and_then(|seen| seen.terms()), fallback)

@@ -199,10 +199,10 @@ pub static OPERATIONS: &[Operation] = {
             "Take a todo as the agent `claimed_by`, so that other agents leave it alone."),
         operation!("todo_update", ["todo", "update"], Some(TodoLifecycle.overwrites()),
             update_todo(todos::UpdateTodoRequest),
-            "Change an unfinished todo. To change a user gate, or reopen work that one refused, is the user's."),
+            "Change an unfinished todo. To change a user gate, or the work that one guards or refused, is the user's."),
         operation!("todo_complete", ["todo", "complete"], Some(TodoLifecycle.overwrites()),
             complete_todo(todos::CompleteTodoRequest),
-            "Finish a todo with `evidence`, and `next_agent_todo` or `no_follow_up`. To close a user gate is the user's."),
+            "Finish a todo with `evidence`, and `next_agent_todo` or `no_follow_up`. To close a user gate, or work that one guards, is the user's."),
         operation!("refresh_state", ["refresh-state"], Some(StateRefresh.adds().each_time()),
             refresh_state(crate::RefreshRequest),
             "Record the turn in the history, once its todo is updated."),
@@ -226,6 +226,6 @@ pub static OPERATIONS: &[Operation] = {
             "The user's decision on a gate: hold the goal, or let it go on."),
         operation!("reward", ["reward"], Some(HumanReward.overwrites()),
             reward(crate::RewardRequest),
-            "The user's judgment of a run. The write needs `actor_kind`."),
+            "The user's judgment of a run."),
     ]
 };

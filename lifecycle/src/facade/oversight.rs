@@ -7,10 +7,10 @@ use serde::Serialize;
 
 use super::arguments::Arguments;
 use super::operations::{Operation, Write, WriteClass};
-use crate::model::{TaskClass, Todo};
+use crate::model::{TaskClass, Todo, TodoStatus};
 use crate::state::State;
 use crate::store::Changes;
-use crate::{Code, Error, GoalId, Result};
+use crate::{Code, Error, GoalId, Result, todos};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Grant {
@@ -57,13 +57,14 @@ pub(super) struct Terms {
 /// Watches one call's write.
 pub(crate) struct Oversight {
     authority: Authority,
-    is_users_class: bool,
+    class: WriteClass,
     goal: Option<GoalId>,
     dry_run: bool,
     presented: Option<String>,
     /// Of the secret, the operation and its arguments.
     seal: String,
     terms: OnceLock<Terms>,
+    resolved: OnceLock<Vec<(&'static str, String)>>,
 }
 
 impl Oversight {
@@ -77,19 +78,14 @@ impl Oversight {
         let call = serde_json::json!([secret, operation.name, arguments.values]);
         Self {
             authority,
-            is_users_class: write.class.is_users(),
+            class: write.class,
             goal: arguments.values.get("goal_id").and_then(|id| id.as_str()?.parse().ok()),
             dry_run: arguments.dry_run,
             presented: arguments.receipt.clone(),
             seal: digest(&call.to_string()),
             terms: OnceLock::new(),
+            resolved: OnceLock::new(),
         }
-    }
-
-    /// Refuses what the state has no say in, before it is locked.
-    pub(super) fn admit(&self) -> Result<()> {
-        let is_barred = !self.dry_run && self.authority.over(self.is_users_class) == Grant::No;
-        if is_barred { self.require(self.is_users_class) } else { Ok(()) }
     }
 
     /// Runs a write's `plan`, inside its transaction.
@@ -105,7 +101,8 @@ impl Oversight {
             self.check(presented, &goal, &revision)?;
         }
         let result = plan(state, changes)?;
-        let belongs_to_user = self.is_users_class || touches_a_gate(state, changes)?;
+        self.resolved.get_or_init(|| resolved(&goal, self.class, changes));
+        let belongs_to_user = self.class.is_users() || touches_a_gate(state, changes)?;
         if self.dry_run {
             let write_allowed = self.authority.over(belongs_to_user) != Grant::No;
             let receipt = write_allowed.then(|| self.receipt(&goal, &revision));
@@ -114,6 +111,10 @@ impl Oversight {
             self.require(belongs_to_user)?;
         }
         Ok(result)
+    }
+
+    pub(super) fn resolved(&self) -> &[(&'static str, String)] {
+        self.resolved.get().map_or(&[], Vec::as_slice)
     }
 
     pub(super) fn terms(&self) -> Option<Terms> {
@@ -174,16 +175,36 @@ fn digest(text: &str) -> String {
 }
 
 /// Judged by the records, so that no operation can reach a gate unnoticed. To ask a new question
-/// is the agent's part; to move work that the user has refused is not.
+/// is the agent's part.
 fn touches_a_gate(state: &State<'_>, changes: &Changes) -> Result<bool> {
     for (goal, new) in &changes.todos {
-        let is_users = |old: Todo| {
-            old.task_class == TaskClass::UserGate
-                || old.detail.refused_by.is_some() && old.status != new.status
+        let Some(old) = state.find_todo(goal, new.todo_id.as_str())? else { continue };
+        let (was, is) = (&old.detail, &new.detail);
+        let is_other_work = !todos::same_words(&old.text, &new.text)
+            || (&was.action_kind, &was.target_key) != (&is.action_kind, &is.target_key);
+        let overrules = was.refused_by.is_some()
+            && (is_other_work || old.status != new.status || was.refused_by != is.refused_by);
+        let asks_about_it = |gate: &Todo| {
+            gate.task_class == TaskClass::UserGate
+                && gate.detail.unblocks_todo_id.as_ref() == Some(&old.todo_id)
         };
-        if state.find_todo(goal, new.todo_id.as_str())?.is_some_and(is_users) {
+        let forestalls = (is_other_work || new.status == TodoStatus::Done)
+            && state.open_todos(goal)?.iter().any(asks_about_it);
+        if old.task_class == TaskClass::UserGate || overrules || forestalls {
             return Ok(true);
         }
     }
     Ok(false)
+}
+
+/// What the write took by default, so that its command means the same elsewhere and later.
+fn resolved(goal: &GoalId, class: WriteClass, changes: &Changes) -> Vec<(&'static str, String)> {
+    let subject = changes.runs.first().and_then(|run| match class {
+        WriteClass::GateDecision => {
+            Some(("gate", run.detail.operator_gate.as_ref()?.gate.to_string()))
+        }
+        WriteClass::HumanReward => Some(("run_generated_at", run.generated_at.to_string())),
+        _ => None,
+    });
+    [("goal_id", goal.to_string())].into_iter().chain(subject).collect()
 }

@@ -18,7 +18,7 @@ pub use graph::{Edge, TaskGraph};
 use crate::model::Goal;
 use crate::reads::goals_in_view;
 use crate::state::State;
-use crate::{AgentId, GoalId, GoalState, Lifecycle, Result};
+use crate::{AgentId, Error, GoalId, GoalState, Lifecycle, Result};
 
 /// In bytes. It leaves room for a surface's envelope within 8,000.
 const BUDGET: usize = 7800;
@@ -121,6 +121,9 @@ impl Lifecycle {
 fn chosen_goals(state: &State<'_>, request: &StatusRequest) -> Result<Vec<Goal>> {
     let mut goals = match &request.goal_id {
         None if request.all => state.goals()?,
+        Some(_) if request.all => {
+            return Err(Error::invalid("`--all` and `--goal-id` exclude each other"));
+        }
         named => goals_in_view(state, named.as_ref())?,
     };
     if let (Some(agent), Some(first)) = (&request.agent_id, goals.first()) {

@@ -205,13 +205,9 @@ pub(crate) fn draft(
         return Err(Error::invalid("`--expires-at` has already passed"));
     }
     if let Some(id) = &todo.detail.unblocks_todo_id {
-        let mut guarded = state.todo(&goal.id, id)?;
+        let guarded = state.todo(&goal.id, id)?;
         if guarded.status == TodoStatus::Done {
             return Err(closed(&guarded));
-        }
-        // The question is put again, so the new answer counts.
-        if todo.task_class == TaskClass::UserGate && guarded.detail.refused_by.take().is_some() {
-            changes.todos.push((goal.id.clone(), guarded));
         }
     }
     if todo.task_class == TaskClass::Advancement {
@@ -282,7 +278,7 @@ pub(super) fn prioritized(
 }
 
 /// Priority and spacing aside.
-pub(super) fn same_words(one: &str, other: &str) -> bool {
+pub(crate) fn same_words(one: &str, other: &str) -> bool {
     split_priority(one).1.split_whitespace().eq(split_priority(other).1.split_whitespace())
 }
 

@@ -267,11 +267,21 @@ fn settle_guarded(state: &State<'_>, goal: &GoalId, guard: &Todo) -> Result<Opti
         guarded.detail.refused_by = Some(guard.todo_id.clone());
         return Ok(Some(guarded));
     }
+    let before = guarded.clone();
+    // Only a question that was put after the refusal can answer it.
+    if let (Some(refusal), Some(_)) = (&guarded.detail.refused_by, guard.detail.decision_outcome)
+        && state.todo(goal, refusal)?.detail.completed_at <= Some(guard.created_at)
+    {
+        guarded.detail.refused_by = None;
+    }
     let has_other_guard = state.open_todos(goal)?.iter().any(|other| {
         other.todo_id != guard.todo_id && other.detail.unblocks_todo_id.as_ref() == Some(id)
     });
-    let is_free = guarded.status == TodoStatus::Blocked
+    if guarded.status == TodoStatus::Blocked
         && guarded.detail.refused_by.is_none()
-        && !has_other_guard;
-    Ok(is_free.then_some(Todo { status: TodoStatus::Open, ..guarded }))
+        && !has_other_guard
+    {
+        guarded.status = TodoStatus::Open;
+    }
+    Ok((guarded != before).then_some(guarded))
 }

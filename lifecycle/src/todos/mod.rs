@@ -9,8 +9,8 @@ mod update;
 
 use serde::Serialize;
 
-pub(crate) use add::draft;
 pub use add::{AddTodoRequest, AddTodoResult};
+pub(crate) use add::{draft, same_words};
 pub use claim::{ClaimTodoRequest, ClaimTodoResult};
 pub(crate) use complete::finish;
 pub use complete::{CompleteTodoRequest, CompleteTodoResult};

@@ -15,6 +15,7 @@ mod todo_view;
 use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand};
+use loopx_lifecycle::facade::ROOT_PLACEHOLDER;
 use loopx_lifecycle::{Error, Lifecycle, Location};
 
 use super::Context;
@@ -116,6 +117,13 @@ pub(super) fn open(context: &Context<'_>) -> Result<Lifecycle, Failure> {
     let registry =
         flags.registry.as_deref().or(process.variable(Variable::Registry).map(Path::new));
     let folder = match (&flags.runtime_root, registry) {
+        (Some(root), _) if root == Path::new(ROOT_PLACEHOLDER) => {
+            let cause = format_args!(
+                "`{ROOT_PLACEHOLDER}` stands for a folder that a server does not name"
+            );
+            return Err(Failure::new(Code::Usage, cause)
+                .advise("put the state folder that the server was started with in its place"));
+        }
         (Some(root), _) => Some(absolute(root)?),
         (None, Some(file)) => absolute(file)?.parent().map(Path::to_owned),
         (None, None) => None,
