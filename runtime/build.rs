@@ -8,13 +8,14 @@ use std::process::Command;
 use walkdir::WalkDir;
 
 /// A change in any of these can make the checkout dirty.
-const SOURCES: [&str; 8] = [
+const SOURCES: [&str; 9] = [
     "Cargo.lock",
     "Cargo.toml",
     "installer",
     "lifecycle",
     "manifests",
     "platform",
+    "reader",
     "runtime",
     "skills",
 ];

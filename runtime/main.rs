@@ -3,6 +3,7 @@
 mod adapters;
 mod cli;
 mod process;
+mod reader;
 mod stdio_mcp;
 
 use std::process::ExitCode;

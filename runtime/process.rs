@@ -58,6 +58,10 @@ variables! {
     NoProxyLower = "no_proxy",
     Path = "PATH",
     PromoteDefault = "LOOPX_PROMOTE_DEFAULT",
+    ReaderBin = "LOOPX_EGO_READ_BIN",
+    ReaderOrigins = "LOOPX_EGO_READ_ORIGINS",
+    ReaderPage = "LOOPX_EGO_READ_PAGE",
+    ReaderTaskSpace = "LOOPX_EGO_READ_TASK_SPACE",
     Ref = "LOOPX_REF",
     ReleaseUrl = "LOOPX_RELEASE_URL",
     Registry = "LOOPX_REGISTRY",
@@ -74,22 +78,25 @@ variables! {
 
 impl Process {
     pub(crate) fn current() -> Self {
-        let lookup = |name: &str| {
-            env::var_os(name).filter(|value| !value.to_string_lossy().trim().is_empty())
-        };
+        let lookup = |name: &str| env::var_os(name).filter(|value| !is_blank(value));
         Self {
             arguments: env::args_os().collect(),
             dirs: UserDirs::locate(lookup),
             variables: Variable::ALL
                 .iter()
                 .copied()
-                .filter_map(|variable| Some((variable, lookup(variable.name())?)))
+                .filter_map(|variable| Some((variable, env::var_os(variable.name())?)))
                 .collect(),
         }
     }
 
     /// A blank variable is unset.
     pub(crate) fn variable(&self, variable: Variable) -> Option<&OsStr> {
+        self.exact_variable(variable).filter(|value| !is_blank(value))
+    }
+
+    /// For one whose default must not follow from a slip, such as a script's unset variable.
+    pub(crate) fn exact_variable(&self, variable: Variable) -> Option<&OsStr> {
         self.variables.get(&variable).map(OsString::as_os_str)
     }
 
@@ -117,4 +124,8 @@ impl Process {
         let here = self.absolute(Path::new("."))?;
         Ok(here.ancestors().find(|above| above.join(".git").exists()).unwrap_or(&here).to_owned())
     }
+}
+
+fn is_blank(value: &OsStr) -> bool {
+    value.to_string_lossy().trim().is_empty()
 }

@@ -6,7 +6,8 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 use loopx_installer::Permit;
 
 use super::{
-    completions, doctor, hook, lifecycle, mcp, self_command, serve, skills, update, workflow_skills,
+    completions, doctor, hook, lifecycle, mcp, reader, self_command, serve, skills, update,
+    workflow_skills,
 };
 
 const EXAMPLES: &str = "\
@@ -70,6 +71,8 @@ pub(super) enum Command {
     Mcp(mcp::Arguments),
     /// Serve a status page and an HTTP API, on this machine only
     Serve(serve::Arguments),
+    /// Let a host read public pages, images and X search, as MCP tools
+    Reader(reader::Arguments),
 }
 
 #[derive(Clone, Copy, Debug, Args)]

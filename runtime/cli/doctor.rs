@@ -12,10 +12,11 @@ use loopx_manifests::HostSurface;
 use loopx_manifests::readback::Owner;
 use serde::Serialize;
 
+use super::checks::{self, Check, Verdict};
 use super::ego_view::EgoView;
 use super::failure::{Code, Failure};
 use super::hints::Hints;
-use super::output::{BAD, GOOD, Page, Reply, Report, WARN, ticked};
+use super::output::{Page, Reply, Report, ticked};
 use super::{Context, lifecycle, roots, workflow_skills};
 use crate::BUILD;
 use crate::process::{Process, Variable};
@@ -76,58 +77,10 @@ struct Diagnosis {
     ego_browser: Option<EgoView>,
 }
 
-#[derive(Debug, Serialize)]
-struct Check {
-    id: CheckId,
-    required: bool,
-    ok: bool,
-    detail: String,
-    /// A command where one mends it, else advice.
-    fix: Option<String>,
-    #[serde(skip)]
-    failure: Option<Failure>,
-}
-
-#[derive(Clone, Copy, Debug, Serialize)]
-#[serde(rename_all = "snake_case")]
-enum CheckId {
-    UnfinishedTransaction,
-    LedgerReadable,
-    HostSkillInstallationReadback,
-    EgoBrowserSkill,
-    DuplicateSkillNames,
-    LauncherOnPath,
-    StateReadable,
-    StateWritable,
-}
-
-impl Check {
-    fn new(id: CheckId, verdict: Result<String, Failure>) -> Self {
-        let required = matches!(
-            id,
-            CheckId::UnfinishedTransaction | CheckId::LedgerReadable | CheckId::StateReadable
-        );
-        let (detail, failure) = match verdict {
-            Ok(detail) => (detail, None),
-            Err(failure) => (failure.error.clone(), Some(failure)),
-        };
-        let fix = failure
-            .as_ref()
-            .and_then(|failure| failure.hint_command.clone().or(failure.hint.clone()));
-        Self { id, required, ok: failure.is_none(), detail, fix, failure }
-    }
-}
-
 pub(super) fn run(context: &Context<'_>, arguments: &Arguments) -> Reply {
     match diagnose(context, arguments) {
         Ok(diagnosis) => {
-            let mut required = diagnosis.checks.iter().filter(|check| check.required);
-            let failure = required.find_map(|check| check.failure.as_ref()).map(|cause| {
-                let mut failure = Failure::new(Code::CheckFailed, &cause.error);
-                (failure.hint, failure.hint_command) =
-                    (cause.hint.clone(), cause.hint_command.clone());
-                failure
-            });
+            let failure = checks::failure(&diagnosis.checks);
             Reply::new(diagnosis, failure)
         }
         Err(failure) => failure.into(),
@@ -138,17 +91,13 @@ pub(super) fn run(context: &Context<'_>, arguments: &Arguments) -> Reply {
 pub(super) fn health(context: &Context<'_>) -> Health {
     let checks = diagnose(context, &Arguments::default()).map(|diagnosis| diagnosis.checks);
     let checks =
-        checks.unwrap_or_else(|failure| vec![Check::new(CheckId::LedgerReadable, Err(failure))]);
+        checks.unwrap_or_else(|failure| vec![Check::required("ledger_readable", Err(failure))]);
     Health {
         version: BUILD.version,
         ready: checks.iter().all(|check| check.ok || !check.required),
         checks: checks
             .iter()
-            .map(|check| HealthCheck {
-                id: serde_json::json!(check.id).as_str().unwrap_or_default().to_owned(),
-                required: check.required,
-                ok: check.ok,
-            })
+            .map(|check| HealthCheck { id: check.id, required: check.required, ok: check.ok })
             .collect(),
     }
 }
@@ -180,21 +129,21 @@ fn diagnose(context: &Context<'_>, arguments: &Arguments) -> Result<Diagnosis, F
             .map(|()| passed.to_owned())
     };
     let mut checks = vec![
-        Check::new(
-            CheckId::UnfinishedTransaction,
+        Check::required(
+            "unfinished_transaction",
             in_each(skills::check_settled, "no change is unfinished"),
         ),
-        Check::new(CheckId::LedgerReadable, in_each(skills::check_ledger, "no ledger is damaged")),
-        Check::new(CheckId::HostSkillInstallationReadback, delivery),
-        Check::new(CheckId::DuplicateSkillNames, duplicates(&scanned)),
-        Check::new(CheckId::LauncherOnPath, launcher(process)),
+        Check::required("ledger_readable", in_each(skills::check_ledger, "no ledger is damaged")),
+        Check::optional("host_skill_installation_readback", delivery),
+        Check::optional("duplicate_skill_names", duplicates(&scanned)),
+        Check::optional("launcher_on_path", launcher(process)),
     ];
     let (readable, writable) = match lifecycle::open(context) {
         Ok(lifecycle) => (state_readable(&lifecycle), state_writable(&lifecycle)),
         Err(failure) => (Ok("no state database is configured".into()), Err(failure)),
     };
-    checks.push(Check::new(CheckId::StateReadable, readable));
-    checks.push(Check::new(CheckId::StateWritable, writable));
+    checks.push(Check::required("state_readable", readable));
+    checks.push(Check::optional("state_writable", writable));
     if let Some(ego) =
         ego_browser.as_ref().filter(|ego| ego.report.status != ego::Status::NotInstalled)
     {
@@ -203,7 +152,7 @@ fn diagnose(context: &Context<'_>, arguments: &Arguments) -> Result<Diagnosis, F
         } else {
             Err(ego.complaint())
         };
-        checks.push(Check::new(CheckId::EgoBrowserSkill, verdict));
+        checks.push(Check::optional("ego_browser_skill", verdict));
     }
     let fix = checks.iter().find_map(|check| check.fix.clone());
     Ok(Diagnosis {
@@ -257,8 +206,6 @@ fn scanned_together(process: &Process, agent: Option<AgentType>, root: Root) -> 
     all.insert(0, root);
     all
 }
-
-type Verdict = Result<String, Failure>;
 
 pub(super) fn delivery(
     context: &Context<'_>,
@@ -378,16 +325,6 @@ fn state_writable(lifecycle: &Lifecycle) -> Verdict {
 
 impl Report for Diagnosis {
     fn show(&self, page: &mut Page) {
-        for check in &self.checks {
-            let (style, word) = match (check.ok, check.required) {
-                (true, _) => (GOOD, "ok  "),
-                (false, false) => (WARN, "warn"),
-                (false, true) => (BAD, "fail"),
-            };
-            page.labelled(style, word, format_args!("  {}", check.detail));
-            if let Some(Failure { hint: Some(hint), .. }) = &check.failure {
-                page.line(format_args!("      {hint}"));
-            }
-        }
+        checks::show(page, &self.checks);
     }
 }

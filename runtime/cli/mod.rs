@@ -1,6 +1,7 @@
 //! The command line: parsing it, running a command, and showing its one result value.
 
 mod args;
+mod checks;
 mod completions;
 mod console;
 mod doctor;
@@ -16,6 +17,8 @@ mod mcp;
 mod network;
 mod output;
 mod path_line;
+mod reader;
+mod reader_setup;
 mod roots;
 mod self_command;
 mod self_info;
@@ -83,6 +86,10 @@ pub(crate) fn run(process: &Process) -> ExitCode {
         Command::Lifecycle(command) => lifecycle::run(&context, command),
         Command::Mcp(arguments) => return mcp::run(&context, arguments),
         Command::Serve(arguments) => return serve::run(&context, cli.format(), arguments),
+        Command::Reader(arguments) => match reader::set_up(&context, arguments) {
+            Some(reply) => reply,
+            None => return reader::run(&context, arguments),
+        },
         Command::Doctor(arguments) => doctor::run(&context, arguments),
     };
     output::emit(cli.format(), reply, &console.finish())

@@ -36,7 +36,7 @@ pub struct Health {
 
 #[derive(Clone, Debug, Serialize)]
 pub struct HealthCheck {
-    pub id: String,
+    pub id: &'static str,
     pub required: bool,
     pub ok: bool,
 }

@@ -30,7 +30,7 @@ impl Running {
         let location = Location::choose(&UserDirs::default(), Some(state.path())).unwrap();
         let authority = Authority { writes: Grant::No, user_decisions: false };
         let facade = Facade::new(Lifecycle::new(location, None), authority, [0; 32], move || {
-            let checks = vec![HealthCheck { id: doctor(), required: true, ok: true }];
+            let checks = vec![HealthCheck { id: doctor().leak(), required: true, ok: true }];
             Health { version: "0", ready: true, checks }
         });
         let server = Server { limits, ..Server::bind(0).unwrap() };

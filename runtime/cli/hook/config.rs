@@ -12,7 +12,7 @@ use super::session::{Arguments, host_output};
 use crate::cli::failure::Failure;
 use crate::cli::output::{Page, Reply, Report, escape_json, ticked};
 use crate::cli::{Context, lifecycle};
-use crate::process::Variable;
+use crate::process::{Process, Variable};
 
 /// A read waits a minute for a writer that is stuck, and a session should not.
 const TIMEOUT_SECONDS: u32 = 10;
@@ -23,7 +23,7 @@ const MISSING: &str = "The LoopX hook could not run: loopx is missing from PATH,
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ValueEnum)]
 #[serde(rename_all = "kebab-case")]
-pub(super) enum Host {
+pub(in crate::cli) enum Host {
     Codex,
     ClaudeCode,
 }
@@ -72,7 +72,11 @@ pub(super) fn print(
     arguments: &Arguments,
 ) -> Result<Reply, Failure> {
     let command = command(lifecycle::open(context)?.invocation, arguments)?;
-    let file = file_of(context, host);
+    let file = host.folder(context.process).join(if host == Host::Codex {
+        "hooks.json"
+    } else {
+        "settings.json"
+    });
     let note = |message| context.console.notice(Notice::Note { message });
     note(format!("put this in {}, beside any hooks that are there", ticked(&file)));
     if host == Host::Codex {
@@ -105,12 +109,14 @@ fn command(invocation: Vec<String>, arguments: &Arguments) -> Result<String, Fai
     Ok(format!("{hook} || {}", shell_command(["echo", &host_output(MISSING)])))
 }
 
-fn file_of(context: &Context<'_>, host: Host) -> PathBuf {
-    let (variable, folder, name) = match host {
-        Host::Codex => (Variable::CodexHome, ".codex", "hooks.json"),
-        Host::ClaudeCode => (Variable::ClaudeConfigDir, ".claude", "settings.json"),
-    };
-    let process = context.process;
-    let folder = process.variable(variable).map_or(Path::new("~").join(folder), PathBuf::from);
-    process.absolute(&folder).unwrap_or(folder).join(name)
+impl Host {
+    /// Where it keeps its settings.
+    pub(in crate::cli) fn folder(self, process: &Process) -> PathBuf {
+        let (variable, folder) = match self {
+            Self::Codex => (Variable::CodexHome, ".codex"),
+            Self::ClaudeCode => (Variable::ClaudeConfigDir, ".claude"),
+        };
+        let folder = process.variable(variable).map_or(Path::new("~").join(folder), PathBuf::from);
+        process.absolute(&folder).unwrap_or(folder)
+    }
 }

@@ -11,6 +11,8 @@ use loopx_installer::release;
 use loopx_manifests::readback::Owner;
 use serde::Serialize;
 
+pub(super) use config::Host;
+
 use super::args::Preview;
 use super::failure::Failure;
 use super::hints::Hints;

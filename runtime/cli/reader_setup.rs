@@ -1,0 +1,152 @@
+//! Setting the reader up: the entry for a host, and the check of its settings.
+
+use std::collections::BTreeMap;
+use std::env;
+use std::path::{Path, PathBuf};
+
+use loopx_installer::{Notice, Observer};
+use loopx_platform::{find_programs, resolve};
+use loopx_reader::Origins;
+use loopx_reader::ego::Ego;
+use serde::Serialize;
+use serde_json::json;
+
+use super::Context;
+use super::checks::{self, Check};
+use super::failure::{Code, Failure};
+use super::hook::Host;
+use super::output::{Page, Reply, Report, escape_json, ticked};
+use super::reader::{setting, settings};
+use crate::process::{Process, Variable};
+
+const EGO_COMMAND: &str = "ego-browser";
+
+#[derive(Debug, Serialize)]
+struct Entry {
+    host: Host,
+    name: &'static str,
+    command: String,
+    args: Vec<&'static str>,
+    env: BTreeMap<&'static str, String>,
+}
+
+/// It carries on the variables that are set, so what passed `--check` is what the host gets.
+pub(super) fn entry(context: &Context<'_>, host: Host, is_anonymous: bool) -> Reply {
+    let process = context.process;
+    let or = |variable: Variable, default: &str| {
+        (variable.name(), setting(process, variable).unwrap_or_else(|| default.to_owned()))
+    };
+    let mut entry = Entry {
+        host,
+        name: "loopx_anonymous_source_read",
+        command: own_path(process).to_string_lossy().into_owned(),
+        args: vec!["reader"],
+        env: [or(Variable::ReaderOrigins, "*")].into(),
+    };
+    if is_anonymous {
+        entry.args.push("--anonymous");
+    } else {
+        let ego = find_ego(process).unwrap_or_else(|| {
+            let message = format!("`{EGO_COMMAND}` was not found, so put its path in the entry");
+            context.console.notice(Notice::Warning { message });
+            Path::new("/path/to").join(EGO_COMMAND)
+        });
+        entry.name = "loopx_ego_source_read";
+        entry.env.extend([
+            or(Variable::ReaderBin, &ego.to_string_lossy()),
+            or(Variable::ReaderTaskSpace, "auto"),
+            or(Variable::ReaderPage, "p1"),
+        ]);
+    }
+    let place = match host {
+        Host::Codex => {
+            format!("append this to {}", ticked(&host.folder(process).join("config.toml")))
+        }
+        Host::ClaudeCode => {
+            "merge this into a project's `.mcp.json`, or into `~/.claude.json`".into()
+        }
+    };
+    context.console.notice(Notice::Note {
+        message: format!("{place}, then restart the host when it is idle"),
+    });
+    Reply::new(entry, None)
+}
+
+/// Links are left unresolved, since an upgrade repoints them.
+fn find_ego(process: &Process) -> Option<PathBuf> {
+    let usual =
+        process.dirs.home.as_ref().map(|home| home.join(".local").join("bin").into_os_string());
+    let folders = process.variable(Variable::Path).into_iter().chain(usual.as_deref());
+    let found = folders.flat_map(|folders| find_programs(EGO_COMMAND, folders));
+    settings(process).bin.into_iter().chain(found).find_map(|path| process.absolute(&path).ok())
+}
+
+/// Absolute, since a host that is no shell's child has another `PATH`. A package manager's link is
+/// preferred to the versioned file behind it.
+fn own_path(process: &Process) -> PathBuf {
+    let this = env::current_exe().unwrap_or_else(|_| "loopx".into());
+    let on_path = find_programs("loopx", process.variable(Variable::Path).unwrap_or_default());
+    let is_this = |path: &PathBuf| path.is_absolute() && resolve(path).ok() == resolve(&this).ok();
+    on_path.into_iter().find(is_this).unwrap_or(this)
+}
+
+impl Report for Entry {
+    fn show(&self, page: &mut Page) {
+        let Self { name, command, args, env, .. } = self;
+        let text = match self.host {
+            Host::ClaudeCode => {
+                format!(
+                    "{:#}",
+                    json!({"mcpServers": {*name: {"command": command, "args": args, "env": env}}})
+                )
+            }
+            // A JSON string or list of strings is TOML too.
+            Host::Codex => {
+                let variables = env.iter().map(|(key, value)| format!("{key} = {}", json!(value)));
+                let lines = [
+                    format!("\n[mcp_servers.{name}]"),
+                    format!("command = {}\nargs = {}", json!(command), json!(args)),
+                    // Above the reader's own 30 seconds, so that its error arrives.
+                    "tool_timeout_sec = 40".to_owned(),
+                    format!("\n[mcp_servers.{name}.env]"),
+                ];
+                lines.into_iter().chain(variables).collect::<Vec<_>>().join("\n")
+            }
+        };
+        text.lines().for_each(|line| page.line(escape_json(line)));
+    }
+}
+
+#[derive(Debug, Serialize)]
+struct Checked {
+    checks: Vec<Check>,
+}
+
+impl Report for Checked {
+    fn show(&self, page: &mut Page) {
+        checks::show(page, &self.checks);
+    }
+}
+
+pub(super) fn check(process: &Process, is_anonymous: bool) -> Reply {
+    let origins = match Origins::parse(setting(process, Variable::ReaderOrigins).as_deref()) {
+        Ok(Origins::Public) => Ok("every HTTPS origin with a public name may be read".into()),
+        Ok(Origins::Listed(origins)) => {
+            let names: Vec<_> =
+                origins.iter().map(|origin| origin.requested().trim_end_matches('/')).collect();
+            Ok(format!("only these origins may be read: {}", names.join(", ")))
+        }
+        Err(fault) => {
+            Err(Failure::new(Code::CheckFailed, "no origin may be read").advise(fault.hint))
+        }
+    };
+    let mut checks = vec![Check::required("origins", origins)];
+    if !is_anonymous {
+        checks.extend(Ego::new(settings(process)).diagnose().into_iter().map(|finding| {
+            let explain = |(cause, advice)| Failure::new(Code::CheckFailed, cause).advise(advice);
+            Check::required(finding.id, finding.verdict.map_err(explain))
+        }));
+    }
+    let failure = checks::failure(&checks);
+    Reply::new(Checked { checks }, failure)
+}
