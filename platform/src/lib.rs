@@ -24,7 +24,9 @@ mod interrupt;
 mod lock;
 mod names;
 mod paths;
+mod private_dir;
 mod shell;
+mod supervised;
 
 #[cfg_attr(unix, path = "unix/mod.rs")]
 #[cfg_attr(windows, path = "windows/mod.rs")]
@@ -35,7 +37,9 @@ pub use interrupt::Interrupt;
 pub use lock::Lock;
 pub use names::{NameFlaw, NameRules, as_listed, fold_name, path_key};
 pub use paths::{UserDirs, find_programs, read_link, resolve};
+pub use private_dir::PrivateDir;
 pub use shell::shell_command;
+pub use supervised::{Ending, Printed, Streams, Supervised};
 pub use sys::{
     FOLDS_PATH_ORDER, HAS_EXECUTE_BITS, Identity, check_writable, identity, is_executable,
     is_planted, same_mount, simplify, user_path,

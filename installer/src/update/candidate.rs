@@ -1,13 +1,11 @@
 //! The two calls that one release makes to another. Every later release must still answer them.
 
 use std::collections::BTreeMap;
-use std::io::Read;
 use std::path::Path;
 use std::process::{Command, Stdio};
-use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use loopx_platform::Interrupt;
+use loopx_platform::{Ending, Interrupt, Printed, Streams, Supervised};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -26,41 +24,29 @@ pub(super) struct Info {
 
 impl Candidate<'_> {
     pub(super) fn probe(&self, interrupt: &Interrupt) -> Result<Info> {
-        let mut child = Command::new(self.0)
-            .args(["self", "info", "--json"])
-            .stdin(Stdio::null())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .spawn()
+        let mut command = Command::new(self.0);
+        command.args(["self", "info", "--json"]);
+        let mut child = Supervised::spawn(command, Streams::capped(1 << 20))
             .map_err(|error| UpdateError::DoesNotRun(error.to_string()))?;
-        let (stdout, stderr) = (drain(child.stdout.take()), drain(child.stderr.take()));
-        let start = Instant::now();
-        let status = loop {
-            let status = child.try_wait()?;
-            let failure = match status {
-                _ if interrupt.requested() => crate::Error::Interrupted.into(),
-                Some(status) if stdout.is_finished() && stderr.is_finished() => break status,
-                _ if start.elapsed() > DEADLINE => {
-                    UpdateError::DoesNotRun(format!("no answer in {} s", DEADLINE.as_secs()))
-                }
-                _ => {
-                    thread::sleep(Duration::from_millis(2));
-                    continue;
-                }
-            };
-            let _ = child.kill().and_then(|()| child.wait());
-            return Err(failure);
+        let stranger = || UpdateError::DoesNotRun("it does not answer as loopx does".into());
+        let status = match child.wait(Instant::now() + DEADLINE, || interrupt.requested())? {
+            Ending::Exited(status) => status,
+            Ending::Stopped => return Err(crate::Error::Interrupted.into()),
+            Ending::TimedOut => {
+                let cause = format!("no answer in {} s", DEADLINE.as_secs());
+                return Err(UpdateError::DoesNotRun(cause));
+            }
+            Ending::Flooded | Ending::Accepted => return Err(stranger()),
         };
+        let Printed { stdout, stderr } = child.printed();
         if !status.success() {
-            let said = stderr.join().unwrap_or_default();
-            let cause = match String::from_utf8_lossy(&said).trim().lines().next() {
+            let cause = match String::from_utf8_lossy(stderr).trim().lines().next() {
                 Some(line) => format!("{line} ({status})"),
                 None => status.to_string(),
             };
             return Err(UpdateError::DoesNotRun(cause));
         }
-        serde_json::from_slice(&stdout.join().unwrap_or_default())
-            .map_err(|_| UpdateError::DoesNotRun("it does not answer as loopx does".into()))
+        serde_json::from_slice(stdout).map_err(|_| stranger())
     }
 
     /// Has no deadline: a transaction may wait for a lock, and is not to be cut off.
@@ -77,15 +63,4 @@ impl Candidate<'_> {
             _ => Err(UpdateError::Died(output.status)),
         }
     }
-}
-
-fn drain(pipe: Option<impl Read + Send + 'static>) -> JoinHandle<Vec<u8>> {
-    thread::spawn(move || {
-        let mut bytes = Vec::new();
-        if let Some(pipe) = pipe {
-            // What was read before a failure is all that there is to judge.
-            let _ = pipe.take(1 << 20).read_to_end(&mut bytes);
-        }
-        bytes
-    })
 }

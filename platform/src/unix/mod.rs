@@ -10,6 +10,7 @@ use std::io::{self, ErrorKind};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
+use process_wrap::std::ProcessGroup;
 use rustix::fs::{Access, CWD, RenameFlags, renameat_with};
 use rustix::io::Errno;
 use signal_hook::consts::{SIGINT, SIGTERM};
@@ -92,6 +93,15 @@ fn mount_id(_: &Path) -> Option<u64> {
 /// SIGHUP is left alone, since a handler would defeat `nohup`. It counts as a kill.
 pub(crate) fn stop_signals() -> [i32; 2] {
     [SIGINT, SIGTERM]
+}
+
+pub(crate) fn own_group() -> ProcessGroup {
+    ProcessGroup::leader()
+}
+
+#[allow(clippy::unnecessary_wraps, reason = "Windows has none")]
+pub(crate) fn private_permissions() -> Option<Permissions> {
+    Some(Permissions::from_mode(0o700))
 }
 
 pub(crate) fn canonicalize(path: &Path) -> io::Result<PathBuf> {

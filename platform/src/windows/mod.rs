@@ -12,6 +12,7 @@ use std::io::{self, ErrorKind};
 use std::os::windows::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 
+use process_wrap::std::JobObject;
 use signal_hook::consts::{SIGBREAK, SIGINT, SIGTERM};
 use windows_sys::Win32::Foundation::ERROR_MORE_DATA;
 use windows_sys::Win32::Storage::FileSystem::{DELETE, MoveFileExW};
@@ -53,6 +54,15 @@ pub fn is_planted(_: &Path) -> bool {
 /// Closing the console counts as a kill.
 pub(crate) fn stop_signals() -> [i32; 3] {
     [SIGINT, SIGBREAK, SIGTERM]
+}
+
+pub(crate) fn own_group() -> JobObject {
+    JobObject
+}
+
+/// None: the temporary folder is the user's own, and its access list is inherited.
+pub(crate) fn private_permissions() -> Option<fs::Permissions> {
+    None
 }
 
 pub(crate) fn canonicalize(path: &Path) -> io::Result<PathBuf> {

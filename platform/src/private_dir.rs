@@ -1,0 +1,28 @@
+//! A temporary folder that other users cannot enter.
+
+use std::io;
+use std::path::Path;
+
+use tempfile::{Builder, TempDir};
+
+use crate::sys;
+
+/// Dropping it removes it, with all that it holds.
+#[derive(Debug)]
+pub struct PrivateDir(TempDir);
+
+impl PrivateDir {
+    /// Makes one in the system's temporary folder, with a name that starts with `prefix`.
+    pub fn new(prefix: &str) -> io::Result<Self> {
+        let mut builder = Builder::new();
+        if let Some(permissions) = sys::private_permissions() {
+            builder.permissions(permissions);
+        }
+        builder.prefix(prefix).tempdir().map(Self)
+    }
+
+    /// Absolute.
+    pub fn path(&self) -> &Path {
+        self.0.path()
+    }
+}
