@@ -1,0 +1,126 @@
+//! A fetched page: its title, text and images.
+
+use scraper::{Html, Node};
+use url::Url;
+
+use super::budget::Budget;
+use super::fetch::{self, Response};
+use super::markup::{self, Step};
+use super::{charset, prose};
+use crate::reading::Content;
+use crate::{Code, ImageEntry, Result, Target, limits};
+
+pub(super) const ACCEPT: &str =
+    "text/html,application/xhtml+xml,text/markdown;q=0.9,text/plain;q=0.8";
+
+pub(super) struct Page {
+    base: Url,
+    title: String,
+    text: String,
+    images: Vec<Image>,
+    image_count: usize,
+}
+
+struct Image {
+    alt: String,
+    source: Option<String>,
+}
+
+impl Page {
+    pub(super) fn read(response: Response, budget: &Budget) -> Result<Self> {
+        let is_html = match &*response.media_type() {
+            "text/html" | "application/xhtml+xml" => true,
+            "text/plain" | "text/markdown" | "text/x-markdown" => false,
+            _ => return Err(Code::SourceContentTypeUnsupported.into()),
+        };
+        let base = response.target.url().clone();
+        let (bytes, declared) = response.labelled()?;
+        let declared = declared.or_else(|| is_html.then(|| charset::in_meta(&bytes, budget))?);
+        let text = charset::decode(&bytes, declared);
+        if text.len() > fetch::BODY_BYTES {
+            return Err(Code::SourceContentTooLarge.into());
+        }
+        let mut page = Self { base, title: String::new(), text, images: vec![], image_count: 0 };
+        if is_html {
+            let html = markup::parse(&page.text, budget)?;
+            page.text = prose::of(&html);
+            page.survey(&html);
+        }
+        Ok(page)
+    }
+
+    /// Counts hidden images too, as `document.images` does.
+    fn survey(&mut self, html: &Html) {
+        let (mut base, mut title, mut is_in_title, mut templates) = (None, None, false, 0);
+        markup::walk(html, |step| match step {
+            Step::Enter(Node::Fragment) => templates += 1,
+            Step::Leave(Node::Fragment) => templates -= 1,
+            Step::Enter(Node::Element(element))
+                if templates == 0 && &*element.name.ns == "http://www.w3.org/1999/xhtml" =>
+            {
+                match element.name() {
+                    "base" => base = base.or(element.attr("href")),
+                    "title" if title.is_none() => (title, is_in_title) = (Some(""), true),
+                    "img" => {
+                        self.image_count += 1;
+                        if self.images.len() < limits::IMAGES {
+                            let source = source(element.attr("src"), element.attr("srcset"));
+                            let alt = element.attr("alt").unwrap_or_default().to_owned();
+                            self.images.push(Image { alt, source: source.map(str::to_owned) });
+                        }
+                    }
+                    _ => {}
+                }
+            }
+            Step::Enter(Node::Text(text)) if is_in_title => title = Some(&**text),
+            Step::Leave(_) => is_in_title = false,
+            Step::Enter(_) => {}
+        });
+        self.title =
+            title.unwrap_or_default().split_ascii_whitespace().collect::<Vec<_>>().join(" ");
+        if let Some(base) = base.and_then(|base| self.base.join(base).ok()) {
+            self.base = base;
+        }
+    }
+
+    pub(super) fn content(self) -> Result<Content> {
+        if self.text.trim().is_empty() {
+            return Err(Code::SourceContentNotReady.because(
+                "The page has no text as it was sent. Its scripts were not run, so that does not \
+                 prove it empty. Look for a static copy of the source.",
+            ));
+        }
+        let entry = |(index, Image { alt, .. })| ImageEntry {
+            index,
+            alt,
+            natural_width: None,
+            natural_height: None,
+        };
+        Ok(Content {
+            title: self.title,
+            text: self.text,
+            truncated: false,
+            image_count: self.image_count,
+            images: self.images.into_iter().enumerate().map(entry).collect(),
+        })
+    }
+
+    /// Its alt text, and where its file is.
+    pub(super) fn image(&self, index: usize) -> Result<(&str, Target)> {
+        let image = self.images.get(index).ok_or(Code::SourceImageUnavailable)?;
+        let target = image.source.as_ref().and_then(|source| fetch::resolve(&self.base, source));
+        let target = target.ok_or_else(|| {
+            Code::SourceImageUnavailable.because(
+                "The image has no HTTPS address without credentials or a port: it may be inline, \
+                 or set by a script. Try another image.",
+            )
+        })?;
+        Ok((&image.alt, target))
+    }
+}
+
+/// `src`, or else the first candidate of `srcset`.
+fn source<'a>(src: Option<&'a str>, srcset: Option<&'a str>) -> Option<&'a str> {
+    let first = || Some(srcset?.split_ascii_whitespace().next()?.trim_matches(','));
+    src.filter(|src| !src.trim().is_empty()).or_else(first)
+}
