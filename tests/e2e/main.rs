@@ -22,6 +22,8 @@ mod mounts;
 mod needs;
 #[cfg(unix)]
 mod peers;
+#[cfg(unix)]
+mod reader_space_fake;
 mod server;
 mod tree;
 mod update_home;
@@ -81,6 +83,10 @@ mod packaging;
 #[cfg(unix)]
 mod page;
 mod readback;
+#[cfg(unix)]
+mod reader_space;
+#[cfg(unix)]
+mod reader_space_mishaps;
 mod reconciliation;
 #[cfg(unix)]
 mod reference;

@@ -12,5 +12,7 @@ mod links;
 mod macos;
 mod names;
 mod powershell;
+#[cfg(unix)]
+mod supervised;
 #[cfg(windows)]
 mod windows;
