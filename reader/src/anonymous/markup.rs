@@ -17,6 +17,12 @@ const TREE_WEIGHT: usize = 1_000_000;
 const STRIDE_WEIGHT: usize = 4_000_000;
 /// Bounds the attributes that one longer start may add to a single tag.
 const STRIDE_MARKS: usize = 32_768;
+/// Bounds the nesting that one longer start may add.
+const STRIDE_TAGS: usize = 16_384;
+/// The elements that the parser reopens.
+const FORMATTING: [&str; 14] = [
+    "a", "b", "big", "code", "em", "font", "i", "nobr", "s", "small", "strike", "strong", "tt", "u",
+];
 
 pub(super) enum Step<'a> {
     Enter(&'a Node),
@@ -34,7 +40,7 @@ pub(super) fn parse(text: &str, budget: &Budget) -> Result<Html> {
     let (mut end, mut last, mut unseen) = (0, Size::default(), 0);
     loop {
         budget.left()?;
-        let (length, marks) = stride(&text.as_bytes()[end..], last.path + unseen);
+        let (length, added) = stride(&text.as_bytes()[end..], last.path + unseen);
         end += length;
         let html = Html::parse_document(&text[..end]);
         let size = measure(&html);
@@ -46,28 +52,82 @@ pub(super) fn parse(text: &str, budget: &Budget) -> Result<Html> {
         if end == text.len() {
             return Ok(html);
         }
-        // A tag that is cut off is not in the tree yet, and may be as long as the tree stood still.
-        unseen = if size == last { unseen + marks } else { marks };
+        // A tag that is cut off is not in the tree yet, and stays out while the tree stands still.
+        unseen = if size == last { unseen + added } else { added };
         last = size;
     }
 }
 
-/// How many bytes of `rest` to add, at least one, and how many elements or attributes could start
-/// in them. `open` is the most weight that may be reopened already.
+/// How many bytes of `rest` to add, at least one, and the most weight that they leave to reopen.
+/// `open` is that of what came before. Whatever looks like a tag counts, even in a script.
 fn stride(rest: &[u8], open: usize) -> (usize, usize) {
-    let (mut tags, mut marks) = (0, 0);
+    let (mut tags, mut marks, mut link, mut others) = (0, 0, 0, 0);
+    let is_gap = |byte: u8| byte.is_ascii_whitespace() || b"/\"'".contains(&byte);
     for (index, pair) in rest.windows(2).enumerate() {
-        let is_gap = |byte: u8| byte.is_ascii_whitespace() || b"/\"'".contains(&byte);
-        if pair[0] == b'<' || (is_gap(pair[0]) && !is_gap(pair[1])) {
-            tags += usize::from(pair[0] == b'<');
-            marks += 1;
-            if marks > STRIDE_MARKS || tags * (open + marks) > STRIDE_WEIGHT {
-                // After an ASCII byte, so between characters.
-                return (index + 1, marks);
+        if pair[0] == b'<' {
+            tags += 1;
+            match unclosed_formatting(&rest[index + 1..]) {
+                // A link closes the one before it.
+                Some(("a", weight)) => link = link.max(weight),
+                Some((_, weight)) => others += weight,
+                None => {}
             }
+        } else if is_gap(pair[0]) && !is_gap(pair[1]) {
+            marks += 1;
+        } else {
+            continue;
+        }
+        if marks >= STRIDE_MARKS
+            || tags >= STRIDE_TAGS
+            || tags * (open + link + others) >= STRIDE_WEIGHT
+        {
+            // After an ASCII byte, so between characters.
+            return (index + 1, link + others);
         }
     }
-    (rest.len(), marks)
+    (rest.len(), link + others)
+}
+
+/// The name and weight of a formatting tag whose `<` precedes `tag`, unless the next tag closes it.
+fn unclosed_formatting(tag: &[u8]) -> Option<(&'static str, usize)> {
+    #[derive(Clone, Copy)]
+    enum Within {
+        Gap,
+        Name,
+        AfterName,
+        BeforeValue,
+        Bare,
+        Quotes(u8),
+    }
+    use Within::{AfterName, Bare, BeforeValue, Gap, Name, Quotes};
+    let is_named = |tag: &[u8], name: &str| {
+        tag.get(name.len()).is_some_and(|end| end.is_ascii_whitespace() || b"/>".contains(end))
+            && tag[..name.len()].eq_ignore_ascii_case(name.as_bytes())
+    };
+    let name = FORMATTING.into_iter().find(|name| is_named(tag, name))?;
+    let (mut within, mut weight) = (Gap, 1);
+    for (index, &byte) in tag.iter().enumerate().skip(name.len()) {
+        within = match (within, byte, byte.is_ascii_whitespace()) {
+            (Quotes(quote), ..) if byte != quote => within,
+            (_, b'>', _) => {
+                let next = tag[index..].iter().position(|byte| *byte == b'<');
+                let end = next.and_then(|next| tag[index + next..].strip_prefix(b"</"));
+                return (!end.is_some_and(|end| is_named(end, name))).then_some((name, weight));
+            }
+            (Quotes(_), ..) | (Gap | Bare, _, true) | (Gap | Name | AfterName, b'/', _) => Gap,
+            (Name | AfterName, _, true) => AfterName,
+            (Name | AfterName, b'=', _) | (BeforeValue, _, true) => BeforeValue,
+            (BeforeValue, b'"' | b'\'', _) => Quotes(byte),
+            (BeforeValue | Bare, ..) => Bare,
+            (Name, ..) => Name,
+            (Gap | AfterName, ..) if weight > PATH_WEIGHT => return Some((name, STRIDE_WEIGHT)),
+            (Gap | AfterName, ..) => {
+                weight += 1;
+                Name
+            }
+        };
+    }
+    Some((name, weight))
 }
 
 fn measure(html: &Html) -> Size {
@@ -106,9 +166,16 @@ pub(super) fn walk<'a>(html: &'a Html, mut visit: impl FnMut(Step<'a>)) {
 #[test]
 fn a_stride_is_short_where_much_may_be_reopened() {
     let paragraphs = "<p>x".repeat(100_000);
-    let tags = |open| stride(paragraphs.as_bytes(), open).1;
-    assert_eq!([0, PATH_WEIGHT, STRIDE_WEIGHT].map(tags), [2001, 815, 1]);
-    assert_eq!(stride(" a".repeat(100_000).as_bytes(), 0).1, STRIDE_MARKS + 1);
+    let tags = |open| stride(paragraphs.as_bytes(), open).0.div_ceil(4);
+    assert_eq!([0, PATH_WEIGHT, STRIDE_WEIGHT].map(tags), [STRIDE_TAGS, 977, 1]);
+    assert_eq!(stride(" a".repeat(100_000).as_bytes(), 0).0, 2 * STRIDE_MARKS - 1);
+    for (markup, weight) in [
+        ("<p a b><body><b c>x</B ><i>x</i>", 0),
+        ("<B c = '>' d=\"</b>\"e/f=g/h i><p>", 6),
+        ("<a b><p><a b c><p><i></b><u>", 5),
+    ] {
+        assert_eq!(stride(markup.as_bytes(), 0), (markup.len(), weight), "{markup}");
+    }
 }
 
 #[test]
