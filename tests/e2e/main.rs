@@ -23,6 +23,8 @@ mod needs;
 #[cfg(unix)]
 mod peers;
 #[cfg(unix)]
+mod reader_pages_rig;
+#[cfg(unix)]
 mod reader_space_fake;
 mod server;
 mod tree;
@@ -83,6 +85,14 @@ mod packaging;
 #[cfg(unix)]
 mod page;
 mod readback;
+#[cfg(unix)]
+mod reader_pages;
+#[cfg(unix)]
+mod reader_pages_images;
+#[cfg(unix)]
+mod reader_pages_x;
+#[cfg(unix)]
+mod reader_peers;
 #[cfg(unix)]
 mod reader_space;
 #[cfg(unix)]
