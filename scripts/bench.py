@@ -17,11 +17,16 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import bootstrap, installer, lifecycle, report, startup
+from benchmarks import bootstrap, installer, lifecycle, reader, report, startup
 from benchmarks.rig import BenchError, Rig
 
 SCRIPTS = Path(__file__).resolve().parent
-BENCHMARKS = {**installer.BENCHMARKS, **bootstrap.BENCHMARKS, **lifecycle.BENCHMARKS}
+BENCHMARKS = {
+    **installer.BENCHMARKS,
+    **bootstrap.BENCHMARKS,
+    **lifecycle.BENCHMARKS,
+    **reader.BENCHMARKS,
+}
 
 
 def parse_options() -> argparse.Namespace:

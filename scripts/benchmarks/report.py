@@ -3,7 +3,7 @@
 import os
 import platform
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from .rig import Rig
@@ -45,7 +45,7 @@ def within(work: str, ours: float, peer_name: str, peer: float, *, at_most: floa
     )
 
 
-def memory(work: str, ours: int, peer_name: str, peer: int, *, at_most_mib: int) -> Row:
+def memory(work: str, ours: int, peer_name: str, peer: int, *, at_most_mib: float) -> Row:
     return Row(
         work,
         f"{ours / MIB:.1f} MiB",
@@ -54,6 +54,11 @@ def memory(work: str, ours: int, peer_name: str, peer: int, *, at_most_mib: int)
         f"at most {at_most_mib} MiB",
         ours <= at_most_mib * MIB,
     )
+
+
+def lighter(work: str, ours: int, peer_name: str, peer: int, *, at_most: float) -> Row:
+    row = memory(work, ours, peer_name, peer, at_most_mib=at_most * peer / MIB)
+    return replace(row, target=f"at most {at_most:g}x the memory")
 
 
 def duration(seconds: float) -> str:

@@ -47,14 +47,17 @@ class Rig:
         # Homes stay until the end: on ext4, deleting files can slow the next run's creates.
         return Path(tempfile.mkdtemp(prefix="home-", dir=self.scratch))
 
-    def run(self, home: Path, command: Command, stdin: str | None = None) -> tuple[float, str]:
-        """Return the wall seconds and stdout of a command that must succeed."""
-        env = {
+    def env(self, home: Path) -> dict[str, str]:
+        return {
             "HOME": str(home),
             "PATH": f"{self.peers / 'node/bin'}{os.pathsep}{os.environ['PATH']}",
             "LANG": "C.UTF-8",
             **NO_TELEMETRY,
         }
+
+    def run(self, home: Path, command: Command, stdin: str | None = None) -> tuple[float, str]:
+        """Return the wall seconds and stdout of a command that must succeed."""
+        env = self.env(home)
         # Searching PATH is no part of the work, and only some contenders would pay for it.
         program = shutil.which(command[0], path=env["PATH"])
         require(program, f"`{command[0]}` is not installed")

@@ -19,6 +19,7 @@ pub(crate) const BUNDLED: &[&str] = &[
     "loopx-project",
     "loopx-self-repair",
     "loopx-skills",
+    "loopx-source-reading",
 ];
 pub(crate) const COUNT: usize = BUNDLED.len();
 pub(crate) const INSTALL: &str = "workflow-skills --install";

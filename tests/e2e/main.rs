@@ -97,6 +97,7 @@ mod reader_peers;
 mod reader_space;
 #[cfg(unix)]
 mod reader_space_mishaps;
+mod reader_setup;
 mod reconciliation;
 #[cfg(unix)]
 mod reference;
