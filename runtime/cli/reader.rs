@@ -46,9 +46,7 @@ pub(super) struct Arguments {
 pub(super) fn set_up(context: &Context<'_>, arguments: &Arguments) -> Option<Reply> {
     let entry =
         arguments.print_config.map(|host| reader_setup::entry(context, host, arguments.anonymous));
-    entry.or_else(|| {
-        arguments.check.then(|| reader_setup::check(context.process, arguments.anonymous))
-    })
+    entry.or_else(|| arguments.check.then(|| reader_setup::check(context, arguments.anonymous)))
 }
 
 pub(super) fn run(context: &Context<'_>, arguments: &Arguments) -> ExitCode {
@@ -59,12 +57,14 @@ pub(super) fn run(context: &Context<'_>, arguments: &Arguments) -> ExitCode {
     } else {
         Reader::new(Arc::new(Ego::new(settings(process))), origins.as_deref())
     });
-    let served = context.interrupt.deferring(|| {
-        let served = serve(Server { reader: Arc::clone(&reader), is_anonymous }, context.interrupt);
-        reader.close();
-        served
-    });
-    match served {
+    let server = Server { reader: Arc::clone(&reader), is_anonymous };
+    // A host need not close the pipe after its SIGTERM.
+    let served = until_signalled(
+        context.interrupt,
+        || stdio_mcp::serve(server, GREETING),
+        || reader.close(),
+    );
+    match served.unwrap_or(Ok(())) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             let failure = Failure::new(Code::Io, format_args!("cannot talk to the host: {error}"));
@@ -78,17 +78,27 @@ pub(super) fn run(context: &Context<'_>, arguments: &Arguments) -> ExitCode {
     }
 }
 
-/// Until the input ends, or a signal comes. A host need not close the pipe after its SIGTERM.
-fn serve(server: Server, interrupt: &Interrupt) -> std::io::Result<()> {
-    let (done, ended) = mpsc::channel();
-    thread::Builder::new().spawn(move || done.send(stdio_mcp::serve(server, GREETING)))?;
-    while !interrupt.requested() {
-        match ended.recv_timeout(Duration::from_millis(100)) {
-            Err(mpsc::RecvTimeoutError::Timeout) => {}
-            result => return result.map_err(std::io::Error::other)?,
+/// Waits for `work` or a signal, and after either calls `close`, which leaves no child or file.
+pub(super) fn until_signalled<T: Send + 'static>(
+    interrupt: &Interrupt,
+    work: impl FnOnce() -> T + Send + 'static,
+    close: impl FnOnce(),
+) -> Option<T> {
+    interrupt.deferring(|| {
+        let (done, ended) = mpsc::channel();
+        let worker = thread::spawn(move || drop(done.send(work())));
+        let result = loop {
+            match ended.recv_timeout(Duration::from_millis(100)) {
+                Err(mpsc::RecvTimeoutError::Timeout) if !interrupt.requested() => {}
+                result => break result,
+            }
+        };
+        close();
+        if let Err(mpsc::RecvTimeoutError::Disconnected) = result {
+            worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
         }
-    }
-    Ok(())
+        result.ok()
+    })
 }
 
 pub(super) fn setting(process: &Process, variable: Variable) -> Option<String> {

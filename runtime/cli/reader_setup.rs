@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::env;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use loopx_installer::{Notice, Observer};
 use loopx_platform::{find_programs, resolve};
-use loopx_reader::Origins;
 use loopx_reader::ego::Ego;
+use loopx_reader::{Origins, Provider};
 use serde::Serialize;
 use serde_json::json;
 
@@ -16,7 +17,7 @@ use super::checks::{self, Check};
 use super::failure::{Code, Failure};
 use super::hook::Host;
 use super::output::{Page, Reply, Report, escape_json, ticked};
-use super::reader::{setting, settings};
+use super::reader::{setting, settings, until_signalled};
 use crate::process::{Process, Variable};
 
 const EGO_COMMAND: &str = "ego-browser";
@@ -128,7 +129,8 @@ impl Report for Checked {
     }
 }
 
-pub(super) fn check(process: &Process, is_anonymous: bool) -> Reply {
+pub(super) fn check(context: &Context<'_>, is_anonymous: bool) -> Reply {
+    let process = context.process;
     let origins = match Origins::parse(setting(process, Variable::ReaderOrigins).as_deref()) {
         Ok(Origins::Public) => Ok("every HTTPS origin with a public name may be read".into()),
         Ok(Origins::Listed(origins)) => {
@@ -142,7 +144,14 @@ pub(super) fn check(process: &Process, is_anonymous: bool) -> Reply {
     };
     let mut checks = vec![Check::required("origins", origins)];
     if !is_anonymous {
-        checks.extend(Ego::new(settings(process)).diagnose().into_iter().map(|finding| {
+        let ego = Arc::new(Ego::new(settings(process)));
+        let asked = Arc::clone(&ego);
+        let Some(findings) =
+            until_signalled(context.interrupt, move || asked.diagnose(), || ego.close())
+        else {
+            return Failure::new(Code::Interrupted, "interrupted before Ego answered").into();
+        };
+        checks.extend(findings.into_iter().map(|finding| {
             let explain = |(cause, advice)| Failure::new(Code::CheckFailed, cause).advise(advice);
             Check::required(finding.id, finding.verdict.map_err(explain))
         }));

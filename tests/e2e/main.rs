@@ -85,6 +85,7 @@ mod packaging;
 #[cfg(unix)]
 mod page;
 mod readback;
+mod reader_setup;
 #[cfg(unix)]
 mod reader_pages;
 #[cfg(unix)]
@@ -97,7 +98,6 @@ mod reader_peers;
 mod reader_space;
 #[cfg(unix)]
 mod reader_space_mishaps;
-mod reader_setup;
 mod reconciliation;
 #[cfg(unix)]
 mod reference;

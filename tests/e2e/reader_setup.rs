@@ -103,14 +103,45 @@ fn blank_origins_do_not_mean_all() {
 #[test]
 fn check_says_what_is_wrong() {
     let home = Home::new();
-    assert_data_eq!(home.loopx("reader --check").transcript(), str![[r#""#]]);
+    assert_data_eq!(
+        home.loopx("reader --check").transcript(),
+        str![[r#"
+exit 1
+--- stdout
+ok    every HTTPS origin with a public name may be read
+fail  `LOOPX_EGO_READ_BIN` is not set
+      set it to the absolute path of `ego-browser`
+fail  `LOOPX_EGO_READ_TASK_SPACE` is not set
+      set it to `auto`, or to the number of a space that is kept for this reader
+ok    reads use page `p1`
+--- stderr
+error: `LOOPX_EGO_READ_BIN` is not set
+hint: set it to the absolute path of `ego-browser`
+
+"#]]
+    );
     assert_data_eq!(
         home.run(&mut reader(&home, "--check --anonymous", "https://a.test,*")).transcript(),
-        str![[r#""#]]
+        str![[r#"
+exit 1
+--- stdout
+fail  no origin may be read
+      Item 2 of `LOOPX_EGO_READ_ORIGINS` is no HTTPS origin. Set it to `*` alone, or to a list such as `https://example.com,https://x.com`.
+--- stderr
+error: no origin may be read
+hint: Item 2 of `LOOPX_EGO_READ_ORIGINS` is no HTTPS origin. Set it to `*` alone, or to a list such as `https://example.com,https://x.com`.
+
+"#]]
     );
     assert_data_eq!(
         home.run(&mut reader(&home, "--check --anonymous", "https://A.test:443/")).transcript(),
-        str![[r#""#]]
+        str![[r#"
+exit 0
+--- stdout
+ok    only these origins may be read: https://a.test
+--- stderr
+
+"#]]
     );
 }
 
@@ -138,5 +169,29 @@ fn an_entry_keeps_a_path_as_text() {
     let home = Home::new();
     let mut command = home.loopx_command("reader --print-config codex");
     command.env("LOOPX_EGO_READ_BIN", "/a \"b\"\n[c]\\\u{7f}");
-    assert_data_eq!(home.run(&mut command).transcript(), snapbox::IntoData::raw(str![[r#""#]]));
+    let printed = home
+        .run(&mut command)
+        .transcript()
+        .replace(crate::home::binary().to_str().unwrap(), "LOOPX");
+    assert_data_eq!(
+        printed,
+        snapbox::IntoData::raw(str![[r#"
+exit 0
+--- stdout
+
+[mcp_servers.loopx_ego_source_read]
+command = "LOOPX"
+args = ["reader"]
+tool_timeout_sec = 40
+
+[mcp_servers.loopx_ego_source_read.env]
+LOOPX_EGO_READ_BIN = "/a \"b\"\n[c]\\\u007f"
+LOOPX_EGO_READ_ORIGINS = "*"
+LOOPX_EGO_READ_PAGE = "p1"
+LOOPX_EGO_READ_TASK_SPACE = "auto"
+--- stderr
+note: append this to `~/.codex/config.toml`, then restart the host when it is idle
+
+"#]])
+    );
 }

@@ -1,11 +1,11 @@
 //! Parsing HTML within bounds, and walking it without recursion.
 //!
 //! The standard's algorithm is quadratic: in time on deep nesting and on many attributes, and in
-//! memory too where every paragraph reopens the unclosed formatting elements before it. `scraper`
-//! parses only whole texts and cannot be stopped. So it gets ever longer starts of the page, each
-//! only so much longer that it cannot cost far more than the last, which was within the bounds.
+//! memory too where every paragraph reopens the unclosed formatting elements before it. So the page
+//! is fed in pieces too small to cost much, and the tree is weighed after each.
 
-use scraper::{Html, Node};
+use html5ever::tendril::TendrilSink;
+use scraper::{Html, HtmlTreeSink, Node};
 
 use super::budget::Budget;
 use crate::{Code, Result};
@@ -13,136 +13,37 @@ use crate::{Code, Result};
 /// A node weighs one, and one more for each attribute. This bounds a node with its ancestors.
 const PATH_WEIGHT: usize = 4096;
 const TREE_WEIGHT: usize = 1_000_000;
-/// The most weight that one longer start may add: its tags, times what each of them may reopen.
-const STRIDE_WEIGHT: usize = 4_000_000;
-/// Bounds the attributes that one longer start may add to a single tag.
-const STRIDE_MARKS: usize = 32_768;
-/// Bounds the nesting that one longer start may add.
-const STRIDE_TAGS: usize = 16_384;
-/// The elements that the parser reopens.
-const FORMATTING: [&str; 14] = [
-    "a", "b", "big", "code", "em", "font", "i", "nobr", "s", "small", "strike", "strong", "tt", "u",
-];
+const PIECE_BYTES: usize = 512;
 
 pub(super) enum Step<'a> {
     Enter(&'a Node),
     Leave(&'a Node),
 }
 
-#[derive(Clone, Copy, Default, PartialEq)]
-struct Size {
-    path: usize,
-    tree: usize,
-    text: usize,
-}
-
 pub(super) fn parse(text: &str, budget: &Budget) -> Result<Html> {
-    let (mut end, mut last, mut unseen) = (0, Size::default(), 0);
-    loop {
+    let weight = |node: &Node| 1 + node.as_element().map_or(0, |element| element.attrs.len());
+    let sink = HtmlTreeSink::new(Html::new_document());
+    let mut parser = html5ever::parse_document(sink, html5ever::ParseOpts::default());
+    let (mut rest, mut weighed, mut total) = (text, 0, 0);
+    while !rest.is_empty() {
         budget.left()?;
-        let (length, added) = stride(&text.as_bytes()[end..], last.path + unseen);
-        end += length;
-        let html = Html::parse_document(&text[..end]);
-        let size = measure(&html);
-        if size.path > PATH_WEIGHT || size.tree > TREE_WEIGHT {
+        let piece;
+        (piece, rest) = rest.split_at(rest.floor_char_boundary(PIECE_BYTES));
+        parser.process(piece.into());
+        let tree = &parser.tokenizer.sink.sink.0.borrow().tree;
+        // The tree lists its nodes in the order of their making.
+        let added = tree.values().len() - weighed;
+        weighed += added;
+        total += tree.values().rev().take(added).map(weight).sum::<usize>();
+        let path = std::iter::successors(tree.nodes().next_back(), |node| node.ancestors().next());
+        if total > TREE_WEIGHT || path.map(|node| weight(node.value())).sum::<usize>() > PATH_WEIGHT
+        {
             return Err(Code::SourceContentTooLarge.because(
                 "The page's markup is nested too deeply, or has too many elements. Use another source.",
             ));
         }
-        if end == text.len() {
-            return Ok(html);
-        }
-        // A tag that is cut off is not in the tree yet, and stays out while the tree stands still.
-        unseen = if size == last { unseen + added } else { added };
-        last = size;
     }
-}
-
-/// How many bytes of `rest` to add, at least one, and the most weight that they leave to reopen.
-/// `open` is that of what came before. Whatever looks like a tag counts, even in a script.
-fn stride(rest: &[u8], open: usize) -> (usize, usize) {
-    let (mut tags, mut marks, mut link, mut others) = (0, 0, 0, 0);
-    let is_gap = |byte: u8| byte.is_ascii_whitespace() || b"/\"'".contains(&byte);
-    for (index, pair) in rest.windows(2).enumerate() {
-        if pair[0] == b'<' {
-            tags += 1;
-            match unclosed_formatting(&rest[index + 1..]) {
-                // A link closes the one before it.
-                Some(("a", weight)) => link = link.max(weight),
-                Some((_, weight)) => others += weight,
-                None => {}
-            }
-        } else if is_gap(pair[0]) && !is_gap(pair[1]) {
-            marks += 1;
-        } else {
-            continue;
-        }
-        if marks >= STRIDE_MARKS
-            || tags >= STRIDE_TAGS
-            || tags * (open + link + others) >= STRIDE_WEIGHT
-        {
-            // After an ASCII byte, so between characters.
-            return (index + 1, link + others);
-        }
-    }
-    (rest.len(), link + others)
-}
-
-/// The name and weight of a formatting tag whose `<` precedes `tag`, unless the next tag closes it.
-fn unclosed_formatting(tag: &[u8]) -> Option<(&'static str, usize)> {
-    #[derive(Clone, Copy)]
-    enum Within {
-        Gap,
-        Name,
-        AfterName,
-        BeforeValue,
-        Bare,
-        Quotes(u8),
-    }
-    use Within::{AfterName, Bare, BeforeValue, Gap, Name, Quotes};
-    let is_named = |tag: &[u8], name: &str| {
-        tag.get(name.len()).is_some_and(|end| end.is_ascii_whitespace() || b"/>".contains(end))
-            && tag[..name.len()].eq_ignore_ascii_case(name.as_bytes())
-    };
-    let name = FORMATTING.into_iter().find(|name| is_named(tag, name))?;
-    let (mut within, mut weight) = (Gap, 1);
-    for (index, &byte) in tag.iter().enumerate().skip(name.len()) {
-        within = match (within, byte, byte.is_ascii_whitespace()) {
-            (Quotes(quote), ..) if byte != quote => within,
-            (_, b'>', _) => {
-                let next = tag[index..].iter().position(|byte| *byte == b'<');
-                let end = next.and_then(|next| tag[index + next..].strip_prefix(b"</"));
-                return (!end.is_some_and(|end| is_named(end, name))).then_some((name, weight));
-            }
-            (Quotes(_), ..) | (Gap | Bare, _, true) | (Gap | Name | AfterName, b'/', _) => Gap,
-            (Name | AfterName, _, true) => AfterName,
-            (Name | AfterName, b'=', _) | (BeforeValue, _, true) => BeforeValue,
-            (BeforeValue, b'"' | b'\'', _) => Quotes(byte),
-            (BeforeValue | Bare, ..) => Bare,
-            (Name, ..) => Name,
-            (Gap | AfterName, ..) if weight > PATH_WEIGHT => return Some((name, STRIDE_WEIGHT)),
-            (Gap | AfterName, ..) => {
-                weight += 1;
-                Name
-            }
-        };
-    }
-    Some((name, weight))
-}
-
-fn measure(html: &Html) -> Size {
-    let weight = |node: &Node| 1 + node.as_element().map_or(0, |element| element.attrs.len());
-    let (mut size, mut path) = (Size::default(), 0);
-    walk(html, |step| match step {
-        Step::Enter(node) => {
-            path += weight(node);
-            size.path = size.path.max(path);
-            size.tree += weight(node);
-            size.text += node.as_text().map_or(0, |text| text.len());
-        }
-        Step::Leave(node) => path -= weight(node),
-    });
-    size
+    Ok(parser.finish())
 }
 
 /// In document order.
@@ -164,18 +65,11 @@ pub(super) fn walk<'a>(html: &'a Html, mut visit: impl FnMut(Step<'a>)) {
 }
 
 #[test]
-fn a_stride_is_short_where_much_may_be_reopened() {
-    let paragraphs = "<p>x".repeat(100_000);
-    let tags = |open| stride(paragraphs.as_bytes(), open).0.div_ceil(4);
-    assert_eq!([0, PATH_WEIGHT, STRIDE_WEIGHT].map(tags), [STRIDE_TAGS, 977, 1]);
-    assert_eq!(stride(" a".repeat(100_000).as_bytes(), 0).0, 2 * STRIDE_MARKS - 1);
-    for (markup, weight) in [
-        ("<p a b><body><b c>x</B ><i>x</i>", 0),
-        ("<B c = '>' d=\"</b>\"e/f=g/h i><p>", 6),
-        ("<a b><p><a b c><p><i></b><u>", 5),
-    ] {
-        assert_eq!(stride(markup.as_bytes(), 0), (markup.len(), weight), "{markup}");
-    }
+fn pieces_give_the_tree_of_the_whole() {
+    let page =
+        "<p title='é&amp;'>茶\r\n&eacute;<b>x<p>y</b><!-- z --><script>1<2</script>".repeat(99);
+    let ample = Budget::new(std::time::Duration::from_hours(1), std::sync::Arc::default());
+    assert_eq!(parse(&page, &ample).unwrap().html(), Html::parse_document(&page).html());
 }
 
 #[test]
