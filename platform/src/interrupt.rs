@@ -27,11 +27,18 @@ impl Interrupt {
     /// Installs the process's signal handlers.
     pub fn listen() -> io::Result<Self> {
         let interrupt = Self::default();
-        for signal in sys::stop_signals() {
-            flag::register_conditional_default(signal, Arc::clone(&interrupt.immediate))?;
-            flag::register(signal, Arc::clone(&interrupt.requested))?;
-        }
+        sys::stop_signals().into_iter().try_for_each(|signal| interrupt.catch(signal))?;
         Ok(interrupt)
+    }
+
+    /// Counts a closed terminal too. That overrides `nohup`, so it is not for every command.
+    pub fn include_hangup(&self) -> io::Result<()> {
+        sys::HANGUP.map_or(Ok(()), |signal| self.catch(signal))
+    }
+
+    fn catch(&self, signal: i32) -> io::Result<()> {
+        flag::register_conditional_default(signal, Arc::clone(&self.immediate))?;
+        flag::register(signal, Arc::clone(&self.requested)).map(drop)
     }
 
     pub fn deferring<T>(&self, work: impl FnOnce() -> T) -> T {

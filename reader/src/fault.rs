@@ -65,7 +65,7 @@ impl From<Code> for Fault {
             }
             Code::BrowserReadFailed => "The browser could not read the page. Check the address, and try later.",
             Code::BrowserReadTimeout => "The read took over 30 seconds. Try later.",
-            Code::BrowserReadUnavailable => "Ego's command did not run. The user can check it with `loopx reader --check`.",
+            Code::BrowserReadUnavailable => "Ego did not run, or did not answer. The user can check it with `loopx reader --check`.",
             Code::SourceAddressNotPublic => "The host has an address that is not on the public internet, so it was not contacted. Do not look for another way to it.",
             Code::SourceContentTooLarge => "The response is over 4 MB. Look for a smaller page, or a part of this one.",
             Code::SourceContentTypeUnsupported => "Only HTML, plain text and Markdown are read. Look for the source in one of those forms.",
@@ -79,7 +79,7 @@ impl From<Code> for Fault {
             Code::SourceImageIndexInvalid => "`index` is from 0 to 127, as `read_public_url` lists the images.",
             Code::SourceImageUnavailable => "The page has no image at that index, or it did not load.",
             Code::SourceOriginNotAuthorized => "The user has not allowed that origin. Do not look for another way to it.",
-            Code::SourceReaderBusy => "Another read is under way. Call again once it has returned.",
+            Code::SourceReaderBusy => "Another read is under way, or a cancelled one is ending. Call again in up to 30 seconds.",
             Code::SourceReaderNotAgentOwned => "The user has control of the reader's space. Go on with other work; the next call works once it is handed back.",
             Code::SourceReaderNotConfigured => "The reader is not set up. The user can run `loopx reader --check`.",
             Code::SourceReaderPageLost => "The reader's tab was closed. The user can close its space in Ego, or restart the reader, to get a new one.",

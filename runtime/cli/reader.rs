@@ -57,13 +57,10 @@ pub(super) fn run(context: &Context<'_>, arguments: &Arguments) -> ExitCode {
     } else {
         Reader::new(Arc::new(Ego::new(settings(process))), origins.as_deref())
     });
-    let server = Server { reader: Arc::clone(&reader), is_anonymous };
+    let tools = Server { reader: Arc::clone(&reader), is_anonymous };
     // A host need not close the pipe after its SIGTERM.
-    let served = until_signalled(
-        context.interrupt,
-        || stdio_mcp::serve(server, GREETING),
-        || reader.close(),
-    );
+    let served =
+        until_signalled(context.interrupt, || stdio_mcp::serve(tools, GREETING), || reader.close());
     match served.unwrap_or(Ok(())) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
@@ -84,6 +81,8 @@ pub(super) fn until_signalled<T: Send + 'static>(
     work: impl FnOnce() -> T + Send + 'static,
     close: impl FnOnce(),
 ) -> Option<T> {
+    // Without the handler a hang-up is only a kill.
+    let _ = interrupt.include_hangup();
     interrupt.deferring(|| {
         let (done, ended) = mpsc::channel();
         let worker = thread::spawn(move || drop(done.send(work())));

@@ -54,10 +54,15 @@ pub(super) fn entry(context: &Context<'_>, host: Host, is_anonymous: bool) -> Re
         });
         entry.name = "loopx_ego_source_read";
         entry.env.extend([
-            or(Variable::ReaderBin, &ego.to_string_lossy()),
+            (Variable::ReaderBin.name(), ego.to_string_lossy().into_owned()),
             or(Variable::ReaderTaskSpace, "auto"),
             or(Variable::ReaderPage, "p1"),
         ]);
+    }
+    if let Err(fault) = Origins::parse(setting(process, Variable::ReaderOrigins).as_deref()) {
+        context
+            .console
+            .notice(Notice::Warning { message: format!("every read would fail. {}", fault.hint) });
     }
     let place = match host {
         Host::Codex => {

@@ -85,7 +85,6 @@ mod packaging;
 #[cfg(unix)]
 mod page;
 mod readback;
-mod reader_setup;
 #[cfg(unix)]
 mod reader_pages;
 #[cfg(unix)]
@@ -94,6 +93,7 @@ mod reader_pages_images;
 mod reader_pages_x;
 #[cfg(unix)]
 mod reader_peers;
+mod reader_setup;
 #[cfg(unix)]
 mod reader_space;
 #[cfg(unix)]

@@ -64,6 +64,9 @@ fn what_cannot_be_seen_whole_is_refused(readers: &mut Readers<'_>) {
     assert!(reference.pixels.unwrap().pixels().all(|pixel| pixel.0 == [255; 3]));
     assert_eq!(ours.fields, out_of_bounds);
 
+    let faded_in = readers.each(&image("/fading", 0)).0.pixels.unwrap();
+    assert!(faded_in.pixels().any(|pixel| pixel.0 != [255; 3]));
+
     assert_eq!(readers.both(&image("/figures", 7)), failure("source_image_unavailable"));
     assert_eq!(readers.both(&image("/drifting", 0)), failure("source_url_changed"));
 }

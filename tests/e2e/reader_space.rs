@@ -150,6 +150,8 @@ fn a_creation_that_never_started_is_tried_again() {
     ego.home.set_mode("ego/v1", 0o644);
     assert_eq!(ego.step(&mut reader), "browser_read_unavailable: ");
     ego.home.set_mode("ego/v1", 0o755);
+    ego.tricks(json!([{"at": "list", "code": "EGO_BROWSER_UNAVAILABLE", "message": "SECRET"}]));
+    assert_eq!(ego.step(&mut reader), "browser_read_unavailable: ");
     assert_eq!(ego.step(&mut reader), "ok: create 2, goto 2");
 }
 

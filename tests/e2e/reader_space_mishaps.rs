@@ -19,9 +19,9 @@ fn start_hung_read(ego: &FakeEgo, reader: &mut Mcp, step: &str) {
 }
 
 /// Its stdin stays open.
-fn terminate(ego: &FakeEgo, reader: &Mcp) -> String {
+fn terminate(ego: &FakeEgo, reader: &Mcp, signal: &str) -> String {
     let pid = reader.id().to_string();
-    assert!(Command::new("kill").arg(&pid).status().unwrap().success());
+    assert!(Command::new("kill").args([signal, &pid]).status().unwrap().success());
     eventually("the reader ends", || !is_running(&pid));
     ego.assert_nothing_left();
     ego.deeds()
@@ -30,17 +30,22 @@ fn terminate(ego: &FakeEgo, reader: &Mcp) -> String {
 #[test]
 fn sigterm_ends_a_read_and_finishes_the_space() {
     let Some(ego) = FakeEgo::new() else { return };
-    assert_eq!(terminate(&ego, &ego.holder()), "finish 2");
+    assert_eq!(terminate(&ego, &ego.holder(), "-TERM"), "finish 2");
 
     let mut reader = ego.reader();
     start_hung_read(&ego, &mut reader, "receipt");
-    assert_eq!(terminate(&ego, &reader), "create 3, finish 3");
+    assert_eq!(terminate(&ego, &reader, "-TERM"), "create 3, finish 3");
 
     let mut reader = ego.reader();
     assert_eq!(ego.step(&mut reader), "ok: create 4, goto 4");
     start_hung_read(&ego, &mut reader, "goto");
     assert_eq!(read(&mut reader)["error"], "source_reader_busy");
-    assert_eq!(terminate(&ego, &reader), "goto 4, finish 4");
+    assert_eq!(terminate(&ego, &reader, "-TERM"), "goto 4, finish 4");
+
+    let mut reader = ego.reader();
+    assert_eq!(ego.step(&mut reader), "ok: create 5, goto 5");
+    start_hung_read(&ego, &mut reader, "goto");
+    assert_eq!(terminate(&ego, &reader, "-HUP"), "goto 5, finish 5");
 }
 
 #[test]

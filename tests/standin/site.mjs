@@ -117,6 +117,9 @@ const PAGES = {
     ${gap(15_000)}${image(64, 48, 'alt="Lazy" loading="lazy" width="64" height="48"')}
     ${image(40, 20, 'style="visibility: hidden"')}
     ${gap(1000)}</main>`,
+  "/fading": () =>
+    `<style>@keyframes show { to { opacity: 1 } }</style><main>Text
+    <p style="opacity: 0; animation: show 2s step-end forwards">${image(40, 20, "")}</p></main>`,
   "/drifting": () =>
     `<style>@keyframes drift { to { top: 30000px } }</style><main style="height: 31000px">Text
     ${image(40, 20, 'style="position: relative; top: 0; animation: drift 60s linear"')}</main>`,

@@ -91,6 +91,8 @@ fn mount_id(_: &Path) -> Option<u64> {
 }
 
 /// SIGHUP is left alone, since a handler would defeat `nohup`. It counts as a kill.
+pub(crate) const HANGUP: Option<i32> = Some(signal_hook::consts::SIGHUP);
+
 pub(crate) fn stop_signals() -> [i32; 2] {
     [SIGINT, SIGTERM]
 }

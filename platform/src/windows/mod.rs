@@ -52,6 +52,8 @@ pub fn is_planted(_: &Path) -> bool {
 }
 
 /// Closing the console counts as a kill.
+pub(crate) const HANGUP: Option<i32> = None;
+
 pub(crate) fn stop_signals() -> [i32; 3] {
     [SIGINT, SIGBREAK, SIGTERM]
 }

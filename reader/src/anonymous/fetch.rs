@@ -36,7 +36,12 @@ impl Client {
     pub(super) fn get(&self, target: &Target, accept: &str) -> Result<Response> {
         let mut target = target.clone();
         for _ in 0..=REDIRECTS {
-            self.origins.admit(&target)?;
+            // The address that was asked for has passed already.
+            self.origins.admit(&target).map_err(|fault| {
+                fault.code.because(
+                    "The redirect or the image leads to an origin that the user has not allowed.",
+                )
+            })?;
             let response = self.request(target, accept)?;
             match response.http.status().as_u16() {
                 200 | 203 => return Ok(response),

@@ -104,6 +104,11 @@ fn identify(runner: &Runner<'_>, order: &Order<'_>, job: &Job) -> (Event, Result
     let unconfirmed = Code::SourceReaderSpaceUnavailable.into();
     let (event, fault) = match runner.run(order) {
         Ok(Answer { outcome: Outcome::Space { id }, .. }) => (Event::Identified(id), unconfirmed),
+        Ok(Answer { outcome: Outcome::Unreachable | Outcome::Outdated, .. })
+            if matches!(order, Order::Create { .. }) =>
+        {
+            (Event::NeverStarted, Code::BrowserReadUnavailable.into())
+        }
         Err(mishap @ (Mishap::Unprepared | Mishap::Unspawned(_))) => {
             (Event::NeverStarted, mishap.fault(job))
         }

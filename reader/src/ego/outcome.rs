@@ -29,6 +29,8 @@ pub(super) enum Outcome {
     },
     /// Ego lacks the 2.x API.
     Outdated,
+    /// Ego did not list its spaces, so it was not asked for a new one.
+    Unreachable,
     /// Any error but those that follow.
     Failed,
     Timeout,

@@ -120,6 +120,7 @@ fn judge(
     match outcome {
         Some(Outcome::Missing) if unopened.is_some() => Err(Mishap::Missing(code)),
         Some(Outcome::PageLost) => Err(Mishap::PageLost(code)),
+        Some(Outcome::Unreachable) => Ok(Outcome::Unreachable),
         Some(Outcome::Timeout) => Err(Mishap::TimedOut),
         None if unopened.is_some_and(is_missing) => Err(Mishap::Missing(code)),
         Some(Outcome::Failed) => Err(Mishap::Failed(code)),

@@ -2,7 +2,7 @@
 
 /** An error that Rust must tell from an ordinary one. */
 export class Failure extends Error {
-  /** @param {"timeout" | "missing" | "page_lost"} outcome */
+  /** @param {"timeout" | "missing" | "page_lost" | "unreachable"} outcome */
   constructor(outcome) {
     super(outcome);
     this.outcome = outcome;

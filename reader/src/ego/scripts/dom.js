@@ -76,6 +76,10 @@ export function extractText({ href, limits }) {
 export function hasLoaded({ href, index }) {
   if (location.href !== href) return true;
   const image = document.images[index];
+  // One that fades in has not come yet. One that never does would give blank pixels.
+  for (let /** @type {Element | null} */ node = image ?? null; node; node = node.parentElement) {
+    if (getComputedStyle(node).opacity === "0") return false;
+  }
   return !!image && image.complete && image.naturalWidth > 1 && image.naturalHeight > 1;
 }
 

@@ -22,14 +22,18 @@ export async function main(input) {
 /** @param {Input} input @returns {Promise<Outcome>} */
 async function obey(input) {
   const { order } = input;
+  if (typeof listTaskSpaces !== "function" || typeof taskSpace !== "function") {
+    return { outcome: "outdated" };
+  }
+  // Even before a creation: where Ego is down, that proves that no space was made.
+  const spaces = await inTime(input, () => listTaskSpaces()).catch((error) => {
+    const isStop = HARD_STOPS.includes(describe(error).code ?? "");
+    throw order.op === "create" && !isStop ? new Failure("unreachable") : error;
+  });
   if (order.op === "create") {
     const space = await inTime(input, () => taskSpace(order.name));
     return { outcome: "space", id: space.spaceId };
   }
-  if (typeof listTaskSpaces !== "function" || typeof taskSpace !== "function") {
-    return { outcome: "outdated" };
-  }
-  const spaces = await inTime(input, () => listTaskSpaces());
   if (order.op === "read") return readIn(input, order, spaces);
   if (order.op === "survey") {
     const entry = spaces.find(({ id }) => id === order.id);
