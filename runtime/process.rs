@@ -27,6 +27,10 @@ macro_rules! variables {
         impl Variable {
             const ALL: &[Self] = &[$(Self::$variant,)*];
 
+            pub(crate) fn named(name: &str) -> Option<Self> {
+                Self::ALL.iter().copied().find(|variable| variable.name() == name)
+            }
+
             pub(crate) fn name(self) -> &'static str {
                 match self {
                     $(Self::$variant => $name,)*
@@ -48,6 +52,8 @@ variables! {
     CodexHome = "CODEX_HOME",
     CurlCaBundle = "CURL_CA_BUNDLE",
     EntryHostSurface = "LOOPX_ENTRY_HOST_SURFACE",
+    GeminiHome = "GEMINI_CLI_HOME",
+    HermesHome = "HERMES_HOME",
     HttpsProxy = "HTTPS_PROXY",
     HttpsProxyLower = "https_proxy",
     InstallCanary = "LOOPX_INSTALL_CANARY",

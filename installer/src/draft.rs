@@ -4,14 +4,15 @@
 //! decides from what is wanted, recorded and found, and changes nothing.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use loopx_manifests::ledger::{self, Files, Ledger, Origin, SkillRecord};
 use loopx_manifests::readback::{Item, MANIFEST_FILE, Manifest};
-use loopx_manifests::{EntryName, SkillId, Stored};
+use loopx_manifests::{EntryName, Revision, SkillId, Stored};
 
 use crate::engine::{Change, RootPlan};
 use crate::state::{Examined, RootState, Standing, StoredFile};
-use crate::tree::{Content, Found, Node, WantedFile, WantedTree, drift};
+use crate::tree::{Content, Found, Node, WantedFile, WantedTree, between, drift};
 use crate::{Error, Result, SkillReport, Status, origin};
 
 /// What the user allows beyond replacing our own unchanged skills.
@@ -21,11 +22,13 @@ pub struct Permit {
     pub force: bool,
     /// Take over from another origin, or from the Python LoopX.
     pub adopt: bool,
+    /// Carry the user's edits over into a new version.
+    pub merge: bool,
 }
 
 pub(crate) struct Draft<'a> {
     state: &'a RootState,
-    permit: Permit,
+    pub(crate) permit: Permit,
     dry_run: bool,
     /// As it will be.
     pub(crate) ledger: Ledger,
@@ -63,7 +66,7 @@ impl<'a> Draft<'a> {
         entry: Examined,
         wanted: &Origin,
         tree: &WantedTree,
-    ) -> Result<()> {
+    ) -> Result<Status> {
         let (origin, adopted) = self.origin_for(&entry, wanted)?;
         let recorded = self.ledger.skills.get(&entry.id).map(|record| &record.files);
         let files = records(tree, recorded);
@@ -78,10 +81,12 @@ impl<'a> Draft<'a> {
             Standing::Unmanaged => (Status::PreservedUnmanaged, false),
             Standing::Edited(_) | Standing::Reference { .. } => (Status::PreservedModified, false),
         };
-        self.report(&entry, status);
+        let changes =
+            recorded.filter(|_| status == Status::Updated).map(|old| between(old, &files));
+        self.report(&entry, status).changes = changes.unwrap_or_default();
         if status.is_preserved() {
             self.ledger.skills.entry(entry.id).and_modify(|record| record.origin = origin);
-            return Ok(());
+            return Ok(status);
         }
         if status != Status::Unchanged {
             let content = Some(Content::Tree(with_modes(
@@ -92,12 +97,47 @@ impl<'a> Draft<'a> {
             )));
             self.changes.push(Change { name: (&entry.id).into(), seen: entry.seen, content, keep });
         }
-        self.ledger.skills.insert(entry.id, SkillRecord { origin, files });
-        Ok(())
+        self.ledger
+            .skills
+            .insert(entry.id, SkillRecord { origin, revision: None, locked: false, files });
+        Ok(status)
+    }
+
+    /// Makes an entry a link, where nothing of the user's is in the way. Says whether it will be.
+    pub(crate) fn put_link(&mut self, entry: Examined, target: PathBuf) -> bool {
+        let is_free = entry.standing == Standing::Absent;
+        let status = match (is_free, self.permit.force) {
+            (true, _) => Status::Created,
+            (false, true) => Status::Updated,
+            (false, false) => Status::PreservedUnmanaged,
+        };
+        self.report(&entry, status);
+        if !status.is_preserved() {
+            self.ledger.skills.remove(&entry.id);
+            let content = Some(Content::Link(target));
+            self.changes.push(Change {
+                name: (&entry.id).into(),
+                seen: entry.seen,
+                content,
+                keep: !is_free,
+            });
+        }
+        !status.is_preserved()
+    }
+
+    pub(crate) fn has_decided(&self, id: &SkillId) -> bool {
+        self.reports.iter().any(|report| report.name == *id)
+    }
+
+    /// Records where the files of a skill came from, and whether by the lock file.
+    pub(crate) fn pin(&mut self, id: &SkillId, revision: Option<Revision>, locked: bool) {
+        if let Some(record) = self.ledger.skills.get_mut(id) {
+            (record.revision, record.locked) = (revision, locked);
+        }
     }
 
     /// Removes an entry that the ledger or the Python LoopX's manifest lists.
-    pub(crate) fn remove(&mut self, entry: Examined) -> Result<()> {
+    pub(crate) fn remove(&mut self, entry: Examined) -> Result<Status> {
         self.require_adoption(&entry)?;
         let (status, keep) = match entry.standing {
             Standing::Absent | Standing::Intact => (Status::Removed, false),
@@ -118,7 +158,7 @@ impl<'a> Draft<'a> {
                 keep,
             });
         }
-        Ok(())
+        Ok(status)
     }
 
     /// The changes in the order of publishing: skills, then the files that describe them.
@@ -204,18 +244,17 @@ impl<'a> Draft<'a> {
         }
     }
 
-    fn report(&mut self, entry: &Examined, status: Status) {
+    pub(crate) fn report(&mut self, entry: &Examined, status: Status) -> &mut SkillReport {
         let files = match &entry.standing {
             Standing::Edited(edits) if status != Status::Unchanged => edits.clone(),
             _ => Vec::new(),
         };
-        let (name, path) = (entry.id.clone(), self.state.path(&entry.id));
-        self.reports.push(SkillReport {
-            name,
-            status: status.previewed(self.dry_run),
-            path,
-            files,
-        });
+        let report = SkillReport::new(
+            entry.id.clone(),
+            status.previewed(self.dry_run),
+            self.state.path(&entry.id),
+        );
+        self.reports.push_mut(SkillReport { files, ..report })
     }
 }
 

@@ -4,7 +4,7 @@
 use std::io;
 use std::path::PathBuf;
 
-use loopx_manifests::{FormatError, SkillId};
+use loopx_manifests::{FormatError, GitRef, HostId, SkillId};
 
 use crate::SourceError;
 
@@ -74,12 +74,28 @@ pub enum Error {
     Preserved { modified: Vec<SkillId>, unmanaged: Vec<SkillId> },
     #[error("{} from what was installed", subject(.0, "differs", "differ"))]
     Drift(Vec<SkillId>),
+    #[error("{} not installed as the lock file says", subject(.0, "is", "are"))]
+    OutOfSync(Vec<SkillId>),
+    /// `None` for a place that cannot have one.
+    #[error("there is no lock file{}", .0.as_ref().map_or(String::new(), |path| format!(" `{}`", path.display())))]
+    NoLock(Option<PathBuf>),
+    #[error("`{lock}` has no skill `{name}`")]
+    NotLocked { name: SkillId, lock: PathBuf },
+    #[error("the lock file does not pin `{0}` to a revision and a digest")]
+    NotPinned(SkillId),
+    #[error("`{name}` {} `{from}`; nothing was changed", if *.is_missing { "is in the lock file, but not in" } else { "does not have the lock file's digest in" })]
+    NotAsLocked { name: SkillId, from: String, is_missing: bool },
+    #[error("the tag `{tag}` of `{from}` has moved since `{name}` was locked; nothing was changed")]
+    TagMoved { name: SkillId, from: String, tag: GitRef },
+    #[error("`{host}` reads `{root}` itself, so a skill there cannot be taken from it alone")]
+    ScansRealCopy { host: HostId, root: PathBuf },
 }
 
 /// A stored file of ours.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Record {
     Ledger,
+    Lock,
     Manifest,
     Journal,
     Receipt,
@@ -89,6 +105,7 @@ impl std::fmt::Display for Record {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(match self {
             Self::Ledger => "ledger",
+            Self::Lock => "lock file",
             Self::Manifest => "manifest",
             Self::Journal => "journal",
             Self::Receipt => "receipt",

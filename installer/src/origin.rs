@@ -2,31 +2,64 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use loopx_manifests::RelPath;
 use loopx_manifests::ledger::Origin;
+use loopx_manifests::lockfile::{Locked, SourceKind};
 
 use crate::Root;
 
-/// The origin to record. It is relative where that will hold in every clone: inside one project,
-/// and in a checkout whose user names the source by a relative path.
-pub(crate) fn of_folder(
-    root: &Root,
-    source: &Path,
-    path: Option<RelPath>,
-    named_relative: bool,
-) -> Origin {
+/// A local source as a file in `base` records it. It is relative where that will hold in every
+/// clone: inside one project, and in a checkout whose user names the source by a relative path.
+pub(crate) fn spelled(root: &Root, base: &Path, source: &Path, named_relative: bool) -> String {
     let travels = project(root).is_some_and(|top| {
         source.starts_with(top) || (named_relative && top.join(".git").exists())
     });
-    let relative = pathdiff::diff_paths(source, root.real())
-        .filter(|relative| travels && relative.is_relative());
-    let source = match relative {
-        Some(relative) => {
-            relative.iter().map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/")
-        }
+    match pathdiff::diff_paths(source, base).filter(|relative| travels && relative.is_relative()) {
+        Some(relative) if relative.as_os_str().is_empty() => ".".into(),
+        Some(relative) => slashed(&relative),
         None => source.to_string_lossy().into_owned(),
-    };
-    Origin::Folder { source, path }
+    }
+}
+
+pub(crate) fn slashed(relative: &Path) -> String {
+    relative.iter().map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/")
+}
+
+/// The origin that `root` records for an entry of the lock file in `base`.
+pub(crate) fn of_locked(root: &Root, base: &Path, locked: &Locked) -> Origin {
+    let (source, path) = (locked.source.clone(), locked.path.clone());
+    match locked.kind {
+        SourceKind::Folder => Origin::Folder { source: respelled(base, &source, root), path },
+        SourceKind::Archive => Origin::Archive { source, path },
+        SourceKind::Git => Origin::Git { source, path },
+    }
+}
+
+/// What `to` records for a skill that `from` records as `origin`.
+pub(crate) fn moved(from: &Root, origin: &Origin, to: &Root) -> Origin {
+    match origin {
+        Origin::Folder { source, path } => {
+            Origin::Folder { source: respelled(from.real(), source, to), path: path.clone() }
+        }
+        other => other.clone(),
+    }
+}
+
+fn respelled(base: &Path, source: &str, root: &Root) -> String {
+    let source = Path::new(source);
+    spelled(root, root.real(), &joined(base, source), source.is_relative())
+}
+
+/// Without asking the filesystem, since `base` has no links and `path` may lead to nothing.
+pub(crate) fn joined(base: &Path, path: &Path) -> PathBuf {
+    let mut whole = base.to_owned();
+    for part in path.components() {
+        match part {
+            Component::ParentDir => drop(whole.pop()),
+            Component::CurDir => {}
+            part => whole.push(part),
+        }
+    }
+    whole
 }
 
 /// The git checkout that holds `root`, else the `X` of `X/.agents/skills` and its like.
@@ -43,15 +76,7 @@ pub(crate) fn source_folder(root: &Root, origin: &Origin) -> Option<PathBuf> {
     let Origin::Folder { source, .. } = origin else {
         return None;
     };
-    let mut folder = root.real().to_owned();
-    for part in Path::new(source).components() {
-        match part {
-            Component::ParentDir => drop(folder.pop()),
-            Component::CurDir => {}
-            part => folder.push(part),
-        }
-    }
-    Some(folder)
+    Some(joined(root.real(), Path::new(source)))
 }
 
 /// The absolute folder of the skill itself.
@@ -66,6 +91,14 @@ pub(crate) fn skill_folder(root: &Root, origin: &Origin) -> Option<PathBuf> {
 /// What to record where `wanted` continues `recorded`; `None` where it is another origin. A
 /// skill may move inside its pack, and may be added by its own folder or by the pack's.
 pub(crate) fn continued(root: &Root, recorded: &Origin, wanted: &Origin) -> Option<Origin> {
+    match (recorded, wanted) {
+        (Origin::Bundled, Origin::Bundled) | (Origin::Folder { .. }, Origin::Folder { .. }) => {}
+        (Origin::Archive { source: old, .. }, Origin::Archive { source: new, .. })
+        | (Origin::Git { source: old, .. }, Origin::Git { source: new, .. }) => {
+            return (old == new).then(|| wanted.clone());
+        }
+        _ => return None,
+    }
     let (old, new) = (source_folder(root, recorded), source_folder(root, wanted));
     if skill_folder(root, recorded) == skill_folder(root, wanted) {
         let recorded_is_wider = old.zip(new).is_some_and(|(old, new)| new.starts_with(old));
@@ -77,8 +110,9 @@ pub(crate) fn continued(root: &Root, recorded: &Origin, wanted: &Origin) -> Opti
 
 /// For use in a sentence.
 pub(crate) fn describe(root: &Root, origin: &Origin) -> String {
-    skill_folder(root, origin).map_or_else(
-        || "the skills bundled with loopx".into(),
-        |folder| format!("`{}`", folder.display()),
-    )
+    match (origin, skill_folder(root, origin)) {
+        (Origin::Archive { source, .. } | Origin::Git { source, .. }, _) => format!("`{source}`"),
+        (_, Some(folder)) => format!("`{}`", folder.display()),
+        (_, None) => "the skills bundled with loopx".into(),
+    }
 }

@@ -52,6 +52,15 @@ pub struct SkillReport {
     /// The user's edits, where the skill was preserved or set aside for them.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub files: Vec<FileEdit>,
+    /// What the new version changes, where the skill is updated.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub changes: Vec<FileEdit>,
+}
+
+impl SkillReport {
+    pub(crate) fn new(name: SkillId, status: Status, path: PathBuf) -> Self {
+        Self { name, status, path, files: Vec::new(), changes: Vec::new() }
+    }
 }
 
 /// The failure to report where a skill had to stay as it was.
@@ -63,6 +72,11 @@ pub(crate) fn preserved<'a>(skills: impl IntoIterator<Item = &'a SkillReport>) -
             Status::PreservedUnmanaged => unmanaged.push(skill.name.clone()),
             _ => {}
         }
+    }
+    // A skill may be preserved in several roots.
+    for names in [&mut modified, &mut unmanaged] {
+        names.sort();
+        names.dedup();
     }
     (!modified.is_empty() || !unmanaged.is_empty())
         .then_some(Error::Preserved { modified, unmanaged })

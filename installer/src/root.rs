@@ -13,7 +13,14 @@ pub struct Root {
     real: PathBuf,
     /// `real`, folded as far as the filesystem folds names.
     key: PathBuf,
-    plain: bool,
+    kind: Kind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Kind {
+    Skills,
+    Plain,
+    Guest,
 }
 
 impl Root {
@@ -33,17 +40,27 @@ impl Root {
                 return Err(Error::NotUnicode(path.clone()));
             }
         }
-        Ok(Self { shown, key: loopx_platform::path_key(&real), real, plain: false })
+        Ok(Self { shown, key: loopx_platform::path_key(&real), real, kind: Kind::Skills })
     }
 
     /// A folder that holds no skills, such as the launcher's. Its work folder lies inside it, and
     /// goes once the transaction is over.
     pub(crate) fn plain(path: &Path) -> Result<Self> {
-        Ok(Self { plain: true, ..Self::new(path)? })
+        Ok(Self { kind: Kind::Plain, ..Self::new(path)? })
     }
 
     pub(crate) fn is_plain(&self) -> bool {
-        self.plain
+        self.kind == Kind::Plain
+    }
+
+    /// A folder of the user's in which only a few files are ours, such as a project's top. Our work
+    /// and our lock lie inside it, where git ignores them.
+    pub(crate) fn guest(path: &Path) -> Result<Self> {
+        Ok(Self { kind: Kind::Guest, ..Self::new(path)? })
+    }
+
+    pub(crate) fn is_guest(&self) -> bool {
+        self.kind == Kind::Guest
     }
 
     /// The path as the user knows it.

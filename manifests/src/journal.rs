@@ -41,6 +41,10 @@ pub enum Action {
     Rollback,
     /// It changed the launcher too.
     Release,
+    Sync,
+    Update,
+    Accept,
+    Import,
 }
 
 /// One entry going from `before` to `after`. `None` is nothing at that name.
@@ -81,6 +85,9 @@ pub struct SharedJournal {
 pub struct Member {
     pub root: String,
     pub generation: u64,
+    /// The root is the folder of a lock file, and has its work folder elsewhere than others.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub guest: bool,
 }
 
 impl Stored for SharedJournal {

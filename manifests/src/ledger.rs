@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{CliName, FileRecord, HostSurface, RelPath, SkillId, Stored};
+use crate::{CliName, FileRecord, HostSurface, RelPath, Revision, SkillId, Stored};
 
 pub const FILE_NAME: &str = ".loopx-skills.json";
 
@@ -62,6 +62,12 @@ impl EntrySettings {
 #[serde(deny_unknown_fields)]
 pub struct SkillRecord {
     pub origin: Origin,
+    /// The commit or the archive that `files` came from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub revision: Option<Revision>,
+    /// It came from the lock file, and goes when it leaves that.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub locked: bool,
     pub files: Files,
 }
 
@@ -75,6 +81,17 @@ pub enum Origin {
         /// compared and shown, never opened.
         source: String,
         /// Where the skill lies in the source; absent where the source is the skill.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        path: Option<RelPath>,
+    },
+    /// `source` is as in the lock file, here and in `Git`.
+    Archive {
+        source: String,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        path: Option<RelPath>,
+    },
+    Git {
+        source: String,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         path: Option<RelPath>,
     },

@@ -15,6 +15,7 @@ mod digest;
 pub mod ego;
 pub mod journal;
 pub mod ledger;
+pub mod lockfile;
 mod names;
 pub mod readback;
 pub mod receipt;
@@ -22,5 +23,7 @@ pub mod skill_file;
 mod stored;
 
 pub use digest::{Digest, FileHasher, FileRecord, Hasher};
-pub use names::{CliName, EntryName, HostSurface, InvalidName, RelPath, SkillId};
+pub use names::{
+    CliName, EntryName, GitRef, HostId, HostSurface, InvalidName, RelPath, Revision, SkillId,
+};
 pub use stored::{FormatError, Stored};

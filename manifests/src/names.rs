@@ -91,6 +91,36 @@ checked_name!(
     }
 );
 
+checked_name!(
+    /// A branch, a tag or a commit. No git takes it for a flag, a range or a refspec.
+    #[derive(PartialOrd, Ord)]
+    GitRef,
+    "the name of a branch, tag or commit",
+    |name| {
+        (1..=255).contains(&name.len())
+            && !name.starts_with(['-', '+', '/'])
+            && !name.contains(|c: char| c.is_control() || " ~^:?*[\\".contains(c))
+            && !name.contains("..")
+            && !name.contains("@{")
+    }
+);
+
+checked_name!(
+    /// A commit's whole id, or an archive's SHA-256.
+    #[derive(PartialOrd, Ord)]
+    Revision,
+    "a commit or a digest (40 or 64 lowercase hex digits)",
+    |name| matches!(name.len(), 40 | 64) && name.bytes().all(|b| matches!(b, b'0'..=b'9' | b'a'..=b'f'))
+);
+
+checked_name!(
+    /// A newer loopx may have written one that this one does not know.
+    #[derive(PartialOrd, Ord)]
+    HostId,
+    "the id of a host",
+    |name| name.parse::<SkillId>().is_ok()
+);
+
 fn is_one_component(name: &str) -> bool {
     let mut components = Path::new(name).components();
     !name.contains('\0')

@@ -52,7 +52,7 @@ pub(super) enum Format {
 pub(super) enum Command {
     /// Inspect, install or uninstall the skills bundled with loopx
     WorkflowSkills(workflow_skills::Arguments),
-    /// Add, list, verify, remove and roll back skills from any folder
+    /// Add, sync, update, remove and roll back skills from any source
     Skills(skills::Arguments),
     /// Check the install, and say how to mend it
     Doctor(doctor::Arguments),
@@ -87,7 +87,22 @@ pub(super) struct PermitFlags {
 
 impl From<PermitFlags> for Permit {
     fn from(PermitFlags { force, adopt }: PermitFlags) -> Self {
-        Self { force, adopt }
+        Self { force, adopt, merge: false }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Args)]
+pub(super) struct InstallFlags {
+    /// Merge your edits into the new version; a conflict leaves the skill as it is
+    #[arg(long, conflicts_with = "force")]
+    merge: bool,
+    #[command(flatten)]
+    permit: PermitFlags,
+}
+
+impl From<InstallFlags> for Permit {
+    fn from(InstallFlags { merge, permit }: InstallFlags) -> Self {
+        Self { merge, ..permit.into() }
     }
 }
 

@@ -4,7 +4,7 @@ use std::io::{self, ErrorKind};
 use std::path::Path;
 
 use loopx_installer::bundled::Request;
-use loopx_installer::skills::{ListedOrigin, Listing};
+use loopx_installer::skills::{Listed, ListedOrigin, Listing};
 use loopx_installer::{Error, Limit, Record, SourceError, ego};
 use loopx_manifests::FormatError;
 use loopx_platform::shell_command;
@@ -33,16 +33,23 @@ pub(super) struct Hints<'a> {
     installs: bool,
     /// Whether other commands are for the launcher, and not for the binary that is running.
     for_launcher: bool,
+    /// The flags that choose a place with a lock file, which `--skills-dir` would not reach.
+    scope: Option<&'static [&'static str]>,
 }
 
 impl<'a> Hints<'a> {
     pub(super) fn new(process: &'a Process, installs: bool) -> Self {
-        Self { process, installs, for_launcher: false }
+        Self { process, installs, for_launcher: false, scope: None }
     }
 
     /// For a run by a download, which is gone when the user reads the hint.
     pub(super) fn of_launcher(process: &'a Process) -> Self {
-        Self { process, installs: false, for_launcher: true }
+        Self { process, installs: false, for_launcher: true, scope: None }
+    }
+
+    /// For a `skills` command on the project, or with `--global`.
+    pub(super) fn in_scope(self, is_global: bool) -> Self {
+        Self { scope: Some(if is_global { &["--global"] } else { &[] }), ..self }
     }
 
     /// The command that was typed, with more flags.
@@ -67,7 +74,13 @@ impl<'a> Hints<'a> {
 
     /// Another command, on `root`.
     pub(super) fn on(self, root: &Path, words: &[&str]) -> String {
-        self.command(&[words, &["--skills-dir", &root.to_string_lossy()]].concat())
+        match (self.scope, words) {
+            // A recovery may be another root's, and needs no lock file.
+            (Some(scope), ["skills", name, ..]) if *name != "recover" => {
+                self.command(&[words, scope].concat())
+            }
+            _ => self.command(&[words, &["--skills-dir", &root.to_string_lossy()]].concat()),
+        }
     }
 
     /// Another command that reaches what `request` does.
@@ -80,6 +93,7 @@ impl<'a> Hints<'a> {
         let again = |flags| Some(self.again(flags));
         let list = || Some(self.on(root, &["skills", "list"]));
         let install = || Some(self.on(root, &["workflow-skills", "--install"]));
+        let sync = || Some(self.on(root, &["skills", "sync"]));
         let recover = |root| Some(self.on(root, &["skills", "recover"]));
         let (code, advice, command) = match error {
             Error::Io(cause) => return self.explain_io(cause),
@@ -113,6 +127,42 @@ impl<'a> Hints<'a> {
             Error::Unreadable { what: Record::Ledger, .. } => (
                 Code::LedgerUnreadable,
                 "mend the file, or install the skills again with `--force`, which sets it aside",
+                None,
+            ),
+            Error::Unreadable { what: Record::Lock, .. } => (
+                Code::LockUnreadable,
+                "mend the file, keeping each skill that is wanted once, then try again",
+                again(&[]),
+            ),
+            Error::NoLock(_) => (
+                Code::LockMissing,
+                "`loopx skills add` writes one; for your personal skills, pass `--global`",
+                None,
+            ),
+            Error::NotLocked { .. } => (Code::NotInstalled, "to see what is there", list()),
+            Error::NotPinned(_) => (Code::LockIncomplete, "to complete that entry", sync()),
+            Error::OutOfSync(_) => (Code::OutOfSync, "to follow the lock file", sync()),
+            Error::NotAsLocked { name, is_missing: true, .. } => (
+                Code::InvalidSource,
+                "put it back in its source, or give it up",
+                Some(self.on(root, &["skills", "remove", name.as_str()])),
+            ),
+            Error::NotAsLocked { name, .. } => (
+                Code::DigestMismatch,
+                "if the source was meant to change, take it as it is now",
+                Some(self.on(root, &["skills", "update", name.as_str()])),
+            ),
+            Error::TagMoved { name, from, tag } => (
+                Code::TagMoved,
+                "if you trust the new commit, take it",
+                Some(self.on(
+                    root,
+                    &["skills", "add", from, "--ref", tag.as_str(), "--skill", name.as_str()],
+                )),
+            ),
+            Error::ScansRealCopy { .. } => (
+                Code::SharedCopy,
+                "remove it for every host, without `--host`, or turn it off in that host's settings",
                 None,
             ),
             Error::Unreadable { what: Record::Manifest, .. } => {
@@ -209,10 +259,13 @@ impl<'a> Hints<'a> {
     /// Why `verify` fails. One command reads one source, so the hint mends the first one's skills.
     pub(super) fn explain_listing(self, listing: &Listing) -> Option<Failure> {
         let root = &listing.skills_dir;
-        let failure = self.explain(&listing.problem()?, root);
+        let problem = listing.problem()?;
+        let failure = self.explain(&problem, root);
+        let is_locked = |skill: &Listed| listing.locked.keys().any(|id| id.as_str() == skill.name);
         let drifted = listing.skills.iter().filter(|skill| skill.has_drifted());
         let command = match drifted.clone().find_map(|skill| skill.origin.as_ref()) {
-            _ if listing.recovery_pending => return Some(failure),
+            _ if !matches!(problem, Error::Drift(_)) => return Some(failure),
+            _ if drifted.clone().any(is_locked) => self.on(root, &["skills", "sync", "--force"]),
             Some(ListedOrigin::Bundled) => {
                 self.on(root, &["workflow-skills", "--install", "--force"])
             }
@@ -227,7 +280,7 @@ impl<'a> Hints<'a> {
                 }
                 self.on(root, &words)
             }
-            Some(ListedOrigin::Reference | ListedOrigin::Ego) | None => return Some(failure),
+            _ => return Some(failure),
         };
         Some(failure.try_running(
             "to install the source's version, and move any edits to a backup",

@@ -26,7 +26,6 @@ mod self_view;
 mod serve;
 mod skill_lines;
 mod skills;
-mod skills_view;
 mod stale;
 mod targets;
 mod update;

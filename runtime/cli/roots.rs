@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use loopx_installer::bundled::CodexRoots;
+use loopx_installer::hosts::Surroundings;
 use loopx_installer::{Root, ego};
 
 use super::failure::{Code, Failure};
@@ -61,4 +62,14 @@ pub(super) fn ego_scope(process: &Process, root: &Root, named: bool) -> Option<e
 
 pub(super) fn claude_root(process: &Process) -> Option<PathBuf> {
     host_root(process, Variable::ClaudeConfigDir, ".claude")
+}
+
+/// Lends what says where this user's hosts are.
+pub(super) fn with_surroundings<T>(
+    process: &Process,
+    look: impl FnOnce(Surroundings<'_>) -> T,
+) -> T {
+    let variable =
+        |name: &str| process.absolute(Path::new(process.variable(Variable::named(name)?)?)).ok();
+    look(Surroundings { home: process.dirs.home.as_deref(), variable: &variable })
 }

@@ -177,7 +177,7 @@ fn targets(
     if role == Role::Default || role != Role::Update && named.is_some() {
         let mut target = Target::new(process, named)?;
         target.host_surface = binding_from_variable(process)?;
-        target.permit = Permit { force: false, adopt };
+        target.permit = Permit { adopt, ..Permit::default() };
         // A personal root should not depend on one project unless that is asked for.
         target.makes_aliases =
             switch(process, Variable::InstallSlashCommands)?.unwrap_or(named.is_none());

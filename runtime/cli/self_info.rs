@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use loopx_manifests::Stored;
 use loopx_manifests::journal::{Journal, SharedJournal};
 use loopx_manifests::ledger::Ledger;
+use loopx_manifests::lockfile::Lockfile;
 use loopx_manifests::readback::{Manifest, Marker};
 use loopx_manifests::receipt::Receipt;
 use serde::Serialize;
@@ -26,6 +27,7 @@ pub(super) fn formats() -> BTreeMap<&'static str, u32> {
     }
     [
         of::<Ledger>(),
+        of::<Lockfile>(),
         of::<Manifest>(),
         of::<Marker>(),
         of::<Journal>(),

@@ -39,6 +39,8 @@ pub(super) fn show_changes(page: &mut Page, root: &Path, skills: &[SkillReport])
         page.labelled(style, word(skill.status), format_args!(" {name}{why}"));
         if skill.status.is_preserved() {
             show_edits(page, &skill.files);
+        } else if skill.status == Status::WouldUpdate {
+            show_edits(page, &skill.changes);
         }
     }
 }

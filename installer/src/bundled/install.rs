@@ -201,14 +201,14 @@ pub(crate) fn plan(
         if slash_commands::is_references(&state, &entry) {
             if !permit.adopt {
                 let (path, status) = (state.path(&entry.id), Status::PreservedUnmanaged);
-                unadopted.push(SkillReport { name: entry.id, status, path, files: Vec::new() });
+                unadopted.push(SkillReport::new(entry.id, status, path));
                 continue;
             }
             entry.standing = Standing::Reference { intact: true };
         }
         draft.put(entry, &Origin::Bundled, tree)?;
     }
-    state.examine_all(&dropped)?.into_iter().try_for_each(|entry| draft.remove(entry))?;
+    state.examine_all(&dropped)?.into_iter().try_for_each(|entry| draft.remove(entry).map(drop))?;
     draft.ledger.entry = settings.clone();
 
     let now = format!("{:.0}", jiff::Timestamp::now());

@@ -63,7 +63,7 @@ pub(crate) fn plan(
     if !unrecorded.is_empty() {
         return Err(Error::Unrecorded(unrecorded));
     }
-    state.examine_all(&ids)?.into_iter().try_for_each(|entry| draft.remove(entry))?;
+    state.examine_all(&ids)?.into_iter().try_for_each(|entry| draft.remove(entry).map(drop))?;
     let (part, skills) = draft.finish(manifest)?;
     let parts = aliases::plan(engine, request, &skills).into_iter().chain([part]).collect();
     let (plan, ego) = ego::join(engine, request, Action::Uninstall, parts, setbacks);

@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 
 use loopx_platform::{Lock, Op};
 
-use super::Engine;
+use super::{Engine, work};
 use crate::{Error, Result, Root};
 
 /// The Python LoopX locks the same file.
@@ -58,9 +58,9 @@ impl<'a> Locks<'a> {
 
     /// Whether a root that had no lock file has one now, so that what was read may be torn.
     pub(super) fn first_writer_arrived(&self) -> bool {
-        self.slots
-            .iter()
-            .any(|(root, slot)| slot.lock.is_none() && root.real().join(FILE_NAME).is_file())
+        self.slots.iter().any(|(root, slot)| {
+            slot.lock.is_none() && file_of(root).is_some_and(|file| file.is_file())
+        })
     }
 
     pub(super) fn take(&mut self) -> Result<()> {
@@ -71,15 +71,25 @@ impl<'a> Locks<'a> {
             slot.lock = None;
         }
         for (root, slot) in &mut self.slots {
-            let path = root.real().join(FILE_NAME);
-            slot.lock = wait_for(self.engine, &path)?;
+            slot.lock =
+                file_of(root).map(|path| wait_for(self.engine, &path)).transpose()?.flatten();
             if slot.required && slot.lock.is_none() {
                 self.engine.create_folders(root.real(), &mut self.created)?;
-                slot.lock = Some(take_file(self.engine, &path)?);
+                let folder = if root.is_guest() {
+                    work::prepare(self.engine, root, &mut self.created)?
+                } else {
+                    root.real().to_owned()
+                };
+                slot.lock = Some(take_file(self.engine, &folder.join(FILE_NAME))?);
             }
         }
         Ok(())
     }
+}
+
+fn file_of(root: &Root) -> Option<PathBuf> {
+    let folder = if root.is_guest() { work::beside(root)? } else { root.real().to_owned() };
+    Some(folder.join(FILE_NAME))
 }
 
 /// Locks a file, which it creates if need be.

@@ -81,13 +81,25 @@ impl Plan {
     /// Parts for one root are joined, and a root with nothing to change is left out.
     pub(crate) fn new(action: Action, parts: impl IntoIterator<Item = RootPlan>) -> Self {
         let mut roots: Vec<RootPlan> = Vec::new();
-        for part in parts.into_iter().filter(|part| !part.changes.is_empty()) {
+        for part in
+            parts.into_iter().filter(|part| !part.changes.is_empty() || part.undoes.is_some())
+        {
             match roots.iter_mut().find(|known| known.root == part.root) {
                 Some(known) => known.changes.extend(part.changes),
                 None => roots.push(part),
             }
         }
         Self { action, roots, guards: Vec::new(), locks: Vec::new(), dispensable: Vec::new() }
+    }
+
+    /// Puts any change on the record of `root`, so that a rollback there undoes it.
+    #[must_use]
+    pub(crate) fn anchored_at(mut self, root: &Root) -> Self {
+        if !self.roots.is_empty() && self.roots.iter().all(|part| part.root != *root) {
+            self.roots
+                .insert(0, RootPlan { root: root.clone(), changes: Vec::new(), undoes: None });
+        }
+        self
     }
 
     /// Makes `later` part of this transaction.

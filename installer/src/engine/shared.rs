@@ -147,7 +147,8 @@ fn path(folder: &Path, id: Digest, committed: bool) -> PathBuf {
 }
 
 fn generation(member: &Member) -> Result<Option<Generation>> {
-    let History(all) = History::of(&Root::new(Path::new(&member.root))?)?;
+    let open = if member.guest { Root::guest } else { Root::new };
+    let History(all) = History::of(&open(Path::new(&member.root))?)?;
     Ok(all.into_iter().find(|it| it.number == member.generation))
 }
 
@@ -155,5 +156,6 @@ fn member(generation: &Generation) -> Member {
     Member {
         root: generation.root.real().to_string_lossy().into_owned(),
         generation: generation.number,
+        guest: generation.root.is_guest(),
     }
 }

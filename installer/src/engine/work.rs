@@ -14,12 +14,30 @@ use crate::Root;
 use crate::tree::walk::{self, Kind, View};
 
 pub(crate) const WORK_FOLDER: &str = ".loopx-work";
+const GUEST_FOLDER: &str = ".top";
 const IGNORE_FILE: &str = ".gitignore";
 
 /// The work folders that `root` has now.
 pub(super) fn existing(root: &Root) -> Vec<PathBuf> {
+    let inside = (!root.is_guest()).then(|| root.real().join(WORK_FOLDER));
+    beside(root).into_iter().chain(inside).filter(|folder| is_real_folder(folder)).collect()
+}
+
+/// Where the next generation of `root` will lie.
+pub(super) fn choose(root: &Root) -> io::Result<PathBuf> {
+    let usable = |folder: &PathBuf| {
+        let nearest = folder.ancestors().find(|above| above.exists());
+        nearest.is_some_and(|above| check_writable(above).is_ok() && same_mount(above, root.real()))
+    };
     let inside = root.real().join(WORK_FOLDER);
-    beside(root).into_iter().chain([inside]).filter(|folder| is_real_folder(folder)).collect()
+    match beside(root).filter(|folder| root.is_guest() || !root.is_plain() && usable(folder)) {
+        Some(folder) => Ok(folder),
+        None if !root.is_guest() && is_free_or_ours(&inside) => Ok(inside),
+        None => Err(io::Error::other(format!(
+            "`{}` is in the way of the work folder",
+            inside.display()
+        ))),
+    }
 }
 
 /// Finds or makes the folder for a new generation, and adds what changed to `dirty`.
@@ -28,19 +46,7 @@ pub(super) fn prepare(
     root: &Root,
     dirty: &mut Vec<PathBuf>,
 ) -> io::Result<PathBuf> {
-    let usable = |folder: &PathBuf| {
-        let nearest = folder.ancestors().find(|above| above.exists());
-        nearest.is_some_and(|above| check_writable(above).is_ok() && same_mount(above, root.real()))
-    };
-    let folder = beside(root)
-        .filter(|folder| !root.is_plain() && usable(folder))
-        .unwrap_or_else(|| root.real().join(WORK_FOLDER));
-    if !is_free_or_ours(&folder) {
-        return Err(io::Error::other(format!(
-            "`{}` is in the way of the work folder",
-            folder.display()
-        )));
-    }
+    let folder = choose(root)?;
     engine.create_folders(&folder, dirty)?;
     let ignore = folder.join(IGNORE_FILE);
     if !fs_err::symlink_metadata(&ignore).is_ok_and(|found| found.len() > 0) {
@@ -69,12 +75,18 @@ pub(super) fn is_exposed(root: &Root, folder: &Path) -> bool {
     let above = root.real().parent().unwrap_or(root.real());
     let is_scanned = folder.starts_with(root.real())
         || above.iter().any(|name| name == "skills" || name == "skill");
-    is_scanned && !root.is_plain()
+    is_scanned && !root.is_plain() && !root.is_guest()
 }
 
-fn beside(root: &Root) -> Option<PathBuf> {
-    let shared = root.real().parent()?.join(WORK_FOLDER);
-    let own = shared.join(root.real().file_name()?);
+/// A guest's lies among those of the roots inside it.
+pub(super) fn beside(root: &Root) -> Option<PathBuf> {
+    let (above, name) = if root.is_guest() {
+        (root.real(), GUEST_FOLDER.as_ref())
+    } else {
+        (root.real().parent()?, root.real().file_name()?)
+    };
+    let shared = above.join(WORK_FOLDER);
+    let own = shared.join(name);
     (is_free_or_ours(&shared) && is_free_or_ours(&own)).then_some(own)
 }
 

@@ -1,29 +1,143 @@
-//! Installing or upgrading the skills of a folder.
+//! Installing or upgrading the skills of a source.
 
-use std::path::{Path, PathBuf};
+use std::collections::BTreeSet;
+use std::path::Path;
 
-use loopx_manifests::SkillId;
 use loopx_manifests::journal::Action;
-use loopx_manifests::ledger::Ledger;
+use loopx_manifests::ledger::{Ledger, Origin};
+use loopx_manifests::lockfile::{Locked, SourceKind, content_digest};
+use loopx_manifests::{GitRef, HostId, RelPath, Revision, SkillId};
 use serde::Serialize;
 
-use super::Changes;
-use crate::draft::{Draft, ManifestPlan};
-use crate::engine::Plan;
-use crate::source::Pack;
-use crate::state::RootState;
-use crate::{Engine, Outcome, Permit, Result, Root, Skipped, SourceError, origin};
+use super::deployment::{Deployment, deploy};
+use super::{Changes, Place};
+use crate::source::{Pack, Part, Snapshot, Source, Store};
+use crate::{Engine, Error, Outcome, Permit, Result, Root, Skipped, SourceError, origin};
+
+#[derive(Clone, Copy, Debug)]
+pub struct AddRequest<'a> {
+    pub source: &'a Source,
+    /// Where it is empty: all of them, and those that the source no longer has are removed.
+    pub only: &'a [SkillId],
+    /// Added to those that each skill has. With none, a new skill serves every installed host.
+    pub hosts: &'a [HostId],
+    pub copy: bool,
+    pub permit: Permit,
+}
+
+/// The state of a source that was read.
+#[derive(Clone, Debug, Serialize)]
+pub struct Provenance {
+    pub source: String,
+    #[serde(rename = "ref", skip_serializing_if = "Option::is_none")]
+    pub reference: Option<GitRef>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub revision: Option<Revision>,
+}
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Added {
-    pub source: PathBuf,
+    #[serde(flatten)]
+    pub provenance: Provenance,
     #[serde(flatten)]
     pub changes: Changes,
     pub skipped: Vec<Skipped>,
 }
 
-/// Installs the skills called `only` from the folder `source`. Where `only` is empty it
-/// installs them all, and removes those that the source no longer has.
+#[derive(Clone, Debug, Serialize)]
+pub struct Offer {
+    #[serde(flatten)]
+    pub provenance: Provenance,
+    pub skills: Vec<Offered>,
+    pub skipped: Vec<Skipped>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Offered {
+    pub name: SkillId,
+    /// In the source.
+    pub path: Option<RelPath>,
+    pub description: Option<String>,
+}
+
+/// A source as it is now.
+struct Opened {
+    snapshot: Snapshot,
+    pack: Pack,
+    provenance: Provenance,
+}
+
+impl Opened {
+    fn new(
+        engine: &Engine<'_>,
+        place: &Place,
+        store: &Store,
+        source: &Source,
+        only: &[SkillId],
+    ) -> Result<Self> {
+        let snapshot = store.get(engine, source, None)?;
+        let part = Part::Asked(snapshot.within.as_ref());
+        let pack =
+            Pack::read(&snapshot.folder, &source.name(), part, only, &place.root, engine.observer)?;
+        let shown = match pack.folder.to_str() {
+            None => return Err(SourceError::NotUnicode(pack.folder).into()),
+            Some(folder) if source.kind == SourceKind::Folder => folder.to_owned(),
+            Some(_) => source.to_string(),
+        };
+        let provenance = Provenance {
+            source: shown,
+            reference: snapshot.reference.clone(),
+            revision: snapshot.revision.clone(),
+        };
+        Ok(Self { snapshot, pack, provenance })
+    }
+
+    /// The entry of a skill at the top of the source, before its content is known.
+    fn entry(&self, place: &Place, source: &Source) -> Result<Locked> {
+        let local = match source.local_path() {
+            Some(_) if source.kind == SourceKind::Folder => Some(self.pack.folder.clone()),
+            path => path.map(loopx_platform::resolve).transpose()?,
+        };
+        // Without a lock file, nothing says where a relative archive or repository would start.
+        let travels = place.top.is_some() || source.kind == SourceKind::Folder;
+        Ok(Locked {
+            copy: false,
+            digest: None,
+            excluded_hosts: BTreeSet::new(),
+            hosts: BTreeSet::new(),
+            kind: source.kind,
+            patch: None,
+            path: None,
+            reference: self.snapshot.reference.clone(),
+            revision: self.snapshot.revision.clone(),
+            source: match local {
+                Some(path) if travels => {
+                    origin::spelled(&place.root, place.base(), &path, source.is_relative)
+                }
+                _ => source.to_string(),
+            },
+        })
+    }
+}
+
+/// Lists what [`add_to`] would find, and writes only to the cache.
+pub fn offer(
+    engine: &Engine<'_>,
+    place: &Place,
+    store: &Store,
+    source: &Source,
+    only: &[SkillId],
+) -> Result<Offer> {
+    let Opened { pack, provenance, .. } = Opened::new(engine, place, store, source, only)?;
+    let skills = pack.skills.into_iter().map(|skill| Offered {
+        name: skill.id,
+        path: skill.path,
+        description: skill.description,
+    });
+    Ok(Offer { provenance, skills: skills.collect(), skipped: pack.skipped })
+}
+
+/// [`add_to`] for one folder and one root, with no lock file.
 pub fn add(
     engine: &Engine<'_>,
     root: &Root,
@@ -31,38 +145,101 @@ pub fn add(
     only: &[SkillId],
     permit: Permit,
 ) -> Result<Outcome<Added>> {
-    let pack = Pack::read(&std::path::absolute(source)?, only, root, engine.observer)?;
-    if pack.folder.to_str().is_none() {
-        return Err(SourceError::NotUnicode(pack.folder).into());
-    }
-    let origins: Vec<_> = pack
-        .skills
-        .iter()
-        .map(|skill| {
-            origin::of_folder(root, &pack.folder, skill.path.clone(), source.is_relative())
-        })
-        .collect();
-    let outcome = engine.run(&[root], || {
-        pack.check_names(root)?;
-        let state = RootState::read(root)?;
-        let mut draft = Draft::new(&state, permit, engine.dry_run)?;
-        let dropped =
-            if only.is_empty() { dropped(root, &draft.ledger, &pack)? } else { Vec::new() };
-        let entries = state.examine_all(pack.skills.iter().map(|skill| &skill.id))?;
-        for ((entry, skill), origin) in entries.into_iter().zip(&pack.skills).zip(&origins) {
-            draft.put(entry, origin, &skill.tree)?;
+    let request =
+        AddRequest { source: &Source::folder(source)?, only, hosts: &[], copy: false, permit };
+    add_to(engine, &Place::bare(root.clone()), &Store::default(), &request)
+}
+
+pub fn add_to(
+    engine: &Engine<'_>,
+    place: &Place,
+    store: &Store,
+    request: &AddRequest<'_>,
+) -> Result<Outcome<Added>> {
+    let opened = Opened::new(engine, place, store, request.source, request.only)?;
+    let (pack, whole) = (&opened.pack, opened.entry(place, request.source)?);
+    let outcome = deploy(engine, place, Action::Add, request.permit, |deployment| {
+        pack.check_names(&place.root)?;
+        let dropped = match (request.only, whole.kind) {
+            ([], SourceKind::Folder) => dropped(&place.root, &deployment.draft.ledger, pack)?,
+            ([], _) => dropped_upstream(deployment, &whole, &opened),
+            _ => Vec::new(),
+        };
+        let entries = deployment.state.examine_all(pack.skills.iter().map(|skill| &skill.id))?;
+        for (entry, skill) in entries.into_iter().zip(&pack.skills) {
+            let digest = Some(content_digest(&skill.tree.records()));
+            let locked = Locked { digest, path: skill.path.clone(), ..whole.clone() };
+            let locked = carried_on(deployment, &skill.id, locked, request)?;
+            deployment.put(entry, locked, &skill.tree)?;
         }
-        state.examine_all(&dropped)?.into_iter().try_for_each(|entry| draft.remove(entry))?;
-        let (part, skills) = draft.finish(ManifestPlan::Follow)?;
-        Ok((Plan::new(Action::Add, [part]), skills))
+        deployment
+            .state
+            .examine_all(&dropped)?
+            .into_iter()
+            .try_for_each(|entry| deployment.remove(entry))
     })?;
-    outcome.map(|skills| {
-        Ok(Added {
-            source: pack.folder,
-            changes: Changes::new(root, skills),
-            skipped: pack.skipped,
-        })
+    outcome.map(|(changes, ())| {
+        Ok(Added { provenance: opened.provenance, changes, skipped: opened.pack.skipped })
     })
+}
+
+/// `new`, with what the lock file says already of hosts and accepted edits. Naming a host takes the
+/// skill from no other.
+fn carried_on(
+    deployment: &Deployment<'_>,
+    id: &SkillId,
+    mut new: Locked,
+    request: &AddRequest<'_>,
+) -> Result<Locked> {
+    if let Some(old) = deployment.lock.skills.get(id) {
+        let (root, recorded, wanted) =
+            (&deployment.place.root, deployment.origin(old), deployment.origin(&new));
+        match origin::continued(root, &recorded, &wanted) {
+            None if !request.permit.adopt => {
+                let [recorded, wanted] =
+                    [recorded, wanted].map(|origin| origin::describe(root, &origin));
+                return Err(Error::OtherOrigin { name: id.clone(), recorded, wanted });
+            }
+            Some(kept) if kept != wanted => {
+                (new.source, new.path) = (old.source.clone(), old.path.clone())
+            }
+            _ => {}
+        }
+        (new.copy, new.patch) = (old.copy, old.patch);
+        (new.hosts, new.excluded_hosts) = (old.hosts.clone(), old.excluded_hosts.clone());
+        for mirror in
+            deployment.mirrors.iter().filter(|_| old.hosts.is_empty() && !request.hosts.is_empty())
+        {
+            if mirror.has(id)? {
+                new.hosts.extend(mirror.seats().filter_map(|seat| seat.host.id.parse().ok()));
+            }
+        }
+    }
+    new.copy |= request.copy;
+    new.hosts.extend(request.hosts.iter().cloned());
+    new.excluded_hosts.retain(|host| !request.hosts.contains(host));
+    Ok(new)
+}
+
+/// Those of a repository or an archive that are no longer in the part of it that was read.
+fn dropped_upstream(deployment: &Deployment<'_>, whole: &Locked, opened: &Opened) -> Vec<SkillId> {
+    let (pack, wanted) = (&opened.pack, deployment.origin(whole));
+    let is_dropped = |id: &SkillId, origin: &Origin| {
+        let (Origin::Archive { path, .. } | Origin::Git { path, .. }) = origin else {
+            return false;
+        };
+        let folder = |inner: &Option<RelPath>| {
+            inner.as_ref().map_or(pack.folder.clone(), |inner| inner.under(&pack.folder))
+        };
+        origin::continued(&deployment.place.root, origin, &wanted).is_some()
+            && folder(path).starts_with(folder(&opened.snapshot.within))
+            && !pack.still_has(id, &folder(path))
+    };
+    let records = deployment.draft.ledger.skills.iter();
+    records
+        .filter(|(id, record)| is_dropped(id, &record.origin))
+        .map(|(id, _)| id.clone())
+        .collect()
 }
 
 /// The skills that came from `pack`, and that its author has taken out.
@@ -75,10 +252,7 @@ fn dropped(root: &Root, ledger: &Ledger, pack: &Pack) -> Result<Vec<SkillId>> {
         else {
             continue;
         };
-        // A `SKILL.md` that has become unusable is a mistake, not a removal.
-        let is_skipped =
-            |skip: &Skipped| skip.name.as_ref() == Some(id) || skip.path.parent() == Some(&folder);
-        if pack.skills.iter().any(|skill| skill.id == *id) || pack.skipped.iter().any(is_skipped) {
+        if pack.still_has(id, &folder) {
             continue;
         }
         let mut inside = folder.ancestors().take_while(|above| *above != pack.folder);

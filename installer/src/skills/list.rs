@@ -1,12 +1,15 @@
 //! Every skill of a root, with its origin and state.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use loopx_manifests::ledger::Origin;
+use loopx_manifests::lockfile::{Locked, content_digest};
 use loopx_manifests::{RelPath, SkillId, skill_file};
 use serde::Serialize;
 
+use super::Place;
+use super::deployment::read_lock;
 use crate::engine::History;
 use crate::state::{RootState, Standing};
 use crate::tree::walk;
@@ -18,6 +21,9 @@ pub struct Listing {
     /// A transaction is running or was interrupted, so the root may be part old and part new.
     pub recovery_pending: bool,
     pub skills: Vec<Listed>,
+    /// The skills of the lock file, each with whether it is installed as that says.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub locked: BTreeMap<SkillId, bool>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -50,6 +56,14 @@ pub enum ListedOrigin {
         source: PathBuf,
         path: Option<RelPath>,
     },
+    Archive {
+        source: String,
+        path: Option<RelPath>,
+    },
+    Git {
+        source: String,
+        path: Option<RelPath>,
+    },
     /// Installed by the Python LoopX.
     Reference,
     /// A managed copy of Ego's skill, or a link to one.
@@ -68,8 +82,16 @@ impl Listing {
     pub fn problem(&self) -> Option<Error> {
         let drifted = self.skills.iter().filter(|skill| skill.has_drifted());
         let names: Vec<_> = drifted.filter_map(|skill| skill.name.parse().ok()).collect();
+        let unsynced: Vec<_> = self
+            .locked
+            .iter()
+            .filter(|(_, is_synced)| !**is_synced)
+            .map(|(id, _)| id.clone())
+            .collect();
         if self.recovery_pending {
             Some(Error::RecoveryPending(self.skills_dir.clone()))
+        } else if !unsynced.is_empty() {
+            Some(Error::OutOfSync(unsynced))
         } else {
             (!names.is_empty()).then_some(Error::Drift(names))
         }
@@ -124,12 +146,44 @@ pub fn list(root: &Root) -> Result<Listing> {
         }
     }
     skills.sort_by(|a, b| a.name.cmp(&b.name));
-    Ok(Listing { skills_dir: root.path().to_owned(), recovery_pending, skills })
+    Ok(Listing {
+        skills_dir: root.path().to_owned(),
+        recovery_pending,
+        skills,
+        locked: BTreeMap::new(),
+    })
+}
+
+/// [`list`], with the managed copies in the hosts' roots that have drifted, and the lock file's word.
+pub fn list_in(place: &Place) -> Result<Listing> {
+    let mut listing = list(&place.root)?;
+    let Some(file) = read_lock(place)? else { return Ok(listing) };
+    let (lock, state) = (file.get()?.cloned().unwrap_or_default(), RootState::read(&place.root)?);
+    let records = state.ledger.get()?.map(|ledger| ledger.skills.clone()).unwrap_or_default();
+    let left = records.iter().filter(|(_, record)| record.locked).map(|(id, _)| id);
+    for id in lock.skills.keys().chain(left) {
+        let wanted = lock.skills.get(id).and_then(Locked::wanted_digest);
+        let installed = records.get(id).map(|record| content_digest(&record.files));
+        listing.locked.insert(id.clone(), wanted.is_some() && wanted == installed);
+    }
+    for root in place.host_roots() {
+        let is_drifted_copy = |skill: &Listed| {
+            skill.has_drifted() && skill.name.parse().is_ok_and(|id| lock.skills.contains_key(&id))
+        };
+        listing.skills.extend(list(root)?.skills.into_iter().filter(is_drifted_copy));
+    }
+    Ok(listing)
 }
 
 fn listed_origin(root: &Root, recorded: &Origin) -> ListedOrigin {
     match recorded {
         Origin::Bundled => ListedOrigin::Bundled,
+        Origin::Archive { source, path } => {
+            ListedOrigin::Archive { source: source.clone(), path: path.clone() }
+        }
+        Origin::Git { source, path } => {
+            ListedOrigin::Git { source: source.clone(), path: path.clone() }
+        }
         Origin::Folder { path, .. } => ListedOrigin::Folder {
             source: origin::source_folder(root, recorded).unwrap_or_default(),
             path: path.clone(),

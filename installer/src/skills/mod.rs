@@ -1,18 +1,27 @@
 //! The commands for skills from any source.
 
 mod add;
+mod deployment;
 mod list;
+mod mirror;
+mod place;
 mod remove;
 mod rollback;
+mod sync;
+mod update;
+mod upstream;
 
 use std::path::PathBuf;
 
 use serde::Serialize;
 
-pub use add::{Added, add};
-pub use list::{Listed, ListedOrigin, Listing, State, list};
-pub use remove::{Selection, remove};
+pub use add::{AddRequest, Added, Offer, Offered, Provenance, add, add_to, offer};
+pub use list::{Listed, ListedOrigin, Listing, State, list, list_in};
+pub use place::Place;
+pub use remove::{Selection, remove, remove_from, withdraw};
 pub use rollback::{RolledBack, rollback};
+pub use sync::sync;
+pub use update::{Currency, Outdated, Prospect, outdated, update};
 
 use crate::engine::History;
 use crate::state::RootState;
@@ -23,17 +32,30 @@ use crate::{Engine, Error, GenerationReport, Outcome, Result, Root, SkillReport,
 pub struct Changes {
     pub skills_dir: PathBuf,
     pub skills: Vec<SkillReport>,
+    /// The links and copies in the hosts' own roots that changed, or had to stay.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub host_entries: Vec<SkillReport>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lock_file: Option<PathBuf>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub lock_changed: bool,
 }
 
 impl Changes {
     fn new(root: &Root, mut skills: Vec<SkillReport>) -> Self {
         skills.sort_by(|a, b| a.name.cmp(&b.name));
-        Self { skills_dir: root.path().to_owned(), skills }
+        Self {
+            skills_dir: root.path().to_owned(),
+            skills,
+            host_entries: Vec::new(),
+            lock_file: None,
+            lock_changed: false,
+        }
     }
 
     /// The failure to report where a skill had to stay as it was.
     pub fn problem(&self) -> Option<Error> {
-        report::preserved(&self.skills)
+        report::preserved(self.skills.iter().chain(&self.host_entries))
     }
 }
 
@@ -50,6 +72,17 @@ pub fn prune(engine: &Engine<'_>, root: &Root, all: bool) -> Result<Outcome<Prun
     engine
         .prune(root, all)?
         .map(|generations| Ok(Pruned { changes: Changes::new(root, Vec::new()), generations }))
+}
+
+/// [`prune`] in each root of `place`.
+pub fn prune_in(engine: &Engine<'_>, place: &Place, all: bool) -> Result<Outcome<Pruned>> {
+    let mut pruned = prune(engine, &place.root, all)?;
+    for root in place.roots().into_iter().filter(|root| **root != place.root) {
+        let more = engine.prune(root, all)?;
+        pruned.changed |= more.changed;
+        pruned.report.generations.extend(more.report);
+    }
+    Ok(pruned)
 }
 
 /// Ends an interrupted transaction, and does nothing else.

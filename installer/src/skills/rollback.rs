@@ -120,12 +120,7 @@ fn plan_root(
             return Err(Error::LaterChange(path));
         }
         let status = if content.is_some() { Status::Restored } else { Status::Removed };
-        skills.extend(id.map(|name| SkillReport {
-            name,
-            status: status.previewed(dry_run),
-            path,
-            files: Vec::new(),
-        }));
+        skills.extend(id.map(|name| SkillReport::new(name, status.previewed(dry_run), path)));
         changes.push(Change { name: step.name.clone(), seen, content, keep: false });
     }
     // Even where the user has put everything back by hand, the rollback must go on record.

@@ -48,8 +48,9 @@ pub(super) fn read_all(
     {
         let inner = candidate.folder.strip_prefix(bounds.source).unwrap_or(Path::new(""));
         let path = (candidate.depth > 0).then(|| relative(inner, &candidate.folder)).transpose()?;
+        let description = candidate.description.clone();
         settle_skill_file(&mut tree, candidate)?;
-        skills.push(SourceSkill { id, path, tree });
+        skills.push(SourceSkill { id, path, description, tree });
     }
     Ok(skills)
 }

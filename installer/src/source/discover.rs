@@ -5,8 +5,8 @@ use std::ffi::{OsStr, OsString};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use loopx_manifests::SkillId;
 use loopx_manifests::skill_file::{self, FILE_NAME, SkillFile, Unusable};
+use loopx_manifests::{RelPath, SkillId};
 
 use super::{Bounds, Limit, SourceError};
 use crate::tree::walk::is_litter;
@@ -24,6 +24,7 @@ pub(super) struct Candidate {
     /// In its own spelling.
     pub(super) skill_file: PathBuf,
     pub(super) id: Option<SkillId>,
+    pub(super) description: Option<String>,
     /// The text to install, where that differs from the file.
     pub(super) repaired: Option<String>,
     pub(super) remarks: Vec<Notice>,
@@ -33,10 +34,25 @@ pub(super) struct Candidate {
     pub(super) refusal: Option<SourceError>,
 }
 
-/// Shallowest first. `own_name` is what the user calls the source folder.
-pub(super) fn find(bounds: &Bounds<'_>, own_name: &OsStr) -> Result<Vec<Candidate>, SourceError> {
-    let (mut found, mut links) = (Vec::new(), Vec::new());
-    let mut queue = VecDeque::from([(bounds.source.to_owned(), 0)]);
+/// Those under `starts`, shallowest first. `own_name` is what the user calls the source folder.
+pub(super) fn find<'a>(
+    bounds: &Bounds<'_>,
+    own_name: &OsStr,
+    starts: impl IntoIterator<Item = Option<&'a RelPath>>,
+) -> Result<Vec<Candidate>, SourceError> {
+    let (mut found, mut links, mut queue) = (Vec::new(), Vec::new(), VecDeque::new());
+    for start in starts.into_iter().collect::<BTreeSet<_>>() {
+        let Some(inner) = start else {
+            queue.push_back((bounds.source.to_owned(), 0));
+            continue;
+        };
+        let folder = inner.under(bounds.source);
+        if folder.is_dir() {
+            // Any part of that path may be a link.
+            bounds.follow(&folder)?;
+            queue.push_back((folder, inner.folders().count() + 1));
+        }
+    }
     let mut visited = 0;
     while let Some((folder, depth)) = queue.pop_front() {
         visited += 1;
@@ -80,6 +96,9 @@ pub(super) fn find(bounds: &Bounds<'_>, own_name: &OsStr) -> Result<Vec<Candidat
         }
     }
     found.sort_by_key(|(_, depth)| *depth);
+    // One start may lie under another.
+    let mut seen = BTreeSet::new();
+    found.retain(|(file, _)| seen.insert(file.clone()));
     parallel::try_map(&found, parallel::FILES, |(file, depth)| {
         Ok(Candidate::read(bounds, file, *depth, own_name))
     })
@@ -112,6 +131,7 @@ impl Candidate {
             depth,
             skill_file: skill_file.to_owned(),
             id: SkillId::from_folder_name(&folder_name.to_string_lossy()),
+            description: None,
             repaired: None,
             remarks: Vec::new(),
             unusable: None,
@@ -182,6 +202,7 @@ impl Candidate {
             ));
         }
         self.id = file.name.and_then(|name| name.parse().ok()).or(self.id.take());
+        self.description = file.description;
         self.repaired = (!file.repairs.is_empty()).then_some(file.text);
     }
 }

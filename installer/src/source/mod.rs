@@ -2,10 +2,12 @@
 //!
 //! Everything that can refuse a source happens here, before the first write.
 
+mod address;
 mod collect;
 mod discover;
 mod error;
 mod names;
+mod store;
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
@@ -15,8 +17,11 @@ use std::path::{Path, PathBuf};
 use loopx_manifests::{RelPath, SkillId};
 use serde::Serialize;
 
+pub use address::Source;
 use discover::Candidate;
 pub use error::{Limit, SourceError};
+pub(crate) use store::Snapshot;
+pub use store::Store;
 
 use crate::engine::WORK_FOLDER;
 use crate::observer::Silent;
@@ -36,7 +41,17 @@ pub(crate) struct SourceSkill {
     pub(crate) id: SkillId,
     /// Where it lies in the pack; `None` where the pack is this one skill.
     pub(crate) path: Option<RelPath>,
+    pub(crate) description: Option<String>,
     pub(crate) tree: WantedTree,
+}
+
+/// Where in a source to look.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Part<'a> {
+    /// There or anywhere, as the user asks. It is an error to find nothing, or not each name.
+    Asked(Option<&'a RelPath>),
+    /// Where skills were once found. What is no longer there is left out.
+    Known(&'a [Option<RelPath>]),
 }
 
 /// A folder with a `SKILL.md` that no host could load.
@@ -84,9 +99,19 @@ impl Bounds<'_> {
 }
 
 impl Pack {
-    /// Reads the skills called `only`, or all where that is empty. `source` is absolute.
+    /// Of a skill that was found in `folder`. One that has become unusable is a mistake, not a removal.
+    pub(crate) fn still_has(&self, id: &SkillId, folder: &Path) -> bool {
+        let is_skipped =
+            |skip: &Skipped| skip.name.as_ref() == Some(id) || skip.path.parent() == Some(folder);
+        self.skills.iter().any(|skill| skill.id == *id) || self.skipped.iter().any(is_skipped)
+    }
+
+    /// Reads the skills called `only`, or all where that is empty. `source` is absolute, and
+    /// `own_name` is what the user calls it.
     pub(crate) fn read(
         source: &Path,
+        own_name: &str,
+        part: Part<'_>,
         only: &[SkillId],
         root: &Root,
         observer: &dyn Observer,
@@ -103,13 +128,32 @@ impl Pack {
             );
         }
         let bounds = Bounds { source: &folder, root: Some(root) };
-        let own_name = source.file_name().or(folder.file_name()).unwrap_or_default();
-        let candidates = discover::find(&bounds, own_name)?;
-        if candidates.is_empty() {
-            return Err(SourceError::NoSkills(source).into());
-        }
-        let (chosen, skipped) =
-            choose(select(candidates, only, &source)?, !only.is_empty(), observer)?;
+        // A path such as `..` or `tea/SKILL.md` does not end in the folder's name.
+        let own_name = match own_name {
+            name if name.is_empty() || walk::is_skill_file(name) => {
+                source.file_name().or(folder.file_name()).unwrap_or_default()
+            }
+            name => name.as_ref(),
+        };
+        let candidates = match part {
+            Part::Asked(within) => {
+                let found = discover::find(&bounds, own_name, [within])?;
+                if found.is_empty() {
+                    return Err(SourceError::NoSkills(
+                        within.map_or(source.clone(), |inner| inner.under(&source)),
+                    )
+                    .into());
+                }
+                select(found, only, &source)?
+            }
+            Part::Known(paths) => {
+                let mut found =
+                    discover::find(&bounds, own_name, paths.iter().map(Option::as_ref))?;
+                found.retain(|skill| skill.id.as_ref().is_some_and(|id| only.contains(id)));
+                found
+            }
+        };
+        let (chosen, skipped) = choose(candidates, !only.is_empty(), observer)?;
         for skill in chosen.values() {
             skill.remarks.iter().cloned().for_each(|remark| observer.notice(remark));
         }

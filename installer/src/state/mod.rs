@@ -115,7 +115,7 @@ impl RootState {
         })
     }
 
-    fn examine(&self, id: &SkillId) -> Result<Examined> {
+    pub(crate) fn examine(&self, id: &SkillId) -> Result<Examined> {
         let path = self.path(id);
         let seen = Seen::at(&path)?;
         let record = self.ledger.valid().and_then(|ledger| ledger.skills.get(id));

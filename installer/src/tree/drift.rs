@@ -1,6 +1,6 @@
 //! How a skill on disk differs from its record.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use loopx_manifests::RelPath;
@@ -53,4 +53,19 @@ pub(crate) fn drift(folder: &Path, found: &Nodes, recorded: &Files) -> Vec<FileE
     }
     edits.sort_by(|a, b| a.path.cmp(&b.path));
     edits
+}
+
+/// What changes from one version of a skill to another.
+pub(crate) fn between(old: &Files, new: &Files) -> Vec<FileEdit> {
+    let paths: BTreeSet<_> = old.keys().chain(new.keys()).collect();
+    let edit = |path: &RelPath| {
+        let change = match (old.get(path), new.get(path)) {
+            (None, _) => Edit::Added,
+            (_, None) => Edit::Deleted,
+            (old, new) if old == new => return None,
+            _ => Edit::Edited,
+        };
+        Some(FileEdit { path: path.clone(), change })
+    };
+    paths.into_iter().filter_map(edit).collect()
 }

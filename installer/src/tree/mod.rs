@@ -6,7 +6,7 @@ mod found;
 pub(crate) mod walk;
 mod wanted;
 
-pub(crate) use drift::drift;
 pub use drift::{Edit, FileEdit};
+pub(crate) use drift::{between, drift};
 pub(crate) use found::{Found, Node, Nodes, Seen, hash_file};
 pub(crate) use wanted::{Content, Data, WantedFile, WantedTree};

@@ -2,12 +2,13 @@
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use loopx_manifests::ledger::Files;
 use loopx_manifests::{FileRecord, RelPath};
 
 use super::walk::View;
+use super::{Node, Nodes};
 
 #[derive(Clone, Debug)]
 pub(crate) enum Content {
@@ -57,6 +58,25 @@ impl WantedFile {
 }
 
 impl WantedTree {
+    /// What `folder` was found to hold. `None` where that is more than files and folders.
+    pub(crate) fn of_found(folder: &Path, nodes: &Nodes) -> Option<Self> {
+        let mut tree = Self::default();
+        for (name, node) in nodes {
+            match node {
+                Node::File(record) => {
+                    // The size serves only the progress bar.
+                    let data = Data::File { path: name.under(folder), size: 0 };
+                    tree.files.insert(name.clone(), WantedFile { data, record: *record });
+                }
+                Node::Folder => tree.empty_folders.push(name.clone()),
+                Node::Link(_) | Node::Opaque => return None,
+            }
+        }
+        let filled: BTreeSet<_> = nodes.keys().flat_map(RelPath::folders).collect();
+        tree.empty_folders.retain(|folder| !filled.contains(folder));
+        Some(tree)
+    }
+
     pub(crate) fn records(&self) -> Files {
         self.files.iter().map(|(path, file)| (path.clone(), file.record)).collect()
     }

@@ -21,8 +21,8 @@ pub(crate) const LOCK: &str = ".loopx-workflow-skills.lock";
 pub(crate) const EGO_LOCK: &str = ".loopx-ego-skill.lock";
 pub(crate) const WORK: &str = ".loopx-work";
 
-pub(crate) const GENTLY: Permit = Permit { force: false, adopt: false };
-pub(crate) const FORCE: Permit = Permit { force: true, adopt: false };
+pub(crate) const GENTLY: Permit = Permit { force: false, adopt: false, merge: false };
+pub(crate) const FORCE: Permit = Permit { force: true, adopt: false, merge: false };
 
 pub(crate) struct World {
     pub(crate) ground: Ground,

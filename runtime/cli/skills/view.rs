@@ -1,14 +1,17 @@
 //! The view for people of each `loopx skills` result.
 
 use loopx_installer::skills::{
-    Added, Changes, Listed, ListedOrigin, Listing, Pruned, RolledBack, State,
+    Added, Changes, Currency, Listed, ListedOrigin, Listing, Offer, Outdated, Pruned, RolledBack,
+    State,
 };
-use loopx_installer::{GenerationStatus, Kept, Outcome};
+use loopx_installer::{GenerationStatus, Outcome};
+use loopx_lifecycle::status::excerpt;
+use loopx_manifests::Revision;
 use loopx_manifests::journal::Action;
 use serde::Serialize;
 
-use super::output::{GOOD, Page, Report, WARN, ticked};
-use super::skill_lines::{show_changes, show_edits, show_summary};
+use crate::cli::output::{GOOD, Page, Report, WARN, ticked};
+use crate::cli::skill_lines::{show_changes, show_edits, show_summary};
 
 #[derive(Serialize)]
 pub(super) struct Verified(pub(super) Listing);
@@ -16,32 +19,102 @@ pub(super) struct Verified(pub(super) Listing);
 #[derive(Serialize)]
 pub(super) struct Recovered(pub(super) Outcome<Changes>);
 
-fn show_all(page: &mut Page, changes: &Changes, kept: &[Kept]) {
-    show_changes(page, &changes.skills_dir, &changes.skills);
-    show_summary(page, &changes.skills_dir, &changes.skills, kept);
+fn show_all<T>(page: &mut Page, changes: &Changes, outcome: &Outcome<T>) {
+    let root = &changes.skills_dir;
+    show_changes(page, root, &changes.skills);
+    let preserved = changes.host_entries.iter().filter(|entry| entry.status.is_preserved());
+    show_changes(page, root, &preserved.cloned().collect::<Vec<_>>());
+    show_summary(page, root, &changes.skills, &outcome.kept);
+    for entries in changes.host_entries.chunk_by(|a, b| a.path.parent() == b.path.parent()) {
+        show_summary(page, entries[0].path.parent().unwrap_or(root), entries, &[]);
+    }
+    if let Some(lock) = changes.lock_file.as_ref().filter(|_| changes.lock_changed) {
+        page.line(format_args!(
+            "{}: {}",
+            ticked(lock),
+            if outcome.dry_run { "to write" } else { "written" }
+        ));
+    }
 }
 
 impl Report for Outcome<Changes> {
     fn show(&self, page: &mut Page) {
-        show_all(page, &self.report, &self.kept);
+        show_all(page, &self.report, self);
     }
 }
 
 impl Report for Outcome<Added> {
     fn show(&self, page: &mut Page) {
-        show_all(page, &self.report.changes, &self.kept);
+        show_all(page, &self.report.changes, self);
     }
+}
+
+fn short(revision: &Revision) -> &str {
+    &revision.as_str()[..10]
+}
+
+impl Report for Offer {
+    fn show(&self, page: &mut Page) {
+        let width = self.skills.iter().map(|skill| skill.name.as_str().len()).max().unwrap_or(0);
+        for skill in &self.skills {
+            let description = excerpt(skill.description.as_deref().unwrap_or_default(), 96 - width);
+            page.line(format_args!("{:width$}  {description}", skill.name));
+        }
+        let at =
+            self.provenance.revision.as_ref().map(|revision| format!(" at {}", short(revision)));
+        page.line(format_args!(
+            "`{}`{}: {}",
+            self.provenance.source,
+            at.unwrap_or_default(),
+            count(self.skills.len())
+        ));
+    }
+}
+
+impl Report for Outdated {
+    fn show(&self, page: &mut Page) {
+        let behind: Vec<_> =
+            self.skills.iter().filter(|skill| skill.status != Currency::Current).collect();
+        for skill in &behind {
+            let word = match skill.status {
+                Currency::TagMoved => "tag moved",
+                Currency::Gone => "gone",
+                Currency::Current | Currency::Outdated => "outdated",
+            };
+            let revisions = skill.revision.as_ref().zip(skill.newest_revision.as_ref());
+            let step = revisions.map(|(old, new)| format!(", {} to {}", short(old), short(new)));
+            page.labelled(
+                WARN,
+                word,
+                format_args!(" {} ({}{})", skill.name, skill.source, step.unwrap_or_default()),
+            );
+        }
+        let (lock, total) = (self.lock_file.clone().unwrap_or_default(), self.skills.len());
+        page.line(format_args!(
+            "{}: {} of {total} up to date",
+            ticked(&lock),
+            total - behind.len()
+        ));
+    }
+}
+
+fn count(skills: usize) -> String {
+    format!("{skills} skill{}", if skills == 1 { "" } else { "s" })
 }
 
 impl Report for Outcome<RolledBack> {
     fn show(&self, page: &mut Page) {
-        let Changes { skills_dir, skills } = &self.report.changes;
+        let Changes { skills_dir, skills, .. } = &self.report.changes;
         let action = match self.report.undone {
             Action::Install | Action::Release => "install",
             Action::Uninstall => "uninstall",
             Action::Add => "add",
             Action::Remove => "removal",
             Action::Rollback => "rollback",
+            Action::Sync => "sync",
+            Action::Update => "update",
+            Action::Accept => "accept",
+            Action::Import => "import",
         };
         show_changes(page, skills_dir, skills);
         page.line(format_args!(
@@ -102,6 +175,9 @@ impl Report for Listing {
             let origin = match &skill.origin {
                 Some(ListedOrigin::Bundled) => "bundled with loopx".into(),
                 Some(ListedOrigin::Folder { source, .. }) => source.display().to_string(),
+                Some(ListedOrigin::Archive { source, .. } | ListedOrigin::Git { source, .. }) => {
+                    source.clone()
+                }
                 Some(ListedOrigin::Ego) => "Ego's, with the LoopX policy".into(),
                 Some(ListedOrigin::Reference) => "installed by the Python LoopX".into(),
                 None => "not installed by loopx".into(),
@@ -109,12 +185,7 @@ impl Report for Listing {
             page.line(format_args!("{:width$}  {:9}  {origin}", skill.name, state(skill)));
             show_edits(page, &skill.files);
         }
-        let count = self.skills.len();
-        page.line(format_args!(
-            "{}: {count} skill{}",
-            ticked(&self.skills_dir),
-            if count == 1 { "" } else { "s" }
-        ));
+        page.line(format_args!("{}: {}", ticked(&self.skills_dir), count(self.skills.len())));
     }
 }
 

@@ -1,0 +1,130 @@
+//! The root of hosts that do not scan the real copies: a link to each skill, or a managed copy.
+//!
+//! A link holds nothing of the user's, so no ledger lists it: it is ours where it leads to the real
+//! copy. A copy is a skill like any other, in this root's own ledger.
+
+use std::path::{Path, PathBuf};
+
+use loopx_manifests::ledger::Origin;
+use loopx_manifests::lockfile::Locked;
+use loopx_manifests::{Digest, SkillId};
+
+use super::place::{Place, Seat};
+use crate::draft::Draft;
+use crate::state::{Examined, RootState, Standing};
+use crate::tree::{Found, WantedTree};
+use crate::{Result, origin};
+
+pub(super) struct Mirror<'a> {
+    place: &'a Place,
+    pub(super) state: &'a RootState,
+    pub(super) draft: Draft<'a>,
+    /// False once the filesystem has refused a link here.
+    pub(super) has_links: bool,
+    /// The real paths of the links that are to be made.
+    pub(super) new_links: Vec<PathBuf>,
+}
+
+impl<'a> Mirror<'a> {
+    pub(super) fn new(place: &'a Place, state: &'a RootState, draft: Draft<'a>) -> Self {
+        Self { place, state, draft, has_links: true, new_links: Vec::new() }
+    }
+
+    pub(super) fn seats(&self) -> impl Iterator<Item = &'a Seat> {
+        self.place.seats.iter().filter(|seat| seat.root.as_ref() == Ok(&self.state.root))
+    }
+
+    /// Whether the skill is served here now.
+    pub(super) fn has(&self, id: &SkillId) -> Result<bool> {
+        Ok(self.has_copy(id) || self.is_link(&self.state.examine(id)?))
+    }
+
+    /// Serves the skill as `locked` says. `origin` is as the real root records it. Without a `tree`,
+    /// as where the real copy was preserved, a copy stays as it is.
+    pub(super) fn put(
+        &mut self,
+        id: &SkillId,
+        locked: &Locked,
+        origin: &Origin,
+        tree: Option<&WantedTree>,
+    ) -> Result<()> {
+        if !self.seats().any(|seat| seat.may_have(locked)) {
+            return self.remove(id);
+        }
+        // What a colleague with that host has committed is kept up.
+        if !self.seats().any(|seat| seat.must_have(locked)) && !self.has(id)? {
+            return Ok(());
+        }
+        let mut entry = self.state.examine(id)?;
+        let (is_link, origin) =
+            (self.is_link(&entry), origin::moved(&self.place.root, origin, &self.state.root));
+        // A host's root may be the very folder that the skill comes from.
+        if origin::skill_folder(&self.state.root, &origin) == Some(self.real_path(id)) {
+            return Ok(());
+        }
+        let is_working_link = is_link && matches!(entry.seen.found, Found::Link(_));
+        if is_link {
+            entry.standing = Standing::Absent;
+        }
+        let is_folder = matches!(entry.seen.found, Found::Tree(_));
+        let is_copy = self.draft.ledger.skills.get(id).is_some_and(|record| {
+            origin::continued(&self.state.root, &record.origin, &origin).is_some()
+        });
+        let may_be_equal =
+            is_folder && entry.standing == Standing::Unmanaged && !self.draft.permit.force;
+        if locked.copy
+            || is_copy && is_folder
+            || may_be_equal
+            || !self.has_links && !is_working_link
+        {
+            if let Some(tree) = tree
+                && !self.draft.put(entry, &origin, tree)?.is_preserved()
+            {
+                self.draft.pin(id, locked.revision.clone(), true);
+            }
+        } else if !is_working_link && self.draft.put_link(entry, self.target(id)) {
+            self.new_links.push(self.real_path(id));
+        }
+        Ok(())
+    }
+
+    pub(super) fn remove(&mut self, id: &SkillId) -> Result<()> {
+        let mut entry = self.state.examine(id)?;
+        if self.is_link(&entry) {
+            entry.standing = Standing::Intact;
+        } else if !self.has_copy(id) {
+            return Ok(());
+        }
+        self.draft.remove(entry).map(drop)
+    }
+
+    fn has_copy(&self, id: &SkillId) -> bool {
+        self.draft.ledger.skills.get(id).is_some_and(|record| record.locked)
+    }
+
+    fn real_path(&self, id: &SkillId) -> PathBuf {
+        self.state.root.real().join(id.as_str())
+    }
+
+    fn target(&self, id: &SkillId) -> PathBuf {
+        let real = self.place.root.real().join(id.as_str());
+        pathdiff::diff_paths(&real, self.state.root.real())
+            .filter(|_| self.place.is_project)
+            .unwrap_or(real)
+    }
+
+    /// Where git cannot make a link, it checks out a file that holds the target.
+    fn is_link(&self, entry: &Examined) -> bool {
+        match &entry.seen.found {
+            Found::Link(target) => {
+                let target = origin::joined(self.state.root.real(), Path::new(target));
+                let root = &self.place.root;
+                [root.real(), root.path()].iter().any(|root| root.join(entry.id.as_str()) == target)
+            }
+            Found::File(file) => {
+                file.sha256 == Digest::of(origin::slashed(&self.target(&entry.id)).as_bytes())
+            }
+            _ => false,
+        }
+    }
+}

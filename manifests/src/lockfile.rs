@@ -1,0 +1,130 @@
+//! The lock file: which skills a project wants, to the byte, and for which hosts.
+//!
+//! It is sorted and holds no time, so that it can be committed and merged.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+
+use serde::{Deserialize, Deserializer, Serialize, de};
+
+use crate::ledger::Files;
+use crate::{Digest, GitRef, Hasher, HostId, RelPath, Revision, SkillId, Stored};
+
+pub const FILE_NAME: &str = "loopx-skills.lock";
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Lockfile {
+    schema_version: String,
+    #[serde(deserialize_with = "each_once")]
+    pub skills: BTreeMap<SkillId, Locked>,
+}
+
+impl Stored for Lockfile {
+    const FAMILY: &'static str = "loopx_skills_lock";
+    const VERSION: u32 = 1;
+}
+
+impl Default for Lockfile {
+    fn default() -> Self {
+        Self { schema_version: Self::schema_version(), skills: BTreeMap::new() }
+    }
+}
+
+/// One skill. The fields stand in the order of their names.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Locked {
+    /// Hosts that need a folder of their own get a copy there, not a link.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub copy: bool,
+    /// The [`content_digest`] of the skill in its source. An entry written by hand may lack it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub digest: Option<Digest>,
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub excluded_hosts: BTreeSet<HostId>,
+    /// Served whether they are installed or not. None means every host that is installed.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub hosts: BTreeSet<HostId>,
+    pub kind: SourceKind,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub patch: Option<Accepted>,
+    /// Where the skill lies in the source; absent where the source is the skill.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub path: Option<RelPath>,
+    /// As it was asked for; absent for a repository's default branch.
+    #[serde(rename = "ref", default, skip_serializing_if = "Option::is_none")]
+    pub reference: Option<GitRef>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub revision: Option<Revision>,
+    /// A URL without credentials, or a path, which may be relative to the lock file's folder.
+    pub source: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SourceKind {
+    Folder,
+    Archive,
+    Git,
+}
+
+/// The user's edits, kept in a [`patch_name`] file beside the lock file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Accepted {
+    /// The [`content_digest`] of the skill once it is patched.
+    pub digest: Digest,
+    /// Of the patch, with LF line ends.
+    pub sha256: Digest,
+}
+
+impl Locked {
+    /// What an installed skill must add up to.
+    pub fn wanted_digest(&self) -> Option<Digest> {
+        self.patch.map(|patch| patch.digest).or(self.digest)
+    }
+
+    /// Whether it names one content, with nothing left to resolve.
+    pub fn is_pinned(&self) -> bool {
+        self.digest.is_some() && (self.kind == SourceKind::Folder || self.revision.is_some())
+    }
+}
+
+pub fn patch_name(id: &SkillId) -> String {
+    format!("loopx-skills.{id}.patch")
+}
+
+/// Over each file's path and text. Line ends and execute bits are left out, since they differ
+/// between two systems' checkouts of the same commit.
+pub fn content_digest(files: &Files) -> Digest {
+    let mut hasher = Hasher::default();
+    for (path, file) in files {
+        hasher.update(path.as_str()).update("\0").update(file.text_digest().as_bytes());
+    }
+    hasher.finish()
+}
+
+/// A careless merge can leave a name twice, and a plain map would drop one of the two in silence.
+fn each_once<'de, D: Deserializer<'de>>(input: D) -> Result<BTreeMap<SkillId, Locked>, D::Error> {
+    struct Skills;
+    impl<'de> de::Visitor<'de> for Skills {
+        type Value = BTreeMap<SkillId, Locked>;
+
+        fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+            f.write_str("an object of skills by name")
+        }
+
+        fn visit_map<A: de::MapAccess<'de>>(self, mut entries: A) -> Result<Self::Value, A::Error> {
+            let mut skills = BTreeMap::new();
+            while let Some(id) = entries.next_key::<SkillId>()? {
+                if skills.contains_key(&id) {
+                    return Err(de::Error::custom(format_args!("`{id}` is listed twice")));
+                }
+                skills.insert(id, entries.next_value()?);
+            }
+            Ok(skills)
+        }
+    }
+    input.deserialize_map(Skills)
+}

@@ -1,0 +1,59 @@
+//! `loopx skills hosts`, and the flag that names some.
+
+use std::path::PathBuf;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use loopx_installer::hosts::{HOSTS, Host};
+use loopx_manifests::HostId;
+use serde::Serialize;
+
+use crate::cli::output::{Page, Report};
+use crate::cli::roots;
+use crate::process::Process;
+
+pub(super) fn parser() -> impl TypedValueParser<Value = HostId> {
+    PossibleValuesParser::new(HOSTS.iter().map(|host| host.id)).try_map(HostId::try_from)
+}
+
+#[derive(Debug, Serialize)]
+pub(super) struct Hosts {
+    hosts: Vec<Row>,
+}
+
+#[derive(Debug, Serialize)]
+struct Row {
+    id: &'static str,
+    installed: bool,
+    /// Else it gets a link or a copy.
+    scans_real_copy: bool,
+    /// From the top of a project.
+    project_dir: PathBuf,
+    personal_dir: Option<PathBuf>,
+}
+
+pub(super) fn list(process: &Process) -> Hosts {
+    roots::with_surroundings(process, |around| {
+        let row = |host: &Host| Row {
+            id: host.id,
+            installed: host.is_installed(around),
+            scans_real_copy: host.scans_shared_folder(),
+            project_dir: host.project_root("".as_ref()),
+            personal_dir: host.personal_root(around),
+        };
+        Hosts { hosts: HOSTS.iter().map(row).collect() }
+    })
+}
+
+impl Report for Hosts {
+    fn show(&self, page: &mut Page) {
+        for Row { id, installed, project_dir, personal_dir, .. } in &self.hosts {
+            let state = if *installed { "installed" } else { "absent" };
+            let personal = personal_dir.clone().unwrap_or_default();
+            page.line(format_args!(
+                "{id:14}  {state:9}  {:16}  {}",
+                project_dir.display(),
+                personal.display()
+            ));
+        }
+    }
+}

@@ -1,0 +1,235 @@
+//! From the flags of `loopx skills` to one call of the installer.
+
+use std::path::Path;
+
+use loopx_installer::skills::{self, AddRequest, Changes, Place, Selection};
+use loopx_installer::{Error, Notice, Observer, Outcome, Permit, Source, Store};
+use loopx_manifests::SkillId;
+use loopx_manifests::lockfile::SourceKind;
+
+use super::view::{Recovered, Verified};
+use super::{Add, Arguments, Command, Fetching, Remove, hosts};
+use crate::cli::failure::{Code, Failure};
+use crate::cli::hints::{FORCE_ADVICE, Hints};
+use crate::cli::output::{Reply, ticked};
+use crate::cli::{Context, network, roots};
+
+struct Run<'a> {
+    context: &'a Context<'a>,
+    place: Place,
+    hints: Hints<'a>,
+}
+
+pub(in crate::cli) fn run(context: &Context<'_>, arguments: &Arguments) -> Reply {
+    let command = &arguments.command;
+    if let Command::Hosts = command {
+        return Reply::new(hosts::list(context.process), None);
+    }
+    let installs =
+        matches!(command, Command::Add(_) | Command::Sync { .. } | Command::Update { .. });
+    let hints = Hints::new(context.process, installs);
+    let run = match place(context, arguments, hints) {
+        Ok(place) if arguments.skills_dir.is_some() => Run { context, place, hints },
+        Ok(place) => Run { context, place, hints: hints.in_scope(arguments.global) },
+        Err(failure) => return failure.into(),
+    };
+    run.perform(command).unwrap_or_else(|error| run.explain(&error).into())
+}
+
+fn place(context: &Context<'_>, arguments: &Arguments, hints: Hints<'_>) -> Result<Place, Failure> {
+    let process = context.process;
+    if let Some(named) = &arguments.skills_dir {
+        return named_place(context, arguments, named);
+    }
+    let project = (!arguments.global)
+        .then(|| process.project())
+        .transpose()
+        .map_err(|error| hints.explain_io(&error))?;
+    let root = roots::open(
+        process,
+        project.as_deref().or(process.dirs.home.as_deref()).map(roots::agents_root).as_deref(),
+    )?;
+    let path = root.path().to_owned();
+    let place = roots::with_surroundings(process, |around| match &project {
+        Some(top) => Place::project(root, top, around),
+        None => Place::personal(root, around),
+    });
+    place.map_err(|error| hints.explain(&error, &path))
+}
+
+fn named_place(
+    context: &Context<'_>,
+    arguments: &Arguments,
+    named: &Path,
+) -> Result<Place, Failure> {
+    // clap sees the conflict only where both stand on the same side of the subcommand.
+    if arguments.global {
+        return Err(Failure::new(Code::Usage, "`--global` and `--skills-dir` name two folders")
+            .advise("pass only one of them"));
+    }
+    if let Some(what) = arguments.command.needs_lock_file() {
+        let cause = format_args!("{what} needs a lock file, and with `--skills-dir` there is none");
+        return Err(Failure::new(Code::Usage, cause)
+            .advise("leave `--skills-dir` out, or pass `--global` instead"));
+    }
+    let root = roots::open(context.process, Some(named))?;
+    // A slip in a CI script must not pass for a clean check.
+    if matches!(arguments.command, Command::Verify) && !root.path().exists() {
+        let cause = format_args!("{} does not exist", ticked(root.path()));
+        return Err(Failure::new(Code::InvalidSkillsDir, cause)
+            .advise("name the folder that holds the skills"));
+    }
+    Ok(Place::bare(root))
+}
+
+impl Run<'_> {
+    fn perform(&self, command: &Command) -> Result<Reply, Error> {
+        let (place, engine) = (&self.place, |dry_run| self.context.engine(dry_run));
+        Ok(match command {
+            Command::Add(flags) => self.add(flags)?,
+            Command::Sync { frozen, fetching, permit, preview } => self.changed(skills::sync(
+                &engine(preview.dry_run),
+                place,
+                &self.store(*fetching),
+                *frozen,
+                (*permit).into(),
+            )?),
+            Command::Outdated { names, fetching } => Reply::new(
+                skills::outdated(&engine(true), place, &self.store(*fetching), names)?,
+                None,
+            ),
+            Command::Update { names, fetching, permit, preview } => self.changed(skills::update(
+                &engine(preview.dry_run),
+                place,
+                &self.store(*fetching),
+                names,
+                (*permit).into(),
+            )?),
+            Command::Hosts => Reply::new(hosts::list(self.context.process), None),
+            Command::List => self.list()?,
+            Command::Verify => self.verify()?,
+            Command::Remove(flags) => self.remove(flags)?,
+            Command::Rollback(preview) => {
+                Reply::new(skills::rollback(&engine(preview.dry_run), &place.root)?, None)
+            }
+            Command::Prune { all, preview } => {
+                Reply::new(skills::prune_in(&engine(preview.dry_run), place, *all)?, None)
+            }
+            Command::Recover(preview) => {
+                Reply::new(Recovered(skills::recover(&engine(preview.dry_run), &place.root)?), None)
+            }
+        })
+    }
+
+    fn explain(&self, error: &Error) -> Failure {
+        self.hints.explain(error, self.place.root.path())
+    }
+
+    fn warn(&self, message: String) {
+        self.context.console.notice(Notice::Warning { message });
+    }
+
+    fn store(&self, fetching: Fetching) -> Store {
+        Store { network: network::settings(self.context.process), offline: fetching.offline }
+    }
+
+    fn changed(&self, outcome: Outcome<Changes>) -> Reply {
+        let failure = outcome.report.problem().map(|error| self.explain(&error));
+        Reply::new(outcome, failure)
+    }
+
+    fn add(&self, flags: &Add) -> Result<Reply, Error> {
+        let mut source = Source::parse(&self.context.process.expand(&flags.source)?)?;
+        for (flag, is_given, kind, what) in [
+            (
+                "--ref",
+                flags.reference.is_some(),
+                SourceKind::Git,
+                "a git repository; name one on this machine by a `file:` URL",
+            ),
+            ("--sha256", flags.sha256.is_some(), SourceKind::Archive, "an archive"),
+        ] {
+            if is_given && source.kind != kind {
+                let failure = Failure::new(
+                    Code::Usage,
+                    format_args!("`{flag}` does not apply to `{source}`"),
+                );
+                return Ok(failure.advise(format_args!("it is for {what}")).into());
+            }
+        }
+        source.reference = flags.reference.clone().or(source.reference);
+        source.sha256 = flags.sha256;
+        let (engine, store) =
+            (self.context.engine(flags.preview.dry_run), self.store(flags.fetching));
+        if flags.list {
+            return Ok(Reply::new(
+                skills::offer(&engine, &self.place, &store, &source, &flags.only)?,
+                None,
+            ));
+        }
+        let request = AddRequest {
+            source: &source,
+            only: &flags.only,
+            hosts: &flags.hosts,
+            copy: flags.copy,
+            permit: flags.permit.into(),
+        };
+        let added = skills::add_to(&engine, &self.place, &store, &request)?;
+        let failure = added.report.changes.problem().map(|error| self.explain(&error));
+        Ok(Reply::new(added, failure))
+    }
+
+    fn list(&self) -> Result<Reply, Error> {
+        let listing = skills::list_in(&self.place)?;
+        if listing.recovery_pending {
+            let command = self.hints.on(self.place.root.path(), &["skills", "recover"]);
+            self.warn(format!("a change is unfinished; to end it: `{command}`"));
+        }
+        Ok(Reply::new(listing, None))
+    }
+
+    fn verify(&self) -> Result<Reply, Error> {
+        let listing = skills::list_in(&self.place)?;
+        if listing.locked.is_empty() && !listing.skills.iter().any(|skill| skill.managed) {
+            self.warn(format!(
+                "nothing was verified: no ledger in {} lists a skill",
+                ticked(self.place.root.path())
+            ));
+        }
+        let failure = self.hints.explain_listing(&listing);
+        Ok(Reply::new(Verified(listing), failure))
+    }
+
+    fn remove(&self, flags: &Remove) -> Result<Reply, Error> {
+        let selection = if flags.all { Selection::All } else { Selection::Named(&flags.names) };
+        let (engine, permit) =
+            (self.context.engine(flags.preview.dry_run), Permit::from(flags.permit));
+        if !flags.hosts.is_empty() {
+            return Ok(self.changed(skills::withdraw(
+                &engine,
+                &self.place,
+                selection,
+                &flags.hosts,
+                permit,
+            )?));
+        }
+        let removed = skills::remove_from(&engine, &self.place, selection, permit)?;
+        let failure = removed.report.problem().map(|problem| {
+            let failure = self.explain(&problem);
+            match (problem, selection) {
+                // The typed command would now be refused, for naming skills that are gone.
+                (Error::Preserved { modified, .. }, Selection::Named(_))
+                    if removed.changed && !modified.is_empty() =>
+                {
+                    let mut words = vec!["skills", "remove"];
+                    words.extend(modified.iter().map(SkillId::as_str));
+                    words.push("--force");
+                    words.extend(permit.adopt.then_some("--adopt"));
+                    failure.try_running(FORCE_ADVICE, self.hints.on(self.place.root.path(), &words))
+                }
+                _ => failure,
+            }
+        });
+        Ok(Reply::new(removed, failure))
+    }
+}
