@@ -11,7 +11,7 @@
 #   wheels                                 its wheels, to time pip without a network
 #   node/bin/node                          put node/bin on PATH to run the next three
 #   npm/node_modules/.bin/{skills,codex}   another installer, and a real host
-#   hosts/node_modules/.bin/claude         more real hosts
+#   hosts/node_modules/.bin                more real hosts: claude, opencode, gemini
 #   js/node_modules                        the MCP client, Playwright, and .bin/{biome,tsc}
 #   lint/bin/{ruff,mypy}
 set -euo pipefail
@@ -55,7 +55,8 @@ mkdir -p "$PEERS"
   part wheels wheels_from_pypi loopx==2.1.1
   part node from_conda_forge 'nodejs=22.22.3'
   part npm from_npm skills@1.7.4 @openai/codex@0.177.3
-  part hosts from_npm @anthropic-ai/claude-code@2.1.358
+  part hosts from_npm @anthropic-ai/claude-code@2.1.358 opencode-ai@1.19.5 \
+    @google/gemini-cli@0.72.0
   part js from_npm @modelcontextprotocol/sdk@1.32.3 playwright-core@1.66.1 \
     @biomejs/biome@2.6.11 typescript@7.1.2 @types/node@22.20.8
   part lint from_pypi ruff==0.17.8 mypy==2.5.0
