@@ -26,6 +26,8 @@ mod peers;
 mod reader_pages_rig;
 #[cfg(unix)]
 mod reader_space_fake;
+#[cfg(unix)]
+mod repo;
 mod server;
 mod tree;
 mod update_home;
