@@ -17,7 +17,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import bootstrap, installer, lifecycle, reader, report, startup
+from benchmarks import bootstrap, installer, lifecycle, reader, report, startup, sync
 from benchmarks.rig import BenchError, Rig
 
 SCRIPTS = Path(__file__).resolve().parent
@@ -26,6 +26,7 @@ BENCHMARKS = {
     **bootstrap.BENCHMARKS,
     **lifecycle.BENCHMARKS,
     **reader.BENCHMARKS,
+    **sync.BENCHMARKS,
 }
 
 
@@ -66,7 +67,7 @@ def parse_options() -> argparse.Namespace:
 
 
 def install_peers() -> Path:
-    result = subprocess.run([SCRIPTS / "peers.sh"], stdout=subprocess.PIPE, text=True)
+    result = subprocess.run([SCRIPTS / "peers.sh", "bench"], stdout=subprocess.PIPE, text=True)
     if result.returncode != 0:
         raise BenchError("the peers could not be installed")
     return Path(result.stdout.strip())

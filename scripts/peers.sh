@@ -14,6 +14,7 @@
 #   hosts/node_modules/.bin                more real hosts: claude, opencode, gemini
 #   js/node_modules                        the MCP client, Playwright, and .bin/{biome,tsc}
 #   lint/bin/{ruff,mypy}
+#   apm/bin/apm                            a third installer; only with the argument `bench`
 set -euo pipefail
 
 PEERS=$(realpath -m "${LOOPX_PEERS:-${XDG_CACHE_HOME:-$HOME/.cache}/loopx-peers}")
@@ -60,5 +61,6 @@ mkdir -p "$PEERS"
   part js from_npm @modelcontextprotocol/sdk@1.32.3 playwright-core@1.66.1 \
     @biomejs/biome@2.6.11 typescript@7.1.2 @types/node@22.20.8
   part lint from_pypi ruff==0.17.8 mypy==2.5.0
+  [[ ${1:-} != bench ]] || part apm from_pypi apm-cli==0.35.0
 } >&2 9>"$PEERS/.lock"
 echo "$PEERS"

@@ -19,6 +19,17 @@ TEXTS = (
 )
 ASSETS = ("assets/image-{}.png", 2, 50_000, 280_000)
 
+
+@dataclass(frozen=True)
+class Shape:
+    texts: tuple[tuple[str, int, int, int], ...]
+    assets: tuple[tuple[str, int, int, int], ...] = ()
+
+
+RICH = Shape(TEXTS, (ASSETS,))
+# Instructions, a few references and a script.
+PROSE = Shape((("references/topic-{}.md", 3, 500, 14_000), ("scripts/tool-{}.sh", 1, 300, 8_000)))
+
 Tree = dict[Path, tuple[str, bool]]
 
 
@@ -44,10 +55,10 @@ def read_tree(root: Path) -> Tree:
     return tree
 
 
-def generate(folder: Path, skills: int, large_file_mib: int = 0) -> Pack:
+def generate(folder: Path, skills: int, large_file_mib: int = 0, shape: Shape = RICH) -> Pack:
     rng = random.Random(1)
     for number in range(skills):
-        write_skill(folder / f"skill-{number:03}", rng)
+        write_skill(folder / f"skill-{number:03}", rng, shape)
     if large_file_mib:
         block = rng.randbytes(1 << 20)
         with (folder / "skill-000/assets/large.bin").open("wb") as file:
@@ -56,13 +67,13 @@ def generate(folder: Path, skills: int, large_file_mib: int = 0) -> Pack:
     return Pack(folder, read_tree(folder))
 
 
-def write_skill(folder: Path, rng: random.Random) -> None:
+def write_skill(folder: Path, rng: random.Random, shape: Shape) -> None:
     header = f"---\nname: {folder.name}\ndescription: A generated skill for benchmarks.\n---\n"
     files = {"SKILL.md": header.encode() + prose(rng.randint(2_000, 12_000), rng)}
-    for pattern, count, least, most in TEXTS:
+    for pattern, count, least, most in shape.texts:
         files |= {pattern.format(n): prose(rng.randint(least, most), rng) for n in range(count)}
-    pattern, count, least, most = ASSETS
-    files |= {pattern.format(n): rng.randbytes(rng.randint(least, most)) for n in range(count)}
+    for pattern, count, least, most in shape.assets:
+        files |= {pattern.format(n): rng.randbytes(rng.randint(least, most)) for n in range(count)}
     for name, content in files.items():
         path = folder / name
         path.parent.mkdir(parents=True, exist_ok=True)

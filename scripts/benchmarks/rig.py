@@ -31,6 +31,8 @@ class Trial:
     commands: Sequence[Command]
     verify: Callable[[str], None]
     stdin: str | None = None
+    # Where the commands run, if not in the home.
+    folder: Path | None = None
 
 
 Contender = Callable[[], Trial]
@@ -55,7 +57,9 @@ class Rig:
             **NO_TELEMETRY,
         }
 
-    def run(self, home: Path, command: Command, stdin: str | None = None) -> tuple[float, str]:
+    def run(
+        self, home: Path, command: Command, stdin: str | None = None, folder: Path | None = None
+    ) -> tuple[float, str]:
         """Return the wall seconds and stdout of a command that must succeed."""
         env = self.env(home)
         # Searching PATH is no part of the work, and only some contenders would pay for it.
@@ -65,7 +69,7 @@ class Rig:
         result = subprocess.run(
             command,
             executable=program,
-            cwd=home,
+            cwd=folder or home,
             env=env,
             stdin=subprocess.DEVNULL if stdin is None else None,
             input=stdin,
@@ -79,7 +83,9 @@ class Rig:
 
     def time(self, trial: Trial) -> float:
         os.sync()  # or a contender that flushes pays for the dirty pages of one that does not
-        results = [self.run(trial.home, command, trial.stdin) for command in trial.commands]
+        results = [
+            self.run(trial.home, command, trial.stdin, trial.folder) for command in trial.commands
+        ]
         trial.verify("".join(stdout for _, stdout in results))
         return sum(seconds for seconds, _ in results)
 
