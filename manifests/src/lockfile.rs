@@ -95,6 +95,10 @@ pub fn patch_name(id: &SkillId) -> String {
     format!("loopx-skills.{id}.patch")
 }
 
+pub fn is_patch_name(name: &str) -> bool {
+    name.split('.').nth(1).and_then(|id| id.parse().ok()).is_some_and(|id| patch_name(&id) == name)
+}
+
 /// Over each file's path and text. Line ends and execute bits are left out, since they differ
 /// between two systems' checkouts of the same commit.
 pub fn content_digest(files: &Files) -> Digest {

@@ -199,9 +199,12 @@ impl<'a> Hints<'a> {
                 "remove the program the way that it came; to remove its skills",
                 Some(self.command(&["workflow-skills", "--uninstall"])),
             ),
-            Error::NoDataFolder => {
-                (Code::NoHome, "set `HOME` or `XDG_DATA_HOME`; on Windows, `USERPROFILE`", None)
-            }
+            Error::NoDataFolder => (
+                Code::NoHome,
+                "set `XDG_DATA_HOME` (on Windows, `LOCALAPPDATA`) to a folder that you may write; \
+                 or work on one folder, with no lock file, by `--skills-dir`",
+                None,
+            ),
             Error::OtherOrigin { .. } => {
                 (Code::OriginConflict, "to change its origin", again(&["--adopt"]))
             }

@@ -16,7 +16,7 @@ use super::{Engine, work};
 use crate::{Error, Result, Root};
 
 /// The Python LoopX locks the same file.
-pub(super) const FILE_NAME: &str = ".loopx-workflow-skills.lock";
+pub(crate) const FILE_NAME: &str = ".loopx-workflow-skills.lock";
 
 pub(super) struct Locks<'a> {
     engine: &'a Engine<'a>,

@@ -26,6 +26,7 @@ use loopx_platform::{Disk, Interrupt, Op};
 use serde::Serialize;
 
 pub(crate) use generation::{Generation, History};
+pub(crate) use locks::FILE_NAME as LOCK_FILE;
 use locks::Locks;
 pub(crate) use plan::{Change, Guard, Plan, RootPlan, Setback};
 pub use retention::{GenerationReport, GenerationStatus};

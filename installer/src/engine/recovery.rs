@@ -41,12 +41,11 @@ pub(super) fn settle(
             .rev()
             .filter(|generation| generation.state == State::Pending)
         {
+            let skills_dir = skills_root(engine, &generation, roots).path().to_owned();
             let finished = end(engine, generation)?;
             ended = true;
             if occasion == Occasion::Startup {
-                engine
-                    .observer
-                    .notice(Notice::Recovered { skills_dir: root.path().to_owned(), finished });
+                engine.observer.notice(Notice::Recovered { skills_dir, finished });
             }
         }
     }
@@ -75,6 +74,17 @@ pub(super) fn settle(
         }
     }
     Ok(ended)
+}
+
+/// The root by which the user knows a transaction. That of a lock file's folder is the first one.
+fn skills_root(engine: &Engine<'_>, generation: &Generation, roots: &BTreeSet<Root>) -> Root {
+    let first = || {
+        let shared = Shared::of(engine, generation, &generation.journal().ok()?).ok()??;
+        let path = shared.roots().next()?;
+        let known = roots.iter().find(|root| root.real() == path);
+        known.cloned().or_else(|| Root::new(path).ok())
+    };
+    generation.root.is_guest().then(first).flatten().unwrap_or_else(|| generation.root.clone())
 }
 
 /// Ends a pending transaction in all its roots. Says whether it had committed.

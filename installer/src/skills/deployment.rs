@@ -74,6 +74,9 @@ pub(super) fn deploy<T>(
         };
         let report = decide(&mut deployment)?;
         let (plan, changes) = deployment.finish(action, lock_file.as_ref())?;
+        if plan.roots.len() > 1 && !engine.can_span_roots() {
+            return Err(Error::NoDataFolder);
+        }
         Ok((plan, (changes, report)))
     };
     engine.run_then(&place.roots(), plan, Ok)
@@ -89,7 +92,15 @@ impl Deployment<'_> {
         tree: &WantedTree,
     ) -> Result<Status> {
         let (id, origin) = (entry.id.clone(), self.origin(&locked));
+        let recorded = self.draft.ledger.skills.get(&id).map(|record| record.origin.clone());
         let status = self.draft.put(entry, &origin, tree)?;
+        // The lock file goes on naming the source of what is installed, and so must the ledger.
+        if let (true, Some(recorded)) = (status.is_preserved(), recorded)
+            && self.lock.skills.contains_key(&id)
+            && origin::continued(&self.place.root, &recorded, &origin).is_none()
+        {
+            self.draft.ledger.skills.entry(id.clone()).and_modify(|it| it.origin = recorded);
+        }
         match (status, self.lock.skills.get(&id)) {
             (Status::PreservedUnmanaged, _) | (Status::PreservedModified, None) => {}
             (Status::PreservedModified, Some(old)) => {

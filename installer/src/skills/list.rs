@@ -164,7 +164,14 @@ pub fn list_in(place: &Place) -> Result<Listing> {
     for id in lock.skills.keys().chain(left) {
         let wanted = lock.skills.get(id).and_then(Locked::wanted_digest);
         let installed = records.get(id).map(|record| content_digest(&record.files));
-        listing.locked.insert(id.clone(), wanted.is_some() && wanted == installed);
+        let is_served = lock.skills.get(id).is_some_and(|locked| {
+            let mut named =
+                place.seats.iter().filter(|seat| seat.is_named(locked) && seat.may_have(locked));
+            named.all(|seat| {
+                seat.root.as_ref().is_ok_and(|root| root.path().join(id.as_str()).is_dir())
+            })
+        });
+        listing.locked.insert(id.clone(), is_served && wanted.is_some() && wanted == installed);
     }
     for root in place.host_roots() {
         let is_drifted_copy = |skill: &Listed| {

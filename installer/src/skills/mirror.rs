@@ -98,6 +98,10 @@ impl<'a> Mirror<'a> {
         self.draft.remove(entry).map(drop)
     }
 
+    pub(super) fn copies(&self) -> impl Iterator<Item = &SkillId> {
+        self.draft.ledger.skills.keys().filter(|id| self.has_copy(id))
+    }
+
     fn has_copy(&self, id: &SkillId) -> bool {
         self.draft.ledger.skills.get(id).is_some_and(|record| record.locked)
     }

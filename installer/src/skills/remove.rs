@@ -6,6 +6,7 @@ use loopx_manifests::journal::Action;
 use loopx_manifests::{HostId, SkillId};
 
 use super::deployment::{deploy, require_lock};
+use super::mirror::Mirror;
 use super::update::chosen;
 use super::{Changes, Place};
 use crate::state::Standing;
@@ -45,6 +46,8 @@ pub fn remove_from(
             .skills
             .keys()
             .chain(deployment.lock.skills.keys())
+            // An edited copy outlasts the real one.
+            .chain(deployment.mirrors.iter().flat_map(Mirror::copies))
             .cloned()
             .collect();
         let ids = match selection {

@@ -84,7 +84,7 @@ impl<'a> Upstream<'a> {
                 part,
                 only,
                 &self.place.root,
-                self.engine.observer,
+                self.engine,
             )?;
             pack.check_names(&self.place.root)?;
             Ok(pack.skills.into_iter().map(|skill| (skill.id.clone(), skill)).collect())

@@ -7,10 +7,11 @@ mod collect;
 mod discover;
 mod error;
 mod names;
+mod output;
 mod store;
 
-use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
@@ -26,7 +27,7 @@ pub use store::Store;
 use crate::engine::WORK_FOLDER;
 use crate::observer::Silent;
 use crate::tree::{WantedTree, walk};
-use crate::{Notice, Observer, Result, Root};
+use crate::{Engine, Notice, Observer, Result, Root};
 
 #[derive(Debug)]
 pub(crate) struct Pack {
@@ -67,6 +68,8 @@ struct Bounds<'a> {
     source: &'a Path,
     /// `None` for a folder of a program that the user has installed, whose links may lead anywhere.
     root: Option<&'a Root>,
+    /// What we wrote beside that root.
+    output: BTreeSet<PathBuf>,
 }
 
 impl Bounds<'_> {
@@ -74,6 +77,7 @@ impl Bounds<'_> {
     fn is_our_output(&self, real: &Path) -> bool {
         let inner = real.strip_prefix(self.source).unwrap_or(Path::new(""));
         self.root.is_some_and(|root| real.starts_with(root.real()))
+            || self.output.contains(real)
             || inner.iter().any(|name| name == WORK_FOLDER)
     }
 
@@ -114,8 +118,9 @@ impl Pack {
         part: Part<'_>,
         only: &[SkillId],
         root: &Root,
-        observer: &dyn Observer,
+        engine: &Engine<'_>,
     ) -> Result<Self> {
+        let observer = engine.observer;
         let source = source_folder(source)?;
         let folder = loopx_platform::resolve(&source)?;
         let is_link_in_root = source.is_symlink()
@@ -127,7 +132,11 @@ impl Pack {
                 SourceError::InsideRoot { folder: source, root: root.path().to_owned() }.into()
             );
         }
-        let bounds = Bounds { source: &folder, root: Some(root) };
+        let bounds = Bounds {
+            source: &folder,
+            root: Some(root),
+            output: output::around(root, engine.data_dir, &folder),
+        };
         // A path such as `..` or `tea/SKILL.md` does not end in the folder's name.
         let own_name = match own_name {
             name if name.is_empty() || walk::is_skill_file(name) => {
@@ -164,7 +173,7 @@ impl Pack {
 
 /// Reads one real folder as it is, with the content of its links, wherever they lead.
 pub(crate) fn read_folder(folder: &Path) -> Result<WantedTree, SourceError> {
-    let bounds = Bounds { source: folder, root: None };
+    let bounds = Bounds { source: folder, root: None, output: BTreeSet::new() };
     Ok(collect::read_trees(&bounds, vec![folder.to_owned()], &Silent)?.remove(0))
 }
 
