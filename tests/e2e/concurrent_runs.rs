@@ -51,12 +51,15 @@ fn of_sixteen_runs_with_one_pack_exactly_one_does_the_work() {
 }
 
 #[test]
-fn sixteen_runs_with_different_packs_all_get_into_the_ledger() {
+fn sixteen_runs_with_different_packs_all_get_into_the_ledger_and_the_lock() {
     let home = Home::new();
     for n in 0..16 {
         home.skill(&format!("packs/tea-{n}"), "Brew.");
     }
     assert_eq!(changes(&together(&home, |n| format!("skills add packs/tea-{n}"))), 16);
+    let lock: Value = serde_json::from_str(&home.read(".agents/loopx-skills.lock")).unwrap();
+    assert_eq!(lock["skills"].as_object().unwrap().len(), 16);
+    assert_eq!(home.json("skills sync --frozen", 0)["changed"], false);
     let removed = home.json("skills remove --all --dry-run", 0);
     assert_eq!(removed["skills"].as_array().unwrap().len(), 16);
     let mut installed = contents(&home.path(ROOT));

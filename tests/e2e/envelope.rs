@@ -45,6 +45,8 @@ fn a_success_is_one_object_with_ok_and_changed() {
             "source": home.path("pack"),
             "skills_dir": home.path(".agents/skills"),
             "skills": [{"name": "tea", "status": "created", "path": home.path(".agents/skills/tea")}],
+            "lock_file": home.path(".agents/loopx-skills.lock"),
+            "lock_changed": true,
             "skipped": [],
             "kept": [],
         })

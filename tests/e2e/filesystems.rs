@@ -133,7 +133,7 @@ fn a_root_that_is_a_link_stays_one_and_works_beside_its_target() {
     assert!(home.path(ROOT).is_symlink());
     assert_eq!(visible(&home.path("dotfiles/agent-skills")), SKILLS);
     assert!(home.path("dotfiles/.loopx-work/agent-skills").is_dir());
-    assert!(!home.path(".agents/.loopx-work").exists());
+    assert!(!home.path(".agents/.loopx-work/skills").exists());
 }
 
 #[test]

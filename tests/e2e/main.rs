@@ -22,6 +22,7 @@ mod mounts;
 mod needs;
 #[cfg(unix)]
 mod peers;
+mod project;
 #[cfg(unix)]
 mod reader_pages_rig;
 #[cfg(unix)]
@@ -84,6 +85,8 @@ mod mcp_protocol;
 mod ordinary_user;
 #[cfg(unix)]
 mod packaging;
+mod packs_hosts;
+mod packs_lock;
 #[cfg(unix)]
 mod page;
 mod readback;

@@ -78,10 +78,12 @@ fn a_writable_root_is_enough_without_a_writable_parent_or_home() {
     };
     user.home.set_mode(".agents", 0o555);
     write_pack(1);
-    user.json(ADD, 0);
+    assert_eq!(user.json(ADD, 1)["error_code"], "no_home");
+    let add = format!("{ADD} --skills-dir {ROOT}");
+    user.json(&add, 0);
     let first = restorable(&root);
     write_pack(2);
-    user.json(ADD, 0);
+    user.json(&add, 0);
     assert_current(home);
     assert_eq!(skill_files(&root).len(), 3);
     user.json("skills rollback", 0);
@@ -91,6 +93,18 @@ fn a_writable_root_is_enough_without_a_writable_parent_or_home() {
     user.json(CHECK, 0);
     user.json(UNINSTALL, 0);
     assert_eq!(skill_files(&root).len(), 3);
+}
+
+#[test]
+fn without_a_writable_home_a_sync_of_the_real_root_works() {
+    let Some(user) = User::new(&[]) else { return };
+    release(&user.home, 1);
+    user.json(ADD, 0);
+    user.home.delete(ROOT);
+    user.home.delete(".local");
+    user.home.set_mode("", 0o555);
+    user.json("skills sync --frozen", 0);
+    assert_current(&user.home);
 }
 
 #[test]

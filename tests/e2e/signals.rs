@@ -12,8 +12,8 @@ use crate::needs::need_to_run;
 use crate::tree::contents;
 use crate::versions::{ADD, SKILLS, assert_current, before_an_upgrade, skill_files};
 
-/// In an upgrade of three skills: the journal, then two for each skill and the ledger.
-const RENAMES_BEFORE_COMMIT: usize = 9;
+/// In an upgrade of three skills: two journals, then two for each skill, the ledger and the lock.
+const RENAMES_BEFORE_COMMIT: usize = 12;
 
 fn can_trace() -> bool {
     need_to_run(Command::new("strace").args(["-o", "/dev/null", "true"])).is_some()
@@ -93,6 +93,7 @@ updated cocoa
 updated coffee
 updated tea
 `~/.agents/skills`: 3 updated
+`~/.agents/loopx-skills.lock`: written
 --- stderr
 note: undid an interrupted change in `~/.agents/skills`
 

@@ -8,6 +8,8 @@ use crate::home::{Home, ROOT, skill_text, statuses};
 use crate::tree::{contents, untouched};
 
 const WORK: &str = ".agents/.loopx-work/skills";
+/// The file that is locked for the lock file's folder stays, as that of a root does.
+const WITHOUT_BACKUPS: [&str; 2] = [".top/.gitignore", ".top/.loopx-workflow-skills.lock"];
 
 fn install(home: &Home, version: &str) {
     home.skill("pack/tea", version);
@@ -29,6 +31,8 @@ fn assert_installed(home: &Home, version: &str) {
 
 fn generations(result: &Value) -> Vec<String> {
     let all = result["generations"].as_array().unwrap().iter();
+    // The lock file's are left out.
+    let all = all.filter(|one| !one["path"].as_str().unwrap().contains(".top"));
     all.map(|one| format!("{} {}", one["number"], one["status"].as_str().unwrap())).collect()
 }
 
@@ -151,7 +155,7 @@ fn prune_deletes_the_backups_and_no_skill() {
     let home = versions(&["1", "2"]);
     let root = untouched(&home.path(ROOT));
     assert_eq!(generations(&home.json("skills prune", 0)), ["1 removed", "2 removed"]);
-    assert!(!home.has(".agents/.loopx-work"));
+    assert_eq!(home.files(".agents/.loopx-work"), WITHOUT_BACKUPS);
     assert_eq!(untouched(&home.path(ROOT)), root);
     home.refuses("rollback", "nothing_to_roll_back");
 }
@@ -177,14 +181,27 @@ fn a_backup_with_the_users_files_goes_only_by_prune_all() {
     );
     assert_eq!(home.read(&format!("{WORK}/3/tea/mine.txt")), "mine");
     assert_eq!(generations(&home.json("skills prune --all", 0)), ["2 removed", "3 removed"]);
-    assert!(!home.has(".agents/.loopx-work"));
+    assert_eq!(home.files(".agents/.loopx-work"), WITHOUT_BACKUPS);
 }
 
-/// An upgrade from 1 to 2 as a kill leaves it just before the commit, which is this one rename.
+/// Takes back the renames that committed a change to the personal root and its lock file.
+pub(crate) fn uncommit(home: &Home, generation: u32) {
+    let record = home.read(&format!("{WORK}/{generation}/record.json"));
+    let shared = serde_json::from_str::<Value>(&record).unwrap()["shared"].take();
+    for stem in [
+        format!("{WORK}/{generation}/"),
+        format!(".agents/.loopx-work/.top/{generation}/"),
+        format!("{}/loopx-rs/transactions/{}.", crate::home::DATA, shared.as_str().unwrap()),
+    ] {
+        let [from, to] = ["record", "journal"].map(|name| home.path(&format!("{stem}{name}.json")));
+        fs::rename(from, to).unwrap();
+    }
+}
+
+/// An upgrade from 1 to 2 as a kill leaves it just before the commit.
 fn interrupted() -> Home {
     let home = versions(&["1", "2"]);
-    let generation = home.path(WORK).join("2");
-    fs::rename(generation.join("record.json"), generation.join("journal.json")).unwrap();
+    uncommit(&home, 2);
     home
 }
 

@@ -25,12 +25,12 @@ fn a_damaged_ledger_is_refused_untouched_naming_file_and_line() {
     for (text, cause) in [
         (format!("<<<<<<< HEAD\n{good}"), "conflict marker on line 1"),
         (good.replace("    \"tea\"", "=======\n    \"tea\""), "conflict marker on line 4"),
-        (good[..good.find("\"files\"").unwrap()].to_owned(), "cut short at line 10"),
+        (good[..good.find("\"files\"").unwrap()].to_owned(), "cut short at line 11"),
         (String::new(), "it is empty"),
         ("\0".repeat(good.len()), "at line 1"),
         ("{}".into(), "missing field `schema_version`"),
         (good.replace("\"path\": \"tea\"", "\"path\": \"tea\","), "at line 9"),
-        (good.replace("\"folder\"", "\"FOLDER\""), "expected `bundled` or `folder` at line 6"),
+        (good.replace("\"folder\"", "\"FOLDER\""), "`archive`, `git` at line 6"),
         (good.replace("\"path\"", "\"remarks\""), "unknown field `remarks`"),
         (good.replace("\"tea\": {", "\"../tea\": {"), "`../tea` is not a skill name"),
         (good.replace("\"SKILL.md\"", "\"../../x\""), "`../../x` is not a relative path"),
@@ -134,6 +134,6 @@ fn a_committed_ledger_works_in_a_second_clone() {
     assert_eq!(skills("elsewhere/second/vendor", "add ."), "tea updated");
     assert_eq!(
         String::from_utf8(git("-C elsewhere/second status --porcelain")).unwrap(),
-        " M .agents/skills/.loopx-skills.json\n M .agents/skills/tea/SKILL.md\n M vendor/tea/SKILL.md\n"
+        " M .agents/skills/.loopx-skills.json\n M .agents/skills/tea/SKILL.md\n M loopx-skills.lock\n M vendor/tea/SKILL.md\n"
     );
 }

@@ -136,11 +136,18 @@ mod mounted {
     }
 
     #[test]
-    fn an_empty_filesystem_gets_only_the_lock_before_the_refusal() {
+    fn an_empty_filesystem_gets_only_the_locks_before_the_refusal() {
         on_each(|home| {
             pack(home, &["README", "readme"]);
             assert_eq!(home.json("skills add pack", 1)["error_code"], "invalid_source");
-            assert_eq!(home.files(".agents"), ["skills/.loopx-workflow-skills.lock"]);
+            assert_eq!(
+                home.files(".agents"),
+                [
+                    ".loopx-work/.top/.gitignore",
+                    ".loopx-work/.top/.loopx-workflow-skills.lock",
+                    "skills/.loopx-workflow-skills.lock"
+                ]
+            );
         });
     }
 

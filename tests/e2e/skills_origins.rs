@@ -41,9 +41,14 @@ fn adopt_changes_the_origin_and_keeps_what_it_displaced() {
 fn adopt_still_preserves_edits() {
     let home = rivals();
     home.skill(".agents/skills/tea", "mine");
-    assert_eq!(home.skills("add blue --adopt", 1), "tea preserved_modified");
-    assert_eq!(home.read(".agents/skills/tea/SKILL.md"), skill_text("tea", "mine"));
-    assert_eq!(home.skills("add blue --force", 0), "tea updated");
+    let before = crate::tree::untouched(&home.path(""));
+    let preserved = home.json("skills add blue --adopt", 1);
+    assert_eq!(crate::home::statuses(&preserved), "tea preserved_modified");
+    // The ledger and the lock file go on naming the source of what is installed.
+    assert_eq!(crate::tree::untouched(&home.path("")), before);
+    assert!(preserved["hint_command"].as_str().unwrap().ends_with("add blue --adopt --force"));
+    assert_eq!(home.skills("add blue --adopt --force", 0), "tea updated");
+    assert_eq!(home.skills("add blue", 0), "tea unchanged");
 }
 
 #[test]

@@ -59,9 +59,9 @@ fn the_variables_of_the_bundled_skills_do_not_move_the_root() {
 }
 
 #[test]
-fn nothing_is_written_but_the_root_and_its_work_folder() {
+fn in_a_named_root_nothing_is_written_but_it_and_its_work_folder() {
     let home = pack();
-    home.skills("add pack", 0);
+    home.skills("add pack --skills-dir .agents/skills", 0);
     let tops = std::fs::read_dir(home.path("")).unwrap().count();
     assert_eq!(tops, [".agents", "pack", "project"].len());
     assert_eq!(
@@ -89,8 +89,23 @@ fn only_a_root_in_the_home_needs_one() {
             let result = home.run(blank(&mut add(&home, flags))).json(1);
             assert_eq!(result["error_code"], code);
         }
+        // The root and the lock file change together, and that needs a journal outside both.
+        let refusal = home.run(blank(&mut add(&home, ""))).json(1);
+        let hint = refusal["hint"].as_str().unwrap();
+        assert!(hint.contains("`XDG_DATA_HOME`") && hint.contains("`--skills-dir`"), "{hint}");
         assert_eq!(home.files("project"), ["src/deep/main.c"]);
-        assert_installs_into(&home, blank(&mut add(&home, "")), "project/src/deep/.agents/skills");
+        assert_installs_into(
+            &home,
+            blank(&mut add(&home, "--skills-dir ~x")),
+            "project/src/deep/~x",
+        );
+
+        let root = "project/src/deep/.agents/skills";
+        let data = if cfg!(windows) { "LOCALAPPDATA" } else { "XDG_DATA_HOME" };
+        assert_installs_into(&home, blank(add(&home, "").env(data, home.path("data"))), root);
+        home.delete(root);
+        let mut sync = home.loopx_command("--json skills sync --frozen");
+        assert_installs_into(&home, blank(sync.current_dir(home.path("project/src/deep"))), root);
     }
 }
 

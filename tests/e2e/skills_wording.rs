@@ -73,12 +73,15 @@ $ loopx skills add pack --dry-run
 would create chai
 would remove mate
 would update tea
+  edited SKILL.md
 `~/.agents/skills`: 1 to create, 1 to remove, 1 to update
+`~/.agents/loopx-skills.lock`: to write
 $ loopx skills add pack
 created chai
 removed mate
 updated tea
 `~/.agents/skills`: 1 created, 1 removed, 1 updated
+`~/.agents/loopx-skills.lock`: written
 $ loopx skills add pack
 `~/.agents/skills`: 2 unchanged
 $ loopx skills rollback --dry-run
@@ -105,7 +108,7 @@ fn removing() {
         str![[r#"
 $ loopx skills remove tae
 ! error: no skill `tae` is installed in `~/.agents/skills`
-! hint: to see what is there: `loopx skills list --skills-dir ~/.agents/skills`
+! hint: to see what is there: `loopx skills list`
 exit 1
 $ loopx skills remove mine
 ! error: `~/.agents/skills/mine` was not installed by loopx, so it stays
@@ -114,10 +117,12 @@ exit 1
 $ loopx skills remove tea --dry-run
 would remove tea
 `~/.agents/skills`: 1 to remove
+`~/.agents/loopx-skills.lock`: to write
 $ loopx skills remove --all
 removed mate
 removed tea
 `~/.agents/skills`: 2 removed
+`~/.agents/loopx-skills.lock`: written
 
 "#]]
     );
@@ -144,11 +149,11 @@ modified tea
   edited SKILL.md
 `~/.agents/skills`: 0 of 2 unchanged
 ! error: `mate`, `tea` differ from what was installed
-! hint: to install the source's version, and move any edits to a backup: `loopx skills add ~/pack --force --skill mate --skill tea --skills-dir ~/.agents/skills`
+! hint: to install the source's version, and move any edits to a backup: `loopx skills sync --force`
 exit 1
 $ loopx skills rollback
 ! error: `~/.agents/skills/tea` has changed since loopx last wrote it, and a rollback would undo that too
-! hint: save that change elsewhere and revert it first; to see the edited files: `loopx skills list --skills-dir ~/.agents/skills`
+! hint: save that change elsewhere and revert it first; to see the edited files: `loopx skills list`
 exit 1
 
 "#]]
@@ -186,17 +191,21 @@ $ loopx skills add pack --force --dry-run
 would update chai
 would update tea (local edits would move to a backup)
 `~/.agents/skills`: 2 to update, 1 unchanged
+`~/.agents/loopx-skills.lock`: to write
 $ loopx skills add pack --force
 updated chai
 updated tea
 kept the previous `chai` at `~/.agents/.loopx-work/skills/2/chai`
 kept the previous `tea` at `~/.agents/.loopx-work/skills/2/tea`
 `~/.agents/skills`: 2 updated, 1 unchanged
+`~/.agents/loopx-skills.lock`: written
 $ loopx skills verify
 `~/.agents/skills`: 3 of 3 unchanged
 $ loopx skills prune
 removed `~/.agents/.loopx-work/skills/1`
 preserved `~/.agents/.loopx-work/skills/2` (holds files of yours; `--all` deletes it)
+removed `~/.agents/.loopx-work/.top/1`
+removed `~/.agents/.loopx-work/.top/2`
 $ loopx skills prune --all --dry-run
 would remove `~/.agents/.loopx-work/skills/2`
 
@@ -228,8 +237,9 @@ preserved tea (local edits)
   added 19.md
   and 2 more
 `~/.agents/skills`: 1 removed, 1 preserved
+`~/.agents/loopx-skills.lock`: written
 ! error: `tea` has local edits, so it was kept
-! hint: to move yours to a backup and go ahead: `loopx skills remove tea --force --skills-dir ~/.agents/skills`
+! hint: to move yours to a backup and go ahead: `loopx skills remove tea --force`
 exit 1
 
 "#]]
@@ -293,6 +303,7 @@ fn notes_and_warnings() {
 $ loopx skills add pack
 created tea
 `~/.agents/skills`: 1 created
+`~/.agents/loopx-skills.lock`: written
 ! warning: skipped `~/pack/draft/SKILL.md`: it is empty
 ! note: in the copy of `~/pack/tea/skill.md`: dropped the byte order mark, named it `SKILL.md`
 ! warning: `~/pack/tea/skill.md` has no `description`, so some hosts will not load it
@@ -327,8 +338,7 @@ kept the previous `.loopx-skills.json` at `~/.agents/.loopx-work/skills/2/.loopx
 #[test]
 fn an_interrupted_change() {
     let home = installed();
-    let generation = home.path(".agents/.loopx-work/skills/1");
-    std::fs::rename(generation.join("record.json"), generation.join("journal.json")).unwrap();
+    crate::skills_history::uncommit(&home, 1);
     assert_data_eq!(
         dialogue(&home, &["list", "verify", "recover"]),
         str![[r#"

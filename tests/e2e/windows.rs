@@ -119,7 +119,7 @@ fn read_only_files_are_replaced_restored_and_pruned() {
     home.json("skills rollback", 0);
     assert!(fs::metadata(&file).unwrap().permissions().readonly());
     home.json("skills prune --all", 0);
-    assert!(!home.has(".agents/.loopx-work"));
+    assert!(!home.has(".agents/.loopx-work/skills"));
 }
 
 /// A POSIX tool that writes to `nul` leaves such a file.

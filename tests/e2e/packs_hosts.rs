@@ -1,0 +1,145 @@
+//! The links and copies for hosts that do not scan the real root.
+
+use serde_json::{Value, json};
+
+use crate::bundle::visible;
+use crate::home::Home;
+use crate::project::Project;
+use crate::tree::contents;
+
+const TEA: &str = "app/.claude/skills/tea";
+
+/// With these hosts' folders in the home.
+fn app<'a>(home: &'a Home, installed: &[&str]) -> Project<'a> {
+    for host in installed {
+        home.write(&format!("{host}/settings"), "");
+    }
+    home.skill("app/pack/tea", "Version 1.");
+    Project::new(home, "app")
+}
+
+#[track_caller]
+fn assert_served(home: &Home) {
+    assert_eq!(contents(&home.path(TEA)), contents(&home.path("app/pack/tea")));
+}
+
+fn host_status(result: &Value) -> &Value {
+    &result["host_entries"][0]["status"]
+}
+
+/// By a link or, as under Wine, by a copy.
+fn serves_upgrades_and_removes(home: &Home) {
+    let app = app(home, &[".claude"]);
+    app.json("add pack", 0);
+    assert_served(home);
+    assert_eq!(app.reads("sync --frozen", 0)["changed"], false);
+    home.skill("app/pack/tea", "Version 2.");
+    app.json("update", 0);
+    assert_served(home);
+    assert_eq!(app.lock()["skills"]["tea"].get("copy"), None);
+
+    // What git checks out for a link, where it makes none.
+    home.delete(TEA);
+    home.write(TEA, "../../.agents/skills/tea");
+    app.json("sync --frozen", 0);
+    assert_served(home);
+    app.json("verify", 0);
+    app.json("remove tea", 0);
+    assert!(!home.has(TEA));
+}
+
+#[test]
+fn an_installed_host_is_served_with_links_or_without() {
+    serves_upgrades_and_removes(&Home::new());
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_filesystem_without_links_gets_copies() {
+    let home = Home::new();
+    if let Some(_mount) = crate::mounts::Mount::exfat(&home.path("app")) {
+        serves_upgrades_and_removes(&home);
+    }
+}
+
+#[test]
+fn an_absent_host_gets_a_folder_only_by_name() {
+    let home = Home::new();
+    let app = app(&home, &[".codex"]);
+    app.json("add pack", 0);
+    let folders = [".claude", ".codex", ".goose", ".kiro", ".qwen", ".windsurf", "skills"];
+    assert!(!folders.iter().any(|folder| home.has(&format!("app/{folder}"))));
+
+    home.write(".qwen/settings", "");
+    app.json("sync --frozen", 0);
+    app.json("add pack --host claude-code", 0);
+    assert_served(&home);
+    assert_eq!(app.lock()["skills"]["tea"]["hosts"], json!(["claude-code", "qwen-code"]));
+
+    home.delete(TEA);
+    app.refuses("verify", "out_of_sync");
+    app.json("sync --frozen", 0);
+    app.reads("verify", 0);
+}
+
+#[test]
+fn a_skill_is_taken_from_one_host_unless_that_scans_the_real_copy() {
+    let home = Home::new();
+    let app = app(&home, &[".claude", ".codex", ".qwen"]);
+    app.json("add pack", 0);
+    assert_eq!(
+        app.refuses("remove tea --host codex", "shared_copy"),
+        "`codex` reads `~/app/.agents/skills` itself, so a skill there cannot be taken from it alone"
+    );
+    app.json("remove tea --host claude-code", 0);
+    for line in ["sync", "update", "add pack"] {
+        assert_eq!(app.reads(line, 0)["changed"], false);
+    }
+    assert!(!home.has(TEA) && home.has("app/.qwen/skills/tea/SKILL.md"));
+    app.json("add pack --host claude-code", 0);
+    assert_served(&home);
+    assert!(home.has("app/.qwen/skills/tea/SKILL.md"));
+}
+
+#[test]
+fn an_edited_copy_and_a_folder_of_the_users_are_kept() {
+    let home = Home::new();
+    let app = app(&home, &[".claude"]);
+    home.skill(TEA, "Mine.");
+    let mine = contents(&home.path(TEA));
+    assert_eq!(host_status(&app.json("add pack", 1)), "preserved_unmanaged");
+    app.json("remove tea", 0);
+    assert_eq!(contents(&home.path(TEA)), mine);
+    let forced = app.json("add pack --copy --force", 0);
+    assert_eq!(contents(forced["kept"][0]["backup_path"].as_str().unwrap().as_ref()), mine);
+    assert!(!home.path(TEA).is_symlink());
+
+    home.write("app/.claude/skills/tea/notes.md", "Mine.");
+    app.reads("verify", 1);
+    home.skill("app/pack/tea", "Version 2.");
+    for line in ["update", "remove tea"] {
+        assert_eq!(host_status(&app.json(line, 1)), "preserved_modified");
+        assert_eq!(home.read("app/.claude/skills/tea/notes.md"), "Mine.");
+    }
+    app.json("remove tea --force", 0);
+    assert_eq!(visible(&home.path("app/.claude/skills")), [""; 0]);
+}
+
+#[cfg(unix)]
+#[test]
+fn links_are_relative_and_none_is_made_in_a_root_that_is_the_real_one() {
+    let home = Home::new();
+    let app = app(&home, &[".claude", ".qwen"]);
+    std::fs::create_dir_all(home.path("app/.agents/skills")).unwrap();
+    home.link("app/.qwen/skills", "../.agents/skills");
+    assert_eq!(app.json("add pack", 0)["host_entries"].as_array().unwrap().len(), 1);
+    assert_eq!(home.path(TEA).read_link().unwrap().as_os_str(), "../../.agents/skills/tea");
+    app.refuses("remove tea --host qwen-code", "shared_copy");
+
+    // A pull takes the skill away, and leaves this machine's link behind.
+    home.delete("app/.agents/skills/tea");
+    home.delete("app/.agents/skills/.loopx-skills.json");
+    app.edit_lock(serde_json::Map::clear);
+    app.json("sync --frozen", 0);
+    assert!(!home.has(TEA));
+}
