@@ -5,6 +5,7 @@ use std::fmt::Debug;
 
 use loopx_manifests::journal::{Action, Fingerprint, Journal, SharedJournal};
 use loopx_manifests::ledger::{Ledger, Origin};
+use loopx_manifests::lockfile::{Locked, Lockfile, SourceKind, content_digest};
 use loopx_manifests::readback::{Manifest, Marker, Owner};
 use loopx_manifests::{FormatError, Stored};
 
@@ -47,6 +48,34 @@ fn the_ledger() {
 }
 
 #[test]
+fn the_ledger_of_locked_skills_and_their_digest() {
+    let ledger: Ledger = thaw(include_str!("fixtures/ledger-locked.json"));
+    let [coffee, tea] = ["coffee", "tea"].map(|name| &ledger.skills[&name.parse().unwrap()]);
+    assert!(matches!(coffee.origin, Origin::Archive { path: None, .. }) && !coffee.locked);
+    assert!(matches!(tea.origin, Origin::Git { path: Some(_), .. }) && tea.locked);
+    assert_eq!(tea.revision.as_ref().unwrap().as_str(), "84a516841ba77a5b4648de2cd0dfcb30ea46dbb4");
+    // Committed lock files hold this value.
+    assert_eq!(
+        content_digest(&tea.files).to_string(),
+        "37923fa9c63710591d4380a9c0d8553c9879cd5b184703cf87b42902b9790812"
+    );
+}
+
+#[test]
+fn the_lock_file() {
+    let lock: Lockfile = thaw(include_str!("fixtures/lock.json"));
+    let entries: Vec<&Locked> = lock.skills.values().collect();
+    let [by_hand, coffee, mint, tea] = entries[..] else { panic!("{lock:?}") };
+    assert!(!by_hand.is_pinned() && coffee.is_pinned() && mint.is_pinned());
+    assert_eq!(
+        (coffee.kind, coffee.copy, coffee.excluded_hosts.len()),
+        (SourceKind::Archive, true, 1)
+    );
+    assert_eq!((tea.reference.as_ref().unwrap().as_str(), tea.hosts.len()), ("v2", 2));
+    assert_eq!(tea.wanted_digest(), Some(loopx_manifests::Digest::of(b"patched")));
+}
+
+#[test]
 fn the_readback_manifest() {
     let manifest: Manifest = thaw(include_str!("fixtures/manifest.json"));
     assert!(manifest.is_ours() && manifest.skills.digest_is_valid());
@@ -73,6 +102,10 @@ fn the_journal() {
         ("add", Action::Add),
         ("remove", Action::Remove),
         ("rollback", Action::Rollback),
+        ("sync", Action::Sync),
+        ("update", Action::Update),
+        ("accept", Action::Accept),
+        ("import", Action::Import),
     ] {
         let text = JOURNAL.replace("rollback", name);
         assert_eq!(thaw::<Journal>(&text).action, action);
@@ -84,4 +117,6 @@ fn the_shared_journal() {
     let shared: SharedJournal = thaw(include_str!("fixtures/shared-journal.json"));
     assert_eq!(shared.members[1].generation, 7);
     assert_eq!(thaw::<Journal>(JOURNAL).shared, Some(shared.id()));
+    let with_lock: SharedJournal = thaw(include_str!("fixtures/shared-journal-guest.json"));
+    assert!(!with_lock.members[0].guest && with_lock.members[1].guest);
 }
