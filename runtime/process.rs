@@ -62,6 +62,7 @@ variables! {
     NoModifyPath = "LOOPX_NO_MODIFY_PATH",
     NoProxy = "NO_PROXY",
     NoProxyLower = "no_proxy",
+    OpenCodeConfigDir = "OPENCODE_CONFIG_DIR",
     Path = "PATH",
     PromoteDefault = "LOOPX_PROMOTE_DEFAULT",
     ReaderBin = "LOOPX_EGO_READ_BIN",

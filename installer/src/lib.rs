@@ -29,8 +29,8 @@
 //! ```
 
 pub mod bundled;
+pub mod discovery;
 mod draft;
-mod duplicates;
 pub mod ego;
 mod engine;
 mod error;
@@ -49,7 +49,6 @@ mod tree;
 pub mod update;
 
 pub use draft::Permit;
-pub use duplicates::duplicate_names;
 pub use engine::{Engine, GenerationReport, GenerationStatus, Outcome};
 pub use error::{Error, Record, Result};
 pub use observer::{Kept, Notice, Observer, Phase};

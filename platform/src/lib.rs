@@ -36,7 +36,7 @@ pub use disk::{Disk, Op, RealDisk, open};
 pub use interrupt::Interrupt;
 pub use lock::Lock;
 pub use names::{NameFlaw, NameRules, as_listed, fold_name, path_key};
-pub use paths::{UserDirs, find_programs, read_link, resolve};
+pub use paths::{UserDirs, find_command, find_programs, read_link, resolve};
 pub use private_dir::PrivateDir;
 pub use shell::shell_command;
 pub use supervised::{Ending, Printed, Streams, Supervised};

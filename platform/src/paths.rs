@@ -37,14 +37,22 @@ impl UserDirs {
 /// Every program called `name` on a `PATH`, in search order.
 pub fn find_programs(name: &str, path: &OsStr) -> Vec<PathBuf> {
     let file = format!("{name}{}", env::consts::EXE_SUFFIX);
-    env::split_paths(path)
-        .map(|folder| folder.join(&file))
-        .filter(|program| {
-            fs::metadata(program).is_ok_and(|found| {
-                found.is_file() && (sys::is_executable(&found) || !sys::HAS_EXECUTE_BITS)
-            })
-        })
-        .collect()
+    env::split_paths(path).map(|folder| folder.join(&file)).filter(|file| can_run(file)).collect()
+}
+
+/// What `name` would start, a script too. A relative folder on `PATH` does not count, so that a
+/// checkout cannot supply it.
+pub fn find_command(name: &str, path: &OsStr) -> Option<PathBuf> {
+    env::split_paths(path).filter(|folder| folder.is_absolute()).find_map(|folder| {
+        let files = sys::COMMAND_SUFFIXES.iter().map(|end| folder.join(format!("{name}{end}")));
+        files.into_iter().find(|file| can_run(file))
+    })
+}
+
+fn can_run(file: &Path) -> bool {
+    fs::metadata(file).is_ok_and(|found| {
+        found.is_file() && (sys::is_executable(&found) || !sys::HAS_EXECUTE_BITS)
+    })
 }
 
 /// The target of a symlink or junction. On Windows it has no `\\?\` prefix.

@@ -1,11 +1,13 @@
-//! `loopx doctor`: reads the install back, and writes nothing.
+//! `loopx doctor`: reads the install back, and itself writes nothing.
 
 use std::env;
 use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
 use loopx_installer::bundled::{self, Readback, Request};
-use loopx_installer::{Error, Permit, Root, duplicate_names, ego, skills};
+use loopx_installer::discovery::duplicate_names;
+use loopx_installer::hosts::{self, Host};
+use loopx_installer::{Error, Permit, Root, ego, skills};
 use loopx_lifecycle::Lifecycle;
 use loopx_lifecycle::facade::{Health, HealthCheck};
 use loopx_manifests::HostSurface;
@@ -13,6 +15,7 @@ use loopx_manifests::readback::Owner;
 use serde::Serialize;
 
 use super::checks::{self, Check, Verdict};
+use super::doctor_host::{self, HostReadback};
 use super::ego_view::EgoView;
 use super::failure::{Code, Failure};
 use super::hints::Hints;
@@ -25,6 +28,7 @@ const EXAMPLES: &str = "\
 Examples:
   loopx doctor                            The default skills folder
   loopx doctor --agent-type claude-code   Claude Code's
+  loopx doctor --host codex               Start Codex, and ask which skills it loads here
   loopx doctor --json                     For a program or an agent";
 
 #[derive(Debug, Default, Args)]
@@ -36,6 +40,12 @@ pub(super) struct Arguments {
     /// The host that is to load the skills, which decides the default folder
     #[arg(long, value_name = "TYPE", value_enum)]
     agent_type: Option<AgentType>,
+    /// Start this host and ask which skills it loads here. It may run your hooks, but calls no model
+    #[arg(long, value_name = "ID", value_parser = doctor_host::parser())]
+    host: Option<&'static Host>,
+    /// How long the host may take to answer [default: 120]
+    #[arg(long, value_name = "SECONDS", requires = "host", value_parser = clap::value_parser!(u32).range(1..))]
+    timeout: Option<u32>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum, Serialize)]
@@ -75,6 +85,9 @@ struct Diagnosis {
     fix: Option<String>,
     skill_readback: Readback,
     ego_browser: Option<EgoView>,
+    /// Only where a host was asked, and answered.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    host_readback: Option<HostReadback>,
 }
 
 pub(super) fn run(context: &Context<'_>, arguments: &Arguments) -> Reply {
@@ -106,7 +119,11 @@ fn diagnose(context: &Context<'_>, arguments: &Arguments) -> Result<Diagnosis, F
     let process = context.process;
     let hints = Hints::new(process, false);
     let named = roots::named_root(process, arguments.skills_dir.as_deref());
-    let path = named.map(Path::to_owned).or_else(|| default_root(process, arguments.agent_type));
+    let host = arguments.host.unwrap_or(host_of(arguments.agent_type));
+    let path = named.map(Path::to_owned).or_else(|| match arguments.agent_type {
+        None => root_of(process, host),
+        agent => default_root(process, agent),
+    });
     let root = path.map(|path| roots::open(process, Some(&path))).transpose()?;
     let (skill_readback, delivery, ego_browser) = if let Some(root) = &root {
         let is_default =
@@ -120,8 +137,11 @@ fn diagnose(context: &Context<'_>, arguments: &Arguments) -> Result<Diagnosis, F
             .advise("set `LOOPX_SKILLS_DIR`, or pass `--skills-dir`");
         (readback, Err(failure), None)
     };
-    let scanned =
-        root.map(|root| scanned_together(process, arguments.agent_type, root)).unwrap_or_default();
+    let delivery = delivery.map(|detail| match arguments.host {
+        None => format!("{detail}; no host was asked whether it loaded them"),
+        Some(_) => detail,
+    });
+    let scanned = root.map(|root| scanned_together(process, host, root)).unwrap_or_default();
     let in_each = |check: fn(&Root) -> Result<(), Error>, passed: &str| {
         scanned
             .iter()
@@ -135,7 +155,7 @@ fn diagnose(context: &Context<'_>, arguments: &Arguments) -> Result<Diagnosis, F
         ),
         Check::required("ledger_readable", in_each(skills::check_ledger, "no ledger is damaged")),
         Check::optional("host_skill_installation_readback", delivery),
-        Check::optional("duplicate_skill_names", duplicates(&scanned)),
+        Check::optional("duplicate_skill_names", duplicates(host, &scanned)),
         Check::optional("launcher_on_path", launcher(process)),
     ];
     let (readable, writable) = match lifecycle::open(context) {
@@ -154,6 +174,10 @@ fn diagnose(context: &Context<'_>, arguments: &Arguments) -> Result<Diagnosis, F
         };
         checks.push(Check::optional("ego_browser_skill", verdict));
     }
+    let mut host_readback = None;
+    if let Some(host) = arguments.host {
+        host_readback = doctor_host::ask(context, host, arguments.timeout, &mut checks)?;
+    }
     let fix = checks.iter().find_map(|check| check.fix.clone());
     Ok(Diagnosis {
         version: BUILD.version,
@@ -162,6 +186,7 @@ fn diagnose(context: &Context<'_>, arguments: &Arguments) -> Result<Diagnosis, F
         fix,
         skill_readback,
         ego_browser,
+        host_readback,
     })
 }
 
@@ -169,36 +194,32 @@ fn diagnose(context: &Context<'_>, arguments: &Arguments) -> Result<Diagnosis, F
 pub(super) fn default_root(process: &Process, agent: Option<AgentType>) -> Option<PathBuf> {
     match agent {
         Some(AgentType::ArkManagedAgent | AgentType::DeepseekHarnessNative) => None,
-        Some(AgentType::ClaudeCode) => roots::claude_root(process),
-        Some(AgentType::GeminiCli | AgentType::Opencode | AgentType::Opencode2) => {
-            process.dirs.home.as_deref().map(roots::agents_root)
-        }
-        _ => roots::codex_roots(process).default_root().map(Path::to_owned),
+        _ => root_of(process, host_of(agent)),
     }
 }
 
+/// Codex stands in for the hosts whose scan is not known.
+fn host_of(agent: Option<AgentType>) -> &'static Host {
+    match agent {
+        Some(AgentType::ClaudeCode) => &hosts::CLAUDE_CODE,
+        Some(AgentType::GeminiCli) => &hosts::GEMINI_CLI,
+        Some(AgentType::Opencode | AgentType::Opencode2) => &hosts::OPENCODE,
+        _ => &hosts::CODEX,
+    }
+}
+
+/// Where the bundled skills are for `host`.
+fn root_of(process: &Process, host: &Host) -> Option<PathBuf> {
+    if *host == hosts::CODEX {
+        return roots::codex_roots(process).default_root().map(Path::to_owned);
+    }
+    roots::with_surroundings(process, |around| host.personal_root(around))
+}
+
 /// `root`, and the others that the host scans here where it is one of them.
-fn scanned_together(process: &Process, agent: Option<AgentType>, root: Root) -> Vec<Root> {
-    let (home, project) = (process.dirs.home.as_deref(), process.project().ok());
-    let under = |top: Option<&Path>, folder: &str| Some(top?.join(folder).join("skills"));
-    let in_home = |folders: &[&str]| folders.iter().map(|folder| under(home, folder)).collect();
-    let (personal, folders): (_, &[&str]) = match agent {
-        Some(AgentType::ClaudeCode) => (vec![default_root(process, agent)], &[".claude"]),
-        Some(AgentType::GeminiCli) => (in_home(&[".agents", ".gemini"]), &[".agents", ".gemini"]),
-        Some(AgentType::Opencode | AgentType::Opencode2) => (
-            in_home(&[".agents", ".claude", ".opencode", ".config/opencode"]),
-            &[".agents", ".claude", ".opencode"],
-        ),
-        _ => {
-            let codex = roots::codex_roots(process);
-            (vec![codex.own, codex.shared], &[".agents", ".codex"])
-        }
-    };
-    let mut all: Vec<_> = personal
-        .into_iter()
-        .chain(folders.iter().map(|folder| under(project.as_deref(), folder)))
-        .filter_map(|path| Root::new(&path?).ok())
-        .collect();
+fn scanned_together(process: &Process, host: &Host, root: Root) -> Vec<Root> {
+    let scanned = roots::scanned_by(process, host);
+    let mut all: Vec<_> = scanned.iter().filter_map(|root| Root::new(&root.path).ok()).collect();
     if !all.contains(&root) {
         return vec![root];
     }
@@ -233,7 +254,7 @@ pub(super) fn delivery(
     let inspection = bundled::inspect(&context.engine(true), &request)?;
     let detail = format!("{}: {}", ticked(root.path()), inspection.readback.reason);
     let verdict = if inspection.readback.ready {
-        Ok(format!("{detail}; no host was asked whether it loaded them"))
+        Ok(detail)
     } else {
         let mut failure = workflow_skills::next_step(&detail, &inspection, &request, hints);
         failure.error = detail;
@@ -242,13 +263,13 @@ pub(super) fn delivery(
     Ok((inspection.readback, verdict, Some(EgoView::new(inspection.ego, &request, hints))))
 }
 
-fn duplicates(scanned: &[Root]) -> Verdict {
+fn duplicates(host: &Host, scanned: &[Root]) -> Verdict {
     let paths: Vec<_> = scanned.iter().map(|root| root.path().to_owned()).collect();
     let describe = |(name, folders): (String, Vec<PathBuf>)| {
         let folders: Vec<_> = folders.iter().map(|folder| ticked(folder).to_string()).collect();
         format!("`{name}` is in {}", folders.join(" and "))
     };
-    let found: Vec<_> = duplicate_names(&paths).into_iter().map(describe).collect();
+    let found: Vec<_> = duplicate_names(host, &paths).into_iter().map(describe).collect();
     if found.is_empty() {
         return Ok("no skill name occurs twice".into());
     }
@@ -326,5 +347,8 @@ fn state_writable(lifecycle: &Lifecycle) -> Verdict {
 impl Report for Diagnosis {
     fn show(&self, page: &mut Page) {
         checks::show(page, &self.checks);
+        if let Some(readback) = &self.host_readback {
+            readback.show(page);
+        }
     }
 }

@@ -5,6 +5,7 @@ mod checks;
 mod completions;
 mod console;
 mod doctor;
+mod doctor_host;
 #[cfg(test)]
 mod documented;
 mod ego_view;

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use loopx_installer::bundled::CodexRoots;
-use loopx_installer::hosts::Surroundings;
+use loopx_installer::hosts::{self, Host, ScannedRoot, Surroundings};
 use loopx_installer::{Root, ego};
 
 use super::failure::{Code, Failure};
@@ -12,23 +12,22 @@ use crate::process::{Process, Variable};
 
 /// `.agents/skills` under a home or a project.
 pub(super) fn agents_root(top: &Path) -> PathBuf {
-    top.join(".agents").join("skills")
-}
-
-/// `skills` in a host's own folder, which `variable` moves from its place in the home.
-pub(super) fn host_root(process: &Process, variable: Variable, folder: &str) -> Option<PathBuf> {
-    let own = match process.variable(variable) {
-        Some(moved) => process.absolute(Path::new(moved)).ok()?,
-        None => process.dirs.home.as_ref()?.join(folder),
-    };
-    Some(own.join("skills"))
+    top.join(hosts::SHARED_FOLDER).join("skills")
 }
 
 pub(super) fn codex_roots(process: &Process) -> CodexRoots {
-    CodexRoots {
-        own: host_root(process, Variable::CodexHome, ".codex"),
-        shared: process.dirs.home.as_deref().map(agents_root),
-    }
+    with_surroundings(process, |around| CodexRoots {
+        own: hosts::CODEX.own_folder(around).map(|folder| folder.join("skills")),
+        shared: hosts::CODEX.personal_root(around),
+    })
+}
+
+/// What `host` searches when it is started in the current folder.
+pub(super) fn scanned_by(process: &Process, host: &Host) -> Vec<ScannedRoot> {
+    let (here, top) = (process.absolute(Path::new(".")).ok(), process.project().ok());
+    with_surroundings(process, |around| {
+        host.scanned_roots(around, here.as_deref().zip(top.as_deref()))
+    })
 }
 
 /// The root for the bundled skills that the flag or the environment names.
@@ -61,7 +60,7 @@ pub(super) fn ego_scope(process: &Process, root: &Root, named: bool) -> Option<e
 }
 
 pub(super) fn claude_root(process: &Process) -> Option<PathBuf> {
-    host_root(process, Variable::ClaudeConfigDir, ".claude")
+    with_surroundings(process, |around| hosts::CLAUDE_CODE.personal_root(around))
 }
 
 /// Lends what says where this user's hosts are.

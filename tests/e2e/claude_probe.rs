@@ -23,8 +23,14 @@ pub(crate) struct SlashCommand {
 
 /// Sorted by name, with those that Claude Code ships. This runs the home's start hooks.
 pub(crate) fn list_commands(peers: &Peers, home: &Home) -> Vec<SlashCommand> {
+    list_commands_in(peers, home, "")
+}
+
+/// The same, for a session that starts in `folder` of the home.
+pub(crate) fn list_commands_in(peers: &Peers, home: &Home, folder: &str) -> Vec<SlashCommand> {
     let mut command = peers.command(home, "hosts/node_modules/.bin/claude");
     command
+        .current_dir(home.path(folder))
         .args([
             "-p",
             "--input-format",

@@ -61,6 +61,10 @@ mod filesystems;
 mod first_run;
 mod global_commands;
 mod hints;
+mod host_answers;
+#[cfg(target_os = "linux")]
+mod host_loading;
+mod host_table;
 mod http_start;
 mod http_transport;
 #[cfg(unix)]

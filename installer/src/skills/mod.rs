@@ -10,6 +10,7 @@ mod rollback;
 mod sync;
 mod update;
 mod upstream;
+mod wanted;
 
 use std::path::PathBuf;
 
@@ -22,6 +23,7 @@ pub use remove::{Selection, remove, remove_from, withdraw};
 pub use rollback::{RolledBack, rollback};
 pub use sync::sync;
 pub use update::{Currency, Outdated, Prospect, outdated, update};
+pub use wanted::{Wanted, wanted_for};
 
 use crate::engine::History;
 use crate::state::RootState;

@@ -22,6 +22,9 @@ pub(crate) use volume::volume_name_rules;
 use crate::NameRules;
 use crate::disk::explain;
 
+/// What the file of a command may end in.
+pub(crate) const COMMAND_SUFFIXES: &[&str] = &[""];
+
 /// Whether files say that they are programs.
 pub const HAS_EXECUTE_BITS: bool = true;
 

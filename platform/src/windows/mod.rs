@@ -25,6 +25,9 @@ pub use verbatim::simplify;
 
 use crate::NameRules;
 
+/// What the file of a command may end in. npm installs a `.cmd` shim.
+pub(crate) const COMMAND_SUFFIXES: &[&str] = &[".exe", ".cmd", ".bat"];
+
 /// Whether files say that they are programs.
 pub const HAS_EXECUTE_BITS: bool = false;
 

@@ -1,9 +1,9 @@
 //! `--print-config`: the entry that makes a host run the hook.
 
-use std::path::{MAIN_SEPARATOR, Path, PathBuf};
+use std::path::{MAIN_SEPARATOR, PathBuf};
 
 use clap::ValueEnum;
-use loopx_installer::{Notice, Observer};
+use loopx_installer::{Notice, Observer, hosts};
 use loopx_lifecycle::{AgentId, GoalId};
 use loopx_platform::shell_command;
 use serde::Serialize;
@@ -11,8 +11,8 @@ use serde::Serialize;
 use super::session::{Arguments, host_output};
 use crate::cli::failure::Failure;
 use crate::cli::output::{Page, Reply, Report, escape_json, ticked};
-use crate::cli::{Context, lifecycle};
-use crate::process::{Process, Variable};
+use crate::cli::{Context, lifecycle, roots};
+use crate::process::Process;
 
 /// A read waits a minute for a writer that is stuck, and a session should not.
 const TIMEOUT_SECONDS: u32 = 10;
@@ -112,11 +112,11 @@ fn command(invocation: Vec<String>, arguments: &Arguments) -> Result<String, Fai
 impl Host {
     /// Where it keeps its settings.
     pub(in crate::cli) fn folder(self, process: &Process) -> PathBuf {
-        let (variable, folder) = match self {
-            Self::Codex => (Variable::CodexHome, ".codex"),
-            Self::ClaudeCode => (Variable::ClaudeConfigDir, ".claude"),
+        let host = match self {
+            Self::Codex => &hosts::CODEX,
+            Self::ClaudeCode => &hosts::CLAUDE_CODE,
         };
-        let folder = process.variable(variable).map_or(Path::new("~").join(folder), PathBuf::from);
-        process.absolute(&folder).unwrap_or(folder)
+        roots::with_surroundings(process, |around| host.own_folder(around))
+            .unwrap_or_else(|| host.usual_folder())
     }
 }

@@ -1,0 +1,40 @@
+//! What a host finds: by its rules on disk, and by its own account.
+
+mod answer;
+mod ask;
+mod compare;
+mod scan;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+pub use ask::{Question, Unanswered};
+pub use compare::{SkillReadback, State};
+
+use crate::hosts::{Host, ScannedRoot};
+use crate::skills::Wanted;
+
+/// Each name that several folders in `roots` offer to `host`, with those folders.
+pub fn duplicate_names(host: &Host, roots: &[PathBuf]) -> BTreeMap<String, Vec<PathBuf>> {
+    let mut folders = BTreeMap::<_, Vec<_>>::new();
+    let Some(rules) = host.scan else { return folders };
+    let roots: Vec<_> =
+        roots.iter().map(|path| ScannedRoot { path: path.clone(), is_personal: true }).collect();
+    for skill in scan::scan(rules, &roots).iter().filter(|skill| skill.obstacle.is_none()) {
+        folders.entry(skill.name.clone()).or_default().push(skill.folder().to_owned());
+    }
+    folders.retain(|_, found| found.len() > 1);
+    folders
+}
+
+/// Starts the host, and holds its answer against what is in `roots` and what is `wanted`.
+pub fn read_back(
+    question: &Question<'_>,
+    roots: &[ScannedRoot],
+    wanted: &[Wanted],
+) -> Result<Vec<SkillReadback>, Unanswered> {
+    let answer = question.ask()?;
+    let mut skills = scan::scan(question.scan, roots);
+    scan::add_missing(&mut skills, wanted);
+    Ok(compare::compare(question.scan, &skills, &answer))
+}

@@ -1,0 +1,152 @@
+//! `loopx doctor --host`: which skills a host says that it loads here.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use loopx_installer::Root;
+use loopx_installer::discovery::{self, Question, SkillReadback, State, Unanswered};
+use loopx_installer::hosts::{HOSTS, Host};
+use loopx_installer::skills::{self, Place, Wanted};
+use serde::Serialize;
+
+use super::checks::{Check, Verdict};
+use super::failure::{Code, Failure};
+use super::hints::Hints;
+use super::output::{BAD, GOOD, Page, Report, WARN, ticked};
+use super::{Context, roots};
+use crate::process::{Process, Variable};
+
+/// The slowest host takes ten seconds on an idle machine.
+const TIMEOUT_SECONDS: u32 = 120;
+
+pub(super) fn parser() -> impl TypedValueParser<Value = &'static Host> {
+    PossibleValuesParser::new(HOSTS.iter().filter(|host| host.scan.is_some()).map(|host| host.id))
+        .map(|id| Host::find(&id).expect("the values come from the table"))
+}
+
+#[derive(Debug, Serialize)]
+pub(super) struct HostReadback {
+    host: &'static str,
+    program: PathBuf,
+    skills: Vec<SkillReadback>,
+}
+
+/// Adds its findings to `checks`. A host that does not answer is one of them.
+pub(super) fn ask(
+    context: &Context<'_>,
+    host: &'static Host,
+    timeout: Option<u32>,
+    checks: &mut Vec<Check>,
+) -> Result<Option<HostReadback>, Failure> {
+    let process = context.process;
+    let scan = host.scan.expect("the flag takes no other host");
+    let folder = process.absolute(Path::new(".")).map_err(|error| Failure::new(Code::Io, error))?;
+    let wanted = wanted(process, host)?;
+    let mut unanswered = |cause: String, advice: &str| {
+        let failure = Failure::new(Code::CheckFailed, cause).advise(advice);
+        checks.push(Check::required("host_answers", Err(failure)));
+        Ok(None)
+    };
+    let path = process.variable(Variable::Path).unwrap_or_default();
+    let Some(program) = loopx_platform::find_command(scan.command(), path) else {
+        let cause = format!("`{}` is not on `PATH`, so it cannot be asked", scan.command());
+        return unanswered(cause, "install it, or add its folder to `PATH`");
+    };
+    // The host is in a process group of its own, which a closed terminal would leave running.
+    let _ = context.interrupt.include_hangup();
+    let question = Question {
+        scan,
+        program: &program,
+        folder: &folder,
+        patience: Duration::from_secs(timeout.unwrap_or(TIMEOUT_SECONDS).into()),
+        interrupt: context.interrupt,
+    };
+    let skills = match discovery::read_back(&question, &roots::scanned_by(process, host), &wanted) {
+        Ok(skills) => skills,
+        Err(Unanswered::Interrupted) => {
+            let cause = format_args!("interrupted while {} ran", ticked(&program));
+            return Err(Failure::new(Code::Interrupted, cause));
+        }
+        Err(error) => {
+            let advice = match error {
+                Unanswered::TimedOut(_) => "see that it starts here, or raise `--timeout`",
+                _ => "see that it starts here, and update it if it is old",
+            };
+            return unanswered(format!("{} {error}", ticked(&program)), advice);
+        }
+    };
+    checks.push(Check::required("host_answers", Ok(format!("{} answered", ticked(&program)))));
+    checks.push(Check::required("host_loads_skills", verdict(host, &skills)));
+    Ok(Some(HostReadback { host: host.id, program, skills }))
+}
+
+/// By the project's lock file and the personal one.
+fn wanted(process: &Process, host: &Host) -> Result<Vec<Wanted>, Failure> {
+    let (project, mut wanted) = (process.project().ok(), Vec::new());
+    for (top, is_global) in [(project.as_ref(), false), (process.dirs.home.as_ref(), true)] {
+        let Some(top) = top else { continue };
+        let path = roots::agents_root(top);
+        // What cannot be a root holds no skill, and keeps the host from no other root.
+        let Ok(root) = Root::new(&path) else { continue };
+        let place = roots::with_surroundings(process, |around| {
+            if is_global {
+                Place::personal(root, around)
+            } else {
+                Place::project(root, top, around)
+            }
+        });
+        let hints = Hints::new(process, false).in_scope(is_global);
+        let found = place.and_then(|place| skills::wanted_for(&place, host));
+        wanted.extend(found.map_err(|error| hints.explain(&error, &path))?);
+    }
+    Ok(wanted)
+}
+
+fn verdict(host: &Host, skills: &[SkillReadback]) -> Verdict {
+    let count = |state| skills.iter().filter(|skill| skill.state == state).count();
+    let faults: Vec<_> = skills
+        .iter()
+        .filter(|skill| !matches!(skill.state, State::Loaded | State::Unknown))
+        .map(|skill| format!("`{}` is {}", skill.name, word(skill.state)))
+        .collect();
+    if !faults.is_empty() {
+        let cause = format_args!("in {}, {}", host.id, faults.join(", "));
+        return Err(Failure::new(Code::CheckFailed, cause)
+            .advise("mend what each skill's reason names, and keep one folder for each name"));
+    }
+    Ok(match count(State::Loaded) {
+        0 => format!("{} lists no skill from the folders that it searches here", host.id),
+        1 => format!("{} loads 1 skill, once", host.id),
+        loaded => format!("{} loads {loaded} skills, each once", host.id),
+    })
+}
+
+fn word(state: State) -> &'static str {
+    match state {
+        State::Loaded => "loaded",
+        State::NotLoaded => "not loaded",
+        State::Shadowed => "shadowed",
+        State::Duplicate => "duplicate",
+        State::Unknown => "unknown",
+    }
+}
+
+impl Report for HostReadback {
+    fn show(&self, page: &mut Page) {
+        if !self.skills.is_empty() {
+            page.line("");
+        }
+        for SkillReadback { name, state, reason, .. } in &self.skills {
+            let style = match state {
+                State::Loaded => GOOD,
+                State::Unknown => WARN,
+                State::NotLoaded | State::Shadowed | State::Duplicate => BAD,
+            };
+            page.labelled(style, format_args!("{:10}", word(*state)), format_args!("  {name}"));
+            if let Some(reason) = reason {
+                page.line(format_args!("{:12}{reason}", ""));
+            }
+        }
+    }
+}
