@@ -108,7 +108,10 @@ fn verdict(host: &Host, skills: &[SkillReadback]) -> Verdict {
     let faults: Vec<_> = skills
         .iter()
         .filter(|skill| !matches!(skill.state, State::Loaded | State::Unknown))
-        .map(|skill| format!("`{}` is {}", skill.name, word(skill.state)))
+        .map(|skill| {
+            let article = if skill.state == State::Duplicate { "a " } else { "" };
+            format!("`{}` is {article}{}", skill.name, word(skill.state))
+        })
         .collect();
     if !faults.is_empty() {
         let cause = format_args!("in {}, {}", host.id, faults.join(", "));

@@ -152,6 +152,6 @@ fn neither_a_deadline_nor_a_signal_leaves_a_child_or_a_file() {
         assert_eq!(home.short(&result["error"]), error);
         assert_eq!(std::fs::read_dir(home.path("tmp")).unwrap().count(), 0);
         // A killed orphan stays a zombie until something reaps it.
-        home.sh("! ps -o stat= -p $(cat child) 2>/dev/null | grep -v Z").exits(0);
+        home.sh("ps -p $$ && ! ps -o stat= -p $(cat child) | grep -v Z").exits(0);
     }
 }

@@ -94,20 +94,21 @@ fn is_skill_file(entry: &DirEntry) -> bool {
 }
 
 fn examine(rules: &Scan, file: &DirEntry, real: PathBuf, route: Route) -> Skill {
-    let read = read_head(file.path());
-    let (rejected, forgiven): (Vec<_>, Vec<_>) =
-        flaws(file, read.as_ref()).into_iter().partition(|(flaw, _)| rules.rejects.contains(flaw));
+    let parsed = read_head(file.path());
+    let (rejected, forgiven): (Vec<_>, Vec<_>) = flaws(file, parsed.as_ref())
+        .into_iter()
+        .partition(|(flaw, _)| rules.rejects.contains(flaw));
     let first = |flaws: Vec<(Flaw, String)>| flaws.into_iter().next().map(|(_, words)| words);
-    let read = read.ok();
-    let is_no_command = read.as_ref().is_some_and(|read| {
-        let header = read.text.lines().skip(1).take_while(|line| line.trim_end() != "---");
+    let parsed = parsed.ok();
+    let is_no_command = parsed.as_ref().is_some_and(|parsed| {
+        let header = parsed.text.lines().skip(1).take_while(|line| line.trim_end() != "---");
         header.filter_map(|line| line.split_once(':')).any(|(key, value)| {
             key == "paths" || key == "user-invocable" && value.contains("false")
         })
     });
     let folder_name = || route.folder.file_name().map(OsStr::to_string_lossy).unwrap_or_default();
     Skill {
-        name: read.and_then(|read| read.name).unwrap_or_else(|| folder_name().into_owned()),
+        name: parsed.and_then(|parsed| parsed.name).unwrap_or_else(|| folder_name().into_owned()),
         real,
         routes: vec![route],
         obstacle: first(rejected),
