@@ -7,13 +7,16 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use loopx_manifests::ledger::{self, Files, Ledger, Origin, SkillRecord};
+use loopx_manifests::lockfile::content_digest;
 use loopx_manifests::readback::{Item, MANIFEST_FILE, Manifest};
 use loopx_manifests::{EntryName, Revision, SkillId, Stored};
 
-use crate::engine::{Change, RootPlan};
+use crate::edits::{Merge, Sides, Texts, edited};
+use crate::engine::bases::Base;
+use crate::engine::{Change, Errand, RootPlan};
 use crate::state::{Examined, RootState, Standing, StoredFile};
 use crate::tree::{Content, Found, Node, WantedFile, WantedTree, between, drift};
-use crate::{Error, Result, SkillReport, Status, origin};
+use crate::{Conflict, Error, FileEdit, Reason, Result, SkillReport, Status, origin};
 
 /// What the user allows beyond replacing our own unchanged skills.
 #[derive(Clone, Copy, Debug, Default)]
@@ -34,6 +37,9 @@ pub(crate) struct Draft<'a> {
     pub(crate) ledger: Ledger,
     changes: Vec<Change>,
     reports: Vec<SkillReport>,
+    /// What a merge may draw on, besides the root's own bases.
+    pub(crate) texts: Texts,
+    pub(crate) errands: Vec<Errand>,
 }
 
 /// What happens to the readback manifest.
@@ -57,6 +63,8 @@ impl<'a> Draft<'a> {
             ledger: ledger.cloned().unwrap_or_default(),
             changes: Vec::new(),
             reports: Vec::new(),
+            texts: Texts::default(),
+            errands: Vec::new(),
         })
     }
 
@@ -79,28 +87,109 @@ impl<'a> Draft<'a> {
             _ if is_wanted() => (Status::Unchanged, false),
             _ if self.permit.force => (Status::Updated, true),
             Standing::Unmanaged => (Status::PreservedUnmanaged, false),
+            Standing::Edited(_) if self.permit.merge && recorded == Some(&files) => {
+                (Status::Unchanged, false)
+            }
+            Standing::Edited(_) if self.permit.merge && entry.seen.found != Found::Opaque => {
+                (Status::Merged, true)
+            }
             Standing::Edited(_) | Standing::Reference { .. } => (Status::PreservedModified, false),
         };
-        let changes =
-            recorded.filter(|_| status == Status::Updated).map(|old| between(old, &files));
+        let changes = recorded
+            .filter(|_| matches!(status, Status::Updated | Status::Merged))
+            .map(|old| between(old, &files));
+        let content = match status {
+            Status::Merged => match self.merge(&entry, tree, &files)? {
+                None => return Ok(Status::Conflicted),
+                merged => merged,
+            },
+            Status::Created | Status::Updated => {
+                Some(with_modes(tree, &files, &entry, self.ledger.skills.get(&entry.id)))
+            }
+            _ => None,
+        };
         self.report(&entry, status).changes = changes.unwrap_or_default();
         if status.is_preserved() {
             self.ledger.skills.entry(entry.id).and_modify(|record| record.origin = origin);
             return Ok(status);
         }
-        if status != Status::Unchanged {
-            let content = Some(Content::Tree(with_modes(
-                tree,
-                &files,
-                &entry,
-                self.ledger.skills.get(&entry.id),
-            )));
+        if content.is_some()
+            || self.ledger.skills.get(&entry.id).is_none_or(|old| old.files != files)
+        {
+            self.keep_base(&entry.id, &files, tree.files.values().cloned().collect());
+        }
+        if let Some(tree) = content {
+            let content = Some(Content::Tree(tree));
             self.changes.push(Change { name: (&entry.id).into(), seen: entry.seen, content, keep });
         }
         self.ledger
             .skills
             .insert(entry.id, SkillRecord { origin, revision: None, locked: false, files });
         Ok(status)
+    }
+
+    /// `tree`, whose records are `theirs`, with the user's edits. Else it reports the conflicts.
+    fn merge(
+        &mut self,
+        entry: &Examined,
+        tree: &WantedTree,
+        theirs: &Files,
+    ) -> Result<Option<WantedTree>> {
+        let (Standing::Edited(edits), Found::Tree(nodes)) = (&entry.standing, &entry.seen.found)
+        else {
+            return Ok(Some(tree.clone()));
+        };
+        let (root, base) = (&self.state.root, &self.ledger.skills[&entry.id].files);
+        self.texts.add_installed(root, &entry.id, &entry.seen.found);
+        self.texts.add_tree(tree);
+        let (ours, links) = edited(base, nodes, edits);
+        let sides = Sides { base, ours: &ours, theirs };
+        let mut merge = Merge::of(root, &entry.id, sides, &mut self.texts)?;
+        let link = |path| Conflict { path, reason: Reason::Link, marked_file: None };
+        merge.conflicts.extend(links.into_iter().map(link));
+        if !merge.conflicts.is_empty() {
+            self.report_conflicts(entry, merge);
+            return Ok(None);
+        }
+        let folder = self.state.path(&entry.id);
+        let merged = self.texts.tree(&merge.files, &tree.empty_folders);
+        let mut merged = merged.ok_or_else(|| Error::Raced(folder.clone()))?;
+        for FileEdit { path, .. } in edits {
+            if merge.files.get(path).is_some_and(|file| nodes.get(path) == Some(&Node::File(*file)))
+            {
+                merged.originals.insert(path.clone(), path.under(&folder));
+            }
+        }
+        self.errands.extend(merge.taken_up);
+        Ok(Some(merged))
+    }
+
+    pub(crate) fn report_conflicts(&mut self, entry: &Examined, mut merge: Merge) {
+        for conflict in &mut merge.conflicts {
+            conflict.marked_file.take_if(|file| self.dry_run && !file.exists());
+        }
+        self.errands.extend(merge.to_mark);
+        self.report(entry, Status::Conflicted).conflicts = merge.conflicts;
+    }
+
+    /// Records `files` as those of an installed skill, whose folder does not change.
+    pub(crate) fn record(&mut self, id: &SkillId, files: Files) {
+        self.keep_base(id, &files, files.values().filter_map(|it| self.texts.file(it)).collect());
+        self.ledger.skills.entry(id.clone()).and_modify(|record| record.files = files);
+    }
+
+    fn keep_base(&mut self, id: &SkillId, version: &Files, files: Vec<WantedFile>) {
+        let replaces = self.ledger.skills.get(id).map(|old| content_digest(&old.files));
+        let version = content_digest(version);
+        self.errands.push(Errand::Keep(Base { id: id.clone(), version, replaces, files }));
+    }
+
+    /// Changes what is reported of a skill.
+    pub(crate) fn restate(&mut self, id: &SkillId, status: Status) -> Status {
+        for report in self.reports.iter_mut().filter(|report| report.name == *id) {
+            report.status = status.previewed(self.dry_run);
+        }
+        status
     }
 
     /// Makes an entry a link, where nothing of the user's is in the way. Says whether it will be.
@@ -147,8 +236,8 @@ impl<'a> Draft<'a> {
             Standing::Edited(_) | Standing::Reference { .. } => (Status::PreservedModified, false),
         };
         self.report(&entry, status);
-        if status != Status::PreservedModified {
-            self.ledger.skills.remove(&entry.id);
+        if status != Status::PreservedModified && self.ledger.skills.remove(&entry.id).is_some() {
+            self.errands.push(Errand::Forget(entry.id.clone()));
         }
         if status == Status::Removed && entry.standing != Standing::Absent {
             self.changes.push(Change {
@@ -180,7 +269,7 @@ impl<'a> Draft<'a> {
         }
         self.reports.sort_by(|a, b| a.name.cmp(&b.name));
         Ok((
-            RootPlan { root: state.root.clone(), changes: self.changes, undoes: None },
+            RootPlan { errands: self.errands, ..RootPlan::new(&state.root, self.changes) },
             self.reports,
         ))
     }

@@ -72,6 +72,10 @@ pub enum Error {
     BackupUnusable(PathBuf),
     #[error("{}", describe_preserved(.modified, .unmanaged))]
     Preserved { modified: Vec<SkillId>, unmanaged: Vec<SkillId> },
+    #[error("{}", subject(.names, "has edits that conflict with the new version, so it stays as it is", "have edits that conflict with the new version, so they stay as they are"))]
+    Conflicted { names: Vec<SkillId>, is_marked: bool },
+    #[error("the patch `{path}` {cause}")]
+    PatchUnusable { name: SkillId, path: PathBuf, cause: String },
     #[error("{} from what was installed", subject(.0, "differs", "differ"))]
     Drift(Vec<SkillId>),
     #[error("{} not installed as the lock file says", subject(.0, "is", "are"))]

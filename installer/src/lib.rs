@@ -31,6 +31,7 @@
 pub mod bundled;
 pub mod discovery;
 mod draft;
+mod edits;
 pub mod ego;
 mod engine;
 mod error;
@@ -49,6 +50,7 @@ mod tree;
 pub mod update;
 
 pub use draft::Permit;
+pub use edits::{Conflict, Reason};
 pub use engine::{Engine, GenerationReport, GenerationStatus, Outcome};
 pub use error::{Error, Record, Result};
 pub use observer::{Kept, Notice, Observer, Phase};

@@ -246,6 +246,22 @@ impl<'a> Hints<'a> {
                 (true, true) => (Code::PreservedUnmanaged, FORCE_ADVICE, again(&["--force"])),
                 (false, _) => (Code::PreservedModified, FORCE_ADVICE, again(&["--force"])),
             },
+            Error::Conflicted { is_marked: true, .. } => (
+                Code::MergeConflict,
+                "edit each marked file until no marker is left, then take them up",
+                again(&[]),
+            ),
+            Error::Conflicted { .. } => (
+                Code::MergeConflict,
+                "without `--dry-run`, this writes marked files to resolve; \
+                 a link must first move out of the skill",
+                None,
+            ),
+            Error::PatchUnusable { name, .. } => (
+                Code::PatchUnusable,
+                "restore the patch from version control, or mend the skill and save its edits anew",
+                Some(self.on(root, &["skills", "accept", name.as_str()])),
+            ),
             Error::Drift(_) => (
                 Code::Drift,
                 "to go back to the source's version, install it again with `--force`; \

@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::fmt::{self, Display};
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind, IsTerminal, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
@@ -21,6 +21,11 @@ pub(super) const INFO: Style = AnsiColor::Cyan.on_default().bold();
 /// A result value: JSON by serde, and a short view for people.
 pub(super) trait Report: Serialize {
     fn show(&self, page: &mut Page);
+
+    /// What goes to a pipe or a file instead of that view, byte for byte.
+    fn verbatim(&self) -> Option<String> {
+        None
+    }
 }
 
 /// Text for a terminal. Whatever is added is escaped, so that no file name can pose as a control
@@ -77,6 +82,7 @@ pub(super) fn ticked(path: &Path) -> impl Display {
 
 trait AnyReport {
     fn page(&self) -> Page;
+    fn piped(&self) -> Option<String>;
     fn json(&self, failure: Option<&Failure>, notices: &[Notice]) -> serde_json::Result<String>;
 }
 
@@ -85,6 +91,10 @@ impl<R: Report> AnyReport for R {
         let mut page = Page::default();
         self.show(&mut page);
         page
+    }
+
+    fn piped(&self) -> Option<String> {
+        self.verbatim().filter(|_| !io::stdout().is_terminal())
     }
 
     fn json(&self, failure: Option<&Failure>, notices: &[Notice]) -> serde_json::Result<String> {
@@ -134,7 +144,10 @@ impl From<Failure> for Reply {
 pub(super) fn emit(format: Format, reply: Reply, notices: &[Notice]) -> ExitCode {
     let Reply { report, failure } = reply;
     let written = match format {
-        Format::Markdown => anstream::stdout().write_all(report.page().0.as_bytes()),
+        Format::Markdown => match report.piped() {
+            Some(text) => io::stdout().write_all(text.as_bytes()),
+            None => anstream::stdout().write_all(report.page().0.as_bytes()),
+        },
         Format::Json => {
             report.json(failure.as_ref(), notices).map_err(io::Error::other).and_then(|json| {
                 io::stdout().write_all(format!("{}\n", escape_json(&json)).as_bytes())

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use loopx_installer::{Edit, FileEdit, Kept, SkillReport, Status};
+use loopx_installer::{Conflict, Edit, FileEdit, Kept, Reason, SkillReport, Status};
 
 use super::output::{GOOD, Page, WARN, ticked};
 
@@ -16,6 +16,11 @@ fn word(status: Status) -> &'static str {
         Status::Unchanged => "unchanged",
         Status::Removed => "removed",
         Status::Restored => "restored",
+        Status::Merged => "merged",
+        Status::Accepted => "accepted",
+        Status::Conflicted => "conflicted",
+        Status::WouldMerge => "would merge",
+        Status::WouldAccept => "would accept",
         Status::WouldCreate => "would create",
         Status::WouldUpdate => "would update",
         Status::WouldRemove => "would remove",
@@ -29,6 +34,7 @@ pub(super) fn show_changes(page: &mut Page, root: &Path, skills: &[SkillReport])
     for skill in skills.iter().filter(|skill| skill.status != Status::Unchanged) {
         let (style, why) = match skill.status {
             Status::PreservedModified => (WARN, " (local edits)"),
+            Status::Conflicted => (WARN, ""),
             Status::PreservedUnmanaged => (WARN, " (not installed by loopx)"),
             Status::WouldUpdate | Status::WouldRemove if !skill.files.is_empty() => {
                 (WARN, " (local edits would move to a backup)")
@@ -37,10 +43,33 @@ pub(super) fn show_changes(page: &mut Page, root: &Path, skills: &[SkillReport])
         };
         let name = skill.path.strip_prefix(root).unwrap_or(&skill.path).display();
         page.labelled(style, word(skill.status), format_args!(" {name}{why}"));
-        if skill.status.is_preserved() {
+        if skill.status == Status::Conflicted {
+            show_conflicts(page, &skill.conflicts);
+        } else if skill.status.is_preserved()
+            || matches!(skill.status, Status::Accepted | Status::WouldAccept)
+        {
             show_edits(page, &skill.files);
-        } else if skill.status == Status::WouldUpdate {
+        } else if matches!(skill.status, Status::WouldUpdate | Status::WouldMerge) {
             show_edits(page, &skill.changes);
+        }
+    }
+}
+
+/// All of them, since each needs the user.
+fn show_conflicts(page: &mut Page, conflicts: &[Conflict]) {
+    for Conflict { path, reason, marked_file } in conflicts {
+        let why = match reason {
+            Reason::Lines => "both sides changed the same lines",
+            Reason::Binary => "both sides changed it, and it is not text",
+            Reason::Deleted => "one side deleted it, and the other changed it",
+            Reason::NoBase => "both sides changed it, and its original is not at hand",
+            Reason::Collision => "two entries would have this name",
+            Reason::Link => "a link or special file cannot be carried over",
+            Reason::Unloadable => "no host could load the result",
+        };
+        page.line(format_args!("  {path}: {why}"));
+        if let Some(file) = marked_file {
+            page.line(format_args!("    resolve it in {}", ticked(file)));
         }
     }
 }

@@ -95,6 +95,7 @@ pub(super) fn install_words<'a>(request: &'a Request<'_>) -> Vec<&'a str> {
     );
     words.extend(request.cli_bin.iter().flat_map(|name| ["--cli-bin", name.as_str()]));
     words.extend(request.permit.force.then_some("--force"));
+    words.extend(request.permit.merge.then_some("--merge"));
     words.extend(request.permit.adopt.then_some("--adopt"));
     words
 }

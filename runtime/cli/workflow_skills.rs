@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use loopx_installer::bundled::{self, Aliases, Inspection, Installed, Request};
-use loopx_installer::{Error, Notice, Observer, Root, ego};
+use loopx_installer::{Error, Notice, Observer, Permit, Root, ego};
 use loopx_manifests::readback::Owner;
 use loopx_manifests::{CliName, FormatError, HostSurface, InvalidName};
 
@@ -49,6 +49,9 @@ pub(super) struct Arguments {
     /// The command that the entry skill tells an agent to run; remembered
     #[arg(long, value_name = "NAME")]
     cli_bin: Option<CliName>,
+    /// Merge your edits into the new version; a conflict leaves the skill as it is
+    #[arg(long, requires = "install", conflicts_with_all = ["force", "uninstall", "check"])]
+    merge: bool,
     #[command(flatten)]
     permit: PermitFlags,
     #[command(flatten)]
@@ -97,7 +100,7 @@ fn prepare(context: &Context<'_>, arguments: &Arguments) -> Result<Reply, Failur
         ego: scope.as_ref(),
         aliases: claude.as_ref().map(|root| Aliases { root, create: false }),
         owner: Owner::Cli,
-        permit: arguments.permit.into(),
+        permit: Permit { merge: arguments.merge, ..arguments.permit.into() },
         cli_bin: arguments.cli_bin.clone(),
         host_surface,
     };

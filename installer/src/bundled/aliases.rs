@@ -57,5 +57,5 @@ pub(super) fn plan(
         };
         changes.push(Change { name: (&skill.name).into(), seen, content, keep: false });
     }
-    Some(RootPlan { root: root.clone(), changes, undoes: None })
+    Some(RootPlan::new(root, changes))
 }

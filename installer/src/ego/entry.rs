@@ -86,7 +86,7 @@ impl Entry {
 
     pub(super) fn becoming(&self, content: Option<Content>, keep: bool) -> RootPlan {
         let change = Change { name: self.name.clone(), seen: self.seen.clone(), content, keep };
-        RootPlan { root: self.root.clone(), changes: vec![change], undoes: None }
+        RootPlan::new(&self.root, vec![change])
     }
 
     /// For an entry that is to stay as it is.

@@ -4,9 +4,12 @@
 //! locks the roots, recovers what an earlier run left unfinished, and carries the plan out as
 //! one transaction. No planner renames or deletes on its own.
 
+pub(crate) mod bases;
+mod errands;
 mod generation;
 mod hide;
 mod locks;
+pub(crate) mod marked;
 mod moves;
 mod plan;
 mod recovery;
@@ -25,6 +28,7 @@ use std::time::Duration;
 use loopx_platform::{Disk, Interrupt, Op};
 use serde::Serialize;
 
+pub(crate) use errands::Errand;
 pub(crate) use generation::{Generation, History};
 pub(crate) use locks::FILE_NAME as LOCK_FILE;
 use locks::Locks;
@@ -119,6 +123,7 @@ impl<'a> Engine<'a> {
                 continue;
             }
             let (plan, report) = attempt?;
+            errands::mark(self, &plan)?;
             if plan.roots.is_empty() {
                 locks.roots().try_for_each(|root| History::of(root)?.flush_last_commit(self))?;
                 return outcome(recovered, report, Vec::new()).map(read_back);
@@ -148,7 +153,9 @@ impl<'a> Engine<'a> {
             locks::take_file(self, lock).map_err(Setback::at(entry.clone()))
         };
         let _held = plan.locks.iter().map(take).collect::<Result<Vec<_>, _>>()?;
-        self.interrupt.deferring(|| transaction::run(self, plan, dirty))
+        self.interrupt.deferring(|| {
+            transaction::run(self, plan, dirty).inspect(|_| errands::finish(self, plan))
+        })
     }
 
     /// Ends what an interrupted run left in `root`. Every writing command begins with this.

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use loopx_manifests::EntryName;
 use loopx_manifests::journal::Action;
 
+use super::Errand;
 use crate::tree::{Content, Seen};
 use crate::{Error, Result, Root};
 
@@ -26,9 +27,14 @@ pub(crate) struct RootPlan {
     pub(crate) changes: Vec<Change>,
     /// The generation that a rollback undoes.
     pub(crate) undoes: Option<u64>,
+    pub(crate) errands: Vec<Errand>,
 }
 
 impl RootPlan {
+    pub(crate) fn new(root: &Root, changes: Vec<Change>) -> Self {
+        Self { root: root.clone(), changes, undoes: None, errands: Vec::new() }
+    }
+
     pub(crate) fn path(&self, change: &Change) -> PathBuf {
         self.root.path().join(change.name.as_str())
     }
@@ -74,6 +80,8 @@ pub(crate) struct Plan {
     /// The real paths of entries that the planner can do without. After a setback at one of
     /// them it is asked again.
     pub(crate) dispensable: Vec<PathBuf>,
+    /// Those of every part, even one that changes no entry.
+    pub(super) errands: Vec<(Root, Vec<Errand>)>,
 }
 
 impl Plan {
@@ -81,23 +89,32 @@ impl Plan {
     /// Parts for one root are joined, and a root with nothing to change is left out.
     pub(crate) fn new(action: Action, parts: impl IntoIterator<Item = RootPlan>) -> Self {
         let mut roots: Vec<RootPlan> = Vec::new();
-        for part in
-            parts.into_iter().filter(|part| !part.changes.is_empty() || part.undoes.is_some())
-        {
+        let mut errands = Vec::new();
+        for mut part in parts {
+            errands.push((part.root.clone(), std::mem::take(&mut part.errands)));
+            if part.changes.is_empty() && part.undoes.is_none() {
+                continue;
+            }
             match roots.iter_mut().find(|known| known.root == part.root) {
                 Some(known) => known.changes.extend(part.changes),
                 None => roots.push(part),
             }
         }
-        Self { action, roots, guards: Vec::new(), locks: Vec::new(), dispensable: Vec::new() }
+        Self {
+            action,
+            roots,
+            guards: Vec::new(),
+            locks: Vec::new(),
+            dispensable: Vec::new(),
+            errands,
+        }
     }
 
     /// Puts any change on the record of `root`, so that a rollback there undoes it.
     #[must_use]
     pub(crate) fn anchored_at(mut self, root: &Root) -> Self {
         if !self.roots.is_empty() && self.roots.iter().all(|part| part.root != *root) {
-            self.roots
-                .insert(0, RootPlan { root: root.clone(), changes: Vec::new(), undoes: None });
+            self.roots.insert(0, RootPlan::new(root, Vec::new()));
         }
         self
     }
@@ -107,6 +124,7 @@ impl Plan {
     pub(crate) fn then(mut self, later: Self) -> Self {
         self.roots = Self::new(self.action, self.roots.into_iter().chain(later.roots)).roots;
         self.guards.extend(later.guards);
+        self.errands.extend(later.errands);
         self.locks.extend(later.locks);
         self.dispensable.extend(later.dispensable);
         self

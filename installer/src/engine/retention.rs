@@ -10,12 +10,13 @@ use serde::Serialize;
 
 use super::generation::State;
 use super::locks::{self, Locks};
-use super::{Engine, Generation, History, Outcome, Shared, work};
+use super::{Engine, Generation, History, Outcome, Shared, bases, marked, work};
+use crate::state::RootState;
 use crate::tree::walk;
 use crate::{Error, Result, Root};
 
 /// How many rollbacks are possible.
-const RETAINED: usize = 3;
+pub(super) const RETAINED: usize = 3;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct GenerationReport {
@@ -40,7 +41,8 @@ pub enum GenerationStatus {
 }
 
 impl Engine<'_> {
-    /// Deletes the generations of `root`; those that hold the user's content only with `all`.
+    /// Deletes the generations of `root`, and the bases of earlier versions. What may hold the
+    /// user's content goes only with `all`.
     pub(crate) fn prune(&self, root: &Root, all: bool) -> Result<Outcome<Vec<GenerationReport>>> {
         let mut locks = Locks::new(self, &[root]);
         let mut changed = false;
@@ -51,7 +53,15 @@ impl Engine<'_> {
         let history = History::of(root)?;
         history.require_settled()?;
         let report = remove(self, &history, all, |_| true)?;
-        if report.iter().any(|generation| generation.status == GenerationStatus::Removed) {
+        let mut removed = report.iter().any(|it| it.status == GenerationStatus::Removed);
+        if !self.dry_run {
+            // A ledger that cannot be read does not say which bases are current.
+            if let Ok(ledger) = RootState::read(root)?.ledger.get() {
+                removed |= bases::prune(self, root, ledger)?;
+            }
+            removed |= all && marked::remove_all(self, root)?;
+        }
+        if removed {
             changed = true;
             work::remove_empty(self, root)?;
         }

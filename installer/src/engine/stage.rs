@@ -73,6 +73,9 @@ fn write_tree(engine: &Engine<'_>, tree: &WantedTree, to: &Path) -> Result<Vec<P
             write_file(engine, file, name.under(to))
         })?);
     }
+    for (name, from) in &tree.originals {
+        engine.disk.apply(Op::CopyAttributes { from, to: &name.under(to) })?;
+    }
     Ok(dirty)
 }
 

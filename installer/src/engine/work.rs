@@ -56,6 +56,33 @@ pub(super) fn prepare(
     Ok(folder)
 }
 
+/// The folders called `name` in the work folders of `root`.
+pub(super) fn shelves(root: &Root, name: &str) -> Vec<PathBuf> {
+    let all = existing(root).into_iter().map(|folder| folder.join(name));
+    all.filter(|shelf| is_real_folder(shelf)).collect()
+}
+
+/// Finds or makes one, as private as the root.
+pub(super) fn prepare_shelf(engine: &Engine<'_>, root: &Root, name: &str) -> io::Result<PathBuf> {
+    let shelf = prepare(engine, root, &mut Vec::new())?.join(name);
+    if !is_real_folder(&shelf) {
+        engine.disk.apply(Op::CreateDir(&shelf))?;
+    }
+    if root.real().is_dir() {
+        engine.disk.apply(Op::CopyAttributes { from: root.real(), to: &shelf })?;
+    }
+    Ok(shelf)
+}
+
+pub(super) fn remove_empty_shelves(engine: &Engine<'_>, root: &Root, name: &str) -> io::Result<()> {
+    for shelf in shelves(root, name) {
+        if walk::names(&shelf)?.is_empty() {
+            engine.disk.apply(Op::RemoveDir(&shelf))?;
+        }
+    }
+    Ok(())
+}
+
 /// Removes work folders that hold no generation.
 pub(super) fn remove_empty(engine: &Engine<'_>, root: &Root) -> io::Result<()> {
     for folder in existing(root) {

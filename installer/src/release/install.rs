@@ -283,10 +283,8 @@ impl<'a> Planner<'a> {
         let seen = Seen::at(&self.releases.real().join(self.release.id.as_str()))?;
         if !is_intact(&self.release, &seen) {
             let name = format!("{DEFAULT}{EXE_SUFFIX}").parse().map_err(io::Error::other)?;
-            let tree = WantedTree {
-                files: [(name, self.binary.clone())].into(),
-                empty_folders: Vec::new(),
-            };
+            let tree =
+                WantedTree { files: [(name, self.binary.clone())].into(), ..WantedTree::default() };
             let keep = seen.found != Found::Nothing;
             changes.push(Change {
                 name: self.release.id.clone(),

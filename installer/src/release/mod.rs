@@ -81,7 +81,7 @@ fn read_back(
 }
 
 fn part(root: &Root, changes: Vec<Change>) -> RootPlan {
-    RootPlan { root: root.clone(), changes, undoes: None }
+    RootPlan::new(root, changes)
 }
 
 /// Whether a release's folder holds its binary and nothing else.

@@ -10,6 +10,7 @@ use loopx_manifests::{GitRef, HostId, RelPath, Revision, SkillId};
 use serde::Serialize;
 
 use super::deployment::{Deployment, deploy};
+use super::upstream::Upstream;
 use super::{Changes, Place};
 use crate::source::{Pack, Part, Snapshot, Source, Store};
 use crate::{Engine, Error, Outcome, Permit, Result, Root, Skipped, SourceError, origin};
@@ -157,6 +158,7 @@ pub fn add_to(
 ) -> Result<Outcome<Added>> {
     let opened = Opened::new(engine, place, store, request.source, request.only)?;
     let (pack, whole) = (&opened.pack, opened.entry(place, request.source)?);
+    let upstream = Upstream::new(engine, store, place);
     let outcome = deploy(engine, place, Action::Add, request.permit, |deployment| {
         pack.check_names(&place.root)?;
         let dropped = match (request.only, whole.kind) {
@@ -169,7 +171,7 @@ pub fn add_to(
             let digest = Some(content_digest(&skill.tree.records()));
             let locked = Locked { digest, path: skill.path.clone(), ..whole.clone() };
             let locked = carried_on(deployment, &skill.id, locked, request)?;
-            deployment.put(entry, locked, &skill.tree)?;
+            deployment.put_from(&upstream, entry, locked, &skill.tree)?;
         }
         deployment
             .state

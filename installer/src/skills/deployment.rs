@@ -10,7 +10,7 @@ use loopx_manifests::ledger::Origin;
 use loopx_manifests::lockfile::{self, Locked, Lockfile, content_digest};
 
 use super::mirror::Mirror;
-use super::{Changes, Place};
+use super::{Changes, Place, patched};
 use crate::draft::{Draft, ManifestPlan, rewrite};
 use crate::engine::{Change, Plan, RootPlan, Setback};
 use crate::state::{Examined, RootState, Standing, StoredFile};
@@ -25,7 +25,7 @@ pub(super) struct Deployment<'a> {
     /// As it will be. A place without a lock file drops it.
     pub(super) lock: Lockfile,
     /// The files beside the lock file that change.
-    beside: Vec<Change>,
+    pub(super) beside: Vec<Change>,
 }
 
 /// The lock file of a place that can have one.
@@ -102,10 +102,10 @@ impl Deployment<'_> {
             self.draft.ledger.skills.entry(id.clone()).and_modify(|it| it.origin = recorded);
         }
         match (status, self.lock.skills.get(&id)) {
-            (Status::PreservedUnmanaged, _) | (Status::PreservedModified, None) => {}
-            (Status::PreservedModified, Some(old)) => {
-                let Locked { copy, excluded_hosts, hosts, .. } = locked;
-                self.serve(&id, Locked { copy, excluded_hosts, hosts, ..old.clone() }, None)?;
+            (Status::PreservedUnmanaged, _)
+            | (Status::PreservedModified | Status::Conflicted, None) => {}
+            (Status::PreservedModified | Status::Conflicted, Some(old)) => {
+                self.leave(&id, &old.clone(), locked)?;
             }
             _ => {
                 self.draft.pin(&id, locked.revision.clone(), self.place.top.is_some());
@@ -113,6 +113,12 @@ impl Deployment<'_> {
             }
         }
         Ok(status)
+    }
+
+    /// Keeps a skill at its `old` version, for the hosts of `new`.
+    pub(super) fn leave(&mut self, id: &SkillId, old: &Locked, new: Locked) -> Result<()> {
+        let Locked { copy, excluded_hosts, hosts, .. } = new;
+        self.serve(id, Locked { copy, excluded_hosts, hosts, ..old.clone() }, None)
     }
 
     /// Whether the ledger says that the content of `locked` was installed, from there.
@@ -128,6 +134,7 @@ impl Deployment<'_> {
 
     /// Leaves the real copy of a skill that [`Self::has_installed`] as it is, and reports `status`.
     pub(super) fn keep(&mut self, entry: &Examined, locked: Locked, status: Status) -> Result<()> {
+        patched::check(self.place, entry, self.draft.ledger.skills.get(&entry.id), &locked)?;
         self.draft.report(entry, status);
         self.draft.pin(&entry.id, locked.revision.clone(), true);
         let tree = match (&entry.standing, &entry.seen.found) {
@@ -230,7 +237,7 @@ impl Deployment<'_> {
                 changes.lock_changed = true;
             }
             changes.lock_file = self.place.lock_path();
-            parts.push(RootPlan { root: top.clone(), changes: self.beside, undoes: None });
+            parts.push(RootPlan::new(top, self.beside));
         }
         let mut plan = Plan::new(action, parts).anchored_at(&self.place.root);
         plan.dispensable = links;

@@ -8,8 +8,9 @@ use loopx_manifests::lockfile::{Locked, content_digest};
 use loopx_manifests::{RelPath, SkillId, skill_file};
 use serde::Serialize;
 
-use super::Place;
 use super::deployment::read_lock;
+use super::patched::BadPatch;
+use super::{Place, patched};
 use crate::engine::History;
 use crate::state::{RootState, Standing};
 use crate::tree::walk;
@@ -24,6 +25,8 @@ pub struct Listing {
     /// The skills of the lock file, each with whether it is installed as that says.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub locked: BTreeMap<SkillId, bool>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub bad_patches: Vec<BadPatch>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -90,6 +93,8 @@ impl Listing {
             .collect();
         if self.recovery_pending {
             Some(Error::RecoveryPending(self.skills_dir.clone()))
+        } else if let Some(BadPatch { name, path, cause }) = self.bad_patches.first().cloned() {
+            Some(Error::PatchUnusable { name, path, cause })
         } else if !unsynced.is_empty() {
             Some(Error::OutOfSync(unsynced))
         } else {
@@ -151,6 +156,7 @@ pub fn list(root: &Root) -> Result<Listing> {
         recovery_pending,
         skills,
         locked: BTreeMap::new(),
+        bad_patches: Vec::new(),
     })
 }
 
@@ -172,6 +178,14 @@ pub fn list_in(place: &Place) -> Result<Listing> {
             })
         });
         listing.locked.insert(id.clone(), is_served && wanted.is_some() && wanted == installed);
+    }
+    for (id, locked) in lock.skills.iter().filter(|(_, locked)| locked.patch.is_some()) {
+        listing.bad_patches.extend(patched::flaw(
+            place,
+            &state.examine(id)?,
+            records.get(id),
+            locked,
+        )?);
     }
     for root in place.host_roots() {
         let is_drifted_copy = |skill: &Listed| {

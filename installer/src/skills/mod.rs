@@ -1,9 +1,12 @@
 //! The commands for skills from any source.
 
+mod accept;
 mod add;
 mod deployment;
+mod diff;
 mod list;
 mod mirror;
+mod patched;
 mod place;
 mod remove;
 mod rollback;
@@ -16,8 +19,11 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
+pub use accept::{Acceptance, accept};
 pub use add::{AddRequest, Added, Offer, Offered, Provenance, add, add_to, offer};
+pub use diff::{Difference, Differences, diff};
 pub use list::{Listed, ListedOrigin, Listing, State, list, list_in};
+pub use patched::BadPatch;
 pub use place::Place;
 pub use remove::{Selection, remove, remove_from, withdraw};
 pub use rollback::{RolledBack, rollback};

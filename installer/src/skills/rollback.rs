@@ -125,7 +125,7 @@ fn plan_root(
     }
     // Even where the user has put everything back by hand, the rollback must go on record.
     let changes = if changes.is_empty() { unchanged } else { changes };
-    Ok(RootPlan { root: generation.root.clone(), changes, undoes: Some(generation.number) })
+    Ok(RootPlan { undoes: Some(generation.number), ..RootPlan::new(&generation.root, changes) })
 }
 
 /// Whether an entry is what the step left, apart from the traces of use.

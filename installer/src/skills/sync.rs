@@ -55,7 +55,8 @@ pub fn sync(
             let is_from_lock =
                 deployment.draft.ledger.skills.get(&entry.id).is_some_and(|record| record.locked);
             deployment.adopting(permit.adopt || is_from_lock);
-            deployment.put(
+            deployment.put_from(
+                &upstream,
                 entry,
                 if locked.is_pinned() { locked.clone() } else { version.locked },
                 &version.tree,

@@ -131,7 +131,7 @@ pub fn update(
             {
                 deployment.keep(&entry, locked, Status::Unchanged)?;
             } else {
-                deployment.put(entry, locked, &tree)?;
+                deployment.put_from(&upstream, entry, locked, &tree)?;
             }
         }
         Ok(gone)

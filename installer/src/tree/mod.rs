@@ -9,4 +9,4 @@ mod wanted;
 pub use drift::{Edit, FileEdit};
 pub(crate) use drift::{between, drift};
 pub(crate) use found::{Found, Node, Nodes, Seen, hash_file};
-pub(crate) use wanted::{Content, Data, WantedFile, WantedTree};
+pub(crate) use wanted::{Content, Data, TEXT_LIMIT, WantedFile, WantedTree};

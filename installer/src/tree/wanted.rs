@@ -2,13 +2,17 @@
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use loopx_manifests::ledger::Files;
-use loopx_manifests::{FileRecord, RelPath};
+use loopx_manifests::{Digest, FileRecord, RelPath};
 
 use super::walk::View;
 use super::{Node, Nodes};
+
+/// A larger file is never compared or merged line by line.
+pub(crate) const TEXT_LIMIT: u64 = 1 << 20;
 
 #[derive(Clone, Debug)]
 pub(crate) enum Content {
@@ -29,6 +33,8 @@ pub(crate) enum Content {
 pub(crate) struct WantedTree {
     pub(crate) files: BTreeMap<RelPath, WantedFile>,
     pub(crate) empty_folders: Vec<RelPath>,
+    /// The user's own files that are carried over, and keep their permissions.
+    pub(crate) originals: BTreeMap<RelPath, PathBuf>,
 }
 
 #[derive(Clone, Debug)]
@@ -47,6 +53,32 @@ impl WantedFile {
     pub(crate) fn of(bytes: impl Into<Cow<'static, [u8]>>, executable: bool) -> Self {
         let bytes = bytes.into();
         Self { record: FileRecord::of(&bytes, executable), data: Data::Bytes(bytes) }
+    }
+
+    /// `None` where it cannot be read, or is over the limit. It may have changed since it was hashed.
+    pub(crate) fn small_bytes(&self) -> Option<Cow<'_, [u8]>> {
+        let bytes = match &self.data {
+            _ if self.size() > TEXT_LIMIT => return None,
+            Data::Bytes(bytes) => Cow::Borrowed(&**bytes),
+            Data::File { path, size } => {
+                let mut bytes = Vec::with_capacity(usize::try_from(*size).ok()? + 1);
+                loopx_platform::open(path)
+                    .ok()?
+                    .take(TEXT_LIMIT + 1)
+                    .read_to_end(&mut bytes)
+                    .ok()?;
+                Cow::Owned(bytes)
+            }
+        };
+        (bytes.len() as u64 <= TEXT_LIMIT).then_some(bytes)
+    }
+
+    /// `None` also where it is not UTF-8, or has a carriage return that would not survive a change
+    /// of line ends.
+    pub(crate) fn text(&self) -> Option<String> {
+        let bytes = self.small_bytes().filter(|bytes| Digest::of(bytes) == self.record.sha256)?;
+        let text = String::from_utf8(bytes.into_owned()).ok()?;
+        (!text.contains('\0') && !text.contains("\r\r\n") && !text.ends_with('\r')).then_some(text)
     }
 
     pub(crate) fn size(&self) -> u64 {

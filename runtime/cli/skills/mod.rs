@@ -1,5 +1,6 @@
 //! The flags of `loopx skills`.
 
+mod edits;
 mod hosts;
 mod run;
 mod view;
@@ -36,6 +37,13 @@ const UPDATE_EXAMPLES: &str = "\
 Examples:
   loopx skills update --dry-run     See the files that would change
   loopx skills update tea --merge   Take the new version, and keep your edits";
+const DIFF_EXAMPLES: &str = "\
+Examples:
+  loopx skills diff       Your edits to every skill
+  loopx skills diff tea   To one; `git apply` takes the output";
+const ACCEPT_EXAMPLES: &str = "\
+Examples:
+  loopx skills accept tea   Then commit the lock file and the patch beside it";
 const HOSTS_EXAMPLES: &str = "\
 Examples:
   loopx skills hosts   The ids that `--host` takes";
@@ -113,6 +121,25 @@ enum Command {
         fetching: Fetching,
         #[command(flatten)]
         permit: InstallFlags,
+        #[command(flatten)]
+        preview: Preview,
+    },
+    /// Show your edits to installed skills, as a unified diff
+    #[command(after_help = DIFF_EXAMPLES)]
+    Diff {
+        /// Only these skills
+        #[arg(value_name = "NAME")]
+        names: Vec<SkillId>,
+        #[command(flatten)]
+        fetching: Fetching,
+    },
+    /// Save your edits as a patch beside the lock file, which `sync` applies everywhere
+    #[command(after_help = ACCEPT_EXAMPLES)]
+    Accept {
+        /// The skill that you edited
+        name: SkillId,
+        #[command(flatten)]
+        fetching: Fetching,
         #[command(flatten)]
         preview: Preview,
     },
@@ -204,6 +231,7 @@ impl Command {
     fn needs_lock_file(&self) -> Option<&'static str> {
         match self {
             Self::Sync { .. } => Some("`sync`"),
+            Self::Accept { .. } => Some("`accept`"),
             Self::Outdated { .. } => Some("`outdated`"),
             Self::Update { .. } => Some("`update`"),
             Self::Add(Add { copy: true, .. }) => Some("`--copy`"),

@@ -105,6 +105,15 @@ impl Run<'_> {
                 names,
                 (*permit).into(),
             )?),
+            Command::Diff { names, fetching } => {
+                Reply::new(skills::diff(&engine(true), place, &self.store(*fetching), names)?, None)
+            }
+            Command::Accept { name, fetching, preview } => {
+                let (engine, store) = (engine(preview.dry_run), self.store(*fetching));
+                let accepted = skills::accept(&engine, place, &store, name)?;
+                let failure = accepted.report.changes.problem().map(|error| self.explain(&error));
+                Reply::new(accepted, failure)
+            }
             Command::Hosts => Reply::new(hosts::list(self.context.process), None),
             Command::List => self.list()?,
             Command::Verify => self.verify()?,

@@ -19,7 +19,7 @@ pub(super) struct Verified(pub(super) Listing);
 #[derive(Serialize)]
 pub(super) struct Recovered(pub(super) Outcome<Changes>);
 
-fn show_all<T>(page: &mut Page, changes: &Changes, outcome: &Outcome<T>) {
+pub(super) fn show_all<T>(page: &mut Page, changes: &Changes, outcome: &Outcome<T>) {
     let root = &changes.skills_dir;
     show_changes(page, root, &changes.skills);
     let preserved = changes.host_entries.iter().filter(|entry| entry.status.is_preserved());

@@ -1,0 +1,124 @@
+//! The text of installed versions, which a diff or a merge starts from.
+//!
+//! Each version of a skill is one archive in the work folder. An entry is named by its digest, so
+//! no host takes it for a skill, and a reader knows it by its content alone. So an archive that is
+//! missing, cut short or planted misleads nobody, and needs no flush.
+
+use std::io::{self, Read};
+use std::path::PathBuf;
+
+use loopx_manifests::ledger::Ledger;
+use loopx_manifests::lockfile::content_digest;
+use loopx_manifests::{Digest, SkillId};
+use loopx_platform::Op;
+
+use super::retention::RETAINED;
+use super::{Engine, work};
+use crate::tree::walk::{self, Kind, View};
+use crate::tree::{TEXT_LIMIT, WantedFile};
+use crate::{Root, parallel};
+
+const FOLDER: &str = "bases-v1";
+const ARCHIVE_LIMIT: u64 = 32 << 20;
+
+#[derive(Debug)]
+pub(crate) struct Base {
+    pub(crate) id: SkillId,
+    /// The [`content_digest`] of the version, and of the one that it replaces.
+    pub(crate) version: Digest,
+    pub(crate) replaces: Option<Digest>,
+    pub(crate) files: Vec<WantedFile>,
+}
+
+fn name(id: &SkillId, version: Digest) -> String {
+    format!("{id}.{}.tar", &version.to_string()[..16])
+}
+
+/// Each with its file name.
+fn archives(root: &Root) -> Vec<(String, PathBuf)> {
+    let mut archives = Vec::new();
+    for folder in work::shelves(root, FOLDER) {
+        for name in walk::names(&folder).unwrap_or_default() {
+            archives.push((name.to_string_lossy().into_owned(), folder.join(name)));
+        }
+    }
+    archives
+}
+
+fn is_of(name: &str, id: &SkillId) -> bool {
+    name.split('.').next() == Some(id.as_str())
+}
+
+/// The files of every version of a skill that is kept.
+pub(crate) fn read(root: &Root, id: &SkillId) -> Vec<Vec<u8>> {
+    let mut files = Vec::new();
+    for (_, path) in archives(root).into_iter().filter(|(name, _)| is_of(name, id)) {
+        let is_file = matches!(walk::kind(&path, View::Live), Ok(Some(Kind::File)));
+        let Some(Ok(file)) = is_file.then(|| loopx_platform::open(&path)) else { continue };
+        let mut archive = tar::Archive::new(io::BufReader::new(file).take(ARCHIVE_LIMIT));
+        for entry in
+            archive.entries().into_iter().flat_map(|all| all.raw(true)).map_while(Result::ok)
+        {
+            let mut bytes = Vec::new();
+            if entry.take(TEXT_LIMIT).read_to_end(&mut bytes).is_ok() {
+                files.push(bytes);
+            }
+        }
+    }
+    files
+}
+
+/// Keeps as many earlier versions of each skill as rollbacks can bring back.
+pub(super) fn write(engine: &Engine<'_>, root: &Root, bases: &[&Base]) -> io::Result<()> {
+    let (known, folder) = (archives(root), work::prepare_shelf(engine, root, FOLDER)?);
+    let write_one = |base: &&Base| {
+        let own = name(&base.id, base.version);
+        let replaced = base.replaces.map(|version| name(&base.id, version));
+        let mut earlier: Vec<_> = known.iter().filter(|(name, _)| is_of(name, &base.id)).collect();
+        earlier.sort_by_cached_key(|(name, path)| {
+            let written = fs_err::symlink_metadata(path).and_then(|it| it.modified()).ok();
+            std::cmp::Reverse((*name != own, Some(name) == replaced.as_ref(), written))
+        });
+        for (index, (name, path)) in earlier.into_iter().enumerate() {
+            if index >= RETAINED || *name == own {
+                engine.disk.apply(Op::Remove(path))?;
+            }
+        }
+        let bytes = &pack(&base.files)?;
+        engine.disk.apply(Op::Write { path: &folder.join(own), bytes, executable: false })
+    };
+    parallel::try_map(bases, parallel::SKILLS, write_one).map(drop)
+}
+
+fn pack(files: &[WantedFile]) -> io::Result<Vec<u8>> {
+    let mut archive = tar::Builder::new(Vec::new());
+    for file in files {
+        if archive.get_ref().len() as u64 + 2 * TEXT_LIMIT > ARCHIVE_LIMIT {
+            break;
+        }
+        let Some(bytes) = file.small_bytes().filter(|bytes| !bytes.contains(&0)) else { continue };
+        let mut header = tar::Header::new_ustar();
+        header.set_size(bytes.len() as u64);
+        header.set_mode(0o600);
+        archive.append_data(&mut header, file.record.sha256.to_string(), &*bytes)?;
+    }
+    archive.into_inner()
+}
+
+pub(super) fn forget(engine: &Engine<'_>, root: &Root, ids: &[&SkillId]) -> io::Result<bool> {
+    remove(engine, root, |name| ids.iter().any(|id| is_of(name, id)))
+}
+
+/// Deletes all but those of the versions in `ledger`, and says whether there were any.
+pub(super) fn prune(engine: &Engine<'_>, root: &Root, ledger: Option<&Ledger>) -> io::Result<bool> {
+    let records = ledger.iter().flat_map(|ledger| &ledger.skills);
+    let current: Vec<_> = records.map(|(id, it)| name(id, content_digest(&it.files))).collect();
+    remove(engine, root, |name| !current.iter().any(|it| it == name))
+}
+
+fn remove(engine: &Engine<'_>, root: &Root, is_due: impl Fn(&str) -> bool) -> io::Result<bool> {
+    let due: Vec<_> = archives(root).into_iter().filter(|(name, _)| is_due(name)).collect();
+    due.iter().try_for_each(|(_, path)| engine.disk.apply(Op::Remove(path)))?;
+    work::remove_empty_shelves(engine, root, FOLDER)?;
+    Ok(!due.is_empty())
+}

@@ -1,0 +1,115 @@
+//! Making the user's edits part of what the lock file wants.
+
+use std::path::PathBuf;
+
+use loopx_manifests::journal::Action;
+use loopx_manifests::ledger::Files;
+use loopx_manifests::lockfile::Locked;
+use loopx_manifests::{RelPath, SkillId};
+use serde::Serialize;
+
+use super::deployment::{Deployment, deploy, require_lock};
+use super::patched::{PatchFile, accepted, consult_source};
+use super::update::chosen;
+use super::upstream::Upstream;
+use super::{Changes, Place};
+use crate::edits::edited;
+use crate::edits::patch::{self, Direction, Style};
+use crate::error::quoted;
+use crate::source::Store;
+use crate::state::{Examined, Standing};
+use crate::tree::{Found, between};
+use crate::{Engine, Error, Outcome, Permit, Result, Status};
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Acceptance {
+    #[serde(flatten)]
+    pub changes: Changes,
+    /// `None` where no edit is left to save.
+    pub patch_file: Option<PathBuf>,
+    /// The edits that a patch cannot hold, which are drift as before.
+    pub left_out: Vec<RelPath>,
+}
+
+/// The skill's own folder does not change.
+pub fn accept(
+    engine: &Engine<'_>,
+    place: &Place,
+    store: &Store,
+    name: &SkillId,
+) -> Result<Outcome<Acceptance>> {
+    let upstream = Upstream::new(engine, store, place);
+    let outcome = deploy(engine, place, Action::Accept, Permit::default(), |deployment| {
+        let lock = require_lock(place)?;
+        let (_, locked) = chosen(place, &lock, std::slice::from_ref(name))?[0];
+        let entry = deployment.state.examine(name)?;
+        if !locked.is_pinned() || !deployment.has_installed(&entry, locked) {
+            return Err(Error::OutOfSync(vec![name.clone()]));
+        }
+        deployment.accept(&upstream, &entry, locked)
+    })?;
+    outcome.map(|(changes, (patch_file, left_out))| {
+        if !left_out.is_empty() {
+            engine.observer.warn(format!(
+                "a patch holds only text whose original is at hand, so this stays a local edit: {}",
+                quoted(&left_out)
+            ));
+        }
+        Ok(Acceptance { changes, patch_file, left_out })
+    })
+}
+
+impl Deployment<'_> {
+    fn accept(
+        &mut self,
+        upstream: &Upstream<'_>,
+        entry: &Examined,
+        locked: &Locked,
+    ) -> Result<(Option<PathBuf>, Vec<RelPath>)> {
+        let id = &entry.id;
+        let file = PatchFile::read(self.place, id, locked.patch)?;
+        let source = self.unpatched(upstream, entry, locked, &file)?;
+        let source = source
+            .ok_or_else(|| file.unusable("cannot be written anew: the locked version is gone"))?;
+        let recorded = self.draft.ledger.skills[id].files.clone();
+        let (mut ours, mut left_out) = match (&entry.standing, &entry.seen.found) {
+            (Standing::Edited(edits), Found::Tree(nodes)) => edited(&recorded, nodes, edits),
+            _ => (recorded.clone(), Vec::new()),
+        };
+        let texts = &mut self.draft.texts;
+        let is_lacking = |files: &Files| files.values().any(|record| texts.file(record).is_none());
+        if is_lacking(&source) {
+            consult_source(upstream, self.place, (id, locked), None, texts)?;
+        }
+        let (_, mut unfit) = patch::render(&source, &ours, texts, Style::Portable);
+        unfit.extend(ours.keys().filter(|path| !patch::may_hold(path)).cloned());
+        for path in &unfit {
+            ours.remove(path);
+            // What was accepted of it before stays so.
+            ours.extend(recorded.get(path).map(|record| (path.clone(), *record)));
+        }
+        left_out.extend(unfit);
+        left_out.sort();
+        left_out.dedup();
+        let (patch, _) = patch::render(&source, &ours, texts, Style::Portable);
+        // As every other machine will get it.
+        let files = patch::apply(&patch, Direction::Forward, &source, texts)
+            .map_err(|cause| file.unusable(cause))?;
+        self.check_patched(&file, &files, &source)?;
+
+        let new = Locked { patch: accepted(&patch, &files), ..locked.clone() };
+        let patch_file = new.patch.map(|_| file.path.clone());
+        // A file that the lock file never knew is not ours to remove.
+        let change = new.patch.or(locked.patch).and_then(|_| file.becoming(patch));
+        let is_new = change.is_some() || new != *locked;
+        self.beside.extend(change);
+        let status = if is_new { Status::Accepted } else { Status::Unchanged };
+        self.draft.report(entry, status).files = between(&recorded, &files);
+        let tree = self.draft.texts.tree(&files, &[]);
+        if is_new {
+            self.draft.record(id, files);
+        }
+        self.serve(id, new, tree.as_ref())?;
+        Ok((patch_file, left_out))
+    }
+}

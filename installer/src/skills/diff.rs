@@ -1,0 +1,84 @@
+//! The user's edits, against what was installed.
+
+use std::fmt::Write;
+use std::path::PathBuf;
+
+use loopx_manifests::{RelPath, SkillId};
+use serde::Serialize;
+
+use super::Place;
+use super::deployment::read_lock;
+use super::patched::consult_source;
+use super::upstream::Upstream;
+use crate::edits::patch::{self, Style};
+use crate::edits::{Texts, edited};
+use crate::source::Store;
+use crate::state::{RootState, Standing, StoredFile};
+use crate::tree::Found;
+use crate::{Engine, Error, FileEdit, Result, origin};
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Differences {
+    pub skills_dir: PathBuf,
+    /// Only those that were edited.
+    pub skills: Vec<Difference>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Difference {
+    pub name: SkillId,
+    pub files: Vec<FileEdit>,
+    /// Its paths start at the top of a project, and elsewhere at the root. A `#` line names each
+    /// file of `not_shown`.
+    pub diff: String,
+    /// What is not text, or has no base.
+    pub not_shown: Vec<RelPath>,
+}
+
+/// Of every skill where `names` is empty. Writes only to the cache.
+pub fn diff(
+    engine: &Engine<'_>,
+    place: &Place,
+    store: &Store,
+    names: &[SkillId],
+) -> Result<Differences> {
+    super::check_settled(&place.root)?;
+    let (state, lock_file) = (RootState::read(&place.root)?, read_lock(place)?);
+    let records = state.ledger.get()?.cloned().unwrap_or_default().skills;
+    let skills_dir = place.root.path().to_owned();
+    if let Some(name) = names.iter().find(|name| !records.contains_key(name)) {
+        return Err(Error::NotInstalled { name: name.clone(), root: skills_dir });
+    }
+    let lock = lock_file.as_ref().and_then(StoredFile::valid);
+    let top = place.top.as_ref().filter(|_| place.is_project).unwrap_or(&place.root);
+    let (upstream, mut skills) = (Upstream::new(engine, store, place), Vec::new());
+    for entry in
+        state.examine_all(records.keys().filter(|id| names.is_empty() || names.contains(id)))?
+    {
+        let (Standing::Edited(edits), Found::Tree(nodes)) = (entry.standing, &entry.seen.found)
+        else {
+            continue;
+        };
+        let (id, mut texts) = (entry.id, Texts::default());
+        let (record, folder) = (&records[&id], state.path(&id));
+        texts.add_installed(&place.root, &id, &entry.seen.found);
+        let mut bases = edits.iter().filter_map(|edit| record.files.get(&edit.path));
+        if let Some(locked) = lock.and_then(|lock| lock.skills.get(&id))
+            && bases.any(|base| texts.file(base).is_none())
+        {
+            consult_source(&upstream, place, (&id, locked), Some(record), &mut texts)?;
+        }
+        let (ours, mut not_shown) = edited(&record.files, nodes, &edits);
+        let folder = folder.strip_prefix(top.path()).map_or(id.to_string(), origin::slashed);
+        let (lines, left_out) = patch::render(&record.files, &ours, &texts, Style::Exact(&folder));
+        not_shown.extend(left_out);
+        let mut diff = String::new();
+        for path in &not_shown {
+            let name = patch::quote(&format!("{folder}/{path}"));
+            let _ =
+                writeln!(diff, "# {name} differs; it is not text, or its original is not at hand");
+        }
+        skills.push(Difference { name: id, files: edits, diff: diff + &lines, not_shown });
+    }
+    Ok(Differences { skills_dir, skills })
+}
