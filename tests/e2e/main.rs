@@ -89,6 +89,7 @@ mod mcp_protocol;
 mod ordinary_user;
 #[cfg(unix)]
 mod packaging;
+mod packs_edits;
 mod packs_hosts;
 mod packs_lock;
 #[cfg(unix)]

@@ -8,7 +8,7 @@ use loopx_platform::Op;
 use crate::disk::{Ground, Step};
 use crate::scenarios::{MOVE, Scenario, UPGRADE};
 use crate::trial::{Trial, sweep};
-use crate::world::{EGO_LOCK, LOCK};
+use crate::world::{BASES, EGO_LOCK, LOCK};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Stage {
@@ -35,6 +35,16 @@ struct Cache {
 impl Cache {
     fn follow(&mut self, step: &Step<'_>) {
         let stage = match step.op {
+            Op::CreateDir(path)
+            | Op::Write { path, .. }
+            | Op::CopyAttributes { to: path, .. }
+            | Op::Remove(path)
+            | Op::RemoveDir(path)
+                if path.iter().any(|name| name == BASES) =>
+            {
+                assert!(self.order().contains(&Commit), "a base changes before the commit");
+                return;
+            }
             Op::Flush(_) => Flush,
             Op::Remove(path) if !path.exists() => return,
             Op::Rename { .. } if step.names_a_record() => Commit,

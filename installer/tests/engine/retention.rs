@@ -5,7 +5,7 @@ use loopx_installer::{Engine, Error, GenerationStatus, skills};
 use crate::disk::Ground;
 use crate::image::{Image, write};
 use crate::scenarios::{MOVE, play};
-use crate::world::{FORCE, GENTLY, World};
+use crate::world::{BASES, FORCE, GENTLY, World};
 
 /// Has had these versions of `tea`, one generation for each.
 fn upgraded(ground: Ground, versions: u32) -> World {
@@ -84,7 +84,10 @@ fn what_force_displaced_goes_only_by_prune_all() {
         assert_eq!(Image::of(&kept[0].backup_path).find("mine"), ["notes"]);
 
         world.prune(&world.main, true);
-        assert!(!world.work(&world.main).exists());
+        let left = Image::of(&world.work(&world.main)).0.into_keys();
+        let left: Vec<_> =
+            left.filter(|path| !["", ".gitignore", BASES].contains(&&**path)).collect();
+        assert!(matches!(&left[..], [base] if base.starts_with(BASES)), "{left:?}");
         assert!(has_tea(&world, 6));
     }
 }

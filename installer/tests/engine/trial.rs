@@ -10,7 +10,7 @@ use crate::ego_scenarios;
 use crate::image::Node;
 use crate::medium::{is_chosen, is_chosen_ground, links_work};
 use crate::scenarios::{self, Scenario};
-use crate::world::{Entries, Run, Snapshot, World};
+use crate::world::{BASES, Entries, Run, Snapshot, World};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Side {
@@ -175,7 +175,8 @@ impl Trial {
         }
         // What a rollback needs, and what lies outside the roots, is as a calm run leaves it.
         let calm = if side == Side::Old { start } else { end };
-        for (path, node) in calm {
+        // A run that ends after its commit may not get to the bases.
+        for (path, node) in calm.iter().filter(|it| side == Side::Old || !it.0.contains(BASES)) {
             // The first two depend on the time, and half of the last still ignores everything.
             let may_differ = ["/record.json", MANIFEST_FILE, ".gitignore"];
             let may_differ = may_differ.iter().any(|name| path.ends_with(name));
@@ -191,7 +192,7 @@ impl Trial {
 }
 
 fn is_in_generation(path: &str) -> bool {
-    path.split('/').any(|name| name.parse::<u64>().is_ok())
+    path.split('/').any(|name| name.parse::<u64>().is_ok() || name == BASES)
         || path.starts_with("data/transactions/")
 }
 

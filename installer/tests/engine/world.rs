@@ -19,6 +19,8 @@ pub(crate) const MAIN: &str = ".agents/skills";
 pub(crate) const OTHER: &str = ".codex/skills";
 pub(crate) const LOCK: &str = ".loopx-workflow-skills.lock";
 pub(crate) const EGO_LOCK: &str = ".loopx-ego-skill.lock";
+/// In the work folder. It is written after the commit, and checked when it is read.
+pub(crate) const BASES: &str = "bases-v1";
 pub(crate) const WORK: &str = ".loopx-work";
 
 pub(crate) const GENTLY: Permit = Permit { force: false, adopt: false, merge: false };
