@@ -56,5 +56,5 @@ pub use error::{Error, Record, Result};
 pub use observer::{Kept, Notice, Observer, Phase};
 pub use report::{SkillReport, Status};
 pub use root::Root;
-pub use source::{Limit, Skipped, Source, SourceError, Store};
+pub use source::{Limit, Obstacle, Skipped, Source, SourceError, Store, without_credentials};
 pub use tree::{Edit, FileEdit};

@@ -141,6 +141,12 @@ impl SkillId {
     }
 }
 
+impl From<crate::Digest> for Revision {
+    fn from(digest: crate::Digest) -> Self {
+        Self(digest.to_string())
+    }
+}
+
 impl From<&SkillId> for EntryName {
     fn from(id: &SkillId) -> Self {
         Self(id.0.clone())

@@ -5,11 +5,12 @@ use std::path::Path;
 
 use loopx_installer::bundled::Request;
 use loopx_installer::skills::{Listed, ListedOrigin, Listing};
-use loopx_installer::{Error, Limit, Record, SourceError, ego};
+use loopx_installer::{Error, Limit, Record, SourceError, ego, without_credentials};
 use loopx_manifests::FormatError;
 use loopx_platform::shell_command;
 
 use super::failure::{Code, Failure};
+use super::source_hints;
 use crate::process::Process;
 
 pub(super) const FORCE_ADVICE: &str = "to move yours to a backup and go ahead";
@@ -52,10 +53,14 @@ impl<'a> Hints<'a> {
         Self { scope: Some(if is_global { &["--global"] } else { &[] }), ..self }
     }
 
-    /// The command that was typed, with more flags.
+    /// The command that was typed, with more flags and without credentials.
     pub(super) fn again(self, flags: &[&str]) -> String {
         let mut words: Vec<_> =
             self.process.arguments.iter().map(|word| word.to_string_lossy()).collect();
+        // Elsewhere, a URL is the user's text.
+        if words.iter().any(|word| word == "skills") {
+            words = words.iter().map(|word| without_credentials(word).into()).collect();
+        }
         let end = words.iter().position(|word| word == "--").unwrap_or(words.len());
         words.splice(end..end, flags.iter().map(|&flag| flag.into()));
         shell_command(words)
@@ -327,6 +332,10 @@ impl<'a> Hints<'a> {
         let fail = Failure::new(Code::InvalidSource, error);
         match error {
             SourceError::Unreadable(cause) => self.explain_io(cause),
+            SourceError::Blocked { obstacle, .. } => {
+                source_hints::blocked(self, error, obstacle, root)
+            }
+            SourceError::Download(cause) => source_hints::download(self, cause),
             SourceError::Missing(_) | SourceError::NotAFolder(_) | SourceError::NoSkills(_) => {
                 fail.advise("name a folder on this machine that holds a `SKILL.md`, at any depth")
             }

@@ -27,6 +27,7 @@ mod self_view;
 mod serve;
 mod skill_lines;
 mod skills;
+mod source_hints;
 mod stale;
 mod targets;
 mod update;

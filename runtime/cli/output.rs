@@ -180,7 +180,11 @@ pub(super) fn usage(error: &clap::Error, arguments: &[OsString]) -> ExitCode {
         let _ = error.print();
         return ExitCode::SUCCESS;
     }
-    let text = error.render().to_string();
+    let said = error.render().to_string();
+    let text =
+        arguments.iter().map(|word| word.to_string_lossy()).fold(said.clone(), |text, word| {
+            text.replace(&*word, &loopx_installer::without_credentials(&word))
+        });
     let cause = text
         .strip_prefix("error: ")
         .and_then(|rest| rest.split("\n\n").next())
@@ -191,7 +195,7 @@ pub(super) fn usage(error: &clap::Error, arguments: &[OsString]) -> ExitCode {
     let steers = |word: &OsString| word.to_string_lossy().contains(steers_a_terminal);
     if asks_for_json(arguments) {
         emit(Format::Json, failure.into(), &[])
-    } else if arguments.iter().any(steers) {
+    } else if text != said || arguments.iter().any(steers) {
         emit(Format::Markdown, failure.into(), &[])
     } else {
         let _ = error.print();

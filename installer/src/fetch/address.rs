@@ -37,7 +37,7 @@ impl Address {
         Self(url)
     }
 
-    pub(super) fn file(&self) -> Option<PathBuf> {
+    pub(crate) fn file(&self) -> Option<PathBuf> {
         (self.0.scheme() == "file").then(|| self.0.to_file_path().ok())?
     }
 

@@ -26,7 +26,7 @@ pub struct Fetcher<'a> {
 }
 
 impl Fetcher<'_> {
-    /// The only way to an archive: its digest must be known beforehand.
+    /// An archive whose digest is known beforehand.
     pub fn verified(
         &self,
         address: &Address,
@@ -39,7 +39,7 @@ impl Fetcher<'_> {
         })
     }
 
-    /// A list of archives and their digests, for which only the connection vouches.
+    /// An index or a pack, for which only the connection vouches until its digest is compared.
     pub fn index(&self, address: &Address, limit: u64) -> Result<Vec<u8>, FetchError> {
         self.retrying(address, limit, |_| Ok(()))
     }

@@ -159,6 +159,9 @@ fn tidy(
     }
     // What a killed update had unpacked.
     engine.disk.apply(Op::Remove(&receipt.releases_dir.join(crate::update::WORK_FOLDER)))?;
+    if let Some(data) = engine.data_dir {
+        engine.disk.apply(Op::Remove(&data.join(crate::source::CACHE_FOLDER)))?;
+    }
     for root in touched {
         let ledger = RootState::read(root)?.ledger;
         if ledger.valid().is_some_and(|ledger| {

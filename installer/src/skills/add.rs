@@ -78,7 +78,7 @@ impl Opened {
     ) -> Result<Self> {
         let snapshot = store.get(engine, source, None)?;
         let part = Part::Asked(snapshot.within.as_ref());
-        let pack = Pack::read(&snapshot.folder, &source.name(), part, only, &place.root, engine)?;
+        let pack = snapshot.read(source, part, only, &place.root, engine)?;
         let shown = match pack.folder.to_str() {
             None => return Err(SourceError::NotUnicode(pack.folder).into()),
             Some(folder) if source.kind == SourceKind::Folder => folder.to_owned(),

@@ -8,7 +8,7 @@ use loopx_manifests::lockfile::{Locked, SourceKind, content_digest};
 use loopx_manifests::{GitRef, Revision, SkillId};
 
 use super::Place;
-use crate::source::{Pack, Part, Snapshot, Source, SourceSkill, Store};
+use crate::source::{Part, Snapshot, Source, SourceSkill, Store};
 use crate::tree::WantedTree;
 use crate::{Engine, Error, Result};
 
@@ -78,14 +78,7 @@ impl<'a> Upstream<'a> {
         let source = Source::of_locked(group[0].1, self.place.base())?;
         let snapshot = self.store.get(self.engine, &source, key.3.as_ref())?;
         let skills_in = |part, only: &[SkillId]| -> Result<BTreeMap<_, _>> {
-            let pack = Pack::read(
-                &snapshot.folder,
-                &source.name(),
-                part,
-                only,
-                &self.place.root,
-                self.engine,
-            )?;
+            let pack = snapshot.read(&source, part, only, &self.place.root, self.engine)?;
             pack.check_names(&self.place.root)?;
             Ok(pack.skills.into_iter().map(|skill| (skill.id.clone(), skill)).collect())
         };

@@ -6,14 +6,15 @@ use std::path::{Path, PathBuf};
 use loopx_manifests::lockfile::{Locked, SourceKind};
 use loopx_manifests::{Digest, GitRef, RelPath};
 
-use super::SourceError;
+use super::remote::Remote;
+use super::{Obstacle, SourceError, archive};
+use crate::fetch::Address;
 
 /// It prints without credentials.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Source {
     pub kind: SourceKind,
-    /// Absolute.
-    path: PathBuf,
+    pub(super) location: Location,
     /// Whether its path was given relative, as one that holds in every clone is.
     pub(crate) is_relative: bool,
     pub reference: Option<GitRef>,
@@ -23,48 +24,137 @@ pub struct Source {
     pub within: Option<RelPath>,
 }
 
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) enum Location {
+    /// Of a folder or an archive. Absolute.
+    Path(PathBuf),
+    Download(Address),
+    Repository(Remote),
+}
+
 impl Source {
-    /// A relative path starts from the current folder.
-    pub fn parse(text: &Path) -> Result<Self, SourceError> {
-        Self::folder(text)
+    /// A relative path starts from the current folder. What exists there is never taken for a URL.
+    pub fn parse(path: &Path) -> Result<Self, SourceError> {
+        let text = path.to_str().filter(|_| path.symlink_metadata().is_err());
+        let is_archive = archive::stem(&path.to_string_lossy()).is_some() && !path.is_dir();
+        match text {
+            Some(url) if url.contains("://") && names_archive(url) => Self::download(url),
+            Some(url) if is_url(url) => Self::repository(url),
+            _ if is_archive => Ok(Self { kind: SourceKind::Archive, ..Self::folder(path)? }),
+            _ => text
+                .and_then(shorthand)
+                .map_or_else(|| Self::folder(path), |url| Self::repository(&url)),
+        }
     }
 
     pub fn folder(path: &Path) -> Result<Self, SourceError> {
-        Ok(Self {
-            kind: SourceKind::Folder,
-            path: std::path::absolute(path)?,
-            is_relative: path.is_relative(),
-            reference: None,
-            sha256: None,
-            within: None,
-        })
+        let location = Location::Path(std::path::absolute(path)?);
+        Ok(Self { is_relative: path.is_relative(), ..Self::at(SourceKind::Folder, location) })
+    }
+
+    fn download(url: &str) -> Result<Self, SourceError> {
+        Ok(Self::at(SourceKind::Archive, Location::Download(Address::parse(url)?)))
+    }
+
+    fn repository(url: &str) -> Result<Self, SourceError> {
+        let remote = Remote::parse(url).map_err(|cause| invalid(url, cause))?;
+        Ok(Self::at(SourceKind::Git, Location::Repository(remote)))
+    }
+
+    fn at(kind: SourceKind, location: Location) -> Self {
+        Self { kind, location, is_relative: false, reference: None, sha256: None, within: None }
     }
 
     /// That of an entry of the lock file in `top`, which may have come with a cloned repository.
     pub(crate) fn of_locked(locked: &Locked, top: &Path) -> Result<Self, SourceError> {
-        let path = Path::new(&locked.source);
-        Ok(Self {
-            kind: locked.kind,
-            is_relative: path.is_relative(),
-            reference: locked.reference.clone(),
-            ..Self::folder(&crate::origin::joined(top, path))?
-        })
+        let (text, path) = (&*locked.source, Path::new(&locked.source));
+        let source = match (locked.kind, is_url(text)) {
+            (SourceKind::Git, true) => Self::repository(text)?,
+            (SourceKind::Git, false) => match shorthand(text) {
+                Some(url) => Self::repository(&url)?,
+                None => {
+                    return Err(invalid(text, "the lock file calls it `git`, but it is no URL"));
+                }
+            },
+            (SourceKind::Archive, _) if text.contains("://") => Self::download(text)?,
+            (SourceKind::Folder, _) if text.contains("://") => {
+                return Err(invalid(text, "the lock file calls it `folder`, but it is a URL"));
+            }
+            (kind, _) => Self {
+                kind,
+                is_relative: path.is_relative(),
+                ..Self::folder(&crate::origin::joined(top, path))?
+            },
+        };
+        Ok(Self { reference: locked.reference.clone(), ..source })
     }
 
     /// `None` for a URL, a `file:` one too.
     pub(crate) fn local_path(&self) -> Option<&Path> {
-        Some(&self.path)
+        match &self.location {
+            Location::Path(path) => Some(path),
+            _ => None,
+        }
     }
 
     /// What a skill at its top is called, where that has no usable name of its own.
     pub(crate) fn name(&self) -> String {
-        self.path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+        let last = match &self.location {
+            Location::Path(path) => path.file_name().unwrap_or_default().to_string_lossy().into(),
+            _ => {
+                let url = self.to_string();
+                url.trim_end_matches("/.git").rsplit(['/', ':']).next().unwrap_or("").to_owned()
+            }
+        };
+        match self.kind {
+            SourceKind::Folder => last,
+            SourceKind::Git => last.trim_end_matches(".git").into(),
+            SourceKind::Archive => {
+                archive::unversioned(archive::stem(&last).unwrap_or(&last)).into()
+            }
+        }
     }
 }
 
 /// One spelling for each source, since origins are compared by it.
 impl fmt::Display for Source {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.path.display().fmt(f)
+        match &self.location {
+            Location::Path(path) => path.display().fmt(f),
+            Location::Download(address) => address.fmt(f),
+            Location::Repository(remote) => remote.fmt(f),
+        }
     }
+}
+
+fn invalid(text: &str, cause: &'static str) -> SourceError {
+    // In a URL that is not valid, all before an `@` may be a secret.
+    let shown = text.rsplit_once('@').map_or(text.into(), |(_, place)| format!("…@{place}"));
+    Obstacle::Address(cause).at(shown.split('?').next().unwrap_or_default())
+}
+
+/// By git's rule: a colon before the first slash. One letter there is a drive.
+fn is_url(text: &str) -> bool {
+    text.split_once(':').is_some_and(|(head, _)| head.len() > 1 && !head.contains(['/', '\\']))
+}
+
+fn names_archive(url: &str) -> bool {
+    url.split(['?', '#']).next().and_then(archive::stem).is_some()
+}
+
+/// The URL that `owner/repo` or `github.com/…` stands for.
+fn shorthand(text: &str) -> Option<String> {
+    if text.starts_with("github.com/") {
+        return Some(format!("https://{text}"));
+    }
+    let (owner, repo) = text.strip_suffix('/').unwrap_or(text).split_once('/')?;
+    let is_made_of = |name: &str, more: &str| {
+        name.chars().all(|c| c.is_ascii_alphanumeric() || more.contains(c))
+    };
+    (owner.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && is_made_of(owner, "-_")
+        && is_made_of(repo, "-_.")
+        && !repo.trim_matches('.').is_empty()
+        && !crate::tree::walk::is_skill_file(repo))
+    .then(|| format!("https://github.com/{owner}/{repo}"))
 }

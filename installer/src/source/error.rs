@@ -6,7 +6,9 @@ use std::path::PathBuf;
 use loopx_manifests::SkillId;
 use loopx_platform::NameFlaw;
 
+use super::Obstacle;
 use crate::error::quoted;
+use crate::fetch::FetchError;
 
 #[derive(Debug, thiserror::Error)]
 pub enum SourceError {
@@ -44,6 +46,36 @@ pub enum SourceError {
     NotUnicode(PathBuf),
     #[error("`{path}` is over the limit of {limit}")]
     OverLimit { path: PathBuf, limit: Limit },
+    #[error("cannot use `{from}`: {obstacle}")]
+    Blocked { from: String, obstacle: Obstacle },
+    #[error(transparent)]
+    Download(#[from] FetchError),
+}
+
+impl SourceError {
+    /// Those that lie in the source.
+    pub(super) fn paths_mut(&mut self) -> Vec<&mut PathBuf> {
+        match self {
+            Self::Missing(path)
+            | Self::NotAFolder(path)
+            | Self::InsideRoot { folder: path, .. }
+            | Self::NoSkills(path)
+            | Self::NoSuchSkill { folder: path, .. }
+            | Self::Unusable { path, .. }
+            | Self::LinkLeaves { link: path, .. }
+            | Self::LinkDangles(path)
+            | Self::LinkLoops(path)
+            | Self::Special(path)
+            | Self::ReservedName(path)
+            | Self::UnfitName { path, .. }
+            | Self::NotUnicode(path)
+            | Self::OverLimit { path, .. } => vec![path],
+            Self::Duplicate { first, second, .. } | Self::NamesCollide(first, second) => {
+                vec![first, second]
+            }
+            Self::Unreadable(_) | Self::Blocked { .. } | Self::Download(_) => Vec::new(),
+        }
+    }
 }
 
 fn describe(flaw: NameFlaw) -> String {

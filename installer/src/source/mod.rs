@@ -3,12 +3,21 @@
 //! Everything that can refuse a source happens here, before the first write.
 
 mod address;
+mod archive;
+mod cache;
 mod collect;
 mod discover;
 mod error;
+mod git;
 mod names;
+mod obstacle;
 mod output;
+mod remote;
+mod repository;
+mod secrets;
+mod snapshot;
 mod store;
+mod unpack;
 
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
@@ -19,9 +28,12 @@ use loopx_manifests::{RelPath, SkillId};
 use serde::Serialize;
 
 pub use address::Source;
+pub(crate) use cache::FOLDER as CACHE_FOLDER;
 use discover::Candidate;
 pub use error::{Limit, SourceError};
-pub(crate) use store::Snapshot;
+pub use obstacle::Obstacle;
+pub use secrets::without_credentials;
+pub(crate) use snapshot::Snapshot;
 pub use store::Store;
 
 use crate::engine::WORK_FOLDER;

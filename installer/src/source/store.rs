@@ -1,51 +1,114 @@
 //! Bringing a source to a folder on this machine.
 
-use std::path::PathBuf;
+use std::io::{ErrorKind, Read};
+use std::path::Path;
 
-use loopx_manifests::{GitRef, RelPath, Revision};
+use loopx_manifests::lockfile::SourceKind;
+use loopx_manifests::{Digest, Revision};
 
-use super::{Source, SourceError};
-use crate::Engine;
-use crate::fetch::Network;
+use super::address::Location;
+use super::archive::{self, SIZE_LIMIT};
+use super::cache::{Cache, Held, Layout, Tips};
+use super::repository::Repository;
+use super::{Obstacle, Snapshot, Source, SourceError};
+use crate::fetch::{Fetcher, Network};
+use crate::{Engine, Result};
+
+/// The name under which an archive's last digest is remembered.
+const NEWEST: &str = "newest";
 
 /// How sources are reached. Its cache lies in the engine's data folder, and is written in a dry
 /// run too.
 #[derive(Clone, Default)]
 pub struct Store {
     pub network: Network,
-    /// Use only the cache.
+    /// Use only the cache, and what is on this machine.
     pub offline: bool,
-}
-
-/// One state of a source.
-#[derive(Clone, Debug)]
-pub(crate) struct Snapshot {
-    /// The whole source, to be read and never changed.
-    pub(crate) folder: PathBuf,
-    /// The commit, or the archive's digest. A folder has none.
-    pub(crate) revision: Option<Revision>,
-    /// As in the source, once a pasted `tree/REF/PATH` is told apart.
-    pub(crate) reference: Option<GitRef>,
-    pub(crate) within: Option<RelPath>,
-    /// `reference` names a tag, which should never move.
-    pub(crate) is_tag: bool,
 }
 
 impl Store {
     /// What the source holds now, or what it held at `revision`.
     pub(crate) fn get(
         &self,
-        _engine: &Engine<'_>,
+        engine: &Engine<'_>,
         source: &Source,
-        _revision: Option<&Revision>,
-    ) -> Result<Snapshot, SourceError> {
-        let folder = source.local_path().map(Into::into).unwrap_or_default();
-        Ok(Snapshot { folder, revision: None, reference: None, within: None, is_tag: false })
+        revision: Option<&Revision>,
+    ) -> Result<Snapshot> {
+        let cache = || Cache::of(engine, source);
+        let held = match &source.location {
+            Location::Path(folder) if source.kind == SourceKind::Folder => {
+                return Ok(Snapshot::of_folder(source, folder.clone()));
+            }
+            Location::Repository(remote) => {
+                let offline = self.offline && !remote.is_local();
+                let repository = Repository { cache: &cache()?, remote, offline };
+                return match revision {
+                    Some(revision) => repository.locked(source, revision),
+                    None => repository.newest(source),
+                };
+            }
+            Location::Path(file) => {
+                unpacked(&cache()?, source, revision, Some(|| read_archive(file)))?
+            }
+            Location::Download(address) => {
+                let fetcher = Fetcher { network: &self.network, observer: engine.observer };
+                let download = || Ok(fetcher.index(address, SIZE_LIMIT)?);
+                let is_allowed = !self.offline || address.file().is_some();
+                unpacked(&cache()?, source, revision, is_allowed.then_some(download))?
+            }
+        };
+        Ok(Snapshot::cached(source, held))
     }
 
     /// Drops a cached snapshot that did not match its digest, so that `get` makes it again. Says
-    /// whether that can help.
-    pub(crate) fn forget(&self, _engine: &Engine<'_>, _snapshot: &Snapshot) -> bool {
-        false
+    /// whether that can help. Offline it might be the only copy, and stays.
+    pub(crate) fn forget(&self, engine: &Engine<'_>, snapshot: &Snapshot) -> bool {
+        let stale = snapshot.held.as_ref().filter(|held| !held.is_fresh);
+        !self.offline && stale.is_some_and(|held| held.discard(engine).is_ok())
+    }
+}
+
+/// The snapshot of an archive. `read` is `None` where only the cache may be used.
+fn unpacked(
+    cache: &Cache<'_>,
+    source: &Source,
+    revision: Option<&Revision>,
+    read: Option<impl FnOnce() -> Result<Vec<u8>, SourceError>>,
+) -> Result<Held> {
+    let expected = revision.cloned().or(source.sha256.map(Revision::from));
+    let wanted =
+        expected.clone().or_else(|| cache.tips().remove(NEWEST).filter(|_| read.is_none()));
+    // A digest that was typed is a question about the file as it is now.
+    if let Some(held) = wanted
+        .filter(|_| revision.is_some() || read.is_none())
+        .and_then(|wanted| cache.find(&wanted))
+    {
+        return Ok(held);
+    }
+    let bytes = read.ok_or_else(|| Obstacle::NotCached.at(source))?()?;
+    let found = Digest::of(&bytes);
+    if let Some(expected) = expected.filter(|expected| *expected != found.into()) {
+        return Err(Obstacle::Digest { expected, found }.at(source).into());
+    }
+    let _lock = cache.lock()?;
+    let held = cache.publish(&found.into(), |out| {
+        Ok(Layout { gaps: archive::unpack(&bytes, out)?, wrapper: out.wrapper() })
+    })?;
+    cache.remember(Tips::from([(NEWEST.into(), found.into())]))?;
+    Ok(held)
+}
+
+fn read_archive(path: &Path) -> Result<Vec<u8>, SourceError> {
+    match fs_err::metadata(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Err(SourceError::Missing(path.into())),
+        Ok(found) if !found.is_file() => Err(SourceError::Special(path.into())),
+        Ok(found) if found.len() > SIZE_LIMIT => {
+            Err(Obstacle::TooLarge("512 MiB").at(path.display()))
+        }
+        _ => {
+            let mut bytes = Vec::new();
+            loopx_platform::open(path)?.take(SIZE_LIMIT).read_to_end(&mut bytes)?;
+            Ok(bytes)
+        }
     }
 }
