@@ -131,6 +131,10 @@ mod skills_reads;
 mod skills_roots;
 mod skills_use;
 mod skills_wording;
+mod sources_addresses;
+mod sources_archives;
+#[cfg(unix)]
+mod sources_git;
 mod surface;
 mod terminal;
 #[cfg(unix)]
