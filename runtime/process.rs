@@ -80,6 +80,7 @@ variables! {
     SslCertDir = "SSL_CERT_DIR",
     SslCertFile = "SSL_CERT_FILE",
     XdgConfigHome = "XDG_CONFIG_HOME",
+    XdgStateHome = "XDG_STATE_HOME",
     ZshHome = "ZDOTDIR",
 }
 

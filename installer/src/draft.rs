@@ -192,6 +192,28 @@ impl<'a> Draft<'a> {
         status
     }
 
+    /// Records what another installer wrote as `base` with the user's `edits`. The entry stays as
+    /// it is, or becomes `content`, which must hold all that is there.
+    pub(crate) fn take_over(
+        &mut self,
+        entry: Examined,
+        origin: Origin,
+        base: &WantedTree,
+        content: Option<WantedTree>,
+        edits: Vec<FileEdit>,
+    ) {
+        self.report(&entry, Status::Imported).files = edits;
+        let record = SkillRecord { origin, revision: None, locked: false, files: base.records() };
+        self.keep_base(&entry.id, &record.files, base.files.values().cloned().collect());
+        self.ledger.skills.insert(entry.id.clone(), record);
+        self.changes.extend(content.map(|tree| Change {
+            name: (&entry.id).into(),
+            seen: entry.seen,
+            content: Some(Content::Tree(tree)),
+            keep: false,
+        }));
+    }
+
     /// Makes an entry a link, where nothing of the user's is in the way. Says whether it will be.
     pub(crate) fn put_link(&mut self, entry: Examined, target: PathBuf) -> bool {
         let is_free = entry.standing == Standing::Absent;

@@ -85,6 +85,10 @@ pub enum Error {
     NoLock(Option<PathBuf>),
     #[error("`{lock}` has no skill `{name}`")]
     NotLocked { name: SkillId, lock: PathBuf },
+    #[error("there is no lock file of `skills` at `{0}`")]
+    NothingToImport(PathBuf),
+    #[error("could not import {}", quoted(.0))]
+    NotImported(Vec<String>),
     #[error("the lock file does not pin `{0}` to a revision and a digest")]
     NotPinned(SkillId),
     #[error("`{name}` {} `{from}`; nothing was changed", if *.is_missing { "is in the lock file, but not in" } else { "does not have the lock file's digest in" })]

@@ -19,10 +19,12 @@ pub enum Status {
     Accepted,
     WouldMerge,
     WouldAccept,
+    Imported,
     WouldCreate,
     WouldUpdate,
     WouldRemove,
     WouldRestore,
+    WouldImport,
     PreservedModified,
     PreservedUnmanaged,
     /// It stays as it is, since a merge needs the user.
@@ -39,6 +41,7 @@ impl Status {
             Self::Restored if dry_run => Self::WouldRestore,
             Self::Merged if dry_run => Self::WouldMerge,
             Self::Accepted if dry_run => Self::WouldAccept,
+            Self::Imported if dry_run => Self::WouldImport,
             other => other,
         }
     }

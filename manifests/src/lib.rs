@@ -21,6 +21,7 @@ pub mod readback;
 pub mod receipt;
 pub mod skill_file;
 mod stored;
+pub mod vercel;
 
 pub use digest::{Digest, FileHasher, FileRecord, Hasher};
 pub use names::{

@@ -4,6 +4,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
+use std::marker::PhantomData;
 
 use serde::{Deserialize, Deserializer, Serialize, de};
 
@@ -110,10 +111,19 @@ pub fn content_digest(files: &Files) -> Digest {
 }
 
 /// A careless merge can leave a name twice, and a plain map would drop one of the two in silence.
-fn each_once<'de, D: Deserializer<'de>>(input: D) -> Result<BTreeMap<SkillId, Locked>, D::Error> {
-    struct Skills;
-    impl<'de> de::Visitor<'de> for Skills {
-        type Value = BTreeMap<SkillId, Locked>;
+pub(crate) fn each_once<'de, D, K, V>(input: D) -> Result<BTreeMap<K, V>, D::Error>
+where
+    D: Deserializer<'de>,
+    K: Deserialize<'de> + Ord + fmt::Display,
+    V: Deserialize<'de>,
+{
+    struct Skills<K, V>(PhantomData<(K, V)>);
+    impl<'de, K, V> de::Visitor<'de> for Skills<K, V>
+    where
+        K: Deserialize<'de> + Ord + fmt::Display,
+        V: Deserialize<'de>,
+    {
+        type Value = BTreeMap<K, V>;
 
         fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
             f.write_str("an object of skills by name")
@@ -121,7 +131,7 @@ fn each_once<'de, D: Deserializer<'de>>(input: D) -> Result<BTreeMap<SkillId, Lo
 
         fn visit_map<A: de::MapAccess<'de>>(self, mut entries: A) -> Result<Self::Value, A::Error> {
             let mut skills = BTreeMap::new();
-            while let Some(id) = entries.next_key::<SkillId>()? {
+            while let Some(id) = entries.next_key::<K>()? {
                 if skills.contains_key(&id) {
                     return Err(de::Error::custom(format_args!("`{id}` is listed twice")));
                 }
@@ -130,5 +140,5 @@ fn each_once<'de, D: Deserializer<'de>>(input: D) -> Result<BTreeMap<SkillId, Lo
             Ok(skills)
         }
     }
-    input.deserialize_map(Skills)
+    input.deserialize_map(Skills(PhantomData))
 }

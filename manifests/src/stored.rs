@@ -60,7 +60,7 @@ pub(crate) fn pretty(value: &impl Serialize) -> Vec<u8> {
     bytes
 }
 
-fn diagnose(bytes: &[u8], error: &serde_json::Error) -> FormatError {
+pub(crate) fn diagnose(bytes: &[u8], error: &serde_json::Error) -> FormatError {
     let is_marker = |line: &[u8]| {
         [b"<<<<<<<", b"=======", b">>>>>>>"].iter().any(|marker| line.starts_with(*marker))
     };

@@ -48,6 +48,7 @@ pub(super) enum Code {
     NoHome,
     NoUpdateSource,
     NotCached,
+    NotImported,
     NotInstalled,
     NothingToRollBack,
     OriginConflict,

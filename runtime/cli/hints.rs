@@ -144,6 +144,15 @@ impl<'a> Hints<'a> {
                 "`loopx skills add` writes one; for your personal skills, pass `--global`",
                 None,
             ),
+            Error::NothingToImport(_) => (
+                Code::LockMissing,
+                "run this in the project where `npx skills add` ran; \
+                 for what `npx skills add -g` installed, pass `--global`",
+                None,
+            ),
+            Error::NotImported(_) => {
+                (Code::NotImported, "what was skipped is as it was; to try it again", again(&[]))
+            }
             Error::NotLocked { .. } => (Code::NotInstalled, "to see what is there", list()),
             Error::NotPinned(_) => (Code::LockIncomplete, "to complete that entry", sync()),
             Error::OutOfSync(_) => (Code::OutOfSync, "to follow the lock file", sync()),

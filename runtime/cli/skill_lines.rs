@@ -21,12 +21,18 @@ fn word(status: Status) -> &'static str {
         Status::Conflicted => "conflicted",
         Status::WouldMerge => "would merge",
         Status::WouldAccept => "would accept",
+        Status::Imported => "imported",
+        Status::WouldImport => "would import",
         Status::WouldCreate => "would create",
         Status::WouldUpdate => "would update",
         Status::WouldRemove => "would remove",
         Status::WouldRestore => "would restore",
         Status::PreservedModified | Status::PreservedUnmanaged => "preserved",
     }
+}
+
+pub(super) fn has_imported_edits(skill: &SkillReport) -> bool {
+    matches!(skill.status, Status::Imported | Status::WouldImport) && !skill.files.is_empty()
 }
 
 /// A line for each skill that is not unchanged. Those outside `root` are given by their paths.
@@ -39,6 +45,7 @@ pub(super) fn show_changes(page: &mut Page, root: &Path, skills: &[SkillReport])
             Status::WouldUpdate | Status::WouldRemove if !skill.files.is_empty() => {
                 (WARN, " (local edits would move to a backup)")
             }
+            _ if has_imported_edits(skill) => (GOOD, " (with local edits)"),
             _ => (GOOD, ""),
         };
         let name = skill.path.strip_prefix(root).unwrap_or(&skill.path).display();
@@ -46,6 +53,7 @@ pub(super) fn show_changes(page: &mut Page, root: &Path, skills: &[SkillReport])
         if skill.status == Status::Conflicted {
             show_conflicts(page, &skill.conflicts);
         } else if skill.status.is_preserved()
+            || has_imported_edits(skill)
             || matches!(skill.status, Status::Accepted | Status::WouldAccept)
         {
             show_edits(page, &skill.files);

@@ -122,6 +122,9 @@ mod skills_copy;
 mod skills_discovery;
 mod skills_front_matter;
 mod skills_history;
+mod skills_import;
+#[cfg(unix)]
+mod skills_import_peer;
 mod skills_ledger;
 mod skills_limits;
 mod skills_names;

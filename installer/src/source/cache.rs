@@ -76,6 +76,11 @@ impl<'a> Cache<'a> {
         Ok(Self { engine, folder: data.join(FOLDER).join(&key[..24]), from })
     }
 
+    /// The bare repository for ids of that length.
+    pub(super) fn repository(&self, width: usize) -> PathBuf {
+        self.folder.join(if width == 64 { "git-sha256" } else { "git" })
+    }
+
     pub(super) fn lock(&self) -> Result<Lock> {
         self.engine.create_folders(&self.folder, &mut Vec::new())?;
         self.engine.lock_file(&self.folder.join("lock"))

@@ -102,7 +102,7 @@ impl Repository<'_> {
         if let Some(held) = id.parse().ok().and_then(|whole| self.cache.find(&whole)) {
             return Ok(Some(held));
         }
-        let repository = &self.cache.folder.join(if width == 64 { "git-sha256" } else { "git" });
+        let repository = &self.cache.repository(width);
         let git = Git { engine: self.cache.engine, remote: self.remote, repository };
         let attempt = || {
             if !repository.exists() {

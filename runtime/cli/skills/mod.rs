@@ -2,6 +2,7 @@
 
 mod edits;
 mod hosts;
+mod import;
 mod run;
 mod view;
 
@@ -44,6 +45,10 @@ Examples:
 const ACCEPT_EXAMPLES: &str = "\
 Examples:
   loopx skills accept tea   Then commit the lock file and the patch beside it";
+const IMPORT_EXAMPLES: &str = "\
+Examples:
+  loopx skills import --dry-run   See what `skills-lock.json` would give
+  loopx skills import --global    Take over what `npx skills add -g` installed";
 const HOSTS_EXAMPLES: &str = "\
 Examples:
   loopx skills hosts   The ids that `--host` takes";
@@ -143,6 +148,14 @@ enum Command {
         #[command(flatten)]
         preview: Preview,
     },
+    /// Take over the skills that Vercel's `skills` installed, with your edits
+    #[command(after_help = IMPORT_EXAMPLES)]
+    Import {
+        #[command(flatten)]
+        fetching: Fetching,
+        #[command(flatten)]
+        preview: Preview,
+    },
     /// List the agent hosts, and which are installed
     #[command(after_help = HOSTS_EXAMPLES)]
     Hosts,
@@ -232,6 +245,7 @@ impl Command {
         match self {
             Self::Sync { .. } => Some("`sync`"),
             Self::Accept { .. } => Some("`accept`"),
+            Self::Import { .. } => Some("`import`"),
             Self::Outdated { .. } => Some("`outdated`"),
             Self::Update { .. } => Some("`update`"),
             Self::Add(Add { copy: true, .. }) => Some("`--copy`"),

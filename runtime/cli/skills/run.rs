@@ -13,6 +13,7 @@ use crate::cli::failure::{Code, Failure};
 use crate::cli::hints::{FORCE_ADVICE, Hints};
 use crate::cli::output::{Reply, ticked};
 use crate::cli::{Context, network, roots};
+use crate::process::Variable;
 
 struct Run<'a> {
     context: &'a Context<'a>,
@@ -115,6 +116,7 @@ impl Run<'_> {
                 Reply::new(accepted, failure)
             }
             Command::Hosts => Reply::new(hosts::list(self.context.process), None),
+            Command::Import { fetching, preview } => self.import(*fetching, preview.dry_run)?,
             Command::List => self.list()?,
             Command::Verify => self.verify()?,
             Command::Remove(flags) => self.remove(flags)?,
@@ -186,6 +188,16 @@ impl Run<'_> {
         let added = skills::add_to(&engine, &self.place, &store, &request)?;
         let failure = added.report.changes.problem().map(|error| self.explain(&error));
         Ok(Reply::new(added, failure))
+    }
+
+    fn import(&self, fetching: Fetching, dry_run: bool) -> Result<Reply, Error> {
+        let process = self.context.process;
+        let state = process.variable(Variable::XdgStateHome);
+        let state = state.map(|folder| process.absolute(Path::new(folder))).transpose()?;
+        let (engine, store) = (self.context.engine(dry_run), self.store(fetching));
+        let imported = skills::import(&engine, &self.place, &store, state.as_deref())?;
+        let failure = imported.report.problem().map(|error| self.explain(&error));
+        Ok(Reply::new(imported, failure))
     }
 
     fn list(&self) -> Result<Reply, Error> {

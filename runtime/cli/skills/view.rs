@@ -11,7 +11,7 @@ use loopx_manifests::journal::Action;
 use serde::Serialize;
 
 use crate::cli::output::{GOOD, Page, Report, WARN, ticked};
-use crate::cli::skill_lines::{show_changes, show_edits, show_summary};
+use crate::cli::skill_lines::{has_imported_edits, show_changes, show_edits, show_summary};
 
 #[derive(Serialize)]
 pub(super) struct Verified(pub(super) Listing);
@@ -22,7 +22,10 @@ pub(super) struct Recovered(pub(super) Outcome<Changes>);
 pub(super) fn show_all<T>(page: &mut Page, changes: &Changes, outcome: &Outcome<T>) {
     let root = &changes.skills_dir;
     show_changes(page, root, &changes.skills);
-    let preserved = changes.host_entries.iter().filter(|entry| entry.status.is_preserved());
+    let preserved = changes
+        .host_entries
+        .iter()
+        .filter(|entry| entry.status.is_preserved() || has_imported_edits(entry));
     show_changes(page, root, &preserved.cloned().collect::<Vec<_>>());
     show_summary(page, root, &changes.skills, &outcome.kept);
     for entries in changes.host_entries.chunk_by(|a, b| a.path.parent() == b.path.parent()) {

@@ -1,0 +1,241 @@
+//! From an entry of their lock file, which anyone may have written, to a version of its source.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use loopx_manifests::lockfile::{Locked, SourceKind};
+use loopx_manifests::vercel::Entry;
+use loopx_manifests::{Digest, RelPath, SkillId};
+
+use super::{Reason, hash};
+use crate::skills::Place;
+use crate::skills::upstream::{Upstream, Version};
+use crate::source::{History, Snapshot, Source, Store};
+use crate::{Engine, Error, Result, origin};
+
+/// So many earlier versions of a skill are unpacked and hashed.
+const TRIES: usize = 30;
+
+pub(super) struct Request {
+    locked: Locked,
+    /// `locked` is in our lock file already, as after a colleague's import.
+    is_ours: bool,
+    hash: String,
+}
+
+pub(super) struct Resolved {
+    pub(super) version: Version,
+    /// The skill in its source, without our repairs.
+    pub(super) folder: PathBuf,
+    pub(super) hash: Option<Digest>,
+    pub(super) is_ours: bool,
+    pub(super) age: Age,
+    /// Keeps the cache from dropping the files of `version`.
+    _held: Snapshot,
+}
+
+/// How the resolved version relates to the one that was installed, by their hash.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Age {
+    /// It is that one, or no hash says otherwise.
+    Same,
+    /// It is that one, and the source has a newer one.
+    Earlier,
+    Other,
+}
+
+pub(super) fn request(
+    place: &Place,
+    entry: &Entry,
+    ours: Option<&Locked>,
+) -> Result<Request, Reason> {
+    let locked = match ours {
+        Some(ours) if ours.patch.is_some() => {
+            return Err("our lock file has it with accepted edits, which `sync` installs".into());
+        }
+        Some(ours) => ours.clone(),
+        None => translate(place, entry)?,
+    };
+    Ok(Request { locked, is_ours: ours.is_some(), hash: entry.hash.clone().unwrap_or_default() })
+}
+
+fn translate(place: &Place, entry: &Entry) -> Result<Locked, Reason> {
+    let given = |text: &Option<String>| text.clone().filter(|text| !text.is_empty());
+    let url = given(&entry.source_url);
+    let (kind, source) = match entry.source_type.as_str() {
+        _ if entry.source.is_empty() => return Err("its `source` is empty".into()),
+        "local" => {
+            let path = Path::new(&entry.source);
+            let real = loopx_platform::resolve(&origin::joined(place.base(), path))
+                .map_err(|error| error.to_string())?;
+            let spelled = origin::spelled(&place.root, place.base(), &real, path.is_relative());
+            (SourceKind::Folder, spelled)
+        }
+        // Else `owner/repo` would be taken for GitHub's.
+        "gitlab" | "git" if url.is_none() && !entry.source.contains(':') => {
+            return Err("it has no `sourceUrl`".into());
+        }
+        "github" | "gitlab" | "git" => {
+            (SourceKind::Git, url.unwrap_or_else(|| entry.source.clone()))
+        }
+        other => return Err(format!("loopx cannot fetch a source of the type `{other}`")),
+    };
+    let reference = given(&entry.reference).filter(|_| kind == SourceKind::Git);
+    let skill_file =
+        given(&entry.skill_path).map(|path| path.replace('\\', "/").parse::<RelPath>());
+    let skill_file = skill_file.transpose().map_err(|error| format!("its `skillPath`: {error}"))?;
+    let mut locked = Locked {
+        copy: false,
+        digest: None,
+        excluded_hosts: BTreeSet::new(),
+        hosts: BTreeSet::new(),
+        kind,
+        patch: None,
+        path: skill_file.and_then(|file| file.as_str().rsplit_once('/')?.0.parse().ok()),
+        reference: reference
+            .map(|name| name.parse().map_err(|error| format!("its `ref`: {error}")))
+            .transpose()?,
+        revision: None,
+        source,
+    };
+    if kind == SourceKind::Git {
+        // Our spelling has no credentials, so those must come from git's helpers.
+        let source = Source::of_locked(&locked, place.base()).map_err(|error| error.to_string())?;
+        locked.source = source.to_string();
+    }
+    Ok(locked)
+}
+
+/// Reaches each source once. Only an interrupt ends the whole run.
+pub(super) fn all(
+    engine: &Engine<'_>,
+    place: &Place,
+    store: &Store,
+    requests: &BTreeMap<SkillId, Request>,
+) -> Result<BTreeMap<SkillId, Result<Resolved, Reason>>> {
+    let mut groups = BTreeMap::<_, Vec<_>>::new();
+    for (id, request) in requests {
+        let Locked { kind, source, reference, revision, .. } = &request.locked;
+        groups.entry((kind, source, reference, revision)).or_default().push((id, request));
+    }
+    let resolver = Resolver { engine, place, store, upstream: Upstream::new(engine, store, place) };
+    let mut resolved = BTreeMap::new();
+    for group in groups.values() {
+        match as_reason(resolver.group(group))? {
+            Ok(each) => resolved.extend(each),
+            Err(reason) => {
+                resolved.extend(group.iter().map(|(id, _)| ((*id).clone(), Err(reason.clone()))));
+            }
+        }
+    }
+    Ok(resolved)
+}
+
+fn as_reason<T>(result: Result<T>) -> Result<Result<T, Reason>> {
+    match result {
+        Err(Error::Interrupted) => Err(Error::Interrupted),
+        Err(Error::NotAsLocked { from, is_missing: true, .. }) => {
+            Ok(Err(format!("`{from}` no longer has it")))
+        }
+        other => Ok(other.map_err(|error| error.to_string())),
+    }
+}
+
+struct Resolver<'a> {
+    engine: &'a Engine<'a>,
+    place: &'a Place,
+    store: &'a Store,
+    upstream: Upstream<'a>,
+}
+
+impl Resolver<'_> {
+    fn group(
+        &self,
+        group: &[(&SkillId, &Request)],
+    ) -> Result<Vec<(SkillId, Result<Resolved, Reason>)>> {
+        let first = &group[0].1.locked;
+        let source = Source::of_locked(first, self.place.base())?;
+        let snapshot = self.store.get(self.engine, &source, first.revision.as_ref())?;
+        let pin = |request: &Request| Locked {
+            revision: snapshot.revision.clone(),
+            ..request.locked.clone()
+        };
+        let pinned: Vec<_> = group.iter().map(|(_, request)| pin(request)).collect();
+        let entries: Vec<_> = group.iter().map(|(id, _)| *id).zip(&pinned).collect();
+        // Where one skill spoils the reading of all, each is read alone.
+        let mut versions = as_reason(self.upstream.locked(&entries))?.unwrap_or_default();
+        let mut history = self.store.history(self.engine, &source, snapshot.revision.as_ref())?;
+        let mut each = Vec::new();
+        for ((id, request), locked) in group.iter().zip(&pinned) {
+            let version = versions.remove(id).map_or_else(|| self.version(id, locked), Ok);
+            let resolved = version.and_then(|version| {
+                let newest = Resolved::new(version, &snapshot, request)?;
+                let Some(history) = history.as_mut().filter(|_| !request.is_ours) else {
+                    return Ok(newest);
+                };
+                self.traced(id, request, &source, history, newest)
+            });
+            each.push(((*id).clone(), as_reason(resolved)?));
+        }
+        Ok(each)
+    }
+
+    /// Their lock file names no commit, but its hash tells the one that was installed. Where the
+    /// history cannot be had, `newest` has to do.
+    fn traced(
+        &self,
+        id: &SkillId,
+        request: &Request,
+        source: &Source,
+        history: &mut History<'_>,
+        mut newest: Resolved,
+    ) -> Result<Resolved> {
+        let path = newest.version.locked.path.clone();
+        let past = |history: &History<'_>| {
+            as_reason(history.of(path.as_ref())).map(Result::unwrap_or_default)
+        };
+        // For a personal install from GitHub, they record git's id of the folder.
+        let is_tree_id = request.hash.len() == 40;
+        if is_tree_id && past(history)?.first().is_some_and(|now| now.tree != request.hash) {
+            newest.age = Age::Other;
+        }
+        if newest.age == Age::Same {
+            return Ok(newest);
+        }
+        drop(as_reason(history.deepen())?);
+        let candidates = past(history)?.into_iter().skip(1);
+        for past in candidates.filter(|past| !is_tree_id || past.tree == request.hash).take(TRIES) {
+            let attempt = || {
+                let snapshot = self.store.get(self.engine, source, Some(&past.commit))?;
+                let locked = Locked {
+                    digest: None,
+                    revision: Some(past.commit.clone()),
+                    ..newest.version.locked.clone()
+                };
+                Resolved::new(self.version(id, &locked)?, &snapshot, request)
+            };
+            if let Ok(found @ Resolved { age: Age::Same, .. }) = as_reason(attempt())? {
+                return Ok(Resolved { age: Age::Earlier, ..found });
+            }
+        }
+        Ok(newest)
+    }
+
+    fn version(&self, id: &SkillId, locked: &Locked) -> Result<Version> {
+        let mut versions = self.upstream.locked(&[(id, locked)])?;
+        Ok(versions.remove(id).expect("a skill that is missing is an error"))
+    }
+}
+
+impl Resolved {
+    fn new(version: Version, snapshot: &Snapshot, request: &Request) -> Result<Self> {
+        let top = &snapshot.folder;
+        let folder = version.locked.path.as_ref().map_or(top.to_owned(), |inner| inner.under(top));
+        let (folder, hash) = (loopx_platform::resolve(&folder)?, Digest::from_hex(&request.hash));
+        let age = match hash {
+            Some(hash) if hash::of(hash::files(&folder, true)?)? != hash => Age::Other,
+            _ => Age::Same,
+        };
+        Ok(Self { version, folder, hash, is_ours: request.is_ours, age, _held: snapshot.clone() })
+    }
+}

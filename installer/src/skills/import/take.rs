@@ -1,0 +1,160 @@
+//! Making one skill of theirs ours: its real copy, its hosts' links and copies, and its entry.
+
+use std::collections::BTreeSet;
+
+use loopx_manifests::SkillId;
+use loopx_manifests::lockfile::{Locked, SourceKind, content_digest};
+
+use super::copies::{Compared, Installed};
+use super::resolve::{Age, Resolved};
+use super::{Moved, Reason};
+use crate::hosts::HOSTS;
+use crate::skills::deployment::Deployment;
+use crate::state::{Examined, Standing};
+use crate::tree::Found;
+use crate::{Result, origin};
+
+/// Where a skill stands. Numbers count the deployment's mirrors.
+struct Layout {
+    /// Else the entry where it would be: for one host alone, they make only that host's copy.
+    real: Result<Installed, Box<Examined>>,
+    copies: Vec<(usize, Installed)>,
+    links: Vec<usize>,
+}
+
+impl Layout {
+    fn read(deployment: &Deployment<'_>, id: &SkillId, resolved: &Resolved) -> Result<Self> {
+        let (place, state) = (deployment.place, deployment.state);
+        let (mut copies, mut links) = (Vec::new(), Vec::new());
+        for (index, mirror) in deployment.mirrors.iter().enumerate() {
+            let (entry, root) = (mirror.state.examine(id)?, &mirror.state.root);
+            let real = loopx_platform::resolve(&mirror.state.path(id)).ok();
+            // A project's own `skills` is a host's root only for those who have that host.
+            let is_projects_own = root.real().parent() == Some(place.base())
+                && !mirror.seats().any(|seat| seat.is_installed);
+            if mirror.draft.ledger.skills.contains_key(id) {
+                continue;
+            }
+            if mirror.has(id)? || real == Some(place.root.real().join(id.as_str())) {
+                links.push(index);
+            } else if entry.standing == Standing::Unmanaged
+                && !is_projects_own
+                && real.as_ref() != Some(&resolved.folder)
+                && let Ok(copy) = Installed::of(mirror.state, entry)
+            {
+                copies.push((index, copy));
+            }
+        }
+        Ok(Self { real: Installed::of(state, state.examine(id)?), copies, links })
+    }
+
+    fn folders(&self) -> impl Iterator<Item = &Installed> {
+        self.real.iter().chain(self.copies.iter().map(|(_, copy)| copy))
+    }
+
+    fn obstacle(&self, deployment: &Deployment<'_>) -> Option<Reason> {
+        match &self.real {
+            Ok(real) => (real.entry.standing != Standing::Unmanaged)
+                .then(|| "LoopX has installed a skill of that name".into()),
+            Err(entry) if entry.seen.found != Found::Nothing => {
+                Some(format!("`{}` is no real folder", deployment.state.path(&entry.id).display()))
+            }
+            Err(_) => self
+                .copies
+                .is_empty()
+                .then(|| "it is not installed here, for any host that loopx knows".into()),
+        }
+    }
+
+    /// `locked`, for the hosts that have the skill now, and in that way.
+    fn served(&self, deployment: &Deployment<'_>, locked: Locked) -> Locked {
+        let roots = self.links.iter().chain(self.copies.iter().map(|(index, _)| index));
+        let seats = roots.flat_map(|&index| deployment.mirrors[index].seats());
+        let mut hosts: BTreeSet<_> = seats.map(|seat| seat.host.id).collect();
+        // With none named, every installed host would get it.
+        if hosts.is_empty() {
+            hosts
+                .extend(HOSTS.iter().filter(|host| host.scans_shared_folder()).map(|host| host.id));
+        }
+        let hosts = hosts.into_iter().filter_map(|id| id.parse().ok()).collect();
+        Locked { copy: self.links.is_empty() && !self.copies.is_empty(), hosts, ..locked }
+    }
+}
+
+/// Decides nothing where it gives a reason.
+pub(super) fn over(
+    deployment: &mut Deployment<'_>,
+    id: &SkillId,
+    resolved: &Resolved,
+) -> Result<Result<Option<Moved>, Reason>> {
+    let layout = Layout::read(deployment, id, resolved)?;
+    if let Some(reason) = layout.obstacle(deployment) {
+        return Ok(Err(reason));
+    }
+    let mut older = None;
+    for folder in layout.folders() {
+        if older.is_none() && resolved.age == Age::Other && folder.is_only_older(resolved)? {
+            older = folder.tree();
+        }
+    }
+    let base = older.as_ref().unwrap_or(&resolved.version.tree);
+    let mut compared: Vec<_> =
+        layout.folders().map(|folder| folder.compare(base, &resolved.folder)).collect();
+    let is_copied = |it: &Compared| it.lacks_files || layout.real.is_err();
+    if let Some((folder, _)) =
+        layout.folders().zip(&compared).find(|(_, it)| is_copied(it) && it.whole.is_none())
+    {
+        let folder = folder.folder.display();
+        return Ok(Err(format!("`{folder}` holds a link or a special file; take that out first")));
+    }
+
+    let mut locked = resolved.version.locked.clone();
+    if !resolved.is_ours {
+        locked = layout.served(deployment, locked);
+    }
+    let edited = compared.iter().position(|it| !it.edits.is_empty());
+    let moved = match (resolved.age, &older) {
+        (Age::Earlier, _) => Some(Moved::Pinned),
+        // A folder has no revision, so a digest alone pins it.
+        (_, Some(older)) if locked.kind == SourceKind::Folder && !resolved.is_ours => {
+            locked.digest = Some(content_digest(&older.records()));
+            Some(Moved::Pinned)
+        }
+        (_, Some(_)) => Some(Moved::BehindLock),
+        (Age::Other, None) => edited.map(|_| Moved::Mixed),
+        (Age::Same, None) => None,
+    };
+    let (origin, revision) =
+        (deployment.origin(&locked), locked.revision.clone().filter(|_| older.is_none()));
+
+    // Edits belong in the real copy, where `diff`, `accept` and `update` find them.
+    let (entry, real) = match layout.real {
+        Ok(real) => (real.entry, compared.remove(0)),
+        Err(entry) => {
+            let Compared { edits, whole, .. } = &compared[edited.unwrap_or(0)];
+            (*entry, Compared { edits: edits.clone(), whole: whole.clone(), lacks_files: true })
+        }
+    };
+    let content = real.whole.filter(|_| real.lacks_files);
+    deployment.draft.take_over(entry, origin.clone(), base, content, real.edits);
+    deployment.draft.pin(id, revision.clone(), true);
+    for ((index, copy), it) in layout.copies.into_iter().zip(compared) {
+        let mirror = &mut deployment.mirrors[index];
+        let origin = origin::moved(&deployment.place.root, &origin, &mirror.state.root);
+        let content = it.whole.filter(|_| it.lacks_files);
+        mirror.draft.take_over(copy.entry, origin, base, content, it.edits);
+        mirror.draft.pin(id, revision.clone(), true);
+    }
+    if resolved.is_ours {
+        // Its hosts are the team's choice, which `sync` follows.
+        return Ok(Ok(moved));
+    }
+    // A link that reaches the real copy by a detour gives way to ours.
+    let allow = |deployment: &mut Deployment<'_>, force| {
+        layout.links.iter().for_each(|&index| deployment.mirrors[index].draft.permit.force = force);
+    };
+    allow(deployment, true);
+    deployment.serve(id, locked, None)?;
+    allow(deployment, false);
+    Ok(Ok(moved))
+}
