@@ -9,7 +9,7 @@ use loopx_manifests::Digest;
 use loopx_platform::{Interrupt, RealDisk};
 use tar::EntryType::{self, Fifo, Link, Regular, Symlink};
 
-use crate::home::{Home, skill_text};
+use crate::home::{Home, ROOT, skill_text};
 use crate::server::{Fault, Server};
 
 /// The third part is the content, or the target of a link.
@@ -71,7 +71,7 @@ fn both_formats_give_the_same_skill_without_the_wrapper() {
         assert_eq!(home.read(".agents/skills/tea/tools/run"), "brew");
         #[cfg(unix)]
         assert_ne!(home.mode(".agents/skills/tea/tools/run") & 0o100, 0);
-        let lock = home.read("loopx-skills.lock");
+        let lock = home.read(".agents/loopx-skills.lock");
         assert!(
             lock.contains(&Digest::of(&bytes).to_string()) && !lock.contains("1.2.0"),
             "{lock}"
@@ -99,15 +99,15 @@ fn a_download_is_checked_pinned_and_cached() {
     }
     server.mend();
     home.skills(&format!("add {url} --sha256 {}", Digest::of(&bytes)), 0);
-    assert!(!home.read("loopx-skills.lock").contains("SECRET"));
+    assert!(!home.read(".agents/loopx-skills.lock").contains("SECRET"));
 
     home.write("site/p.tgz", gzip(&tar(&[("p/tea/SKILL.md", Regular, "other")])));
     let asked = server.requests().len();
-    home.delete(".agents");
+    home.delete(ROOT);
     assert_eq!(home.skills("sync --frozen", 0), "tea created");
     assert_eq!(home.skills(&format!("add {url} --offline"), 0), "tea unchanged");
     assert_eq!(server.requests().len(), asked);
-    home.delete(".agents");
+    home.delete(ROOT);
     home.delete(crate::home::DATA);
     fails("sync", "digest_mismatch");
 }

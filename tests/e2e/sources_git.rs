@@ -5,14 +5,14 @@ use std::net::TcpListener;
 
 use serde_json::Value;
 
-use crate::home::{Home, binary, statuses};
+use crate::home::{Home, ROOT, binary, statuses};
 use crate::repo::Repo;
 use crate::server::Server;
 use crate::tree::untouched;
 
 const CACHE: &str = ".local/share/loopx/sources";
 const TEA: &str = ".agents/skills/tea/SKILL.md";
-const LOCK: &str = "loopx-skills.lock";
+const LOCK: &str = ".agents/loopx-skills.lock";
 
 fn upstream(home: &Home) -> (Repo<'_>, String) {
     let repo = Repo::new(home, "hub/ann/pack");
@@ -90,7 +90,7 @@ fn a_restore_does_not_move_needs_no_git_when_warm_and_heals_the_cache() {
     home.skill("hub/ann/pack/skills/tea", "two");
     repo.commit();
     let restore = || {
-        home.delete(".agents");
+        home.delete(ROOT);
         assert_eq!(home.skills("sync --frozen", 0), "tea created");
         assert_eq!(home.read(TEA), locked);
     };
@@ -108,7 +108,7 @@ fn a_restore_does_not_move_needs_no_git_when_warm_and_heals_the_cache() {
         }
         restore();
     }
-    home.delete(".agents");
+    home.delete(ROOT);
     assert_eq!(statuses(&without_git(&home, "skills sync --frozen", 0)), "tea created");
     assert_eq!(without_git(&home, "skills update", 1)["error_code"], "git_missing");
 
@@ -167,7 +167,7 @@ fn a_moved_tag_and_a_doctored_lock_change_nothing() {
     }
     fails(&home, "update", "tag_moved");
     home.delete(CACHE);
-    home.delete(".agents");
+    home.delete(ROOT);
     fails(&home, "sync --frozen", "commit_gone");
     let lock = home.read(LOCK);
     for source in ["ext::true", "--version", "./hub/ann/pack", "other://x/y"] {

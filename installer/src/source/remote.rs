@@ -60,6 +60,7 @@ impl Remote {
             }
             "file" if url.host().is_none() && url.to_file_path().is_ok() => url.to_string(),
             "file" => return Err("a `file:` URL holds an absolute path, as `file:///srv/pack`"),
+            "ssh" if url.path().len() < 2 => return Err("it names a host, but no repository"),
             "ssh" if is_login(url.username(), url.host_str().unwrap_or_default()) => {
                 // SSH takes no password from a URL.
                 url.set_password(None).map_err(|()| TRANSPORTS)?;
