@@ -10,7 +10,7 @@ use crate::repo::Repo;
 use crate::server::Server;
 use crate::tree::untouched;
 
-const CACHE: &str = ".local/share/loopx/sources";
+const CACHE: &str = ".local/share/loopx-rs/sources";
 const TEA: &str = ".agents/skills/tea/SKILL.md";
 const LOCK: &str = ".agents/loopx-skills.lock";
 

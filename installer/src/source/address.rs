@@ -139,7 +139,8 @@ fn is_url(text: &str) -> bool {
 }
 
 fn names_archive(url: &str) -> bool {
-    url.split(['?', '#']).next().and_then(archive::stem).is_some()
+    // A host's name may end in `.zip` too.
+    url::Url::parse(url).is_ok_and(|url| archive::stem(url.path()).is_some())
 }
 
 /// The URL that `owner/repo` or `github.com/…` stands for.

@@ -50,7 +50,11 @@ impl Remote {
         if url.scheme() != "file" && path.contains('@') {
             return Err("write a `/` or `@` in its password or path as `%2F` or `%40`");
         }
-        url.set_path(trimmed(url.host_str().unwrap_or_default(), &path));
+        let path = trimmed(url.host_str().unwrap_or_default(), &path);
+        if path.ends_with("/.") || path.ends_with("/..") {
+            return Err("it names no repository");
+        }
+        url.set_path(path);
         let (mut user, mut password) = (String::new(), String::new());
         let public = match url.scheme() {
             "https" | "http" => {
