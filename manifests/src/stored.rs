@@ -67,6 +67,10 @@ pub(crate) fn diagnose(bytes: &[u8], error: &serde_json::Error) -> FormatError {
     match bytes.split(|&byte| byte == b'\n').position(is_marker) {
         Some(index) => FormatError::Conflict(index + 1),
         None if bytes.trim_ascii().is_empty() => FormatError::Malformed("it is empty".into()),
+        // As Windows PowerShell's `>` writes.
+        None if matches!(bytes, [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..]) => {
+            FormatError::Malformed("it is UTF-16; save it as UTF-8".into())
+        }
         None if error.is_eof() => {
             FormatError::Malformed(format!("it is cut short at line {}", error.line()))
         }

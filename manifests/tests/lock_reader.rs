@@ -57,3 +57,10 @@ fn what_a_merge_leaves_behind_is_named() {
     let twice = Lockfile::parse(LOCK.replace("\"mint\":", "\"coffee\":").as_bytes()).unwrap_err();
     assert!(twice.to_string().starts_with("`coffee` is listed twice at line "), "{twice}");
 }
+
+#[test]
+fn utf16_is_named() {
+    let bytes: Vec<_> =
+        format!("\u{feff}{LOCK}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    assert_eq!(Lockfile::parse(&bytes).unwrap_err().to_string(), "it is UTF-16; save it as UTF-8");
+}

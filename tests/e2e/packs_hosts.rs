@@ -115,12 +115,14 @@ fn an_edited_copy_and_a_folder_of_the_users_are_kept() {
     assert!(!home.path(TEA).is_symlink());
 
     home.write("app/.claude/skills/tea/notes.md", "Mine.");
-    app.reads("verify", 1);
+    let said = app.run("verify").exits(1).transcript().replace('\\', "/");
+    assert!(said.contains("modified tea (the copy in `~/app/.claude/skills`)"), "{said}");
     home.skill("app/pack/tea", "Version 2.");
     for line in ["update", "remove tea"] {
         assert_eq!(host_status(&app.json(line, 1)), "preserved_modified");
         assert_eq!(home.read("app/.claude/skills/tea/notes.md"), "Mine.");
     }
+    app.refuses("verify", "out_of_sync");
     app.json("remove tea --force", 0);
     assert_eq!(visible(&home.path("app/.claude/skills")), [""; 0]);
 }

@@ -188,6 +188,13 @@ pub fn list_in(place: &Place) -> Result<Listing> {
         )?);
     }
     for root in place.host_roots() {
+        let copies = RootState::read(root)?;
+        for (id, copy) in copies.ledger.get()?.iter().flat_map(|ledger| &ledger.skills) {
+            let wanted = lock.skills.get(id).and_then(Locked::wanted_digest);
+            if copy.locked && wanted != Some(content_digest(&copy.files)) {
+                listing.locked.insert(id.clone(), false);
+            }
+        }
         let is_drifted_copy = |skill: &Listed| {
             skill.has_drifted() && skill.name.parse().is_ok_and(|id| lock.skills.contains_key(&id))
         };

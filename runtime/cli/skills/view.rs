@@ -171,6 +171,12 @@ fn state(skill: &Listed) -> &'static str {
     }
 }
 
+/// A host's copy has the name of the real one.
+fn place_of_copy(listing: &Listing, skill: &Listed) -> String {
+    let root = skill.path.parent().filter(|root| *root != listing.skills_dir);
+    root.map(|root| format!(" (the copy in {})", ticked(root))).unwrap_or_default()
+}
+
 impl Report for Listing {
     fn show(&self, page: &mut Page) {
         let width = self.skills.iter().map(|skill| skill.name.chars().count()).max().unwrap_or(0);
@@ -185,7 +191,8 @@ impl Report for Listing {
                 Some(ListedOrigin::Reference) => "installed by the Python LoopX".into(),
                 None => "not installed by loopx".into(),
             };
-            page.line(format_args!("{:width$}  {:9}  {origin}", skill.name, state(skill)));
+            let copy = place_of_copy(self, skill);
+            page.line(format_args!("{:width$}  {:9}  {origin}{copy}", skill.name, state(skill)));
             show_edits(page, &skill.files);
         }
         page.line(format_args!("{}: {}", ticked(&self.skills_dir), count(self.skills.len())));
@@ -198,7 +205,11 @@ impl Report for Verified {
         let (intact, drifted): (Vec<_>, Vec<_>) =
             installed.partition(|skill| skill.status == State::Unchanged);
         for skill in &drifted {
-            page.labelled(WARN, state(skill), format_args!(" {}", skill.name));
+            page.labelled(
+                WARN,
+                state(skill),
+                format_args!(" {}{}", skill.name, place_of_copy(&self.0, skill)),
+            );
             show_edits(page, &skill.files);
         }
         let total = intact.len() + drifted.len();
