@@ -93,6 +93,8 @@ mod packs_edits;
 mod packs_hosts;
 mod packs_lock;
 #[cfg(unix)]
+mod packs_team;
+#[cfg(unix)]
 mod page;
 mod readback;
 #[cfg(unix)]
