@@ -99,12 +99,11 @@ impl Source {
 
     /// What a skill at its top is called, where that has no usable name of its own.
     pub(crate) fn name(&self) -> String {
-        let last = match &self.location {
-            Location::Path(path) => path.file_name().unwrap_or_default().to_string_lossy().into(),
-            _ => {
-                let url = self.to_string();
-                url.trim_end_matches("/.git").rsplit(['/', ':']).next().unwrap_or("").to_owned()
-            }
+        let last: String = if let Location::Path(path) = &self.location {
+            path.file_name().unwrap_or_default().to_string_lossy().into()
+        } else {
+            let url = self.to_string();
+            url.trim_end_matches("/.git").rsplit(['/', ':']).next().unwrap_or("").to_owned()
         };
         match self.kind {
             SourceKind::Folder => last,
