@@ -16,7 +16,7 @@ use serde::Serialize;
 use super::deployment::{deploy, read_lock};
 use super::{Changes, Place};
 use crate::source::Store;
-use crate::state::RootState;
+use crate::state::{RootState, StoredFile};
 use crate::tree::{Found, Seen};
 use crate::{Engine, Error, Outcome, Permit, Record, Result, Status, origin};
 
@@ -70,7 +70,7 @@ pub fn import(
     let (imported_from, entries) = read_theirs(place, state_folder)?;
     let (state, lock_file) = (RootState::read(&place.root)?, read_lock(place)?);
     let ledger = state.ledger.get()?.cloned().unwrap_or_default();
-    let lock = lock_file.as_ref().map(|file| file.get()).transpose()?.flatten();
+    let lock = lock_file.as_ref().map(StoredFile::get).transpose()?.flatten();
 
     // Whatever needs no source is settled first, so that a second import reaches none.
     let (mut due, mut done, mut skipped) = (BTreeMap::new(), Vec::new(), Vec::new());

@@ -118,10 +118,10 @@ pub(super) fn all(
         let Locked { kind, source, reference, revision, .. } = &request.locked;
         groups.entry((kind, source, reference, revision)).or_default().push((id, request));
     }
-    let resolver = Resolver { engine, place, store, upstream: Upstream::new(engine, store, place) };
+    let sources = Resolver { engine, place, store, upstream: Upstream::new(engine, store, place) };
     let mut resolved = BTreeMap::new();
     for group in groups.values() {
-        match as_reason(resolver.group(group))? {
+        match as_reason(sources.group(group))? {
             Ok(each) => resolved.extend(each),
             Err(reason) => {
                 resolved.extend(group.iter().map(|(id, _)| ((*id).clone(), Err(reason.clone()))));
