@@ -14,6 +14,7 @@ use super::source_hints;
 use crate::process::Process;
 
 pub(super) const FORCE_ADVICE: &str = "to move yours to a backup and go ahead";
+const MERGE_ADVICE: &str = "pass `--merge` to keep your edits; or, to move them to a backup";
 const DELETE_ADVICE: &str = "if you no longer want it, delete it yourself";
 
 /// Names the root of `request`, unless that would put Ego's personal entry out of scope.
@@ -61,6 +62,8 @@ impl<'a> Hints<'a> {
         if words.iter().any(|word| word == "skills") {
             words = words.iter().map(|word| without_credentials(word).into()).collect();
         }
+        // The two exclude each other.
+        words.retain(|word| word != "--merge" || !flags.contains(&"--force"));
         let end = words.iter().position(|word| word == "--").unwrap_or(words.len());
         words.splice(end..end, flags.iter().map(|&flag| flag.into()));
         shell_command(words)
@@ -258,7 +261,8 @@ impl<'a> Hints<'a> {
             Error::Preserved { modified, .. } => match (modified.is_empty(), self.installs) {
                 (true, false) => (Code::PreservedUnmanaged, DELETE_ADVICE, None),
                 (true, true) => (Code::PreservedUnmanaged, FORCE_ADVICE, again(&["--force"])),
-                (false, _) => (Code::PreservedModified, FORCE_ADVICE, again(&["--force"])),
+                (false, true) => (Code::PreservedModified, MERGE_ADVICE, again(&["--force"])),
+                (false, false) => (Code::PreservedModified, FORCE_ADVICE, again(&["--force"])),
             },
             Error::Conflicted { is_marked: true, .. } => (
                 Code::MergeConflict,

@@ -73,7 +73,7 @@ fn a_clean_merge_keeps_both_changes_and_the_edits_stay_the_users() {
     }
     assert_eq!(bases(&home), 4);
     for _ in 0..3 {
-        app.json("rollback", 0);
+        assert_eq!(app.json("rollback", 0)["kept"].as_array().unwrap().len(), 1);
     }
     assert_eq!(home.read(LIVE), text("mine", "3"));
     app.json("update --merge", 0);
@@ -82,6 +82,9 @@ fn a_clean_merge_keeps_both_changes_and_the_edits_stay_the_users() {
     assert_eq!(bases(&home), 1);
     app.json("remove tea --force", 0);
     assert_eq!(bases(&home), 0);
+    home.skill(TEA, "Not from the pack.");
+    let hint = app.json("add pack --merge", 1)["hint_command"].clone();
+    assert!(hint.as_str().unwrap().ends_with("add pack --json --force"), "{hint}");
 }
 
 #[test]

@@ -185,7 +185,7 @@ preserved tea (local edits)
   added recipes/mine.txt
 `~/.agents/skills`: 2 preserved, 1 unchanged
 ! error: `tea` has local edits, so it was kept; `chai` was not installed by loopx, so it was kept
-! hint: to move yours to a backup and go ahead: `loopx skills add pack --force`
+! hint: pass `--merge` to keep your edits; or, to move them to a backup: `loopx skills add pack --force`
 exit 1
 $ loopx skills add pack --force --dry-run
 would update chai

@@ -75,7 +75,7 @@ exit 1
 `~/.codex/skills`: {} updated, 1 removed, 1 preserved
 --- stderr
 error: `loopx-skills` has local edits, so it was kept
-hint: to move yours to a backup and go ahead: `loopx workflow-skills --install --force`
+hint: pass `--merge` to keep your edits; or, to move them to a backup: `loopx workflow-skills --install --force`
 ",
             lines(
                 "updated *",

@@ -120,8 +120,11 @@ fn plan_root(
             return Err(Error::LaterChange(path));
         }
         let status = if content.is_some() { Status::Restored } else { Status::Removed };
+        // What a merge left holds the user's edits, and perhaps their only resolution of a conflict.
+        let record = id.as_ref().and_then(|id| state.ledger.valid()?.skills.get(id));
+        let keep = matches!((&seen.found, record), (Found::Tree(nodes), Some(record)) if wrote_ledger && !drift(&path, nodes, &record.files).is_empty());
         skills.extend(id.map(|name| SkillReport::new(name, status.previewed(dry_run), path)));
-        changes.push(Change { name: step.name.clone(), seen, content, keep: false });
+        changes.push(Change { name: step.name.clone(), seen, content, keep });
     }
     // Even where the user has put everything back by hand, the rollback must go on record.
     let changes = if changes.is_empty() { unchanged } else { changes };

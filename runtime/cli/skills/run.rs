@@ -112,7 +112,11 @@ impl Run<'_> {
             Command::Accept { name, fetching, preview } => {
                 let (engine, store) = (engine(preview.dry_run), self.store(*fetching));
                 let accepted = skills::accept(&engine, place, &store, name)?;
-                let failure = accepted.report.changes.problem().map(|error| self.explain(&error));
+                let failure = accepted.report.changes.problem().map(|error| {
+                    // A host's copy is in the way, and `accept` has no `--force`.
+                    let sync = self.hints.on(place.root.path(), &["skills", "sync", "--force"]);
+                    self.explain(&error).try_running(FORCE_ADVICE, sync)
+                });
                 Reply::new(accepted, failure)
             }
             Command::Hosts => Reply::new(hosts::list(self.context.process), None),

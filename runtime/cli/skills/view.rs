@@ -11,7 +11,9 @@ use loopx_manifests::journal::Action;
 use serde::Serialize;
 
 use crate::cli::output::{GOOD, Page, Report, WARN, ticked};
-use crate::cli::skill_lines::{has_imported_edits, show_changes, show_edits, show_summary};
+use crate::cli::skill_lines::{
+    has_imported_edits, show_changes, show_edits, show_kept, show_summary,
+};
 
 #[derive(Serialize)]
 pub(super) struct Verified(pub(super) Listing);
@@ -120,6 +122,7 @@ impl Report for Outcome<RolledBack> {
             Action::Import => "import",
         };
         show_changes(page, skills_dir, skills);
+        show_kept(page, skills_dir, &self.kept);
         page.line(format_args!(
             "{}: {} the last {action}",
             ticked(skills_dir),
