@@ -11,6 +11,14 @@ const WORK: &str = ".agents/.loopx-work/skills";
 /// The file that is locked for the lock file's folder stays, as that of a root does.
 const WITHOUT_BACKUPS: [&str; 2] = [".top/.gitignore", ".top/.loopx-workflow-skills.lock"];
 
+/// The base of the installed version stays, for a merge.
+#[track_caller]
+fn assert_no_backups(home: &Home) {
+    let mut files = home.files(".agents/.loopx-work");
+    assert!(files.pop().unwrap().starts_with("skills/bases-v1/tea."));
+    assert_eq!(files, [&WITHOUT_BACKUPS[..], &["skills/.gitignore"]].concat());
+}
+
 fn install(home: &Home, version: &str) {
     home.skill("pack/tea", version);
     home.skills("add pack", 0);
@@ -155,7 +163,7 @@ fn prune_deletes_the_backups_and_no_skill() {
     let home = versions(&["1", "2"]);
     let root = untouched(&home.path(ROOT));
     assert_eq!(generations(&home.json("skills prune", 0)), ["1 removed", "2 removed"]);
-    assert_eq!(home.files(".agents/.loopx-work"), WITHOUT_BACKUPS);
+    assert_no_backups(&home);
     assert_eq!(untouched(&home.path(ROOT)), root);
     home.refuses("rollback", "nothing_to_roll_back");
 }
@@ -181,7 +189,7 @@ fn a_backup_with_the_users_files_goes_only_by_prune_all() {
     );
     assert_eq!(home.read(&format!("{WORK}/3/tea/mine.txt")), "mine");
     assert_eq!(generations(&home.json("skills prune --all", 0)), ["2 removed", "3 removed"]);
-    assert_eq!(home.files(".agents/.loopx-work"), WITHOUT_BACKUPS);
+    assert_no_backups(&home);
 }
 
 /// Takes back the renames that committed a change to the personal root and its lock file.

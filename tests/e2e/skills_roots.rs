@@ -64,11 +64,13 @@ fn in_a_named_root_nothing_is_written_but_it_and_its_work_folder() {
     home.skills("add pack --skills-dir .agents/skills", 0);
     let tops = std::fs::read_dir(home.path("")).unwrap().count();
     assert_eq!(tops, [".agents", "pack", "project"].len());
+    let base = &home.files(".agents/.loopx-work/skills/bases-v1")[0];
     assert_eq!(
         home.files(".agents"),
         [
             ".loopx-work/skills/.gitignore",
             ".loopx-work/skills/1/record.json",
+            &format!(".loopx-work/skills/bases-v1/{base}"),
             "skills/.loopx-skills.json",
             "skills/.loopx-workflow-skills.lock",
             "skills/tea/SKILL.md",
