@@ -33,7 +33,7 @@ fn what_left_the_lock_goes_and_everything_else_stays() {
     assert_eq!(synced, "cocoa preserved_modified, coffee removed, tea unchanged");
     assert_eq!(visible(&home.path("app/.claude/skills")), ["cocoa", "tea"]);
     assert_eq!(app.skills("sync --frozen --force", 0), "cocoa removed, tea unchanged");
-    let staying = [&BUNDLED[..], &["mine", "tea"]].concat();
+    let staying = [BUNDLED, &["mine", "tea"]].concat();
     assert_eq!(visible(&home.path("app/.agents/skills")), staying);
     assert_eq!(home.read("app/loopx-skills.lock"), lock);
     app.reads("verify", 0);
