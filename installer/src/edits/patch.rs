@@ -90,23 +90,23 @@ pub(crate) fn apply(
         let section = &patch[start..starts.get(index + 1).copied().unwrap_or(patch.len())];
         let (head, hunks) =
             section.split_at(section.find("\n@@ ").map_or(section.len(), |at| at + 1));
-        let path = path_of(head).ok_or("names a file that a skill cannot have")?;
+        let name = path_of(head).ok_or("names a file that a skill cannot have")?;
         let mode = |word| head.lines().find_map(|line| line.strip_prefix(word));
         let lines =
-            diffy::Patch::from_str(hunks).map_err(|_| format!("is malformed at `{path}`"))?;
+            diffy::Patch::from_str(hunks).map_err(|_| format!("is malformed at `{name}`"))?;
         let (created, deleted, lines) = match direction {
             Direction::Forward => (mode(CREATED), mode(DELETED), lines.clone()),
             Direction::Reverse => (mode(DELETED), mode(CREATED), lines.reverse()),
         };
-        let misfit = || format!("does not apply to `{path}`");
-        let (before, executable) = match (files.remove(&path), created) {
+        let misfit = || format!("does not apply to `{name}`");
+        let (before, executable) = match (files.remove(&name), created) {
             (None, Some(mode)) => (String::new(), mode == "100755"),
             (Some(record), None) => (texts.text(&record).ok_or_else(misfit)?, record.executable),
             _ => return Err(misfit()),
         };
         let after = diffy::apply(&with_lf(&before), &lines).map_err(|_| misfit())?;
         if deleted.is_none() {
-            files.insert(path, texts.add_bytes(ended_like(after, &before), executable));
+            files.insert(name, texts.add_bytes(ended_like(after, &before), executable));
         } else if !after.is_empty() {
             return Err(misfit());
         }

@@ -30,7 +30,7 @@ impl PatchFile {
     pub(super) fn read(place: &Place, id: &SkillId, recorded: Option<Accepted>) -> Result<Self> {
         let path = place.top.as_ref().unwrap_or(&place.root).path().join(lockfile::patch_name(id));
         let (seen, bytes) = Seen::with_bytes(&path)?;
-        let is_recorded = matches!((&seen.found, recorded), (Found::File(file), Some(patch)) if file.text_digest() == patch.sha256);
+        let is_recorded = matches!((&seen.found, recorded), (Found::File(file), Some(it)) if file.text_digest() == it.sha256);
         let text = bytes.filter(|_| is_recorded).and_then(|bytes| String::from_utf8(bytes).ok());
         Ok(Self { id: id.clone(), path, seen, text })
     }
