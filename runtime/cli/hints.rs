@@ -156,7 +156,6 @@ impl<'a> Hints<'a> {
             Error::NotImported(_) => {
                 (Code::NotImported, "what was skipped is as it was; to try it again", again(&[]))
             }
-            Error::NotLocked { .. } => (Code::NotInstalled, "to see what is there", list()),
             Error::NotPinned(_) => (Code::LockIncomplete, "to complete that entry", sync()),
             Error::OutOfSync(_) => (Code::OutOfSync, "to follow the lock file", sync()),
             Error::NotAsLocked { name, is_missing: true, .. } => (
@@ -230,7 +229,9 @@ impl<'a> Hints<'a> {
                 "to take it over, keeping a backup and any edits",
                 again(&["--adopt"]),
             ),
-            Error::NotInstalled { .. } => (Code::NotInstalled, "to see what is there", list()),
+            Error::NotInstalled { .. } | Error::NotLocked { .. } => {
+                (Code::NotInstalled, "to see what is there", list())
+            }
             Error::Unrecorded(_) => {
                 (Code::PreservedUnmanaged, "record them again first", install())
             }

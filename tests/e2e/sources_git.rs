@@ -70,7 +70,9 @@ fn one_commit_gives_one_lock_whatever_git_is_told() {
         assert_eq!(home.read(".agents/skills/tea/bin/run"), "$Id$\n");
         assert_ne!(home.mode(".agents/skills/tea/bin/run") & 0o100, 0);
         let lock = home.read(LOCK);
-        [LOCK, ".agents", CACHE].into_iter().for_each(|path| home.delete(path));
+        for path in [LOCK, ".agents", CACHE] {
+            home.delete(path);
+        }
         lock
     });
     assert_eq!(locks[0], locks[1]);

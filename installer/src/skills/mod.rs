@@ -35,7 +35,9 @@ pub use wanted::{Wanted, wanted_for};
 
 use crate::engine::History;
 use crate::state::RootState;
-use crate::{Engine, Error, GenerationReport, Outcome, Result, Root, SkillReport, report};
+use crate::{
+    Engine, Error, GenerationReport, GenerationStatus, Outcome, Result, Root, SkillReport, report,
+};
 
 /// What a command did to the skills of one root.
 #[derive(Clone, Debug, Serialize)]
@@ -87,6 +89,11 @@ pub fn prune(engine: &Engine<'_>, root: &Root, all: bool) -> Result<Outcome<Prun
 /// [`prune`] in each root of `place`.
 pub fn prune_in(engine: &Engine<'_>, place: &Place, all: bool) -> Result<Outcome<Pruned>> {
     let mut pruned = prune(engine, &place.root, all)?;
+    // A backup that stays can be rolled back only together with those of the other roots.
+    let goes = [GenerationStatus::Removed, GenerationStatus::WouldRemove];
+    if pruned.report.generations.iter().any(|generation| !goes.contains(&generation.status)) {
+        return Ok(pruned);
+    }
     for root in place.roots().into_iter().filter(|root| **root != place.root) {
         let more = engine.prune(root, all)?;
         pruned.changed |= more.changed;
