@@ -89,12 +89,18 @@ pub enum Error {
     NothingToImport(PathBuf),
     #[error("could not import {}", quoted(.0))]
     NotImported(Vec<String>),
-    #[error("the lock file does not pin `{0}` to a revision and a digest")]
+    #[error(
+        "the lock file leaves `{0}` open: it lacks a revision or a digest, or its patch is for another version"
+    )]
     NotPinned(SkillId),
     #[error("`{name}` {} `{from}`; nothing was changed", if *.is_missing { "is in the lock file, but not in" } else { "does not have the lock file's digest in" })]
     NotAsLocked { name: SkillId, from: String, is_missing: bool },
     #[error("the tag `{tag}` of `{from}` has moved since `{name}` was locked; nothing was changed")]
     TagMoved { name: SkillId, from: String, tag: GitRef },
+    #[error(
+        "`{0}` is a link into a host's personal folder, which a project's skills must not reach"
+    )]
+    LeadsToPersonal(PathBuf),
     #[error("`{host}` reads `{root}` itself, so a skill there cannot be taken from it alone")]
     ScansRealCopy { host: HostId, root: PathBuf },
 }

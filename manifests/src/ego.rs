@@ -31,7 +31,7 @@ impl Marker {
 
     /// `None` where this is not the marker of a managed copy.
     pub fn parse(bytes: &[u8]) -> Option<Self> {
-        let bytes = bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(bytes);
+        let bytes = crate::without_bom(bytes);
         serde_json::from_slice(bytes).ok().filter(|marker: &Self| marker.owner == OWNER)
     }
 

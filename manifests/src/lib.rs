@@ -27,4 +27,4 @@ pub use digest::{Digest, FileHasher, FileRecord, Hasher};
 pub use names::{
     CliName, EntryName, GitRef, HostId, HostSurface, InvalidName, RelPath, Revision, SkillId,
 };
-pub use stored::{FormatError, Stored};
+pub use stored::{FormatError, Stored, without_bom};

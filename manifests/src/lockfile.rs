@@ -74,6 +74,9 @@ pub enum SourceKind {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Accepted {
+    /// The entry's `digest` when the patch was made. Git merges one person's update with another's
+    /// accept line by line, and then only this shows that the two do not belong together.
+    pub base: Digest,
     /// The [`content_digest`] of the skill once it is patched.
     pub digest: Digest,
     /// Of the patch, with LF line ends.
@@ -81,14 +84,18 @@ pub struct Accepted {
 }
 
 impl Locked {
-    /// What an installed skill must add up to.
+    /// What an installed skill must add up to. `None` where that is still to be worked out.
     pub fn wanted_digest(&self) -> Option<Digest> {
-        self.patch.map(|patch| patch.digest).or(self.digest)
+        match self.patch {
+            Some(patch) => (self.digest == Some(patch.base)).then_some(patch.digest),
+            None => self.digest,
+        }
     }
 
-    /// Whether it names one content, with nothing left to resolve.
+    /// Whether it names one content, with nothing left to resolve or merge.
     pub fn is_pinned(&self) -> bool {
-        self.digest.is_some() && (self.kind == SourceKind::Folder || self.revision.is_some())
+        self.wanted_digest().is_some()
+            && (self.kind == SourceKind::Folder || self.revision.is_some())
     }
 }
 

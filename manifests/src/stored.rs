@@ -29,7 +29,7 @@ pub trait Stored: Serialize + DeserializeOwned {
             schema_version: String,
         }
 
-        let bytes = bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(bytes);
+        let bytes = without_bom(bytes);
         let malformed = |error: serde_json::Error| diagnose(bytes, &error);
         let Header { schema_version } = serde_json::from_slice(bytes).map_err(malformed)?;
         let number = schema_version
@@ -51,6 +51,11 @@ pub trait Stored: Serialize + DeserializeOwned {
     fn render(&self) -> Vec<u8> {
         pretty(self)
     }
+}
+
+/// Editors on Windows add one.
+pub fn without_bom(bytes: &[u8]) -> &[u8] {
+    bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(bytes)
 }
 
 pub(crate) fn pretty(value: &impl Serialize) -> Vec<u8> {

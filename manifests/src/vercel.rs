@@ -56,7 +56,7 @@ impl Format {
         if bytes.starts_with(b"\xFF\xFE") || bytes.starts_with(b"\xFE\xFF") {
             return Err(FormatError::Malformed("it is UTF-16 from line 1, not UTF-8".into()));
         }
-        let bytes = bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(bytes);
+        let bytes = crate::without_bom(bytes);
         let malformed = |error: serde_json::Error| diagnose(bytes, &error);
         let Header { version } = serde_json::from_slice(bytes).map_err(malformed)?;
         let known = match self {

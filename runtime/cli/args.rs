@@ -77,7 +77,7 @@ pub(super) enum Command {
 
 #[derive(Clone, Copy, Debug, Args)]
 pub(super) struct PermitFlags {
-    /// Go ahead where a skill was edited, or something else has its name; what is displaced is kept
+    /// Go ahead where a skill was edited, or a new one's name is taken; what is displaced is kept
     #[arg(long)]
     force: bool,
     /// Take over skills from another origin, or from the Python LoopX; edits are still preserved

@@ -176,6 +176,11 @@ impl<'a> Hints<'a> {
                     &["skills", "add", from, "--ref", tag.as_str(), "--skill", name.as_str()],
                 )),
             ),
+            Error::LeadsToPersonal(_) => (
+                Code::InvalidSkillsDir,
+                "remove that link; for your personal skills, pass `--global`",
+                None,
+            ),
             Error::ScansRealCopy { .. } => (
                 Code::SharedCopy,
                 "remove it for every host, without `--host`, or turn it off in that host's settings",
@@ -278,7 +283,7 @@ impl<'a> Hints<'a> {
             ),
             Error::PatchUnusable { name, .. } => (
                 Code::PatchUnusable,
-                "restore the patch from version control, or mend the skill and save its edits anew",
+                "restore the patch from version control, drop it with `update --force`, or mend the skill and save its edits anew",
                 Some(self.on(root, &["skills", "accept", name.as_str()])),
             ),
             Error::Drift(_) => (
@@ -303,7 +308,12 @@ impl<'a> Hints<'a> {
         let drifted = listing.skills.iter().filter(|skill| skill.has_drifted());
         let command = match drifted.clone().find_map(|skill| skill.origin.as_ref()) {
             _ if !matches!(problem, Error::Drift(_)) => return Some(failure),
-            _ if drifted.clone().any(is_locked) => self.on(root, &["skills", "sync", "--force"]),
+            _ if drifted.clone().any(is_locked) => {
+                let advice = "`skills diff` shows edits, and `skills accept` keeps them; to move them to a backup instead";
+                return Some(
+                    failure.try_running(advice, self.on(root, &["skills", "sync", "--force"])),
+                );
+            }
             Some(ListedOrigin::Bundled) => {
                 self.on(root, &["workflow-skills", "--install", "--force"])
             }

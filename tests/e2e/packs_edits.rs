@@ -253,7 +253,7 @@ fn a_patch_is_checked_against_both_of_its_digests() {
     app.json("sync --frozen", 0);
     assert_eq!(home.read(LIVE), text("mine", "1"));
     home.write(LIVE, "No front matter.");
-    assert!(app.refuses("accept tea", "patch_unusable").ends_with("no host could load"));
+    assert!(app.refuses("accept tea", "patch_unusable").ends_with("that hosts can load"));
 }
 
 #[cfg(unix)]
@@ -332,4 +332,44 @@ mod with_git {
         assert_eq!(app.state(), before);
         follows("mine", "3");
     }
+}
+
+/// Git joins one person's accept and another's update without a conflict.
+#[test]
+fn a_patch_that_a_pull_has_joined_with_an_update_is_merged_and_never_undoes_it() {
+    for is_installed in [true, false] {
+        let home = Home::new();
+        let app = edited(&home, "");
+        app.json("accept tea", 0);
+        home.skill(SOURCE, &body("1", "2"));
+        home.skill("other/pack/tea", &body("1", "2"));
+        home.write("other/pack/tea/logo", "\x001");
+        let other = Project::new(&home, "other");
+        other.json("add pack", 0);
+        let mut lock = app.lock();
+        lock["skills"]["tea"]["digest"] = other.lock()["skills"]["tea"]["digest"].clone();
+        home.write("app/loopx-skills.lock", lock.to_string());
+        if !is_installed {
+            home.delete("app/.agents");
+        }
+        app.refuses("sync --frozen", "lock_incomplete");
+        app.refuses("accept tea", "out_of_sync");
+        app.refuses("verify", "out_of_sync");
+        app.json("sync", 0);
+        assert_eq!(home.read(LIVE), text("mine", "2"));
+        app.json("verify", 0);
+        assert_eq!(statuses(&app.reads("sync --frozen", 0)), "tea unchanged");
+    }
+}
+
+#[test]
+fn diff_shows_an_edit_in_a_hosts_copy() {
+    let home = Home::new();
+    let app = edited(&home, "--host claude-code --copy");
+    home.skill("app/.claude/skills/tea", &body("1", "host"));
+    let diff = app.reads("diff tea", 0)["skills"][1]["diff"].as_str().unwrap().to_owned();
+    assert!(
+        diff.contains("+++ b/.claude/skills/tea/SKILL.md") && diff.contains("\n+host"),
+        "{diff}"
+    );
 }

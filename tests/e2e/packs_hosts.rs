@@ -145,3 +145,24 @@ fn links_are_relative_and_none_is_made_in_a_root_that_is_the_real_one() {
     app.json("sync --frozen", 0);
     assert!(!home.has(TEA));
 }
+
+#[cfg(unix)]
+#[test]
+fn a_projects_link_never_reaches_a_personal_folder_and_any_other_way_out_is_told() {
+    let home = Home::new();
+    home.skill("app/pack/tea", "1");
+    home.write(".claude/settings.json", "{}");
+    home.write("elsewhere/README", "");
+    let app = Project::new(&home, "app");
+    home.link("app/.agents", "../.claude");
+    app.refuses("add pack", "invalid_skills_dir");
+    home.delete("app/.agents");
+    home.link("app/.agents", "../elsewhere");
+    home.link("app/.claude", "../.claude");
+    app.refuses("add pack --host claude-code", "invalid_skills_dir");
+    assert_eq!(
+        home.short(&app.json("add pack", 0)["notices"][0]["message"]),
+        "`~/app/.agents/skills` leads out of the project, to `~/elsewhere/skills`"
+    );
+    assert_eq!(home.files(".claude"), ["settings.json"]);
+}

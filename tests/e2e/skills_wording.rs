@@ -149,7 +149,7 @@ modified tea
   edited SKILL.md
 `~/.agents/skills`: 0 of 2 unchanged
 ! error: `mate`, `tea` differ from what was installed
-! hint: to install the source's version, and move any edits to a backup: `loopx skills sync --force`
+! hint: `skills diff` shows edits, and `skills accept` keeps them; to move them to a backup instead: `loopx skills sync --force`
 exit 1
 $ loopx skills rollback
 ! error: `~/.agents/skills/tea` has changed since loopx last wrote it, and a rollback would undo that too
@@ -204,10 +204,10 @@ $ loopx skills verify
 $ loopx skills prune
 removed `~/.agents/.loopx-work/skills/1`
 preserved `~/.agents/.loopx-work/skills/2` (holds files of yours; `--all` deletes it)
-removed `~/.agents/.loopx-work/.top/1`
-removed `~/.agents/.loopx-work/.top/2`
 $ loopx skills prune --all --dry-run
 would remove `~/.agents/.loopx-work/skills/2`
+would remove `~/.agents/.loopx-work/.top/1`
+would remove `~/.agents/.loopx-work/.top/2`
 
 "#]]
     );

@@ -52,7 +52,7 @@ impl Markers {
     }
 
     pub(super) fn are_in(self, text: &[u8]) -> bool {
-        let text = text.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(text);
+        let text = loopx_manifests::without_bom(text);
         text.split(|&byte| byte == b'\n').any(|line| {
             b"<|=>"
                 .iter()

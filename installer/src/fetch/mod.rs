@@ -129,7 +129,7 @@ impl Fetcher<'_> {
 
 /// No archive or index starts with a tag.
 fn is_web_page(bytes: &[u8]) -> bool {
-    let text = bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(bytes).trim_ascii_start();
+    let text = loopx_manifests::without_bom(bytes).trim_ascii_start();
     ["<!doctype", "<html", "<head", "<?xml"].iter().any(|tag| {
         text.get(..tag.len()).is_some_and(|start| start.eq_ignore_ascii_case(tag.as_bytes()))
     })

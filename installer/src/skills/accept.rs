@@ -97,7 +97,7 @@ impl Deployment<'_> {
             .map_err(|cause| file.unusable(cause))?;
         self.check_patched(&file, &files, &source)?;
 
-        let new = Locked { patch: accepted(&patch, &files), ..locked.clone() };
+        let new = Locked { patch: accepted(&patch, &source, &files), ..locked.clone() };
         let patch_file = new.patch.map(|_| file.path.clone());
         // A file that the lock file never knew is not ours to remove.
         let change = new.patch.or(locked.patch).and_then(|_| file.becoming(patch));

@@ -15,7 +15,7 @@ use crate::draft::{Draft, ManifestPlan, rewrite};
 use crate::engine::{Change, Plan, RootPlan, Setback};
 use crate::state::{Examined, RootState, Standing, StoredFile};
 use crate::tree::{Found, Seen, WantedTree, walk};
-use crate::{Engine, Error, Outcome, Permit, Record, Result, Status, origin};
+use crate::{Engine, Error, Outcome, Permit, Record, Result, Root, Status, origin};
 
 pub(super) struct Deployment<'a> {
     pub(super) place: &'a Place,
@@ -155,7 +155,9 @@ impl Deployment<'_> {
     ) -> Result<()> {
         let mut named = self.place.seats.iter().filter(|seat| seat.is_named(&locked));
         if let Some(path) = named.find_map(|seat| seat.root.as_ref().err()) {
-            return Err(Error::NotAFolder(path.clone()));
+            let refuse =
+                if Root::new(path).is_ok() { Error::LeadsToPersonal } else { Error::NotAFolder };
+            return Err(refuse(path.clone()));
         }
         let origin = self.origin(&locked);
         for mirror in &mut self.mirrors {
@@ -165,7 +167,7 @@ impl Deployment<'_> {
         Ok(())
     }
 
-    /// An edited skill stays, for every host and in the lock file.
+    /// An edited real copy stays, for every host and in the lock file. A host's edited copy stays alone.
     pub(super) fn remove(&mut self, entry: Examined) -> Result<()> {
         let id = entry.id.clone();
         let is_only_locked =

@@ -27,6 +27,8 @@ pub struct Differences {
 #[derive(Clone, Debug, Serialize)]
 pub struct Difference {
     pub name: SkillId,
+    /// The real copy, or a host's managed one.
+    pub path: PathBuf,
     pub files: Vec<FileEdit>,
     /// Its paths start at the top of a project, and elsewhere at the root. A `#` line names each
     /// file of `not_shown`.
@@ -52,16 +54,25 @@ pub fn diff(
     let lock = lock_file.as_ref().and_then(StoredFile::valid);
     let top = place.top.as_ref().filter(|_| place.is_project).unwrap_or(&place.root);
     let (upstream, mut skills) = (Upstream::new(engine, store, place), Vec::new());
-    for entry in
-        state.examine_all(records.keys().filter(|id| names.is_empty() || names.contains(id)))?
-    {
+    let hosts = place.host_roots().into_iter().map(RootState::read).collect::<Result<Vec<_>>>()?;
+    let mut found = Vec::new();
+    for own in [&state].into_iter().chain(&hosts) {
+        // In a host's root, only the managed copies are this place's.
+        for (id, record) in own.ledger.get()?.into_iter().flat_map(|ledger| &ledger.skills) {
+            if (names.is_empty() || names.contains(id)) && (own.root == place.root || record.locked)
+            {
+                found.push((own, own.examine(id)?, record));
+            }
+        }
+    }
+    for (own, entry, record) in found {
         let (Standing::Edited(edits), Found::Tree(nodes)) = (entry.standing, &entry.seen.found)
         else {
             continue;
         };
         let (id, mut texts) = (entry.id, Texts::default());
-        let (record, folder) = (&records[&id], state.path(&id));
-        texts.add_installed(&place.root, &id, &entry.seen.found);
+        let path = own.path(&id);
+        texts.add_installed(&own.root, &id, &entry.seen.found);
         let mut bases = edits.iter().filter_map(|edit| record.files.get(&edit.path));
         if let Some(locked) = lock.and_then(|lock| lock.skills.get(&id))
             && bases.any(|base| texts.file(base).is_none())
@@ -69,7 +80,7 @@ pub fn diff(
             consult_source(&upstream, place, (&id, locked), Some(record), &mut texts)?;
         }
         let (ours, mut not_shown) = edited(&record.files, nodes, &edits);
-        let folder = folder.strip_prefix(top.path()).map_or(id.to_string(), origin::slashed);
+        let folder = path.strip_prefix(top.path()).map_or(id.to_string(), origin::slashed);
         let (lines, left_out) = patch::render(&record.files, &ours, &texts, Style::Exact(&folder));
         not_shown.extend(left_out);
         let mut diff = String::new();
@@ -78,7 +89,7 @@ pub fn diff(
             let _ =
                 writeln!(diff, "# {name} differs; it is not text, or its original is not at hand");
         }
-        skills.push(Difference { name: id, files: edits, diff: diff + &lines, not_shown });
+        skills.push(Difference { name: id, path, files: edits, diff: diff + &lines, not_shown });
     }
     Ok(Differences { skills_dir, skills })
 }

@@ -58,7 +58,7 @@ impl PatchFile {
         texts: &mut Texts,
     ) -> Option<Files> {
         let files = self.apply(Direction::Reverse, installed, texts).ok()?;
-        (Some(content_digest(&files)) == locked.digest).then_some(files)
+        (content_digest(&files) == locked.patch?.base).then_some(files)
     }
 
     /// Makes the file hold `patch`, or go where that is empty. One that is not ours is kept.
@@ -79,10 +79,13 @@ impl PatchFile {
     }
 }
 
-/// What the lock file says of `patch`, which gives `files`.
-pub(super) fn accepted(patch: &str, files: &Files) -> Option<Accepted> {
-    let record =
-        || Accepted { digest: content_digest(files), sha256: Digest::of(patch.as_bytes()) };
+/// What the lock file says of `patch`, which leads from `base` to `files`.
+pub(super) fn accepted(patch: &str, base: &Files, files: &Files) -> Option<Accepted> {
+    let record = || Accepted {
+        base: content_digest(base),
+        digest: content_digest(files),
+        sha256: Digest::of(patch.as_bytes()),
+    };
     (!patch.is_empty()).then(record)
 }
 
@@ -184,7 +187,7 @@ impl Deployment<'_> {
         let Some(patch) = locked.patch else { return self.put(entry, locked, tree) };
         let file = PatchFile::read(self.place, &entry.id, locked.patch)?;
         self.draft.texts.add_tree(tree);
-        if old.digest.is_some() && old.digest != locked.digest {
+        if locked.digest != Some(patch.base) {
             return self.carry_over(upstream, entry, [old, locked], tree, file);
         }
         let files = file.apply(Direction::Forward, &tree.records(), &mut self.draft.texts)?;
@@ -217,7 +220,7 @@ impl Deployment<'_> {
         } else if is_loadable(files, source, &self.draft.texts) {
             Ok(())
         } else {
-            Err(file.unusable("would give a `SKILL.md` that no host could load"))
+            Err(file.unusable("would leave the skill without a `SKILL.md` that hosts can load"))
         }
     }
 
@@ -251,7 +254,7 @@ impl Deployment<'_> {
         let files = patch::apply(&patch, Direction::Forward, &theirs, &mut self.draft.texts)
             .map_err(|cause| file.unusable(cause))?;
         let patched = self.patched_tree(&file, &files, tree)?;
-        let locked = Locked { patch: accepted(&patch, &files), ..locked };
+        let locked = Locked { patch: accepted(&patch, &theirs, &files), ..locked };
         let status = self.put(entry, locked, &patched)?;
         if !status.is_preserved() {
             self.beside.extend(file.becoming(patch));
@@ -288,7 +291,7 @@ impl Deployment<'_> {
             return Ok(Merge { files, ..Merge::default() });
         };
         let ours = file.apply(Direction::Forward, &base, texts)?;
-        if Some(content_digest(&ours)) != old.wanted_digest() {
+        if Some(content_digest(&ours)) != old.patch.map(|patch| patch.digest) {
             return Err(file.unusable(WRONG_DIGEST));
         }
         Merge::of(&self.place.root, &entry.id, Sides { base: &base, ours: &ours, theirs }, texts)
@@ -314,6 +317,7 @@ impl Deployment<'_> {
             return Ok(undone);
         }
         let files = consult_source(upstream, self.place, (&entry.id, locked), None, texts)?;
-        Ok(files.filter(|files| Some(content_digest(files)) == locked.digest))
+        let base = locked.patch.map(|patch| patch.base).or(locked.digest);
+        Ok(files.filter(|files| Some(content_digest(files)) == base))
     }
 }

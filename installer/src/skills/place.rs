@@ -39,7 +39,25 @@ impl Place {
         if personal.is_some_and(|path| Root::new(&path).is_ok_and(|personal| personal == root)) {
             return Self::personal(root, around);
         }
-        Self::with_hosts(root, top, true, around, |host| Some(host.project_root(top)))
+        let mut place =
+            Self::with_hosts(root, top, true, around, |host| Some(host.project_root(top)))?;
+        // A link in a cloned repository must not turn its skills into personal ones.
+        let outside: Vec<Root> = place.outside().into_iter().cloned().collect();
+        let is_personal = |root: &Root| {
+            let mut folders = HOSTS
+                .iter()
+                .filter_map(|host| loopx_platform::resolve(&host.own_folder(around)?).ok());
+            outside.contains(root) && folders.any(|folder| root.real().starts_with(folder))
+        };
+        if is_personal(&place.root) {
+            return Err(Error::LeadsToPersonal(place.root.path().to_owned()));
+        }
+        for seat in &mut place.seats {
+            if let Some(root) = seat.root.as_ref().ok().filter(|root| is_personal(root)) {
+                seat.root = Err(root.path().to_owned());
+            }
+        }
+        Ok(place)
     }
 
     /// `root` is the shared folder's `skills` in the home.
@@ -73,6 +91,12 @@ impl Place {
     /// What a relative source starts from.
     pub(super) fn base(&self) -> &Path {
         self.top.as_ref().unwrap_or(&self.root).real()
+    }
+
+    /// The roots of a project that a link takes out of it.
+    pub fn outside(&self) -> Vec<&Root> {
+        let roots = [&self.root].into_iter().chain(self.seat_roots());
+        roots.filter(|root| self.is_project && !root.real().starts_with(self.base())).collect()
     }
 
     pub fn lock_path(&self) -> Option<PathBuf> {

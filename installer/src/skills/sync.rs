@@ -1,6 +1,10 @@
 //! Making a place match its lock file.
 
+use std::collections::BTreeSet;
+use std::path::Path;
+
 use loopx_manifests::journal::Action;
+use loopx_manifests::lockfile::SourceKind;
 
 use super::deployment::{deploy, require_lock};
 use super::upstream::Upstream;
@@ -8,7 +12,7 @@ use super::{Changes, Place};
 use crate::hosts::Host;
 use crate::source::Store;
 use crate::state::Standing;
-use crate::{Engine, Error, Outcome, Permit, Result, Status};
+use crate::{Engine, Error, Outcome, Permit, Result, Status, origin};
 
 /// Reaches a source only for a skill that is not installed as the lock file says. With `frozen` it
 /// refuses an entry that it would have to complete, so the lock file is never written.
@@ -49,6 +53,19 @@ pub fn sync(
         }
         let mut versions = upstream
             .locked(&due.iter().map(|(entry, locked)| (&entry.id, *locked)).collect::<Vec<_>>())?;
+        let sources = due.iter().filter(|(_, locked)| locked.kind == SourceKind::Folder);
+        let sources =
+            sources.map(|(_, locked)| origin::joined(place.base(), Path::new(&locked.source)));
+        // A lock file from a clone may name any folder of this machine.
+        let mut warnings: BTreeSet<_> = sources
+            .filter(|folder| place.is_project && !folder.starts_with(place.base()))
+            .map(|folder| {
+                format!(
+                    "the lock file takes skills from `{}`, outside the project",
+                    folder.display()
+                )
+            })
+            .collect();
         for (entry, locked) in due {
             let Some(version) = versions.remove(&entry.id) else { continue };
             // The lock file may change the origin of what came from it.
@@ -74,15 +91,14 @@ pub fn sync(
             .try_for_each(|entry| deployment.remove(entry))?;
         deployment.remove_dangling_links()?;
         let named = lock.skills.into_values().flat_map(|locked| locked.hosts);
-        Ok(named
-            .filter(|id| Host::find(id.as_str()).is_none())
-            .collect::<std::collections::BTreeSet<_>>())
+        warnings.extend(named.filter(|id| Host::find(id.as_str()).is_none()).map(|id| {
+            format!("the lock file names the host `{id}`, which this loopx does not know")
+        }));
+        Ok(warnings)
     })?;
-    outcome.map(|(changes, unknown)| {
-        for id in unknown {
-            engine.observer.warn(format!(
-                "the lock file names the host `{id}`, which this loopx does not know"
-            ));
+    outcome.map(|(changes, warnings)| {
+        for warning in warnings {
+            engine.observer.warn(warning);
         }
         Ok(changes)
     })

@@ -79,7 +79,7 @@ Examples:
 #[derive(Debug, Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Arguments {
-    /// The folder that holds the skills [default: `.agents/skills` at the top of the project]
+    /// One folder of skills, with no lock file or hosts [default: `.agents/skills` at the top of the project]
     #[arg(long, global = true, value_name = "DIR", help_heading = "Where")]
     skills_dir: Option<PathBuf>,
     /// Use `~/.agents/skills`
@@ -116,7 +116,7 @@ enum Command {
         #[command(flatten)]
         fetching: Fetching,
     },
-    /// Move locked skills to the newest commit of their ref
+    /// Move locked skills to what their sources hold now
     #[command(after_help = UPDATE_EXAMPLES)]
     Update {
         /// Only these skills

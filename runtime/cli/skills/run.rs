@@ -34,6 +34,13 @@ pub(in crate::cli) fn run(context: &Context<'_>, arguments: &Arguments) -> Reply
         Ok(place) => Run { context, place, hints: hints.in_scope(arguments.global) },
         Err(failure) => return failure.into(),
     };
+    for root in run.place.outside().into_iter().filter(|_| installs) {
+        run.warn(format!(
+            "{} leads out of the project, to {}",
+            ticked(root.path()),
+            ticked(root.real())
+        ));
+    }
     run.perform(command).unwrap_or_else(|error| run.explain(&error).into())
 }
 

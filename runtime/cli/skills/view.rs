@@ -215,7 +215,8 @@ impl Report for Verified {
             );
             show_edits(page, &skill.files);
         }
-        let total = intact.len() + drifted.len();
+        let is_real = |skill: &&&Listed| skill.path.parent() == Some(&self.0.skills_dir);
+        let total = intact.len() + drifted.iter().filter(is_real).count();
         let summary = if total == 0 {
             "loopx has installed nothing here".into()
         } else {
