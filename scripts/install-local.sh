@@ -3,6 +3,7 @@
 #
 # A clean checkout of main that is not ahead of its upstream becomes `loopx`. Anything else
 # becomes `loopx-canary`. Arguments and variables go to `loopx self install`.
+# LOOPX_BUILD_PROFILE=dev makes the build quick, and the program slow.
 set -euo pipefail
 
 TOP=$(CDPATH='' cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
@@ -34,7 +35,8 @@ if ! command -v cargo >/dev/null; then
   exit 1
 fi
 # Only the build runs in the checkout: relative paths in variables are the caller's.
-binary=$(cd "$TOP" && cargo build --release --locked --bin loopx --message-format json-render-diagnostics |
+binary=$(cd "$TOP" && cargo build --profile "${LOOPX_BUILD_PROFILE:-release}" --locked --bin loopx \
+  --message-format json-render-diagnostics |
   sed -n 's/.*"executable":"\([^"]*\)".*/\1/p' | sed 's/\\\\/\\/g')
 
 reason=$(doubt)
