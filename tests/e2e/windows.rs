@@ -119,7 +119,10 @@ fn read_only_files_are_replaced_restored_and_pruned() {
     home.json("skills rollback", 0);
     assert!(fs::metadata(&file).unwrap().permissions().readonly());
     home.json("skills prune --all", 0);
-    assert!(!home.has(".agents/.loopx-work/skills"));
+    // Only the installed versions' bases stay.
+    let mut left = home.files(".agents/.loopx-work/skills");
+    left.retain(|path| !path.starts_with("bases-v1/"));
+    assert_eq!(left, [".gitignore"]);
 }
 
 /// A POSIX tool that writes to `nul` leaves such a file.
