@@ -37,6 +37,7 @@ mod engine;
 mod error;
 pub mod fetch;
 pub mod hosts;
+mod links;
 mod observer;
 mod origin;
 mod parallel;

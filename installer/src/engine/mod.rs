@@ -137,7 +137,11 @@ impl<'a> Engine<'a> {
             }
             match self.transact(&plan, locks.created()) {
                 Ok(kept) => return outcome(true, report, kept).map(read_back),
-                Err(setback) if setbacks.len() < REPLANS && plan.can_do_without(&setback) => {
+                // Each root may lie on a filesystem of its own that refuses links.
+                Err(setback)
+                    if setbacks.len() < REPLANS + plan.roots.len()
+                        && plan.can_do_without(&setback) =>
+                {
                     setbacks.push(setback)
                 }
                 Err(Setback { error: Error::Raced(path), .. }) if raced.len() < REPLANS => {

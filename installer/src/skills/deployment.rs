@@ -2,8 +2,6 @@
 //!
 //! Every command that writes skills from a source only says which to put and which to remove.
 
-use std::io::ErrorKind;
-
 use loopx_manifests::SkillId;
 use loopx_manifests::journal::Action;
 use loopx_manifests::ledger::Origin;
@@ -15,7 +13,7 @@ use crate::draft::{Draft, ManifestPlan, rewrite};
 use crate::engine::{Change, Plan, RootPlan, Setback};
 use crate::state::{Examined, RootState, Standing, StoredFile};
 use crate::tree::{Found, Seen, WantedTree, walk};
-use crate::{Engine, Error, Outcome, Permit, Record, Result, Root, Status, origin};
+use crate::{Engine, Error, Outcome, Permit, Record, Result, Root, Status, links, origin};
 
 pub(super) struct Deployment<'a> {
     pub(super) place: &'a Place,
@@ -54,13 +52,7 @@ pub(super) fn deploy<T>(
         let mut mirrors = Vec::new();
         for state in &states {
             let mut mirror = Mirror::new(place, state, Draft::new(state, permit, engine.dry_run)?);
-            mirror.has_links = !setbacks.iter().any(|setback| {
-                matches!(&setback.error, Error::Io(error) if error.kind() == ErrorKind::Unsupported)
-                    && setback
-                        .entry
-                        .as_ref()
-                        .is_some_and(|entry| entry.starts_with(state.root.real()))
-            });
+            mirror.has_links = links::can_be_made(&state.root, setbacks);
             mirrors.push(mirror);
         }
         let lock = lock_file.as_ref().map(StoredFile::get).transpose()?.flatten();

@@ -3,14 +3,15 @@
 //! A link holds nothing of the user's, so no ledger lists it: it is ours where it leads to the real
 //! copy. A copy is a skill like any other, in this root's own ledger.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
+use loopx_manifests::SkillId;
 use loopx_manifests::ledger::Origin;
 use loopx_manifests::lockfile::Locked;
-use loopx_manifests::{Digest, SkillId};
 
 use super::place::{Place, Seat};
 use crate::draft::Draft;
+use crate::links::Links;
 use crate::state::{Examined, RootState, Standing};
 use crate::tree::{Found, WantedTree};
 use crate::{Result, origin};
@@ -82,7 +83,7 @@ impl<'a> Mirror<'a> {
             {
                 self.draft.pin(id, locked.revision.clone(), true);
             }
-        } else if !is_working_link && self.draft.put_link(entry, self.target(id)) {
+        } else if !is_working_link && self.draft.put_link(entry, self.links().target(id)) {
             self.new_links.push(self.real_path(id));
         }
         Ok(())
@@ -110,25 +111,11 @@ impl<'a> Mirror<'a> {
         self.state.root.real().join(id.as_str())
     }
 
-    fn target(&self, id: &SkillId) -> PathBuf {
-        let real = self.place.root.real().join(id.as_str());
-        pathdiff::diff_paths(&real, self.state.root.real())
-            .filter(|_| self.place.is_project)
-            .unwrap_or(real)
+    fn links(&self) -> Links<'a> {
+        Links { from: &self.state.root, to: &self.place.root, are_relative: self.place.is_project }
     }
 
-    /// Where git cannot make a link, it checks out a file that holds the target.
     fn is_link(&self, entry: &Examined) -> bool {
-        match &entry.seen.found {
-            Found::Link(target) => {
-                let target = origin::joined(self.state.root.real(), Path::new(target));
-                let root = &self.place.root;
-                [root.real(), root.path()].iter().any(|root| root.join(entry.id.as_str()) == target)
-            }
-            Found::File(file) => {
-                file.sha256 == Digest::of(origin::slashed(&self.target(&entry.id)).as_bytes())
-            }
-            _ => false,
-        }
+        self.links().is_ours(&entry.id, &entry.seen.found)
     }
 }

@@ -1,0 +1,60 @@
+//! The one rule for a host's link to a skill: which entry is ours, and where links can be made.
+//!
+//! A link holds nothing of the user's, so no ledger lists it. It is ours where it leads to the
+//! skill of the same name among the real copies. Where no link can be made the host gets a copy,
+//! which is ours like any other skill: by the ledger of the host's own root.
+
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use loopx_manifests::{Digest, SkillId};
+
+use crate::engine::Setback;
+use crate::tree::Found;
+use crate::{Error, Root, origin};
+
+/// The links from one host's root to the real copies.
+#[derive(Clone, Copy)]
+pub(crate) struct Links<'a> {
+    pub(crate) from: &'a Root,
+    pub(crate) to: &'a Root,
+    /// A project's links are relative, so that they can be committed.
+    pub(crate) are_relative: bool,
+}
+
+impl Links<'_> {
+    /// What a new link for the skill `id` holds.
+    pub(crate) fn target(self, id: &SkillId) -> PathBuf {
+        let real = self.to.real().join(id.as_str());
+        pathdiff::diff_paths(&real, self.from.real()).filter(|_| self.are_relative).unwrap_or(real)
+    }
+
+    /// Whether `found`, the host's entry called `id`, is our link. So is the file that git checks
+    /// out in place of one, where it cannot make links.
+    pub(crate) fn is_ours(self, id: &SkillId, found: &Found) -> bool {
+        match found {
+            Found::Link(target) => {
+                let target = origin::joined(self.from.real(), Path::new(target));
+                [self.to.real(), self.to.path()].iter().any(|root| root.join(id.as_str()) == target)
+            }
+            Found::File(file) => {
+                file.sha256 == Digest::of(origin::slashed(&self.target(id)).as_bytes())
+            }
+            _ => false,
+        }
+    }
+}
+
+/// Whether links can be made in `root`. Once an attempt of this run has shown that they cannot,
+/// that holds for the whole filesystem. A planner hears of it by listing its links as dispensable.
+pub(crate) fn can_be_made(root: &Root, setbacks: &[Setback]) -> bool {
+    fn nearest_folder(path: &Path) -> &Path {
+        path.ancestors().find(|above| above.is_dir()).unwrap_or(path)
+    }
+    let is_refusal = |setback: &&Setback| matches!(&setback.error, Error::Io(error) if error.kind() == ErrorKind::Unsupported);
+    let mut refused =
+        setbacks.iter().filter(is_refusal).filter_map(|it| it.entry.as_ref()?.parent());
+    !refused.any(|folder| {
+        loopx_platform::same_mount(nearest_folder(folder), nearest_folder(root.real()))
+    })
+}
