@@ -3,19 +3,26 @@
 //! Every planner of skills goes through a [`Draft`], so the rules of ownership stand once. It
 //! decides from what is wanted, recorded and found, and changes nothing.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::io;
 use std::path::PathBuf;
 
 use loopx_manifests::ledger::{self, Files, Ledger, Origin, SkillRecord};
 use loopx_manifests::lockfile::content_digest;
 use loopx_manifests::readback::{Item, MANIFEST_FILE, Manifest};
 use loopx_manifests::{EntryName, Revision, SkillId, Stored};
+use loopx_platform::NameRules;
 
 use crate::edits::{Merge, Sides, Texts, edited};
 use crate::engine::bases::Base;
+use crate::engine::marked::Mark;
 use crate::engine::{Change, Errand, RootPlan};
 use crate::state::{Examined, RootState, Standing, StoredFile};
-use crate::tree::{Content, Found, Node, WantedFile, WantedTree, between, drift};
+use crate::tree::local::{self, Carried};
+use crate::tree::{
+    Content, Edit, Found, Ignores, Node, STORED_LIMIT, TOO_LARGE, WantedFile, WantedTree, between,
+    drift,
+};
 use crate::{Conflict, Error, FileEdit, Reason, Result, SkillReport, Status, origin};
 
 /// What the user allows beyond replacing our own unchanged skills.
@@ -37,6 +44,8 @@ pub(crate) struct Draft<'a> {
     pub(crate) ledger: Ledger,
     changes: Vec<Change>,
     reports: Vec<SkillReport>,
+    /// The skills whose new content holds a resolution that the user wrote.
+    authored: BTreeSet<EntryName>,
     /// What a merge may draw on, besides the root's own bases.
     pub(crate) texts: Texts,
     pub(crate) errands: Vec<Errand>,
@@ -63,6 +72,7 @@ impl<'a> Draft<'a> {
             ledger: ledger.cloned().unwrap_or_default(),
             changes: Vec::new(),
             reports: Vec::new(),
+            authored: BTreeSet::new(),
             texts: Texts::default(),
             errands: Vec::new(),
         })
@@ -71,33 +81,36 @@ impl<'a> Draft<'a> {
     /// Makes an entry hold `tree`, unless that would cost the user something.
     pub(crate) fn put(
         &mut self,
-        entry: Examined,
+        mut entry: Examined,
         wanted: &Origin,
         tree: &WantedTree,
     ) -> Result<Status> {
+        self.defend_local_files(&mut entry, tree);
         let (origin, adopted) = self.origin_for(&entry, wanted)?;
         let recorded = self.ledger.skills.get(&entry.id).map(|record| &record.files);
         let files = records(tree, recorded);
         let is_wanted = || matches!(&entry.seen.found, Found::Tree(nodes) if drift(&self.state.path(&entry.id), nodes, &files).is_empty());
+        let is_current = recorded == Some(&files) && entry.dropped.is_empty();
         let (status, keep) = match entry.standing {
             Standing::Absent => (Status::Created, false),
-            Standing::Intact if recorded == Some(&files) => (Status::Unchanged, false),
+            Standing::Intact if is_current => (Status::Unchanged, false),
             Standing::Intact => (Status::Updated, adopted),
             Standing::Reference { intact: true } => (Status::Updated, true),
             _ if is_wanted() => (Status::Unchanged, false),
             _ if self.permit.force => (Status::Updated, true),
             Standing::Unmanaged => (Status::PreservedUnmanaged, false),
-            Standing::Edited(_) if self.permit.merge && recorded == Some(&files) => {
-                (Status::Unchanged, false)
-            }
+            Standing::Edited(_) if self.permit.merge && is_current => (Status::Unchanged, false),
             Standing::Edited(_) if self.permit.merge && entry.seen.found != Found::Opaque => {
                 (Status::Merged, true)
             }
             Standing::Edited(_) | Standing::Reference { .. } => (Status::PreservedModified, false),
         };
-        let changes = recorded
-            .filter(|_| matches!(status, Status::Updated | Status::Merged))
-            .map(|old| between(old, &files));
+        let changes =
+            recorded.filter(|_| matches!(status, Status::Updated | Status::Merged)).map(|old| {
+                let mut old = old.clone();
+                old.retain(|path, _| entry.dropped.binary_search(path).is_err());
+                between(&old, &files)
+            });
         let content = match status {
             Status::Merged => match self.merge(&entry, tree, &files)? {
                 None => return Ok(Status::Conflicted),
@@ -119,13 +132,51 @@ impl<'a> Draft<'a> {
             self.keep_base(&entry.id, &files, tree.files.values().cloned().collect());
         }
         if let Some(tree) = content {
-            let content = Some(Content::Tree(tree));
-            self.changes.push(Change { name: (&entry.id).into(), seen: entry.seen, content, keep });
+            if status == Status::Updated && entry.standing != Standing::Intact {
+                // The user's own rules go to the backup, and so does what only they made local.
+                let mut rules = Ignores::of(&tree);
+                entry
+                    .local
+                    .retain(|path, node| local::is_local(path, *node == Node::Folder, &mut rules));
+            }
+            let from = self.state.path(&entry.id);
+            let local = Carried { from, nodes: entry.local, replaces: Vec::new() };
+            self.changes.push(Change {
+                name: (&entry.id).into(),
+                seen: entry.seen,
+                content: Some(Content::Tree(tree).carrying(local)),
+                keep: keep || entry.is_irreplaceable,
+            });
         }
         self.ledger
             .skills
             .insert(entry.id, SkillRecord { origin, revision: None, locked: false, files });
         Ok(status)
+    }
+
+    /// A local file whose name `tree` needs for something else counts as an edit from here on.
+    fn defend_local_files(&self, entry: &mut Examined, tree: &WantedTree) {
+        if entry.local.is_empty() {
+            return;
+        }
+        let rules = NameRules::of(self.state.root.real());
+        let clashing =
+            local::take_clashing(&mut entry.local, tree.files.keys(), &tree.folders(), rules);
+        let differs = |(path, node): &(_, Node)| match (node, tree.files.get(path)) {
+            (Node::File(own), Some(shipped)) => own.text_digest() != shipped.record.text_digest(),
+            (node, _) => *node != Node::Folder,
+        };
+        let added = clashing.into_iter().filter(differs);
+        let mut added: Vec<_> =
+            added.map(|(path, _)| FileEdit { path, change: Edit::Added }).collect();
+        match &mut entry.standing {
+            Standing::Intact if !added.is_empty() => entry.standing = Standing::Edited(added),
+            Standing::Edited(edits) => {
+                edits.append(&mut added);
+                edits.sort_by(|a, b| a.path.cmp(&b.path));
+            }
+            _ => {}
+        }
     }
 
     /// `tree`, whose records are `theirs`, with the user's edits. Else it reports the conflicts.
@@ -140,7 +191,7 @@ impl<'a> Draft<'a> {
             return Ok(Some(tree.clone()));
         };
         let (root, base) = (&self.state.root, &self.ledger.skills[&entry.id].files);
-        self.texts.add_installed(root, &entry.id, &entry.seen.found);
+        self.texts.add_installed(self.state, &entry.id, &entry.seen.found);
         self.texts.add_tree(tree);
         let (ours, links) = edited(base, nodes, edits);
         let sides = Sides { base, ours: &ours, theirs };
@@ -160,6 +211,7 @@ impl<'a> Draft<'a> {
                 merged.originals.insert(path.clone(), path.under(&folder));
             }
         }
+        self.authored.extend((!merge.taken_up.is_empty()).then(|| (&entry.id).into()));
         self.errands.extend(merge.taken_up);
         Ok(Some(merged))
     }
@@ -168,7 +220,9 @@ impl<'a> Draft<'a> {
         for conflict in &mut merge.conflicts {
             conflict.marked_file.take_if(|file| self.dry_run && !file.exists());
         }
-        self.errands.extend(merge.to_mark);
+        let installed = self.ledger.skills.get(&entry.id).map(|it| content_digest(&it.files));
+        let marks = merge.to_mark.into_iter();
+        self.errands.extend(marks.map(|mark| Errand::Mark(Mark { installed, ..mark })));
         self.report(entry, Status::Conflicted).conflicts = merge.conflicts;
     }
 
@@ -186,7 +240,7 @@ impl<'a> Draft<'a> {
 
     /// Changes what is reported of a skill.
     pub(crate) fn restate(&mut self, id: &SkillId, status: Status) -> Status {
-        for report in self.reports.iter_mut().filter(|report| report.name == *id) {
+        if let Some(report) = self.reports.iter_mut().rfind(|report| report.name == *id) {
             report.status = status.previewed(self.dry_run);
         }
         status
@@ -236,8 +290,9 @@ impl<'a> Draft<'a> {
         !status.is_preserved()
     }
 
-    pub(crate) fn has_decided(&self, id: &SkillId) -> bool {
-        self.reports.iter().any(|report| report.name == *id)
+    /// What has been decided so far.
+    pub(crate) fn reports(&self) -> &[SkillReport] {
+        &self.reports
     }
 
     /// Records where the files of a skill came from, and whether by the lock file.
@@ -250,8 +305,17 @@ impl<'a> Draft<'a> {
     /// Removes an entry that the ledger or the Python LoopX's manifest lists.
     pub(crate) fn remove(&mut self, entry: Examined) -> Result<Status> {
         self.require_adoption(&entry)?;
+        let (root, path) = (&self.state.root, self.state.path(&entry.id));
+        let origin = self.ledger.skills.get(&entry.id).map(|record| &record.origin);
         let (status, keep) = match entry.standing {
-            Standing::Absent | Standing::Intact => (Status::Removed, false),
+            Standing::Absent => (Status::Removed, false),
+            _ if origin.is_some_and(|origin| origin::is_source(root, origin, &path)) => {
+                (Status::PreservedUnmanaged, false)
+            }
+            Standing::Intact => {
+                let is_last_copy = origin.is_some_and(|origin| origin::is_gone(root, origin));
+                (Status::Removed, is_last_copy || entry.is_irreplaceable || !entry.local.is_empty())
+            }
             Standing::Unmanaged => (Status::PreservedUnmanaged, false),
             Standing::Reference { intact: true } => (Status::Removed, true),
             _ if self.permit.force => (Status::Removed, true),
@@ -287,11 +351,15 @@ impl<'a> Draft<'a> {
                 &state.ledger,
                 ledger,
                 state.ledger.is_broken(),
-            ));
+            )?);
         }
         self.reports.sort_by(|a, b| a.name.cmp(&b.name));
         Ok((
-            RootPlan { errands: self.errands, ..RootPlan::new(&state.root, self.changes) },
+            RootPlan {
+                errands: self.errands,
+                authored: self.authored,
+                ..RootPlan::new(&state.root, self.changes)
+            },
             self.reports,
         ))
     }
@@ -321,7 +389,7 @@ impl<'a> Draft<'a> {
         };
         if file.is_broken() || file.get()?.map(undated) != wanted.as_ref().map(undated) {
             let keep = ours.is_none() && file.seen.found != Found::Nothing;
-            self.changes.push(rewrite(MANIFEST_FILE, file, wanted.as_ref(), keep));
+            self.changes.push(rewrite(MANIFEST_FILE, file, wanted.as_ref(), keep)?);
         }
         Ok(())
     }
@@ -415,11 +483,16 @@ pub(crate) fn rewrite<T: Stored>(
     file: &StoredFile<T>,
     wanted: Option<&T>,
     keep: bool,
-) -> Change {
-    Change {
-        name: name.parse::<EntryName>().expect("our file names have one component"),
-        seen: file.seen.clone(),
-        content: wanted.map(|value| Content::File(WantedFile::of(value.render(), false))),
-        keep,
+) -> Result<Change> {
+    let bytes = wanted.map(Stored::render);
+    if bytes.as_ref().is_some_and(|bytes| bytes.len() as u64 > STORED_LIMIT) {
+        let message = format!("cannot write `{name}`: {TOO_LARGE}");
+        return Err(io::Error::new(io::ErrorKind::FileTooLarge, message).into());
     }
+    Ok(Change {
+        name: name.parse::<EntryName>().expect("our file names have one component"),
+        seen: file.seen_whole()?,
+        content: bytes.map(|bytes| Content::File(WantedFile::of(bytes, false))),
+        keep,
+    })
 }

@@ -98,7 +98,7 @@ pub enum Error {
     #[error("the tag `{tag}` of `{from}` has moved since `{name}` was locked; nothing was changed")]
     TagMoved { name: SkillId, from: String, tag: GitRef },
     #[error(
-        "`{0}` is a link into a host's personal folder, which a project's skills must not reach"
+        "`{0}` is a link into your personal skills or into another project, which this project's skills must not reach"
     )]
     LeadsToPersonal(PathBuf),
     #[error("`{host}` reads `{root}` itself, so a skill there cannot be taken from it alone")]

@@ -52,7 +52,7 @@ pub mod update;
 
 pub use draft::Permit;
 pub use edits::{Conflict, Reason};
-pub use engine::{Engine, GenerationReport, GenerationStatus, Outcome};
+pub use engine::{Engine, GenerationReport, GenerationStatus, Outcome, PrunedFile, PrunedKind};
 pub use error::{Error, Record, Result};
 pub use observer::{Kept, Notice, Observer, Phase};
 pub use report::{SkillReport, Status};

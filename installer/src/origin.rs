@@ -4,6 +4,7 @@ use std::path::{Component, Path, PathBuf};
 
 use loopx_manifests::ledger::Origin;
 use loopx_manifests::lockfile::{Locked, SourceKind};
+use loopx_manifests::skill_file;
 
 use crate::Root;
 
@@ -86,6 +87,26 @@ pub(crate) fn skill_folder(root: &Root, origin: &Origin) -> Option<PathBuf> {
         Origin::Folder { path: Some(path), .. } => path.under(&source),
         _ => source,
     })
+}
+
+/// Whether `entry`, a path in `root`, is the very folder that `origin` names, by whatever links or
+/// mounts; or holds the files that the source only links to.
+pub(crate) fn is_source(root: &Root, origin: &Origin, entry: &Path) -> bool {
+    let Some(source) = skill_folder(root, origin).filter(|_| !entry.is_symlink()) else {
+        return false;
+    };
+    let is_same = |ours: &Path, theirs: &Path| {
+        let [ours, theirs] = [ours, theirs].map(|path| loopx_platform::resolve(path).ok());
+        let identity = |path: &Option<PathBuf>| loopx_platform::identity(path.as_ref()?).ok();
+        identity(&ours).is_some() && (ours == theirs || identity(&ours) == identity(&theirs))
+    };
+    let [own_file, source_file] = [entry, &source].map(|folder| folder.join(skill_file::FILE_NAME));
+    is_same(entry, &source) || !own_file.is_symlink() && is_same(&own_file, &source_file)
+}
+
+/// Whether the folder that `origin` names is gone, so that what was installed may be the last copy.
+pub(crate) fn is_gone(root: &Root, origin: &Origin) -> bool {
+    source_folder(root, origin).is_some_and(|folder| !folder.exists())
 }
 
 /// What to record where `wanted` continues `recorded`; `None` where it is another origin. A

@@ -1,5 +1,7 @@
 //! The journal of a transaction, which becomes the record of a generation when it commits.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 use crate::{Digest, EntryName, Stored};
@@ -14,6 +16,12 @@ pub struct Journal {
     /// Names the [`SharedJournal`] of a transaction over several roots.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub shared: Option<Digest>,
+    /// That shared journal lies in a project above the root, not in the data folder. Since v2.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub in_project: bool,
+    /// The entries whose new content is text of the user's, which a recovery keeps. Since v2.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub authored: BTreeSet<EntryName>,
     /// For a rollback: the generation of this root that it undoes.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub undoes: Option<u64>,
@@ -22,12 +30,25 @@ pub struct Journal {
 
 impl Stored for Journal {
     const FAMILY: &'static str = "loopx_journal";
-    const VERSION: u32 = 1;
+    const VERSION: u32 = 2;
+    const OLDEST: u32 = 1;
+
+    fn needed_version(&self) -> u32 {
+        if self.in_project || !self.authored.is_empty() { 2 } else { 1 }
+    }
 }
 
 impl Journal {
     pub fn new(action: Action, shared: Option<Digest>, undoes: Option<u64>) -> Self {
-        Self { schema_version: Self::schema_version(), action, shared, undoes, steps: Vec::new() }
+        Self {
+            schema_version: Self::schema_version(),
+            action,
+            shared,
+            in_project: false,
+            authored: BTreeSet::new(),
+            undoes,
+            steps: Vec::new(),
+        }
     }
 }
 
@@ -71,12 +92,15 @@ pub enum Fingerprint {
     Opaque,
 }
 
-/// The roots of one transaction. It lives in the user's data folder, where no repository can
-/// put one, and its file name is the one commit record of them all.
+/// The roots of one transaction. Its file name is the one commit record of them all.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct SharedJournal {
     schema_version: String,
+    /// The members' roots are `/`-separated paths from the top of the project that holds this
+    /// file, with `.` for the top itself. Otherwise they are absolute. Since v2.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub relative: bool,
     pub members: Vec<Member>,
 }
 
@@ -92,12 +116,17 @@ pub struct Member {
 
 impl Stored for SharedJournal {
     const FAMILY: &'static str = "loopx_shared_journal";
-    const VERSION: u32 = 1;
+    const VERSION: u32 = 2;
+    const OLDEST: u32 = 1;
+
+    fn needed_version(&self) -> u32 {
+        if self.relative { 2 } else { 1 }
+    }
 }
 
 impl SharedJournal {
     pub fn new(members: Vec<Member>) -> Self {
-        Self { schema_version: Self::schema_version(), members }
+        Self { schema_version: Self::schema_version(), relative: false, members }
     }
 
     pub fn id(&self) -> Digest {

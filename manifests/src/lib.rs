@@ -17,6 +17,7 @@ pub mod journal;
 pub mod ledger;
 pub mod lockfile;
 mod names;
+pub mod operation;
 pub mod readback;
 pub mod receipt;
 pub mod skill_file;

@@ -9,17 +9,39 @@ pub enum FormatError {
     Conflict(usize),
     #[error("{0}")]
     Malformed(String),
-    #[error("its format `{0}` is newer than this loopx reads")]
+    /// Holds the `schema_version`; or, in a version that we read, the key or kind that we do not know.
+    #[error("{}", describe_newer(.0))]
     Newer(String),
 }
 
+fn describe_newer(found: &str) -> String {
+    if found.contains('`') {
+        format!("it has {found}, which this loopx does not know")
+    } else {
+        format!("its format `{found}` is newer than this loopx reads")
+    }
+}
+
 /// A JSON document whose `schema_version` is `FAMILY`, `_v` and a number.
+///
+/// A format grows by optional keys and new kinds. Every released version is read, and a document
+/// is written in the lowest version that can hold it. So an older loopx is refused only by a file
+/// that really uses something new.
 pub trait Stored: Serialize + DeserializeOwned {
     const FAMILY: &'static str;
+    /// The newest version that is read.
     const VERSION: u32;
+    /// The first version that was released.
+    const OLDEST: u32 = Self::VERSION;
 
+    /// The name of the newest version.
     fn schema_version() -> String {
         format!("{}_v{}", Self::FAMILY, Self::VERSION)
+    }
+
+    /// The lowest version that can hold this document.
+    fn needed_version(&self) -> u32 {
+        Self::OLDEST
     }
 
     /// Accepts a byte order mark and CRLF, which editors and checkouts add.
@@ -36,8 +58,9 @@ pub trait Stored: Serialize + DeserializeOwned {
             .strip_prefix(Self::FAMILY)
             .and_then(|rest| rest.strip_prefix("_v")?.parse::<u32>().ok());
         match number {
-            Some(number) if number == Self::VERSION => {
-                serde_json::from_slice(bytes).map_err(malformed)
+            Some(number) if (Self::OLDEST..=Self::VERSION).contains(&number) => {
+                serde_json::from_slice(bytes)
+                    .map_err(|error| unknown_word(&error).unwrap_or_else(|| malformed(error)))
             }
             Some(number) if number > Self::VERSION => Err(FormatError::Newer(schema_version)),
             _ => Err(FormatError::Malformed(format!(
@@ -47,10 +70,28 @@ pub trait Stored: Serialize + DeserializeOwned {
         }
     }
 
-    /// Two-space JSON with a final newline.
+    /// Two-space JSON with a final newline, in the [version that it needs](Self::needed_version).
     fn render(&self) -> Vec<u8> {
-        pretty(self)
+        let mut bytes = pretty(self);
+        let header = format!("\n  \"schema_version\": \"{}_v", Self::FAMILY);
+        if let Some(start) = memchr::memmem::find(&bytes, header.as_bytes()) {
+            let start = start + header.len();
+            let digits = bytes[start..].iter().take_while(|byte| byte.is_ascii_digit()).count();
+            bytes.splice(start..start + digits, self.needed_version().to_string().into_bytes());
+        }
+        bytes
     }
+}
+
+/// A key or a kind that we do not know may be a newer loopx's, so it must never pass for damage,
+/// which `--force` would set aside. Serde tells such an error from others only by its words.
+fn unknown_word(error: &serde_json::Error) -> Option<FormatError> {
+    let said = error.to_string();
+    let (what, rest) = [("key", "unknown field `"), ("kind", "unknown variant `")]
+        .into_iter()
+        .find_map(|(what, start)| Some((what, said.strip_prefix(start)?)))?;
+    let (word, _) = rest.split_once('`')?;
+    Some(FormatError::Newer(format!("the {what} `{word}` near line {}", error.line())))
 }
 
 /// Editors on Windows add one.

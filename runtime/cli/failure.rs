@@ -50,6 +50,7 @@ pub(super) enum Code {
     NotCached,
     NotImported,
     NotInstalled,
+    NotLocked,
     NothingToRollBack,
     OriginConflict,
     OutOfSync,
@@ -95,7 +96,12 @@ impl Failure {
     }
 
     pub(super) fn advise(self, advice: impl Display) -> Self {
-        Self { hint: Some(advice.to_string()), ..self }
+        Self { hint: Some(advice.to_string()), hint_command: None, ..self }
+    }
+
+    /// The same code and hint, for a cause that is told in other words.
+    pub(super) fn saying(self, cause: impl Display) -> Self {
+        Self { error: cause.to_string(), ..self }
     }
 
     /// `command` is ready to be pasted into a shell.

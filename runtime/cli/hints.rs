@@ -4,7 +4,6 @@ use std::io::{self, ErrorKind};
 use std::path::Path;
 
 use loopx_installer::bundled::Request;
-use loopx_installer::skills::{Listed, ListedOrigin, Listing};
 use loopx_installer::{Error, Limit, Record, SourceError, ego, without_credentials};
 use loopx_manifests::FormatError;
 use loopx_platform::shell_command;
@@ -64,6 +63,8 @@ impl<'a> Hints<'a> {
         }
         // The two exclude each other.
         words.retain(|word| word != "--merge" || !flags.contains(&"--force"));
+        // A flag may stand only once.
+        words.retain(|word| !flags.contains(&&**word));
         let end = words.iter().position(|word| word == "--").unwrap_or(words.len());
         words.splice(end..end, flags.iter().map(|&flag| flag.into()));
         shell_command(words)
@@ -83,10 +84,7 @@ impl<'a> Hints<'a> {
     /// Another command, on `root`.
     pub(super) fn on(self, root: &Path, words: &[&str]) -> String {
         match (self.scope, words) {
-            // A recovery may be another root's, and needs no lock file.
-            (Some(scope), ["skills", name, ..]) if *name != "recover" => {
-                self.command(&[words, scope].concat())
-            }
+            (Some(scope), ["skills", ..]) => self.command(&[words, scope].concat()),
             _ => self.command(&[words, &["--skills-dir", &root.to_string_lossy()]].concat()),
         }
     }
@@ -124,6 +122,11 @@ impl<'a> Hints<'a> {
             Error::RestoreFailed { root, .. } => {
                 (Code::RestoreFailed, "mend the cause, then put it back", recover(root))
             }
+            Error::Unreadable { what: Record::Lock, cause: FormatError::Newer(_), .. } => (
+                Code::NewerFormat,
+                "upgrade loopx, or correct the file if that was typed by hand; it was not touched",
+                None,
+            ),
             Error::Unreadable { cause: FormatError::Newer(_), .. } => {
                 (Code::NewerFormat, "upgrade loopx; the file was not touched", None)
             }
@@ -163,19 +166,12 @@ impl<'a> Hints<'a> {
                 "put it back in its source, or give it up",
                 Some(self.on(root, &["skills", "remove", name.as_str()])),
             ),
-            Error::NotAsLocked { name, .. } => (
-                Code::DigestMismatch,
-                "if the source was meant to change, take it as it is now",
-                Some(self.on(root, &["skills", "update", name.as_str()])),
-            ),
-            Error::TagMoved { name, from, tag } => (
-                Code::TagMoved,
-                "if you trust the new commit, take it",
-                Some(self.on(
-                    root,
-                    &["skills", "add", from, "--ref", tag.as_str(), "--skill", name.as_str()],
-                )),
-            ),
+            Error::NotAsLocked { .. } => {
+                (Code::DigestMismatch, "if the source was meant to change, `update` takes it", None)
+            }
+            Error::TagMoved { .. } => {
+                (Code::TagMoved, "if you trust the new commit, `add` it with `--ref`", None)
+            }
             Error::LeadsToPersonal(_) => (
                 Code::InvalidSkillsDir,
                 "remove that link; for your personal skills, pass `--global`",
@@ -253,8 +249,8 @@ impl<'a> Hints<'a> {
             ),
             Error::LaterChange(_) => (
                 Code::LaterChange,
-                "save that change elsewhere and revert it first; to see the edited files",
-                list(),
+                "to save that change as a backup and go ahead",
+                again(&["--force"]),
             ),
             Error::BackupUnusable(path) if path.exists() => (
                 Code::BackupUnusable,
@@ -281,11 +277,9 @@ impl<'a> Hints<'a> {
                  a link must first move out of the skill",
                 None,
             ),
-            Error::PatchUnusable { name, .. } => (
-                Code::PatchUnusable,
-                "restore the patch from version control, drop it with `update --force`, or mend the skill and save its edits anew",
-                Some(self.on(root, &["skills", "accept", name.as_str()])),
-            ),
+            Error::PatchUnusable { .. } => {
+                (Code::PatchUnusable, "restore the patch from version control", None)
+            }
             Error::Drift(_) => (
                 Code::Drift,
                 "to go back to the source's version, install it again with `--force`; \
@@ -297,43 +291,6 @@ impl<'a> Hints<'a> {
             Some(command) => Failure::new(code, error).try_running(advice, command),
             None => Failure::new(code, error).advise(advice),
         }
-    }
-
-    /// Why `verify` fails. One command reads one source, so the hint mends the first one's skills.
-    pub(super) fn explain_listing(self, listing: &Listing) -> Option<Failure> {
-        let root = &listing.skills_dir;
-        let problem = listing.problem()?;
-        let failure = self.explain(&problem, root);
-        let is_locked = |skill: &Listed| listing.locked.keys().any(|id| id.as_str() == skill.name);
-        let drifted = listing.skills.iter().filter(|skill| skill.has_drifted());
-        let command = match drifted.clone().find_map(|skill| skill.origin.as_ref()) {
-            _ if !matches!(problem, Error::Drift(_)) => return Some(failure),
-            _ if drifted.clone().any(is_locked) => {
-                let advice = "`skills diff` shows edits, and `skills accept` keeps them; to move them to a backup instead";
-                return Some(
-                    failure.try_running(advice, self.on(root, &["skills", "sync", "--force"])),
-                );
-            }
-            Some(ListedOrigin::Bundled) => {
-                self.on(root, &["workflow-skills", "--install", "--force"])
-            }
-            Some(ListedOrigin::Folder { source: first, .. }) => {
-                let source = first.to_string_lossy();
-                let mut words = vec!["skills", "add", &source, "--force"];
-                for skill in drifted {
-                    if matches!(&skill.origin, Some(ListedOrigin::Folder { source, .. }) if source == first)
-                    {
-                        words.extend(["--skill", &skill.name]);
-                    }
-                }
-                self.on(root, &words)
-            }
-            _ => return Some(failure),
-        };
-        Some(failure.try_running(
-            "to install the source's version, and move any edits to a backup",
-            command,
-        ))
     }
 
     pub(super) fn explain_io(self, error: &io::Error) -> Failure {

@@ -41,7 +41,7 @@ pub(super) fn blocked(
             "`git ls-remote` lists its refs; give one to `loopx skills add` with `--ref`",
         ),
         Obstacle::CommitGone(_) => Failure::new(Code::CommitGone, error)
-            .try_running("to see what it has now", hints.on(root, &["skills", "outdated"])),
+            .try_running("to take what it has now", hints.on(root, &["skills", "update"])),
         Obstacle::Git(_) => retry(Code::GitFailed, "mend the cause, then try again"),
         Obstacle::NotCached => advise(Code::NotCached, "run it once without `--offline`"),
         Obstacle::Digest { .. } => advise(

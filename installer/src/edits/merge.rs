@@ -3,12 +3,13 @@
 use std::collections::{BTreeSet, HashMap};
 
 use loopx_manifests::ledger::Files;
-use loopx_manifests::{FileRecord, Hasher, RelPath, SkillId, skill_file};
+use loopx_manifests::{Digest, FileRecord, Hasher, RelPath, SkillId, skill_file};
 use loopx_platform::NameRules;
 
 use super::conflict::{Conflict, Markers, Reason, TAKE_OURS, TAKE_THEIRS};
 use super::texts::{Texts, ended_like, is_same, with_lf};
-use crate::engine::{Errand, marked};
+use crate::engine::Errand;
+use crate::engine::marked::{self, Mark};
 use crate::{Result, Root};
 
 #[derive(Clone, Copy)]
@@ -24,7 +25,7 @@ pub(crate) struct Merge {
     pub(crate) files: Files,
     pub(crate) conflicts: Vec<Conflict>,
     /// The marked files to write, for the conflicts.
-    pub(crate) to_mark: Vec<Errand>,
+    pub(crate) to_mark: Vec<Mark>,
     /// The resolutions to delete once `files` is installed.
     pub(crate) taken_up: Vec<Errand>,
 }
@@ -128,13 +129,14 @@ impl<'a> Merger<'a> {
         let markers = self.markers(path);
         match content {
             Some(bytes) if !markers.are_in(&bytes) && self.take_up(path, reason, &bytes) => {
-                self.merge.taken_up.push(Errand::Unmark(file));
+                self.merge.taken_up.push(Errand::Unmark(file, Digest::of(&bytes)));
                 return Ok(());
             }
             Some(_) => {}
             None => {
                 let text = marked.unwrap_or_else(|| markers.around(TAKE_OURS, TAKE_THEIRS));
-                self.merge.to_mark.push(Errand::Mark(file.clone(), self.styled(path, text)));
+                let text = self.styled(path, text);
+                self.merge.to_mark.push(Mark { file: file.clone(), text, installed: None });
             }
         }
         self.merge.conflicts.push(Conflict { path: path.clone(), reason, marked_file: Some(file) });
@@ -204,7 +206,7 @@ impl<'a> Merger<'a> {
         self.ask(&path, Reason::Unloadable, marked)?;
         if !is_open(self) && !loads(self) {
             let marked_file = match self.merge.taken_up.pop() {
-                Some(Errand::Unmark(file)) => Some(file),
+                Some(Errand::Unmark(file, _)) => Some(file),
                 _ => None,
             };
             self.merge.conflicts.push(Conflict { path, reason: Reason::Unloadable, marked_file });

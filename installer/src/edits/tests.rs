@@ -5,7 +5,7 @@ use super::conflict::{TAKE_OURS, TAKE_THEIRS};
 use super::patch::{Direction, Style, apply, render};
 use super::{Merge, Reason, Sides, Texts};
 use crate::Root;
-use crate::engine::Errand;
+use crate::engine::marked::Mark;
 
 type Tree<'a> = &'a [(&'a str, &'a str)];
 
@@ -77,7 +77,7 @@ fn conflicts_and_their_marked_text() {
     for (sides, reason, start) in table {
         let merged = merge(*sides);
         assert_eq!(merged.conflicts.iter().map(|it| it.reason).collect::<Vec<_>>(), [*reason]);
-        let [Errand::Mark(_, text)] = &merged.to_mark[..] else { panic!("{sides:?}") };
+        let [Mark { text, .. }] = &merged.to_mark[..] else { panic!("{sides:?}") };
         assert!(text.starts_with(start), "{text}");
     }
 }

@@ -1,11 +1,12 @@
 //! The content of files, by digest, from wherever it can be had.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use loopx_manifests::ledger::Files;
 use loopx_manifests::{Digest, FileRecord, RelPath, SkillId};
 
-use crate::engine::bases;
+use crate::state::RootState;
 use crate::tree::{Edit, FileEdit, Found, Node, Nodes, WantedFile, WantedTree};
 use crate::{Root, tree};
 
@@ -15,19 +16,23 @@ pub(crate) struct Texts(BTreeMap<Digest, WantedFile>);
 
 impl Texts {
     /// Adds the bases of a skill, and what its folder holds.
-    pub(crate) fn add_installed(&mut self, root: &Root, id: &SkillId, found: &Found) {
-        for bytes in bases::read(root, id) {
+    pub(crate) fn add_installed(&mut self, state: &RootState, id: &SkillId, found: &Found) {
+        for bytes in state.bases().read(id) {
             self.add(WantedFile::of(bytes, false));
         }
-        self.add_found(root, id, found);
+        self.add_found(&state.root, id, found);
     }
 
     pub(crate) fn add_found(&mut self, root: &Root, id: &SkillId, found: &Found) {
+        self.add_folder(&root.path().join(id.as_str()), found);
+    }
+
+    /// `found` is what `folder` holds.
+    pub(crate) fn add_folder(&mut self, folder: &Path, found: &Found) {
         let Found::Tree(nodes) = found else { return };
-        let folder = root.path().join(id.as_str());
         for (path, node) in nodes {
             if let Node::File(record) = node {
-                let data = tree::Data::File { path: path.under(&folder), size: 0 };
+                let data = tree::Data::File { path: path.under(folder), size: 0 };
                 self.add(WantedFile { data, record: *record });
             }
         }

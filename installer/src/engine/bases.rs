@@ -4,6 +4,7 @@
 //! no host takes it for a skill, and a reader knows it by its content alone. So an archive that is
 //! missing, cut short or planted misleads nobody, and needs no flush.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Read};
 use std::path::PathBuf;
 
@@ -18,7 +19,7 @@ use crate::tree::walk::{self, Kind, View};
 use crate::tree::{TEXT_LIMIT, WantedFile};
 use crate::{Root, parallel};
 
-const FOLDER: &str = "bases-v1";
+pub(super) const FOLDER: &str = "bases-v1";
 const ARCHIVE_LIMIT: u64 = 32 << 20;
 
 #[derive(Debug)]
@@ -34,27 +35,41 @@ fn name(id: &SkillId, version: Digest) -> String {
     format!("{id}.{}.tar", &version.to_string()[..16])
 }
 
-/// Each with its file name.
-fn archives(root: &Root) -> Vec<(String, PathBuf)> {
-    let mut archives = Vec::new();
-    for folder in work::shelves(root, FOLDER) {
-        for name in walk::names(&folder).unwrap_or_default() {
-            archives.push((name.to_string_lossy().into_owned(), folder.join(name)));
+/// The archives of a root, listed once.
+#[derive(Debug, Default)]
+pub(crate) struct Bases {
+    /// By skill: each archive's file name and path.
+    archives: BTreeMap<String, Vec<(String, PathBuf)>>,
+}
+
+impl Bases {
+    pub(crate) fn of(root: &Root) -> Self {
+        let mut archives = BTreeMap::<_, Vec<_>>::new();
+        for folder in work::shelves(root, FOLDER) {
+            for file in walk::names(&folder).unwrap_or_default() {
+                let name = file.to_string_lossy().into_owned();
+                let id = name.split('.').next().unwrap_or_default().to_owned();
+                archives.entry(id).or_default().push((name, folder.join(file)));
+            }
         }
+        Self { archives }
     }
-    archives
+
+    fn of_skill(&self, id: &SkillId) -> &[(String, PathBuf)] {
+        self.archives.get(id.as_str()).map_or(&[], Vec::as_slice)
+    }
+
+    /// The files of every version of a skill that is kept.
+    pub(crate) fn read(&self, id: &SkillId) -> Vec<Vec<u8>> {
+        unpack(self.of_skill(id).iter().map(|(_, path)| path))
+    }
 }
 
-fn is_of(name: &str, id: &SkillId) -> bool {
-    name.split('.').next() == Some(id.as_str())
-}
-
-/// The files of every version of a skill that is kept.
-pub(crate) fn read(root: &Root, id: &SkillId) -> Vec<Vec<u8>> {
+fn unpack<'a>(archives: impl Iterator<Item = &'a PathBuf>) -> Vec<Vec<u8>> {
     let mut files = Vec::new();
-    for (_, path) in archives(root).into_iter().filter(|(name, _)| is_of(name, id)) {
-        let is_file = matches!(walk::kind(&path, View::Live), Ok(Some(Kind::File)));
-        let Some(Ok(file)) = is_file.then(|| loopx_platform::open(&path)) else { continue };
+    for path in archives {
+        let is_file = matches!(walk::kind(path, View::Live), Ok(Some(Kind::File)));
+        let Some(Ok(file)) = is_file.then(|| loopx_platform::open(path)) else { continue };
         let mut archive = tar::Archive::new(io::BufReader::new(file).take(ARCHIVE_LIMIT));
         for entry in
             archive.entries().into_iter().flat_map(|all| all.raw(true)).map_while(Result::ok)
@@ -70,11 +85,12 @@ pub(crate) fn read(root: &Root, id: &SkillId) -> Vec<Vec<u8>> {
 
 /// Keeps as many earlier versions of each skill as rollbacks can bring back.
 pub(super) fn write(engine: &Engine<'_>, root: &Root, bases: &[&Base]) -> io::Result<()> {
-    let (known, folder) = (archives(root), work::prepare_shelf(engine, root, FOLDER)?);
+    let (known, folder) =
+        (Bases::of(root), work::prepare_shelf(engine, root, FOLDER, &mut Vec::new())?);
     let write_one = |base: &&Base| {
         let own = name(&base.id, base.version);
         let replaced = base.replaces.map(|version| name(&base.id, version));
-        let mut earlier: Vec<_> = known.iter().filter(|(name, _)| is_of(name, &base.id)).collect();
+        let mut earlier: Vec<_> = known.of_skill(&base.id).iter().collect();
         earlier.sort_by_cached_key(|(name, path)| {
             let written = fs_err::symlink_metadata(path).and_then(|it| it.modified()).ok();
             std::cmp::Reverse((*name != own, Some(name) == replaced.as_ref(), written))
@@ -105,20 +121,19 @@ fn pack(files: &[WantedFile]) -> io::Result<Vec<u8>> {
     archive.into_inner()
 }
 
-pub(super) fn forget(engine: &Engine<'_>, root: &Root, ids: &[&SkillId]) -> io::Result<bool> {
-    remove(engine, root, |name| ids.iter().any(|id| is_of(name, id)))
+pub(super) fn forget(engine: &Engine<'_>, root: &Root, ids: &[&SkillId]) -> io::Result<()> {
+    let known = Bases::of(root);
+    for (_, path) in ids.iter().flat_map(|id| known.of_skill(id)) {
+        engine.disk.apply(Op::Remove(path))?;
+    }
+    work::remove_empty_shelves(engine, root, FOLDER)
 }
 
-/// Deletes all but those of the versions in `ledger`, and says whether there were any.
-pub(super) fn prune(engine: &Engine<'_>, root: &Root, ledger: Option<&Ledger>) -> io::Result<bool> {
+/// All archives but those of the versions in `ledger`.
+pub(super) fn outdated(root: &Root, ledger: Option<&Ledger>) -> Vec<PathBuf> {
     let records = ledger.iter().flat_map(|ledger| &ledger.skills);
-    let current: Vec<_> = records.map(|(id, it)| name(id, content_digest(&it.files))).collect();
-    remove(engine, root, |name| !current.iter().any(|it| it == name))
-}
-
-fn remove(engine: &Engine<'_>, root: &Root, is_due: impl Fn(&str) -> bool) -> io::Result<bool> {
-    let due: Vec<_> = archives(root).into_iter().filter(|(name, _)| is_due(name)).collect();
-    due.iter().try_for_each(|(_, path)| engine.disk.apply(Op::Remove(path)))?;
-    work::remove_empty_shelves(engine, root, FOLDER)?;
-    Ok(!due.is_empty())
+    let current: BTreeSet<_> =
+        records.map(|(id, it)| name(id, content_digest(&it.files))).collect();
+    let all = Bases::of(root).archives.into_values().flatten();
+    all.filter(|(name, _)| !current.contains(name)).map(|(_, path)| path).collect()
 }

@@ -9,15 +9,17 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use loopx_manifests::journal::{Fingerprint, Journal, Step};
-use loopx_manifests::{EntryName, FormatError, Stored};
+use loopx_manifests::{Digest, EntryName, FormatError, Stored};
 use loopx_platform::Op;
 
 use super::{Engine, work};
 use crate::tree::walk::{self, LINK_SUFFIX, View};
-use crate::tree::{Found, Seen};
+use crate::tree::{Found, Seen, TOO_LARGE};
 use crate::{Error, Record, Result, Root};
 
 const STAGED_PREFIX: &str = ".new-";
+/// The operation's entry for the log, until it is filed there.
+const LOG_ENTRY: &str = ".new-.log";
 /// Present from the start until the generation is hidden from hosts.
 const EXPOSED_FLAG: &str = ".exposed";
 
@@ -30,6 +32,8 @@ pub(super) enum State {
     Committed,
     /// Undone, but it holds something that could not go back.
     Kept,
+    /// It had committed, and only the user's entries are left of it.
+    Thinned,
     /// To be deleted.
     Discarded,
 }
@@ -41,12 +45,14 @@ impl State {
             Self::Pending => "journal.json",
             Self::Committed => "record.json",
             Self::Kept => "kept.json",
+            Self::Thinned => "saved.json",
             Self::Discarded => "discard.json",
         }
     }
 
     fn of(names: &[OsString]) -> Self {
-        let journalled = [Self::Pending, Self::Committed, Self::Kept, Self::Discarded];
+        let journalled =
+            [Self::Pending, Self::Committed, Self::Kept, Self::Thinned, Self::Discarded];
         let is_staging = |name: &OsString| {
             name == Self::Staging.file_name()
                 || name == EXPOSED_FLAG
@@ -69,6 +75,7 @@ pub(crate) struct Generation {
     pub(super) folder: PathBuf,
     pub(super) state: State,
     pub(super) exposed: bool,
+    pub(super) has_log_entry: bool,
 }
 
 impl Generation {
@@ -90,8 +97,14 @@ impl Generation {
         // What is parked stays as private as it was.
         engine.disk.apply(Op::CopyAttributes { from: root.real(), to: &folder })?;
         let exposed = work::is_exposed(root, &work);
-        let generation =
-            Self { root: root.clone(), number, folder, state: State::Staging, exposed };
+        let generation = Self {
+            root: root.clone(),
+            number,
+            folder,
+            state: State::Staging,
+            exposed,
+            has_log_entry: false,
+        };
         if exposed {
             engine.disk.apply(Op::Write {
                 path: &generation.exposed_flag(),
@@ -142,6 +155,10 @@ impl Generation {
         self.folder.join(EXPOSED_FLAG)
     }
 
+    pub(super) fn log_entry(&self) -> PathBuf {
+        self.folder.join(LOG_ENTRY)
+    }
+
     pub(super) fn journal_path(&self) -> PathBuf {
         self.folder.join(self.state.file_name())
     }
@@ -178,14 +195,28 @@ impl Generation {
     }
 
     pub(super) fn is_at_rest(&self) -> bool {
-        matches!(self.state, State::Committed | State::Kept) && !self.exposed
+        !self.exposed
+            && match self.state {
+                State::Committed => !self.has_log_entry,
+                State::Kept | State::Thinned => true,
+                State::Staging | State::Pending | State::Discarded => false,
+            }
+    }
+
+    /// Whether it is a part of the transaction that has the shared journal `id`, and can still be
+    /// finished, undone or rolled back.
+    pub(super) fn is_part_of(&self, id: Digest) -> bool {
+        matches!(self.state, State::Pending | State::Committed)
+            && self.journal().is_ok_and(|journal| journal.shared == Some(id))
     }
 }
 
-pub(super) fn read_journal<T: Stored>(path: &Path) -> Result<T> {
-    let bytes = Seen::with_bytes(path)?
-        .1
-        .ok_or_else(|| FormatError::Malformed("it is not a regular file".into()));
+pub(crate) fn read_journal<T: Stored>(path: &Path) -> Result<T> {
+    let bytes = match Seen::with_bytes(path) {
+        Err(error) if error.kind() == io::ErrorKind::FileTooLarge => Err(TOO_LARGE),
+        read => read?.1.ok_or("it is not a regular file"),
+    };
+    let bytes = bytes.map_err(|cause| FormatError::Malformed(cause.into()));
     bytes.and_then(|bytes| T::parse(&bytes)).map_err(|cause| Error::Unreadable {
         what: Record::Journal,
         path: path.to_owned(),
@@ -212,18 +243,36 @@ impl History {
                     continue;
                 };
                 let content = if work::is_real_folder(&folder) { names(&folder)? } else { None };
+                let has = |own: &str| content.iter().flatten().any(|name| name == own);
                 generations.push(Generation {
                     root: root.clone(),
                     number,
                     state: content.as_deref().map_or(State::Kept, State::of),
-                    exposed: content
-                        .is_some_and(|names| names.iter().any(|name| name == EXPOSED_FLAG)),
+                    exposed: has(EXPOSED_FLAG),
+                    has_log_entry: has(LOG_ENTRY),
                     folder,
                 });
             }
         }
         generations.sort_by_key(|generation| generation.number);
         Ok(Self(generations))
+    }
+
+    /// The generations of `roots` that are part of the transaction with the shared journal `id`.
+    pub(crate) fn parts_of<'a>(
+        id: Digest,
+        roots: impl IntoIterator<Item = &'a Root>,
+    ) -> Result<Vec<Generation>> {
+        let mut parts = Vec::new();
+        for root in roots {
+            parts.extend(Self::of(root)?.0.into_iter().rfind(|it| it.is_part_of(id)));
+        }
+        Ok(parts)
+    }
+
+    /// The generations that hold earlier versions, newest first.
+    pub(crate) fn backups(&self) -> impl Iterator<Item = &Generation> {
+        self.0.iter().rev().filter(|generation| generation.state == State::Committed)
     }
 
     /// A run that died may not have flushed its commit, and "nothing to do" vouches for it.
@@ -259,9 +308,7 @@ impl History {
     /// and neither is what it undid, so that rolling back twice goes back two steps.
     pub(crate) fn undoable(&self) -> impl Iterator<Item = Result<(&Generation, Journal)>> {
         let mut undone = Vec::new();
-        let committed =
-            self.0.iter().rev().filter(|generation| generation.state == State::Committed);
-        committed.filter_map(move |generation| match generation.journal() {
+        self.backups().filter_map(move |generation| match generation.journal() {
             Ok(Journal { undoes: Some(target), .. }) => {
                 undone.push(target);
                 None

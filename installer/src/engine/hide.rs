@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use loopx_platform::Op;
 
 use super::{Engine, Generation};
+use crate::tree::read_stored;
 use crate::tree::walk::{self, Kind, LINK_SUFFIX, SAVED_SUFFIX, View};
 
 pub(super) fn hide(engine: &Engine<'_>, generation: &Generation) -> io::Result<()> {
@@ -49,7 +50,7 @@ fn replace_link(engine: &Engine<'_>, link: &Path, target: &Path) -> io::Result<(
     match walk::kind(&stand_in, View::Live)? {
         None => {}
         // An interrupted attempt left it, perhaps half written.
-        Some(Kind::File) if bytes.starts_with(&fs_err::read(&stand_in)?) => {
+        Some(Kind::File) if bytes.starts_with(&read_stored(&stand_in)?) => {
             engine.disk.apply(Op::Remove(&stand_in))?;
         }
         Some(_) => save(engine, &stand_in)?,

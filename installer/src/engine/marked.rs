@@ -11,9 +11,21 @@ use loopx_platform::Op;
 
 use super::{Engine, work};
 use crate::Root;
-use crate::tree::Seen;
+use crate::tree::walk::{self, Kind, View};
+use crate::tree::{Seen, read_stored};
 
 const FOLDER: &str = "conflicts-v1";
+/// Beside a marked file: the digest of the version that was installed when the conflict arose.
+const INSTALLED: &str = ".installed";
+
+/// A marked file to write.
+#[derive(Debug)]
+pub(crate) struct Mark {
+    pub(crate) file: PathBuf,
+    pub(crate) text: String,
+    /// The content digest of the skill as the ledger has it.
+    pub(crate) installed: Option<Digest>,
+}
 
 /// Where the marked file of a conflict lies or will lie, and what it holds.
 pub(crate) fn find(
@@ -38,29 +50,64 @@ pub(crate) fn find(
 
 /// Never over a file that is there. Half a file could pass for a resolved one, so it gets its name
 /// only once it is flushed.
-pub(super) fn write(engine: &Engine<'_>, root: &Root, file: &Path, text: &str) -> io::Result<()> {
-    let shelf = work::prepare_shelf(engine, root, FOLDER)?;
+pub(super) fn write(
+    engine: &Engine<'_>,
+    root: &Root,
+    Mark { file, text, installed }: &Mark,
+) -> io::Result<()> {
+    let shelf = work::prepare_shelf(engine, root, FOLDER, &mut Vec::new())?;
     let folder = file.parent().unwrap_or(&shelf);
     if !work::is_real_folder(folder) {
         engine.disk.apply(Op::CreateDir(folder))?;
     }
-    let draft = folder.join(".new");
-    engine.disk.apply(Op::Remove(&draft))?;
-    engine.disk.apply(Op::Write { path: &draft, bytes: text.as_bytes(), executable: false })?;
+    let (draft, version) = (folder.join(".new"), installed.map(|digest| digest.to_string()));
+    let note = version.map(|version| (folder.join(INSTALLED), version));
+    for (path, text) in note.iter().map(|(path, text)| (path, text)).chain([(&draft, text)]) {
+        engine.disk.apply(Op::Remove(path))?;
+        engine.disk.apply(Op::Write { path, bytes: text.as_bytes(), executable: false })?;
+    }
     engine.flush(std::slice::from_ref(&draft))?;
     engine.rename(&draft, file)
 }
 
-/// What else the user has put beside it stays.
-pub(super) fn remove(engine: &Engine<'_>, root: &Root, file: &Path) -> io::Result<()> {
-    engine.disk.apply(Op::Remove(file))?;
-    file.parent().map_or(Ok(()), |folder| engine.disk.apply(Op::RemoveDir(folder)))?;
+/// Deletes marked files whose resolutions are installed. One that has changed since it was read
+/// stays, and so does what else the user has put beside it.
+pub(super) fn remove(
+    engine: &Engine<'_>,
+    root: &Root,
+    files: &[(&PathBuf, Digest)],
+) -> io::Result<()> {
+    for &(file, read) in files {
+        let Some(folder) = file.parent() else { continue };
+        if read_stored(file).is_ok_and(|bytes| Digest::of(&bytes) == read) {
+            engine.disk.apply(Op::Remove(file))?;
+            engine.disk.apply(Op::Remove(&folder.join(INSTALLED)))?;
+            let _ = engine.disk.apply(Op::RemoveDir(folder));
+        }
+    }
     work::remove_empty_shelves(engine, root, FOLDER)
 }
 
-/// Says whether there were any.
-pub(super) fn remove_all(engine: &Engine<'_>, root: &Root) -> io::Result<bool> {
-    let shelves = work::shelves(root, FOLDER);
-    shelves.iter().try_for_each(|shelf| engine.disk.apply(Op::Remove(shelf)))?;
-    Ok(!shelves.is_empty())
+/// Every marked file, and whatever else the user has put among them.
+pub(crate) fn all(root: &Root) -> io::Result<Vec<PathBuf>> {
+    let mut files = Vec::new();
+    for shelf in work::shelves(root, FOLDER) {
+        let items = walk::list(&shelf, View::Live, false)?.unwrap_or_default().into_iter();
+        let items = items.filter(|it| it.kind != Kind::Folder && it.name.file_name() != INSTALLED);
+        files.extend(items.map(|item| item.path));
+    }
+    Ok(files)
+}
+
+/// The skill that a marked file is about, and the version that was installed when it was written,
+/// where that is known.
+pub(crate) fn subject(file: &Path) -> Option<(SkillId, Option<Digest>)> {
+    let folder = file.parent().filter(|_| file.extension().is_some_and(|it| it == "conflict"))?;
+    let id = folder.file_name()?.to_str()?.split('.').next()?.parse().ok()?;
+    let note = Seen::with_bytes(&folder.join(INSTALLED)).ok().and_then(|(_, bytes)| bytes);
+    Some((id, note.and_then(|bytes| Digest::from_hex(str::from_utf8(&bytes).ok()?))))
+}
+
+pub(super) fn remove_all(engine: &Engine<'_>, root: &Root) -> io::Result<()> {
+    work::shelves(root, FOLDER).iter().try_for_each(|shelf| engine.disk.apply(Op::Remove(shelf)))
 }

@@ -9,9 +9,11 @@ mod errands;
 mod generation;
 mod hide;
 mod locks;
+pub(crate) mod log;
 pub(crate) mod marked;
 mod moves;
 mod plan;
+mod prune;
 mod recovery;
 mod retention;
 mod shared;
@@ -29,10 +31,12 @@ use loopx_platform::{Disk, Interrupt, Op};
 use serde::Serialize;
 
 pub(crate) use errands::Errand;
-pub(crate) use generation::{Generation, History};
+pub(crate) use generation::{Generation, History, read_journal};
 pub(crate) use locks::FILE_NAME as LOCK_FILE;
 use locks::Locks;
-pub(crate) use plan::{Change, Guard, Plan, RootPlan, Setback};
+pub(crate) use plan::{Change, Guard, Operation, Plan, RootPlan, Setback};
+pub(crate) use prune::Pruning;
+pub use prune::{PrunedFile, PrunedKind};
 pub use retention::{GenerationReport, GenerationStatus};
 pub(crate) use shared::{JOURNALS, Shared};
 pub(crate) use work::WORK_FOLDER;
@@ -48,7 +52,7 @@ pub struct Engine<'a> {
     pub disk: &'a dyn Disk,
     pub observer: &'a dyn Observer,
     pub interrupt: &'a Interrupt,
-    /// Holds the journals of transactions over several roots.
+    /// Holds the cache of sources, and the journals of transactions that reach outside one project.
     pub data_dir: Option<&'a Path>,
     /// Plan, and stop there.
     pub dry_run: bool,
@@ -164,10 +168,14 @@ impl<'a> Engine<'a> {
 
     /// Ends what an interrupted run left in `root`. Every writing command begins with this.
     pub(crate) fn recover(&self, root: &Root) -> Result<Outcome<()>> {
+        self.recover_all(&[root])
+    }
+
+    pub(crate) fn recover_all(&self, roots: &[&Root]) -> Result<Outcome<()>> {
         if self.dry_run {
-            History::of(root)?.require_settled()?;
+            roots.iter().try_for_each(|root| History::of(root)?.require_settled())?;
         }
-        let changed = !self.dry_run && self.lock_and_recover(&mut Locks::new(self, &[root]))?;
+        let changed = !self.dry_run && self.lock_and_recover(&mut Locks::new(self, roots))?;
         Ok(Outcome { changed, dry_run: self.dry_run, report: (), kept: Vec::new() })
     }
 
@@ -180,7 +188,8 @@ impl<'a> Engine<'a> {
                 untidy.extend(recovery::roots_to_settle(self, root)?);
             }
             if !locks.require(&untidy) {
-                return recovery::settle(self, &untidy, recovery::Occasion::Startup);
+                let all: Vec<_> = locks.roots().cloned().collect();
+                return recovery::settle(self, &untidy, recovery::Occasion::Startup(&all));
             }
         }
     }

@@ -1,12 +1,13 @@
 //! What a planner hands to the engine.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use loopx_manifests::EntryName;
 use loopx_manifests::journal::Action;
 
-use super::Errand;
-use crate::tree::{Content, Seen};
+use super::{Engine, Errand, shared, work};
+use crate::tree::{Content, Seen, WantedTree};
 use crate::{Error, Result, Root};
 
 /// One entry going from what was seen to what is wanted.
@@ -27,12 +28,21 @@ pub(crate) struct RootPlan {
     pub(crate) changes: Vec<Change>,
     /// The generation that a rollback undoes.
     pub(crate) undoes: Option<u64>,
+    /// The entries whose new content is text of the user's, such as a patch. Once it has been in
+    /// place the user may have thrown its draft away, so a recovery keeps it.
+    pub(crate) authored: BTreeSet<EntryName>,
     pub(crate) errands: Vec<Errand>,
 }
 
 impl RootPlan {
     pub(crate) fn new(root: &Root, changes: Vec<Change>) -> Self {
-        Self { root: root.clone(), changes, undoes: None, errands: Vec::new() }
+        Self {
+            root: root.clone(),
+            changes,
+            undoes: None,
+            authored: BTreeSet::new(),
+            errands: Vec::new(),
+        }
     }
 
     pub(crate) fn path(&self, change: &Change) -> PathBuf {
@@ -71,6 +81,18 @@ impl<E: Into<Error>> From<E> for Setback {
     }
 }
 
+/// What makes a transaction an operation of a place: a project, or the user's personal skills.
+pub(crate) struct Operation {
+    /// The place's own folder. It holds the log and, where no root lies outside it, the commit.
+    pub(crate) top: Root,
+    /// The root that takes part in every operation. Its history says which backups stay.
+    pub(crate) lead: Root,
+    /// The place's other roots.
+    pub(crate) others: Vec<Root>,
+    /// The files that the log gets, once the transaction has committed.
+    pub(crate) log_entry: WantedTree,
+}
+
 pub(crate) struct Plan {
     pub(crate) action: Action,
     pub(crate) roots: Vec<RootPlan>,
@@ -80,6 +102,7 @@ pub(crate) struct Plan {
     /// The real paths of entries that the planner can do without. After a setback at one of
     /// them it is asked again.
     pub(crate) dispensable: Vec<PathBuf>,
+    pub(super) operation: Option<Operation>,
     /// Those of every part, even one that changes no entry.
     pub(super) errands: Vec<(Root, Vec<Errand>)>,
 }
@@ -96,7 +119,10 @@ impl Plan {
                 continue;
             }
             match roots.iter_mut().find(|known| known.root == part.root) {
-                Some(known) => known.changes.extend(part.changes),
+                Some(known) => {
+                    known.changes.extend(part.changes);
+                    known.authored.extend(part.authored);
+                }
                 None => roots.push(part),
             }
         }
@@ -106,6 +132,7 @@ impl Plan {
             guards: Vec::new(),
             locks: Vec::new(),
             dispensable: Vec::new(),
+            operation: None,
             errands,
         }
     }
@@ -117,6 +144,37 @@ impl Plan {
             self.roots.insert(0, RootPlan::new(root, Vec::new()));
         }
         self
+    }
+
+    /// Makes any change the operation `operation`. Where its top cannot hold a record, as in a
+    /// checkout that is mounted read-only, the change goes ahead without one.
+    #[must_use]
+    pub(crate) fn logged(mut self, engine: &Engine<'_>, operation: Operation) -> Self {
+        let top = &operation.top;
+        if self.roots.is_empty()
+            || !work::is_usable(top)
+            || !self.lies_in(top) && !engine.can_span_roots()
+        {
+            return self;
+        }
+        if self.roots.iter().all(|part| part.root != *top) {
+            self.roots.push(RootPlan::new(top, Vec::new()));
+        }
+        Self { operation: Some(operation), ..self }
+    }
+
+    fn lies_in(&self, top: &Root) -> bool {
+        self.roots.iter().all(|part| shared::path_within(top.real(), &part.root).is_some())
+    }
+
+    /// The folder that holds every root and the commit, if one does.
+    pub(super) fn project(&self) -> Option<&Root> {
+        self.operation.as_ref().map(|operation| &operation.top).filter(|top| self.lies_in(top))
+    }
+
+    /// Whether the commit needs the user's data folder.
+    pub(crate) fn needs_data_folder(&self) -> bool {
+        self.roots.len() > 1 && self.project().is_none()
     }
 
     /// Makes `later` part of this transaction.

@@ -1,19 +1,21 @@
-//! Which generations stay.
+//! Which backups stay: those of the last operations, and every entry that is the user's.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::ErrorKind;
 use std::path::PathBuf;
 
-use loopx_manifests::FormatError;
 use loopx_manifests::journal::Journal;
+use loopx_manifests::{Digest, FormatError};
 use loopx_platform::Op;
 use serde::Serialize;
 
 use super::generation::State;
-use super::locks::{self, Locks};
-use super::{Engine, Generation, History, Outcome, Shared, bases, marked, work};
-use crate::state::RootState;
+use super::{Engine, Generation, History, Operation, PrunedKind, Pruning, Shared, work};
 use crate::tree::walk;
-use crate::{Error, Result, Root};
+use crate::{Error, Result, Root, parallel};
+
+/// Starts the name of an entry that is being deleted, so that half of it never passes for an edit.
+const GOING_PREFIX: &str = ".old-";
 
 /// How many rollbacks are possible.
 pub(super) const RETAINED: usize = 3;
@@ -40,56 +42,6 @@ pub enum GenerationStatus {
     PreservedUnwritable,
 }
 
-impl Engine<'_> {
-    /// Deletes the generations of `root`, and the bases of earlier versions. What may hold the
-    /// user's content goes only with `all`.
-    pub(crate) fn prune(&self, root: &Root, all: bool) -> Result<Outcome<Vec<GenerationReport>>> {
-        let mut locks = Locks::new(self, &[root]);
-        let mut changed = false;
-        if !self.dry_run && !History::of(root)?.0.is_empty() {
-            locks.require([root]);
-            changed = self.lock_and_recover(&mut locks)?;
-        }
-        let history = History::of(root)?;
-        history.require_settled()?;
-        let report = remove(self, &history, all, |_| true)?;
-        let mut removed = report.iter().any(|it| it.status == GenerationStatus::Removed);
-        if !self.dry_run {
-            // A ledger that cannot be read does not say which bases are current.
-            if let Ok(ledger) = RootState::read(root)?.ledger.get() {
-                removed |= bases::prune(self, root, ledger)?;
-            }
-            removed |= all && marked::remove_all(self, root)?;
-        }
-        if removed {
-            changed = true;
-            work::remove_empty(self, root)?;
-        }
-        Ok(Outcome { changed, dry_run: self.dry_run, report, kept: Vec::new() })
-    }
-
-    /// Takes our own files out of a root that we are done with. Gives the generations that stay.
-    pub(crate) fn vacate(&self, root: &Root, other_locks: &[&str]) -> Result<Vec<PathBuf>> {
-        let pruned = self.prune(root, false);
-        let staying: Vec<_> = History::of(root)?.0.into_iter().map(|it| it.folder).collect();
-        if staying.is_empty() {
-            pruned?;
-        }
-        let mut locks = Locks::new(self, &[root]);
-        locks.take()?;
-        work::remove_empty(self, root)?;
-        for name in other_locks.iter().chain([&locks::FILE_NAME]) {
-            let path = root.real().join(name);
-            if fs_err::symlink_metadata(&path)
-                .is_ok_and(|found| found.is_file() && found.len() == 0)
-            {
-                self.disk.apply(Op::Remove(&path))?;
-            }
-        }
-        Ok(staying)
-    }
-}
-
 /// After a commit: deletes what is neither recent nor within reach of a rollback.
 pub(super) fn evict_old(engine: &Engine<'_>, root: &Root) -> Result<()> {
     let history = History::of(root)?;
@@ -98,37 +50,65 @@ pub(super) fn evict_old(engine: &Engine<'_>, root: &Root) -> Result<()> {
         let _ = remove(engine, &history, false, |_| true);
         return Ok(work::remove_empty(engine, root)?);
     }
-    if history.0.len() <= RETAINED {
-        return Ok(());
-    }
-    let committed =
-        history.0.iter().rev().filter(|generation| generation.state == State::Committed);
-    let undoable = history.undoable().flatten().map(|(generation, _)| generation);
-    let stay: Vec<_> = committed
-        .take(RETAINED)
-        .chain(undoable.take(RETAINED))
-        .map(|generation| generation.number)
-        .collect();
-    remove(engine, &history, false, |generation| !stay.contains(&generation.number)).map(drop)
+    let recent = recent(&history);
+    evict(engine, &history, |generation| !recent.contains(&generation.number))
 }
 
-fn remove(
+/// [`evict_old`] for a place, where the parts of an operation stay or go together.
+pub(super) fn evict_operations(engine: &Engine<'_>, operation: &Operation) -> Result<()> {
+    let id_of = |generation: &Generation| generation.journal().ok()?.shared;
+    let lead = History::of(&operation.lead)?;
+    let staying = recent(&lead);
+    let stays: BTreeMap<Digest, bool> =
+        lead.backups().filter_map(|it| Some((id_of(it)?, staying.contains(&it.number)))).collect();
+    for root in &operation.others {
+        let history = History::of(root)?;
+        // What the place knows nothing of, such as an install of the bundled skills, goes by root.
+        let own = recent(&history);
+        evict(engine, &history, |generation| {
+            let stays = id_of(generation).and_then(|id| stays.get(&id).copied());
+            !stays.unwrap_or_else(|| own.contains(&generation.number))
+        })?;
+    }
+    evict(engine, &lead, |generation| !staying.contains(&generation.number))
+}
+
+/// The numbers of the last generations, and of those that rollbacks can reach.
+fn recent(history: &History) -> BTreeSet<u64> {
+    let mut recent: BTreeSet<_> = history.backups().take(RETAINED).map(|it| it.number).collect();
+    if history.backups().nth(RETAINED).is_some() {
+        recent.extend(history.undoable().flatten().take(RETAINED).map(|(it, _)| it.number));
+    }
+    recent
+}
+
+/// Leaves what has been judged before, so that the user's backups cost later runs no hashing.
+fn evict(
+    engine: &Engine<'_>,
+    history: &History,
+    is_due: impl Fn(&Generation) -> bool,
+) -> Result<()> {
+    remove(engine, history, false, |it| it.state == State::Committed && is_due(it)).map(drop)
+}
+
+/// Deletes the generations that are due. Without `all`, the user's entries in them stay.
+pub(super) fn remove(
     engine: &Engine<'_>,
     history: &History,
     all: bool,
     is_due: impl Fn(&Generation) -> bool,
-) -> Result<Vec<GenerationReport>> {
-    let (mut report, mut staying) = (Vec::new(), Vec::new());
+) -> Result<Pruning> {
+    let (mut pruning, mut undoable) = (Pruning::default(), Vec::new());
     for generation in &history.0 {
+        let is_committed = generation.state == State::Committed;
         if !is_due(generation)
             || !generation.is_at_rest()
             || !work::is_real_folder(&generation.folder)
         {
-            staying.push(generation.number);
+            undoable.extend(is_committed.then_some(generation.number));
             continue;
         }
-        let journal = generation.journal();
-        let status = match &journal {
+        let status = match generation.journal() {
             _ if loopx_platform::check_writable(&generation.folder)
                 .is_err_and(|error| error.kind() == ErrorKind::PermissionDenied) =>
             {
@@ -138,66 +118,107 @@ fn remove(
                 GenerationStatus::PreservedNewer
             }
             // Without it, the generation that it undid would be offered for rollback again.
-            Ok(Journal { undoes: Some(target), .. }) if staying.contains(target) => {
+            Ok(Journal { undoes: Some(target), .. }) if undoable.contains(&target) => {
                 GenerationStatus::PreservedRollback
             }
-            Err(_) if !all => GenerationStatus::PreservedUserContent,
-            Ok(journal) if !all && holds_user_content(generation, journal)? => {
-                GenerationStatus::PreservedUserContent
-            }
-            _ if engine.dry_run => GenerationStatus::WouldRemove,
-            _ => GenerationStatus::Removed,
+            journal => clear(engine, generation, journal.ok().as_ref(), all, &mut pruning)?,
         };
-        match status {
-            GenerationStatus::Removed => delete(engine, generation, journal.ok())?,
-            GenerationStatus::WouldRemove => {}
-            _ => staying.push(generation.number),
-        }
-        report.push(GenerationReport {
-            number: generation.number,
+        if !matches!(
             status,
-            path: generation.folder.clone(),
-        });
+            GenerationStatus::Removed
+                | GenerationStatus::WouldRemove
+                | GenerationStatus::PreservedUserContent
+        ) {
+            undoable.push(generation.number);
+        }
+        let (number, path) = (generation.number, generation.folder.clone());
+        pruning.generations.push(GenerationReport { number, status, path });
     }
-    Ok(report)
+    Ok(pruning)
 }
 
-fn delete(engine: &Engine<'_>, generation: &Generation, journal: Option<Journal>) -> Result<()> {
-    let shared =
-        journal.map(|journal| Shared::of(engine, generation, &journal)).transpose()?.flatten();
-    generation.clone().discard(engine)?;
-    if let Some(shared) = shared
+/// Deletes a generation, or only our own entries where it has some of the user's.
+fn clear(
+    engine: &Engine<'_>,
+    generation: &Generation,
+    journal: Option<&Journal>,
+    all: bool,
+    pruning: &mut Pruning,
+) -> Result<GenerationStatus> {
+    let (ours, users) = sort_entries(generation, journal)?;
+    let shared = journal.map(|it| Shared::of(engine, generation, it)).transpose()?.flatten();
+    let stays = !all && (journal.is_none() || !users.is_empty());
+    let gone =
+        if engine.dry_run { GenerationStatus::WouldRemove } else { GenerationStatus::Removed };
+    let status = if stays { GenerationStatus::PreservedUserContent } else { gone };
+    pruning.name(users, PrunedKind::UserContent, status);
+    if stays {
+        if !engine.dry_run && journal.is_some() {
+            thin(engine, generation.clone(), &ours)?;
+        }
+        pruning.name(ours, PrunedKind::Backup, gone);
+    } else if !engine.dry_run {
+        generation.clone().discard(engine)?;
+    }
+    if let Some(shared) = shared.filter(|_| !engine.dry_run)
         && shared.generations()?.is_empty()
     {
         shared.remove(engine)?;
     }
-    Ok(())
+    Ok(status)
 }
 
-/// Hashes what is parked again, since an editor may have written through an open file.
-fn holds_user_content(generation: &Generation, journal: &Journal) -> Result<bool> {
-    if generation.state == State::Kept {
-        return Ok(true);
+/// Deletes `ours` from a generation, which can then no longer be rolled back.
+fn thin(engine: &Engine<'_>, mut generation: Generation, ours: &[PathBuf]) -> Result<()> {
+    if generation.state == State::Committed {
+        generation.enter(engine, State::Thinned)?;
+    } else if ours.is_empty() {
+        return Ok(());
     }
-    let mut expected = vec![generation.journal_path()];
-    for step in &journal.steps {
-        let backup = generation.backup(&step.name);
-        if step.keep && walk::exists(&backup)? {
-            return Ok(true);
-        }
-        expected.push(backup);
-    }
-    if walk::names(&generation.folder)?
-        .iter()
-        .any(|name| !walk::is_litter(name) && !expected.contains(&generation.folder.join(name)))
-    {
-        return Ok(true);
-    }
-    for step in &journal.steps {
-        let (parked, _) = generation.read_backup(step)?;
-        if parked.is_some() && parked != step.before {
-            return Ok(true);
+    let mut going = Vec::new();
+    for path in ours {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        if name.starts_with(GOING_PREFIX) {
+            going.push(path.clone());
+        } else {
+            engine.rename(
+                path,
+                going.push_mut(path.with_file_name(format!("{GOING_PREFIX}{name}"))),
+            )?;
         }
     }
-    Ok(false)
+    generation.flush(engine)?;
+    Ok(going.iter().try_for_each(|path| engine.disk.apply(Op::Remove(path)))?)
+}
+
+/// The entries of a generation: ours, and the user's. It hashes what is parked again, since an
+/// editor may have written through an open file.
+fn sort_entries(
+    generation: &Generation,
+    journal: Option<&Journal>,
+) -> Result<(Vec<PathBuf>, Vec<PathBuf>)> {
+    // What an undone transaction could not put back is all the user's.
+    let journal = journal.filter(|_| generation.state != State::Kept);
+    let steps = journal.into_iter().flat_map(|journal| &journal.steps);
+    let steps: BTreeMap<_, _> = steps.map(|step| (generation.backup(&step.name), step)).collect();
+    let mut names = walk::names(&generation.folder)?;
+    names.retain(|name| {
+        !walk::is_litter(name) && generation.folder.join(name) != generation.journal_path()
+    });
+    let judged = parallel::try_map(&names, parallel::SKILLS, |name| {
+        let path = generation.folder.join(name);
+        let is_ours = match steps.get(&path) {
+            Some(step) => !step.keep && generation.read_backup(step)?.0 == step.before,
+            None => {
+                generation.state == State::Thinned
+                    && name.to_string_lossy().starts_with(GOING_PREFIX)
+            }
+        };
+        Ok::<_, Error>((path, is_ours))
+    })?;
+    let (mut ours, mut users) = (Vec::new(), Vec::new());
+    for (path, is_ours) in judged {
+        if is_ours { &mut ours } else { &mut users }.push(path);
+    }
+    Ok((ours, users))
 }

@@ -1,11 +1,14 @@
 //! Writing new content into a generation, where no host uses it yet.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use loopx_manifests::journal::Fingerprint;
 use loopx_platform::Op;
 
 use super::Engine;
+use super::work::is_real_folder;
+use crate::tree::local::Carried;
 use crate::tree::walk::{self, Kind, View};
 use crate::tree::{Content, Data, Found, Node, WantedFile, WantedTree};
 use crate::{Error, Result, parallel};
@@ -18,7 +21,24 @@ pub(super) struct Staged {
 }
 
 pub(super) fn stage(engine: &Engine<'_>, content: &Content, to: &Path) -> Result<Staged> {
-    let dirty = match content {
+    let dirty = write(engine, content, to)?;
+    let found = Found::at(to, View::Live)?;
+    let own = if let Content::WithLocal(own, _) = content { own } else { content };
+    match (own, &found) {
+        (Content::Tree(tree), Found::Tree(nodes)) => {
+            for (name, file) in &tree.files {
+                verify(file, nodes.get(name), &name.under(to))?;
+            }
+        }
+        (Content::File(file), _) => verify(file, None, to)?,
+        _ => {}
+    }
+    Ok(Staged { fingerprint: found.fingerprint(), dirty })
+}
+
+/// Gives the files and folders that were made.
+fn write(engine: &Engine<'_>, content: &Content, to: &Path) -> Result<Vec<PathBuf>> {
+    Ok(match content {
         Content::Tree(tree) => write_tree(engine, tree, to)?,
         Content::File(file) => vec![write_file(engine, file, to.to_owned())?],
         Content::Revision { of, bytes } => {
@@ -29,18 +49,16 @@ pub(super) fn stage(engine: &Engine<'_>, content: &Content, to: &Path) -> Result
             engine.disk.apply(Op::Link { target, path: to }).map(|()| Vec::new())?
         }
         Content::CopyOf(backup, view) => copy_backup(engine, backup, *view, to)?,
-    };
-    let found = Found::at(to, View::Live)?;
-    match (content, &found) {
-        (Content::Tree(tree), Found::Tree(nodes)) => {
-            for (name, file) in &tree.files {
-                verify(file, nodes.get(name), &name.under(to))?;
+        Content::WithLocal(own, local) => {
+            let mut dirty = write(engine, own, to)?;
+            for replaced in &local.replaces {
+                engine.disk.apply(Op::Remove(&replaced.under(to)))?;
             }
+            dirty.retain(|path| local.replaces.is_empty() || path.exists() && !path.is_symlink());
+            dirty.extend(copy_local(engine, local, to)?);
+            dirty
         }
-        (Content::File(file), _) => verify(file, None, to)?,
-        _ => {}
-    }
-    Ok(Staged { fingerprint: found.fingerprint(), dirty })
+    })
 }
 
 /// The ledger will vouch for the planned digest, so the copy must have it.
@@ -59,7 +77,11 @@ fn verify(file: &WantedFile, listed: Option<&Node>, copy: &Path) -> Result<()> {
     }
 }
 
-fn write_tree(engine: &Engine<'_>, tree: &WantedTree, to: &Path) -> Result<Vec<PathBuf>> {
+pub(super) fn write_tree(
+    engine: &Engine<'_>,
+    tree: &WantedTree,
+    to: &Path,
+) -> Result<Vec<PathBuf>> {
     let mut dirty = vec![to.to_owned()];
     dirty.extend(tree.folders().iter().map(|folder| folder.under(to)));
     for folder in &dirty {
@@ -100,15 +122,45 @@ fn copy_backup(engine: &Engine<'_>, backup: &Path, view: View, to: &Path) -> Res
     };
     let mut copies = vec![(backup.to_owned(), top, to.to_owned())];
     copies.extend(inner.into_iter().map(|item| (item.path, item.kind, item.name.under(to))));
+    if copies.iter().any(|(_, kind, _)| *kind == Kind::Opaque) {
+        return Err(unusable());
+    }
+    copy_exactly(engine, copies)
+}
+
+/// Leaves out what cannot be copied, such as a socket. The planner keeps the old folder for that.
+fn copy_local(engine: &Engine<'_>, local: &Carried, to: &Path) -> Result<Vec<PathBuf>> {
+    let mut kinds = BTreeMap::new();
+    for (name, node) in &local.nodes {
+        kinds.extend(name.folders().map(|above| (above, Kind::Folder)));
+        let kind = match node {
+            Node::Folder => Kind::Folder,
+            Node::File(_) => Kind::File,
+            Node::Link(_) => Kind::Link(loopx_platform::read_link(&name.under(&local.from))?),
+            Node::Opaque => continue,
+        };
+        kinds.insert(name.clone(), kind);
+    }
+    let copies =
+        kinds.into_iter().map(|(name, kind)| (name.under(&local.from), kind, name.under(to)));
+    let is_missing =
+        |(_, kind, to): &(_, Kind, PathBuf)| *kind != Kind::Folder || !is_real_folder(to);
+    copy_exactly(engine, copies.filter(is_missing).collect())
+}
+
+/// Copies each entry with its permissions. Parents come first in `copies`.
+fn copy_exactly(
+    engine: &Engine<'_>,
+    mut copies: Vec<(PathBuf, Kind, PathBuf)>,
+) -> Result<Vec<PathBuf>> {
     // Windows looks at a link's target to choose the kind of link.
     copies.sort_by_key(|(_, kind, _)| matches!(kind, Kind::Link(_)));
     for (from, kind, to) in &copies {
         engine.check_interrupt()?;
         engine.disk.apply(match kind {
             Kind::Folder => Op::CreateDir(to),
-            Kind::File => Op::Copy { from, to, executable: false },
             Kind::Link(target) => Op::Link { target, path: to },
-            Kind::Opaque => return Err(unusable()),
+            Kind::File | Kind::Opaque => Op::Copy { from, to, executable: false },
         })?;
     }
     copies.retain(|(_, kind, _)| !matches!(kind, Kind::Link(_)));

@@ -20,7 +20,9 @@ use loopx_platform::{Op, check_writable};
 
 use super::generation::State;
 use super::recovery::{self, Occasion};
-use super::{Engine, Generation, Plan, RootPlan, Setback, Shared, moves, retention, stage};
+use super::{
+    Engine, Generation, Operation, Plan, RootPlan, Setback, Shared, moves, retention, stage,
+};
 use crate::tree::walk::View;
 use crate::tree::{Content, Found, Seen};
 use crate::{Error, Kept, Phase, Result, parallel};
@@ -50,8 +52,10 @@ pub(super) fn run(
         settled?;
         return Err(cause);
     }
-    let tidied =
-        settled.and_then(|_| roots.iter().try_for_each(|root| retention::evict_old(engine, root)));
+    let tidied = settled.and_then(|_| match &plan.operation {
+        Some(operation) => retention::evict_operations(engine, operation),
+        None => roots.iter().try_for_each(|root| retention::evict_old(engine, root)),
+    });
     if let Err(error) = tidied {
         engine
             .observer
@@ -97,7 +101,13 @@ impl Transaction<'_> {
             self.generations.push(begun.map_err(|error| Setback { error, entry: only_entry })?);
         }
         if parts.len() > 1 {
-            self.shared = Some(Shared::begin(engine, &self.generations, &mut dirty)?);
+            let project = self.plan.project();
+            self.shared = Some(Shared::begin(engine, project, &self.generations, &mut dirty)?);
+        }
+        if let Some(Operation { top, log_entry, .. }) = &self.plan.operation
+            && let Some(generation) = self.generations.iter().find(|it| it.root == *top)
+        {
+            dirty.extend(stage::write_tree(engine, log_entry, &generation.log_entry())?);
         }
         let contents = parts
             .iter()
@@ -119,6 +129,8 @@ impl Transaction<'_> {
                 self.shared.as_ref().map(|shared| shared.id),
                 part.undoes,
             );
+            journal.in_project = self.shared.is_some() && self.plan.project().is_some();
+            journal.authored.clone_from(&part.authored);
             for (change, staged) in part.changes.iter().zip(staged) {
                 let (after, written) =
                     staged.map_or((None, Vec::new()), |staged| (staged.fingerprint, staged.dirty));

@@ -11,6 +11,7 @@ use loopx_manifests::journal::{Journal, Step};
 use loopx_platform::Op;
 
 use super::generation::State;
+use super::recovery::Occasion;
 use super::{Engine, Generation, hide, moves};
 use crate::tree::Found;
 use crate::tree::walk::{View, exists};
@@ -21,6 +22,7 @@ pub(super) fn undo(
     engine: &Engine<'_>,
     mut generation: Generation,
     journal: &Journal,
+    occasion: Occasion<'_>,
 ) -> Result<()> {
     let mut dirty = vec![generation.root.real().to_owned(), generation.folder.clone()];
     let mut failure = None;
@@ -53,13 +55,17 @@ pub(super) fn undo(
     }
 
     let (mut ours, mut foreign) = (Vec::new(), Vec::new());
+    ours.extend(generation.has_log_entry.then(|| generation.log_entry()));
     for step in &journal.steps {
+        // A run that undoes itself has given the user no time to rely on what it wrote.
+        let is_users =
+            matches!(occasion, Occasion::Startup(_)) && journal.authored.contains(&step.name);
         for place in [
             generation.staged(&step.name),
             generation.parked(&step.name),
             generation.gathered(&step.name),
         ] {
-            if is_new(&place, step)? && place == generation.staged(&step.name) {
+            if !is_users && place == generation.staged(&step.name) && is_new(&place, step)? {
                 ours.push(place);
             } else if exists(&place)? {
                 foreign.push((step, place));

@@ -25,12 +25,10 @@ pub(super) fn existing(root: &Root) -> Vec<PathBuf> {
 
 /// Where the next generation of `root` will lie.
 pub(super) fn choose(root: &Root) -> io::Result<PathBuf> {
-    let usable = |folder: &PathBuf| {
-        let nearest = folder.ancestors().find(|above| above.exists());
-        nearest.is_some_and(|above| check_writable(above).is_ok() && same_mount(above, root.real()))
-    };
     let inside = root.real().join(WORK_FOLDER);
-    match beside(root).filter(|folder| root.is_guest() || !root.is_plain() && usable(folder)) {
+    match beside(root)
+        .filter(|folder| root.is_guest() || !root.is_plain() && can_hold(folder, root))
+    {
         Some(folder) => Ok(folder),
         None if !root.is_guest() && is_free_or_ours(&inside) => Ok(inside),
         None => Err(io::Error::other(format!(
@@ -38,6 +36,18 @@ pub(super) fn choose(root: &Root) -> io::Result<PathBuf> {
             inside.display()
         ))),
     }
+}
+
+/// Whether the work folder beside `root` is there to be written, or can be made.
+pub(super) fn is_usable(root: &Root) -> bool {
+    beside(root).is_some_and(|folder| {
+        folder.ancestors().find(|above| above.exists()).is_some_and(|it| check_writable(it).is_ok())
+    })
+}
+
+fn can_hold(folder: &Path, root: &Root) -> bool {
+    let nearest = folder.ancestors().find(|above| above.exists());
+    nearest.is_some_and(|above| check_writable(above).is_ok() && same_mount(above, root.real()))
 }
 
 /// Finds or makes the folder for a new generation, and adds what changed to `dirty`.
@@ -62,16 +72,30 @@ pub(super) fn shelves(root: &Root, name: &str) -> Vec<PathBuf> {
     all.filter(|shelf| is_real_folder(shelf)).collect()
 }
 
-/// Finds or makes one, as private as the root.
-pub(super) fn prepare_shelf(engine: &Engine<'_>, root: &Root, name: &str) -> io::Result<PathBuf> {
-    let shelf = prepare(engine, root, &mut Vec::new())?.join(name);
+/// Finds or makes one, as private as the root, and adds what changed to `dirty`.
+pub(super) fn prepare_shelf(
+    engine: &Engine<'_>,
+    root: &Root,
+    name: &str,
+    dirty: &mut Vec<PathBuf>,
+) -> io::Result<PathBuf> {
+    let work = prepare(engine, root, dirty)?;
+    let shelf = work.join(name);
     if !is_real_folder(&shelf) {
         engine.disk.apply(Op::CreateDir(&shelf))?;
+        dirty.push(work);
     }
     if root.real().is_dir() {
         engine.disk.apply(Op::CopyAttributes { from: root.real(), to: &shelf })?;
     }
     Ok(shelf)
+}
+
+/// The folder `name` in the work folder of the project at `top`, if it has one that can be trusted.
+pub(super) fn project_shelf(top: &Path, name: &str) -> Option<PathBuf> {
+    let shelf = top.join(WORK_FOLDER).join(GUEST_FOLDER).join(name);
+    let is_ours = |folder: &Path| is_real_folder(folder) && !is_planted(folder);
+    shelf.ancestors().take(3).all(is_ours).then_some(shelf)
 }
 
 pub(super) fn remove_empty_shelves(engine: &Engine<'_>, root: &Root, name: &str) -> io::Result<()> {

@@ -220,7 +220,7 @@ impl<'a> Planner<'a> {
         let in_releases = self.releases_changes(&old, &new)?;
         if file.valid() != Some(&new) {
             new.created.extend(self.created.iter().cloned());
-            in_bin.push(rewrite(receipt::FILE_NAME, &file, Some(&new), false));
+            in_bin.push(rewrite(receipt::FILE_NAME, &file, Some(&new), false)?);
         }
         let mut plan = Plan::new(
             action,

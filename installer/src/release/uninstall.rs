@@ -120,7 +120,7 @@ fn plan(bin: &Root, running: &Path) -> Result<(Plan, Receipt, Removed)> {
             report.removed.push(launcher.path().to_owned());
         }
     }
-    in_bin.push(rewrite(receipt::FILE_NAME, &file, None, false));
+    in_bin.push(rewrite(receipt::FILE_NAME, &file, None, false)?);
 
     let releases = Root::plain(&receipt.releases_dir)?;
     let mut in_releases = Vec::new();

@@ -8,17 +8,17 @@ use loopx_manifests::lockfile::Locked;
 use loopx_manifests::{RelPath, SkillId};
 use serde::Serialize;
 
-use super::deployment::{Deployment, deploy, require_lock};
+use super::deployment::{Deployment, deploy};
 use super::patched::{PatchFile, accepted, consult_source};
 use super::update::chosen;
-use super::upstream::Upstream;
 use super::{Changes, Place};
 use crate::edits::edited;
 use crate::edits::patch::{self, Direction, Style};
 use crate::error::quoted;
 use crate::source::Store;
 use crate::state::{Examined, Standing};
-use crate::tree::{Found, between};
+use crate::tree::local::is_local;
+use crate::tree::{Found, Ignores, between};
 use crate::{Engine, Error, Outcome, Permit, Result, Status};
 
 #[derive(Clone, Debug, Serialize)]
@@ -38,15 +38,14 @@ pub fn accept(
     store: &Store,
     name: &SkillId,
 ) -> Result<Outcome<Acceptance>> {
-    let upstream = Upstream::new(engine, store, place);
-    let outcome = deploy(engine, place, Action::Accept, Permit::default(), |deployment| {
-        let lock = require_lock(place)?;
-        let (_, locked) = chosen(place, &lock, std::slice::from_ref(name))?[0];
+    let outcome = deploy(engine, place, store, Action::Accept, Permit::default(), |deployment| {
+        let lock = deployment.require_lock()?;
+        let (_, locked) = chosen(place, lock, std::slice::from_ref(name))?[0];
         let entry = deployment.state.examine(name)?;
         if !locked.is_pinned() || !deployment.has_installed(&entry, locked) {
             return Err(Error::OutOfSync(vec![name.clone()]));
         }
-        deployment.accept(&upstream, &entry, locked)
+        deployment.accept(&entry, locked)
     })?;
     outcome.map(|(changes, (patch_file, left_out))| {
         if !left_out.is_empty() {
@@ -62,13 +61,12 @@ pub fn accept(
 impl Deployment<'_> {
     fn accept(
         &mut self,
-        upstream: &Upstream<'_>,
         entry: &Examined,
         locked: &Locked,
     ) -> Result<(Option<PathBuf>, Vec<RelPath>)> {
         let id = &entry.id;
         let file = PatchFile::read(self.place, id, locked.patch)?;
-        let source = self.unpatched(upstream, entry, locked, &file)?;
+        let source = self.unpatched(entry, locked, &file)?;
         let source = source
             .ok_or_else(|| file.unusable("cannot be written anew: the locked version is gone"))?;
         let recorded = self.draft.ledger.skills[id].files.clone();
@@ -76,10 +74,13 @@ impl Deployment<'_> {
             (Standing::Edited(edits), Found::Tree(nodes)) => edited(&recorded, nodes, edits),
             _ => (recorded.clone(), Vec::new()),
         };
+        // An earlier loopx may have accepted a local file.
+        let mut rules = Ignores::under(self.state.path(id));
+        ours.retain(|path, _| source.contains_key(path) || !is_local(path, false, &mut rules));
         let texts = &mut self.draft.texts;
         let is_lacking = |files: &Files| files.values().any(|record| texts.file(record).is_none());
         if is_lacking(&source) {
-            consult_source(upstream, self.place, (id, locked), None, texts)?;
+            consult_source(self.upstream, (self.place, &self.lock), (id, locked), None, texts)?;
         }
         let (_, mut unfit) = patch::render(&source, &ours, texts, Style::Portable);
         unfit.extend(ours.keys().filter(|path| !patch::may_hold(path)).cloned());
@@ -100,7 +101,7 @@ impl Deployment<'_> {
         let new = Locked { patch: accepted(&patch, &source, &files), ..locked.clone() };
         let patch_file = new.patch.map(|_| file.path.clone());
         // A file that the lock file never knew is not ours to remove.
-        let change = new.patch.or(locked.patch).and_then(|_| file.becoming(patch));
+        let change = new.patch.or(locked.patch).and_then(|_| file.becoming(patch, false));
         let is_new = change.is_some() || new != *locked;
         self.beside.extend(change);
         let status = if is_new { Status::Accepted } else { Status::Unchanged };

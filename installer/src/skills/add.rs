@@ -10,10 +10,10 @@ use loopx_manifests::{GitRef, HostId, RelPath, Revision, SkillId};
 use serde::Serialize;
 
 use super::deployment::{Deployment, deploy};
-use super::upstream::Upstream;
+use super::pins::{Pins, Wish};
 use super::{Changes, Place};
 use crate::source::{Pack, Part, Snapshot, Source, Store};
-use crate::{Engine, Error, Outcome, Permit, Result, Root, Skipped, SourceError, origin};
+use crate::{Engine, Error, Notice, Outcome, Permit, Result, Root, Skipped, SourceError, origin};
 
 #[derive(Clone, Copy, Debug)]
 pub struct AddRequest<'a> {
@@ -74,11 +74,16 @@ impl Opened {
         place: &Place,
         store: &Store,
         source: &Source,
-        only: &[SkillId],
+        wish: &Wish,
     ) -> Result<Self> {
+        let source = &mut source.clone();
+        source.reference.clone_from(&wish.reference);
         let snapshot = store.get(engine, source, None)?;
-        let part = Part::Asked(snapshot.within.as_ref());
-        let pack = snapshot.read(source, part, only, &place.root, engine)?;
+        let within = [snapshot.within.clone()];
+        let part =
+            if wish.may_be_gone { Part::Known(&within) } else { Part::Asked(within[0].as_ref()) };
+        let mut pack = snapshot.read(source, part, &wish.only, &place.root, engine)?;
+        pack.skills.retain(|skill| !wish.except.contains(&skill.id));
         let shown = match pack.folder.to_str() {
             None => return Err(SourceError::NotUnicode(pack.folder).into()),
             Some(folder) if source.kind == SourceKind::Folder => folder.to_owned(),
@@ -120,6 +125,24 @@ impl Opened {
     }
 }
 
+/// The source at each ref that is needed. There is at least one, and new skills come from the first.
+fn open_all(
+    engine: &Engine<'_>,
+    place: &Place,
+    store: &Store,
+    source: &Source,
+    only: &[SkillId],
+    pins: &Pins,
+) -> Result<Vec<Opened>> {
+    let wishes = pins.wishes(source, only);
+    if let Some(reference) = wishes[0].reference.as_ref().filter(|_| !source.names_ref()) {
+        let message =
+            format!("staying at `{reference}`, as in the lock file; `--ref` chooses another");
+        engine.observer.notice(Notice::Note { message });
+    }
+    wishes.iter().map(|wish| Opened::new(engine, place, store, source, wish)).collect()
+}
+
 /// Lists what [`add_to`] would find, and writes only to the cache.
 pub fn offer(
     engine: &Engine<'_>,
@@ -128,7 +151,10 @@ pub fn offer(
     source: &Source,
     only: &[SkillId],
 ) -> Result<Offer> {
-    let Opened { pack, provenance, .. } = Opened::new(engine, place, store, source, only)?;
+    let mut opened = open_all(engine, place, store, source, only, &Pins::read(place, source))?;
+    let Opened { mut pack, provenance, .. } = opened.remove(0);
+    pack.skills.extend(opened.into_iter().flat_map(|other| other.pack.skills));
+    pack.skills.sort_by(|a, b| a.id.cmp(&b.id));
     let skills = pack.skills.into_iter().map(|skill| Offered {
         name: skill.id,
         path: skill.path,
@@ -156,32 +182,55 @@ pub fn add_to(
     store: &Store,
     request: &AddRequest<'_>,
 ) -> Result<Outcome<Added>> {
-    let opened = Opened::new(engine, place, store, request.source, request.only)?;
-    let (pack, whole) = (&opened.pack, opened.entry(place, request.source)?);
-    let upstream = Upstream::new(engine, store, place);
-    let outcome = deploy(engine, place, Action::Add, request.permit, |deployment| {
+    let AddRequest { source, only, .. } = *request;
+    loop {
+        let pins = Pins::read(place, source);
+        let mut opened = open_all(engine, place, store, source, only, &pins)?;
+        let outcome = deploy(engine, place, store, Action::Add, request.permit, |deployment| {
+            // A recovery or another run may have changed the lock file since it was read.
+            let is_current = Pins::of(&deployment.lock, source) == pins;
+            is_current.then(|| add_opened(deployment, request, &opened, &pins)).transpose()
+        })?;
+        if outcome.report.1.is_some() {
+            let Opened { provenance, pack, .. } = opened.swap_remove(0);
+            return outcome
+                .map(|(changes, _)| Ok(Added { provenance, changes, skipped: pack.skipped }));
+        }
+    }
+}
+
+fn add_opened(
+    deployment: &mut Deployment<'_>,
+    request: &AddRequest<'_>,
+    opened: &[Opened],
+    pins: &Pins,
+) -> Result<()> {
+    let (place, first) = (deployment.place, &opened[0]);
+    let mut dropped = match (request.only, request.source.kind) {
+        ([], SourceKind::Folder) => dropped(&place.root, &deployment.draft.ledger, &first.pack)?,
+        ([], _) => dropped_upstream(deployment, &first.entry(place, request.source)?, first),
+        _ => Vec::new(),
+    };
+    dropped.retain(|id| !pins.stands_apart(id, first.snapshot.reference.as_ref()));
+    for it @ Opened { pack, snapshot, .. } in opened {
         pack.check_names(&place.root)?;
-        let dropped = match (request.only, whole.kind) {
-            ([], SourceKind::Folder) => dropped(&place.root, &deployment.draft.ledger, pack)?,
-            ([], _) => dropped_upstream(deployment, &whole, &opened),
-            _ => Vec::new(),
-        };
+        if !request.source.names_ref() {
+            pins.refuse_moved_tag(snapshot, request.source)?;
+        }
+        let whole = it.entry(place, request.source)?;
         let entries = deployment.state.examine_all(pack.skills.iter().map(|skill| &skill.id))?;
         for (entry, skill) in entries.into_iter().zip(&pack.skills) {
             let digest = Some(content_digest(&skill.tree.records()));
             let locked = Locked { digest, path: skill.path.clone(), ..whole.clone() };
             let locked = carried_on(deployment, &skill.id, locked, request)?;
-            deployment.put_from(&upstream, entry, locked, &skill.tree)?;
+            deployment.put_from(entry, locked, &skill.tree)?;
         }
-        deployment
-            .state
-            .examine_all(&dropped)?
-            .into_iter()
-            .try_for_each(|entry| deployment.remove(entry))
-    })?;
-    outcome.map(|(changes, ())| {
-        Ok(Added { provenance: opened.provenance, changes, skipped: opened.pack.skipped })
-    })
+    }
+    deployment
+        .state
+        .examine_all(&dropped)?
+        .into_iter()
+        .try_for_each(|entry| deployment.remove(entry))
 }
 
 /// `new`, with what the lock file says already of hosts and accepted edits. Naming a host takes the

@@ -1,5 +1,6 @@
 //! The user's edits, against what was installed.
 
+use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::path::PathBuf;
 
@@ -52,10 +53,10 @@ pub fn diff(
         return Err(Error::NotInstalled { name: name.clone(), root: skills_dir });
     }
     let lock = lock_file.as_ref().and_then(StoredFile::valid);
-    let top = place.top.as_ref().filter(|_| place.is_project).unwrap_or(&place.root);
+    let top = place.top.as_ref().filter(|_| place.is_project()).unwrap_or(&place.root);
     let (upstream, mut skills) = (Upstream::new(engine, store, place), Vec::new());
     let hosts = place.host_roots().into_iter().map(RootState::read).collect::<Result<Vec<_>>>()?;
-    let mut found = Vec::new();
+    let (mut found, names) = (Vec::new(), names.iter().collect::<BTreeSet<_>>());
     for own in [&state].into_iter().chain(&hosts) {
         // In a host's root, only the managed copies are this place's.
         for (id, record) in own.ledger.get()?.into_iter().flat_map(|ledger| &ledger.skills) {
@@ -72,12 +73,13 @@ pub fn diff(
         };
         let (id, mut texts) = (entry.id, Texts::default());
         let path = own.path(&id);
-        texts.add_installed(&own.root, &id, &entry.seen.found);
+        texts.add_installed(own, &id, &entry.seen.found);
         let mut bases = edits.iter().filter_map(|edit| record.files.get(&edit.path));
-        if let Some(locked) = lock.and_then(|lock| lock.skills.get(&id))
+        if let Some(lock) = lock
+            && let Some(locked) = lock.skills.get(&id)
             && bases.any(|base| texts.file(base).is_none())
         {
-            consult_source(&upstream, place, (&id, locked), Some(record), &mut texts)?;
+            consult_source(&upstream, (place, lock), (&id, locked), Some(record), &mut texts)?;
         }
         let (ours, mut not_shown) = edited(&record.files, nodes, &edits);
         let folder = path.strip_prefix(top.path()).map_or(id.to_string(), origin::slashed);

@@ -4,17 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use loopx_manifests::ledger::Origin;
-use loopx_manifests::lockfile::{Locked, content_digest};
 use loopx_manifests::{RelPath, SkillId, skill_file};
 use serde::Serialize;
 
-use super::deployment::read_lock;
 use super::patched::BadPatch;
-use super::{Place, patched};
 use crate::engine::History;
 use crate::state::{RootState, Standing};
 use crate::tree::walk;
-use crate::{Error, FileEdit, Result, Root, origin};
+use crate::{Edit, Error, FileEdit, Result, Root, origin};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Listing {
@@ -105,8 +102,12 @@ impl Listing {
 
 /// Takes no lock and writes nothing.
 pub fn list(root: &Root) -> Result<Listing> {
+    list_of(&RootState::read(root)?)
+}
+
+pub(super) fn list_of(state: &RootState) -> Result<Listing> {
+    let root = &state.root;
     let recovery_pending = History::of(root)?.is_pending();
-    let state = RootState::read(root)?;
     let ledger = state.ledger.get()?;
     let mut ids: BTreeSet<SkillId> = state.reference_skills().into_iter().collect();
     ids.extend(ledger.iter().flat_map(|ledger| ledger.skills.keys().cloned()));
@@ -115,10 +116,14 @@ pub fn list(root: &Root) -> Result<Listing> {
     for entry in state.examine_all(&ids)? {
         let record = ledger.and_then(|ledger| ledger.skills.get(&entry.id));
         let recorded = record.map(|record| listed_origin(root, &record.origin));
+        let lacking =
+            entry.dropped.into_iter().map(|path| FileEdit { path, change: Edit::Deleted });
+        let lacking: Vec<_> = lacking.collect();
         let (status, origin, files) = match entry.standing {
             Standing::Absent => (State::Missing, recorded, Vec::new()),
-            Standing::Intact => (State::Unchanged, recorded, Vec::new()),
-            Standing::Edited(files) => (State::Modified, recorded, files),
+            Standing::Intact if lacking.is_empty() => (State::Unchanged, recorded, Vec::new()),
+            Standing::Intact => (State::Modified, recorded, lacking),
+            Standing::Edited(files) => (State::Modified, recorded, [files, lacking].concat()),
             Standing::Unmanaged => (State::Unmanaged, None, Vec::new()),
             Standing::Reference { .. } => {
                 (State::Unmanaged, Some(ListedOrigin::Reference), Vec::new())
@@ -160,50 +165,7 @@ pub fn list(root: &Root) -> Result<Listing> {
     })
 }
 
-/// [`list`], with the managed copies in the hosts' roots that have drifted, and the lock file's word.
-pub fn list_in(place: &Place) -> Result<Listing> {
-    let mut listing = list(&place.root)?;
-    let Some(file) = read_lock(place)? else { return Ok(listing) };
-    let (lock, state) = (file.get()?.cloned().unwrap_or_default(), RootState::read(&place.root)?);
-    let records = state.ledger.get()?.map(|ledger| ledger.skills.clone()).unwrap_or_default();
-    let left = records.iter().filter(|(_, record)| record.locked).map(|(id, _)| id);
-    for id in lock.skills.keys().chain(left) {
-        let wanted = lock.skills.get(id).and_then(Locked::wanted_digest);
-        let installed = records.get(id).map(|record| content_digest(&record.files));
-        let is_served = lock.skills.get(id).is_some_and(|locked| {
-            let mut named =
-                place.seats.iter().filter(|seat| seat.is_named(locked) && seat.may_have(locked));
-            named.all(|seat| {
-                seat.root.as_ref().is_ok_and(|root| root.path().join(id.as_str()).is_dir())
-            })
-        });
-        listing.locked.insert(id.clone(), is_served && wanted.is_some() && wanted == installed);
-    }
-    for (id, locked) in lock.skills.iter().filter(|(_, locked)| locked.patch.is_some()) {
-        listing.bad_patches.extend(patched::flaw(
-            place,
-            &state.examine(id)?,
-            records.get(id),
-            locked,
-        )?);
-    }
-    for root in place.host_roots() {
-        let copies = RootState::read(root)?;
-        for (id, copy) in copies.ledger.get()?.iter().flat_map(|ledger| &ledger.skills) {
-            let wanted = lock.skills.get(id).and_then(Locked::wanted_digest);
-            if copy.locked && wanted != Some(content_digest(&copy.files)) {
-                listing.locked.insert(id.clone(), false);
-            }
-        }
-        let is_drifted_copy = |skill: &Listed| {
-            skill.has_drifted() && skill.name.parse().is_ok_and(|id| lock.skills.contains_key(&id))
-        };
-        listing.skills.extend(list(root)?.skills.into_iter().filter(is_drifted_copy));
-    }
-    Ok(listing)
-}
-
-fn listed_origin(root: &Root, recorded: &Origin) -> ListedOrigin {
+pub(super) fn listed_origin(root: &Root, recorded: &Origin) -> ListedOrigin {
     match recorded {
         Origin::Bundled => ListedOrigin::Bundled,
         Origin::Archive { source, path } => {

@@ -1,7 +1,4 @@
 //! The root of hosts that do not scan the real copies: a link to each skill, or a managed copy.
-//!
-//! A link holds nothing of the user's, so no ledger lists it: it is ours where it leads to the real
-//! copy. A copy is a skill like any other, in this root's own ledger.
 
 use std::path::PathBuf;
 
@@ -11,9 +8,8 @@ use loopx_manifests::lockfile::Locked;
 
 use super::place::{Place, Seat};
 use crate::draft::Draft;
-use crate::links::Links;
 use crate::state::{Examined, RootState, Standing};
-use crate::tree::{Found, WantedTree};
+use crate::tree::{Found, WantedTree, drift};
 use crate::{Result, origin};
 
 pub(super) struct Mirror<'a> {
@@ -24,15 +20,24 @@ pub(super) struct Mirror<'a> {
     pub(super) has_links: bool,
     /// The real paths of the links that are to be made.
     pub(super) new_links: Vec<PathBuf>,
+    /// The links that the team committed, which git checked out as files, and which become copies.
+    pub(super) committed_links: Vec<PathBuf>,
 }
 
 impl<'a> Mirror<'a> {
     pub(super) fn new(place: &'a Place, state: &'a RootState, draft: Draft<'a>) -> Self {
-        Self { place, state, draft, has_links: true, new_links: Vec::new() }
+        Self {
+            place,
+            state,
+            draft,
+            has_links: true,
+            new_links: Vec::new(),
+            committed_links: Vec::new(),
+        }
     }
 
     pub(super) fn seats(&self) -> impl Iterator<Item = &'a Seat> {
-        self.place.seats.iter().filter(|seat| seat.root.as_ref() == Ok(&self.state.root))
+        self.place.seats_in(&self.state.root)
     }
 
     /// Whether the skill is served here now.
@@ -60,7 +65,10 @@ impl<'a> Mirror<'a> {
         let (is_link, origin) =
             (self.is_link(&entry), origin::moved(&self.place.root, origin, &self.state.root));
         // A host's root may be the very folder that the skill comes from.
-        if origin::skill_folder(&self.state.root, &origin) == Some(self.real_path(id)) {
+        if matches!(entry.seen.found, Found::Tree(_))
+            && origin::is_source(&self.state.root, &origin, &self.real_path(id))
+        {
+            self.draft.ledger.skills.remove(id);
             return Ok(());
         }
         let is_working_link = is_link && matches!(entry.seen.found, Found::Link(_));
@@ -73,20 +81,40 @@ impl<'a> Mirror<'a> {
         });
         let may_be_equal =
             is_folder && entry.standing == Standing::Unmanaged && !self.draft.permit.force;
+        if may_be_equal && self.may_be_moved_source(&entry, &origin, tree) {
+            return Ok(());
+        }
         if locked.copy
             || is_copy && is_folder
             || may_be_equal
             || !self.has_links && !is_working_link
         {
-            if let Some(tree) = tree
-                && !self.draft.put(entry, &origin, tree)?.is_preserved()
-            {
+            let Some(tree) = tree else { return Ok(()) };
+            if !self.draft.put(entry, &origin, tree)?.is_preserved() {
                 self.draft.pin(id, locked.revision.clone(), true);
             }
-        } else if !is_working_link && self.draft.put_link(entry, self.links().target(id)) {
+            if is_link && !is_working_link && !locked.copy {
+                self.committed_links.push(self.state.path(id));
+            }
+        } else if !is_working_link
+            && self.draft.put_link(entry, self.place.links(&self.state.root).target(id))
+        {
             self.new_links.push(self.real_path(id));
         }
         Ok(())
+    }
+
+    /// A folder of the user's that equals `tree` becomes our copy, unless the skill has left its
+    /// source. Then this may be where it went.
+    fn may_be_moved_source(
+        &self,
+        entry: &Examined,
+        origin: &Origin,
+        tree: Option<&WantedTree>,
+    ) -> bool {
+        let (Found::Tree(nodes), Some(tree)) = (&entry.seen.found, tree) else { return false };
+        origin::skill_folder(&self.state.root, origin).is_some_and(|source| !source.exists())
+            && drift(&self.state.path(&entry.id), nodes, &tree.records()).is_empty()
     }
 
     pub(super) fn remove(&mut self, id: &SkillId) -> Result<()> {
@@ -111,11 +139,7 @@ impl<'a> Mirror<'a> {
         self.state.root.real().join(id.as_str())
     }
 
-    fn links(&self) -> Links<'a> {
-        Links { from: &self.state.root, to: &self.place.root, are_relative: self.place.is_project }
-    }
-
     fn is_link(&self, entry: &Examined) -> bool {
-        self.links().is_ours(&entry.id, &entry.seen.found)
+        self.place.links(&self.state.root).is_ours(&entry.id, &entry.seen.found)
     }
 }

@@ -2,15 +2,21 @@
 
 mod accept;
 mod add;
+mod bounds;
 mod deployment;
 mod diff;
 mod import;
 mod list;
+mod log;
 mod mirror;
+mod mismatches;
 mod patched;
+mod pins;
 mod place;
 mod remove;
 mod rollback;
+mod rollback_to;
+mod survey;
 mod sync;
 mod update;
 mod upstream;
@@ -24,19 +30,23 @@ pub use accept::{Acceptance, accept};
 pub use add::{AddRequest, Added, Offer, Offered, Provenance, add, add_to, offer};
 pub use diff::{Difference, Differences, diff};
 pub use import::{Imported, Moved, NotImported, import};
-pub use list::{Listed, ListedOrigin, Listing, State, list, list_in};
+pub use list::{Listed, ListedOrigin, Listing, State, list};
+pub use log::{Log, Operation, log};
+pub use mismatches::{Mismatch, MismatchKind};
 pub use patched::BadPatch;
 pub use place::Place;
 pub use remove::{Selection, remove, remove_from, withdraw};
-pub use rollback::{RolledBack, rollback};
+pub use rollback::{RolledBack, rollback, rollback_in};
+pub use rollback_to::{ReturnError, Returned, rollback_to};
+pub use survey::{Finding, Survey, Surveyed, list_in, survey, verify};
 pub use sync::sync;
-pub use update::{Currency, Outdated, Prospect, outdated, update};
+pub use update::{Currency, Outdated, Prospect, locked_with, outdated, update};
 pub use wanted::{Wanted, wanted_for};
 
-use crate::engine::History;
+use crate::engine::{History, Pruning};
 use crate::state::RootState;
 use crate::{
-    Engine, Error, GenerationReport, GenerationStatus, Outcome, Result, Root, SkillReport, report,
+    Engine, Error, GenerationReport, Outcome, PrunedFile, Result, Root, SkillReport, report,
 };
 
 /// What a command did to the skills of one root.
@@ -79,32 +89,41 @@ pub struct Pruned {
     pub generations: Vec<GenerationReport>,
 }
 
-/// Deletes the earlier generations of `root`; those that hold the user's content only with `all`.
-pub fn prune(engine: &Engine<'_>, root: &Root, all: bool) -> Result<Outcome<Pruned>> {
-    engine
-        .prune(root, all)?
-        .map(|generations| Ok(Pruned { changes: Changes::new(root, Vec::new()), generations }))
+/// All that a prune deleted or spared.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct PrunedPlace {
+    #[serde(flatten)]
+    pub pruned: Pruned,
+    pub files: Vec<PrunedFile>,
 }
 
-/// [`prune`] in each root of `place`.
+/// [`prune_in`] for one root.
+pub fn prune(engine: &Engine<'_>, root: &Root, all: bool) -> Result<Outcome<Pruned>> {
+    prune_in(engine, &Place::bare(root.clone()), all)
+}
+
+/// [`prune_place`], naming only the generations.
 pub fn prune_in(engine: &Engine<'_>, place: &Place, all: bool) -> Result<Outcome<Pruned>> {
-    let mut pruned = prune(engine, &place.root, all)?;
-    // A backup that stays can be rolled back only together with those of the other roots.
-    let goes = [GenerationStatus::Removed, GenerationStatus::WouldRemove];
-    if pruned.report.generations.iter().any(|generation| !goes.contains(&generation.status)) {
-        return Ok(pruned);
-    }
-    for root in place.roots().into_iter().filter(|root| **root != place.root) {
-        let more = engine.prune(root, all)?;
-        pruned.changed |= more.changed;
-        pruned.report.generations.extend(more.report);
-    }
-    Ok(pruned)
+    prune_place(engine, place, all)?.map(|it| Ok(it.pruned))
+}
+
+/// Deletes the backups in each root of `place`; what is the user's only with `all`.
+pub fn prune_place(engine: &Engine<'_>, place: &Place, all: bool) -> Result<Outcome<PrunedPlace>> {
+    engine.prune(&place.roots(), all)?.map(|Pruning { generations, files }| {
+        let pruned = Pruned { changes: Changes::new(&place.root, Vec::new()), generations };
+        Ok(PrunedPlace { pruned, files })
+    })
+}
+
+/// [`recover_in`] for one root.
+pub fn recover(engine: &Engine<'_>, root: &Root) -> Result<Outcome<Changes>> {
+    recover_in(engine, &Place::bare(root.clone()))
 }
 
 /// Ends an interrupted transaction, and does nothing else.
-pub fn recover(engine: &Engine<'_>, root: &Root) -> Result<Outcome<Changes>> {
-    engine.recover(root)?.map(|()| Ok(Changes::new(root, Vec::new())))
+pub fn recover_in(engine: &Engine<'_>, place: &Place) -> Result<Outcome<Changes>> {
+    engine.recover_all(&place.roots())?.map(|()| Ok(Changes::new(&place.root, Vec::new())))
 }
 
 /// Fails where a transaction in `root` is unfinished.

@@ -3,16 +3,17 @@
 use std::path::PathBuf;
 
 use loopx_manifests::ledger::{Files, SkillRecord};
-use loopx_manifests::lockfile::{self, Accepted, Locked, content_digest};
-use loopx_manifests::{Digest, SkillId};
+use loopx_manifests::lockfile::{Accepted, Locked, Lockfile, content_digest};
+use loopx_manifests::{Digest, FileRecord, SkillId};
 use serde::Serialize;
 
 use super::Place;
 use super::deployment::Deployment;
+use super::place::Spot;
 use super::upstream::Upstream;
 use crate::edits::patch::{self, Direction, Style};
 use crate::edits::{Merge, Sides, Texts, collision, is_loadable};
-use crate::engine::Change;
+use crate::engine::{Change, RootPlan};
 use crate::state::{Examined, Standing};
 use crate::tree::{Content, Found, Seen, WantedFile, WantedTree};
 use crate::{Error, Result, Status};
@@ -21,6 +22,7 @@ use crate::{Error, Result, Status};
 pub(super) struct PatchFile {
     id: SkillId,
     pub(super) path: PathBuf,
+    spot: Spot,
     seen: Seen,
     /// Only where it is the patch that the lock file records.
     text: Option<String>,
@@ -28,18 +30,27 @@ pub(super) struct PatchFile {
 
 impl PatchFile {
     pub(super) fn read(place: &Place, id: &SkillId, recorded: Option<Accepted>) -> Result<Self> {
-        let path = place.top.as_ref().unwrap_or(&place.root).path().join(lockfile::patch_name(id));
+        Self::at(place.patch(id), id, recorded)
+    }
+
+    pub(super) fn at(spot: Spot, id: &SkillId, recorded: Option<Accepted>) -> Result<Self> {
+        let path = spot.path();
         let (seen, bytes) = Seen::with_bytes(&path)?;
         let is_recorded = matches!((&seen.found, recorded), (Found::File(file), Some(it)) if file.text_digest() == it.sha256);
         let text = bytes.filter(|_| is_recorded).and_then(|bytes| String::from_utf8(bytes).ok());
-        Ok(Self { id: id.clone(), path, seen, text })
+        Ok(Self { id: id.clone(), path, spot, seen, text })
+    }
+
+    /// Whether it is the patch that the lock file records.
+    pub(super) fn is_recorded(&self) -> bool {
+        self.text.is_some()
     }
 
     pub(super) fn unusable(&self, cause: impl Into<String>) -> Error {
         Error::PatchUnusable { name: self.id.clone(), path: self.path.clone(), cause: cause.into() }
     }
 
-    fn text(&self) -> Result<&str> {
+    pub(super) fn text(&self) -> Result<&str> {
         self.text.as_deref().ok_or_else(|| match self.seen.found {
             Found::Nothing => self.unusable("is missing"),
             _ => self.unusable("is not the one that the lock file records"),
@@ -61,21 +72,24 @@ impl PatchFile {
         (content_digest(&files) == locked.patch?.base).then_some(files)
     }
 
-    /// Makes the file hold `patch`, or go where that is empty. One that is not ours is kept.
-    pub(super) fn becoming(self, patch: String) -> Option<Change> {
+    /// Makes the file hold `patch`, or go where that is empty. What it held is kept where `keep`
+    /// says so, and where it is not the recorded patch.
+    pub(super) fn becoming(self, patch: String, keep: bool) -> Option<RootPlan> {
         let is_as_wanted = match &self.seen.found {
             Found::File(file) if !patch.is_empty() => {
-                file.text_digest() == Digest::of(patch.as_bytes())
+                file.text_digest() == FileRecord::of(patch.as_bytes(), false).text_digest()
             }
             found => patch.is_empty() && *found == Found::Nothing,
         };
-        (!is_as_wanted).then(|| Change {
-            name: lockfile::patch_name(&self.id).parse().expect("it has one component"),
-            seen: self.seen,
-            keep: self.text.is_none(),
-            content: (!patch.is_empty())
-                .then(|| Content::File(WantedFile::of(patch.into_bytes(), false))),
-        })
+        if is_as_wanted {
+            return None;
+        }
+        let Spot { folder, name } = self.spot;
+        let content =
+            (!patch.is_empty()).then(|| Content::File(WantedFile::of(patch.into_bytes(), false)));
+        let authored = content.iter().map(|_| name.clone()).collect();
+        let change = Change { name, seen: self.seen, keep: keep || self.text.is_none(), content };
+        Some(RootPlan { authored, ..RootPlan::new(&folder, vec![change]) })
     }
 }
 
@@ -101,7 +115,9 @@ pub(super) fn check(
     let file = PatchFile::read(place, &entry.id, locked.patch)?;
     file.text()?;
     let installed = record.map(|record| &record.files).filter(|files| {
-        entry.standing == Standing::Intact && content_digest(files) == patch.digest
+        entry.standing == Standing::Intact
+            && entry.dropped.is_empty()
+            && content_digest(files) == patch.digest
     });
     let (Some(installed), Some(_)) = (installed, locked.digest) else { return Ok(()) };
     let mut texts = Texts::default();
@@ -136,20 +152,16 @@ const WRONG_DIGEST: &str = "does not agree with the lock file's digests";
 /// that is out of reach gives none.
 pub(super) fn consult_source(
     upstream: &Upstream<'_>,
-    place: &Place,
+    (place, lock): (&Place, &Lockfile),
     (id, locked): (&SkillId, &Locked),
     record: Option<&SkillRecord>,
     texts: &mut Texts,
 ) -> Result<Option<Files>> {
     let revision = record.map_or(&locked.revision, |record| &record.revision).clone();
     // Texts are known by their digests, so even a folder that has moved on is of some use.
-    let tree = match upstream.locked(&[(id, &Locked { digest: None, revision, ..locked.clone() })])
-    {
-        Ok(mut versions) => versions.remove(id).map(|version| version.tree),
-        Err(Error::Interrupted) => return Err(Error::Interrupted),
-        Err(_) => None,
+    let Some(tree) = upstream.consult(lock, id, &Locked { revision, ..locked.clone() })? else {
+        return Ok(None);
     };
-    let Some(tree) = tree else { return Ok(None) };
     texts.add_tree(&tree);
     if locked.patch.is_some() {
         let file = PatchFile::read(place, id, locked.patch)?;
@@ -164,7 +176,6 @@ impl Deployment<'_> {
     /// for a base that a merge lacks.
     pub(super) fn put_from(
         &mut self,
-        upstream: &Upstream<'_>,
         entry: Examined,
         locked: Locked,
         tree: &WantedTree,
@@ -177,25 +188,47 @@ impl Deployment<'_> {
             (&entry.standing, record, self.draft.permit.merge)
         {
             let texts = &mut self.draft.texts;
-            texts.add_installed(&self.place.root, &entry.id, &entry.seen.found);
+            texts.add_installed(self.state, &entry.id, &entry.seen.found);
             texts.add_tree(tree);
             let mut bases = edits.iter().filter_map(|edit| record.files.get(&edit.path));
             if bases.any(|base| texts.file(base).is_none()) {
-                consult_source(upstream, self.place, (&entry.id, &old), Some(record), texts)?;
+                consult_source(
+                    self.upstream,
+                    (self.place, &self.lock),
+                    (&entry.id, &old),
+                    Some(record),
+                    texts,
+                )?;
             }
         }
         let Some(patch) = locked.patch else { return self.put(entry, locked, tree) };
         let file = PatchFile::read(self.place, &entry.id, locked.patch)?;
-        self.draft.texts.add_tree(tree);
         if locked.digest != Some(patch.base) {
-            return self.carry_over(upstream, entry, [old, locked], tree, file);
+            self.draft.texts.add_tree(tree);
+            return self.carry_over(entry, [old, locked], tree, file);
         }
+        match self.apply_accepted(&file, patch, tree) {
+            Ok(patched) => self.put(entry, locked, &patched),
+            Err(Error::PatchUnusable { .. }) if self.may_drop_patches => {
+                self.drop_patch(entry, locked, tree, file)
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    /// `tree`, which is the version that `patch` is for, with the accepted edits.
+    pub(super) fn apply_accepted(
+        &mut self,
+        file: &PatchFile,
+        patch: Accepted,
+        tree: &WantedTree,
+    ) -> Result<WantedTree> {
+        self.draft.texts.add_tree(tree);
         let files = file.apply(Direction::Forward, &tree.records(), &mut self.draft.texts)?;
         if content_digest(&files) != patch.digest {
             return Err(file.unusable(WRONG_DIGEST));
         }
-        let patched = self.patched_tree(&file, &files, tree)?;
-        self.put(entry, locked, &patched)
+        self.patched_tree(file, &files, tree)
     }
 
     fn patched_tree(
@@ -227,16 +260,15 @@ impl Deployment<'_> {
     /// Merges the accepted edits into a new version, and writes the patch anew.
     fn carry_over(
         &mut self,
-        upstream: &Upstream<'_>,
         entry: Examined,
         [old, locked]: [Locked; 2],
         tree: &WantedTree,
         file: PatchFile,
     ) -> Result<Status> {
         let (id, theirs) = (entry.id.clone(), tree.records());
-        let merge = match self.merge_patch(upstream, &entry, &old, &theirs, &file) {
+        let merge = match self.merge_patch(&entry, &old, &theirs, &file) {
             Ok(merge) if merge.conflicts.is_empty() => merge,
-            Ok(_) | Err(Error::PatchUnusable { .. }) if self.draft.permit.force => {
+            Ok(_) | Err(Error::PatchUnusable { .. }) if self.may_drop_patches => {
                 return self.drop_patch(entry, locked, tree, file);
             }
             Ok(merge) => {
@@ -257,7 +289,8 @@ impl Deployment<'_> {
         let locked = Locked { patch: accepted(&patch, &theirs, &files), ..locked };
         let status = self.put(entry, locked, &patched)?;
         if !status.is_preserved() {
-            self.beside.extend(file.becoming(patch));
+            // A resolution may have left out lines that the user had written.
+            self.beside.extend(file.becoming(patch, !merge.taken_up.is_empty()));
             self.draft.errands.extend(merge.taken_up);
         }
         Ok(if status == Status::Updated { self.draft.restate(&id, Status::Merged) } else { status })
@@ -270,20 +303,21 @@ impl Deployment<'_> {
         tree: &WantedTree,
         file: PatchFile,
     ) -> Result<Status> {
-        self.beside.extend(file.becoming(String::new()).map(|it| Change { keep: true, ..it }));
+        let id = &entry.id;
+        self.warnings.insert(format!("`{id}` is installed without its accepted edits"));
+        self.beside.extend(file.becoming(String::new(), true));
         self.put(entry, Locked { patch: None, ..locked }, tree)
     }
 
     fn merge_patch(
         &mut self,
-        upstream: &Upstream<'_>,
         entry: &Examined,
         old: &Locked,
         theirs: &Files,
         file: &PatchFile,
     ) -> Result<Merge> {
         file.text()?;
-        let base = self.unpatched(upstream, entry, old, file)?;
+        let base = self.unpatched(entry, old, file)?;
         let texts = &mut self.draft.texts;
         let Some(base) = base else {
             // With the old version gone, the patch can still find its lines in the new one.
@@ -301,13 +335,12 @@ impl Deployment<'_> {
     /// source.
     pub(super) fn unpatched(
         &mut self,
-        upstream: &Upstream<'_>,
         entry: &Examined,
         locked: &Locked,
         file: &PatchFile,
     ) -> Result<Option<Files>> {
         let texts = &mut self.draft.texts;
-        texts.add_installed(&self.place.root, &entry.id, &entry.seen.found);
+        texts.add_installed(self.state, &entry.id, &entry.seen.found);
         let undone =
             self.draft.ledger.skills.get(&entry.id).and_then(|record| match locked.patch {
                 None => Some(record.files.clone()),
@@ -316,7 +349,13 @@ impl Deployment<'_> {
         if undone.is_some() {
             return Ok(undone);
         }
-        let files = consult_source(upstream, self.place, (&entry.id, locked), None, texts)?;
+        let files = consult_source(
+            self.upstream,
+            (self.place, &self.lock),
+            (&entry.id, locked),
+            None,
+            texts,
+        )?;
         let base = locked.patch.map(|patch| patch.base).or(locked.digest);
         Ok(files.filter(|files| Some(content_digest(files)) == base))
     }

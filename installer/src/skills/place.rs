@@ -3,17 +3,21 @@
 use std::path::{Path, PathBuf};
 
 use loopx_manifests::lockfile::{self, Locked};
+use loopx_manifests::{EntryName, SkillId};
 
+use super::bounds::Bounds;
 use crate::hosts::{HOSTS, Host, SHARED_FOLDER, Surroundings};
-use crate::{Error, Result, Root};
+use crate::links::Links;
+use crate::{Error, Result, Root, origin};
 
 #[derive(Clone, Debug)]
 pub struct Place {
     pub root: Root,
     /// The folder of the lock file.
     pub(super) top: Option<Root>,
-    /// Then links are relative, so that they can be committed.
-    pub(super) is_project: bool,
+    pub(super) lock: Option<Spot>,
+    /// What a project's skills must stay out of; `None` for any other place.
+    pub(super) bounds: Option<Bounds>,
     /// One for each host that does not scan `root`.
     pub(super) seats: Vec<Seat>,
 }
@@ -22,70 +26,90 @@ pub struct Place {
 pub(super) struct Seat {
     pub(super) host: &'static Host,
     pub(super) is_installed: bool,
+    /// The project has a skills folder for this host, so someone on the team uses it.
+    pub(super) is_in_project: bool,
     /// Else the path that cannot be a root, such as a project's own file called `skills`.
     pub(super) root: Result<Root, PathBuf>,
+}
+
+/// Where the lock file or a patch really lies.
+#[derive(Clone, Debug)]
+pub(super) struct Spot {
+    pub(super) folder: Root,
+    pub(super) name: EntryName,
+}
+
+impl Spot {
+    pub(super) fn new(folder: &Root, name: &str) -> Self {
+        Self {
+            folder: folder.clone(),
+            name: name.parse().expect("our file names have one component"),
+        }
+    }
+
+    pub(super) fn path(&self) -> PathBuf {
+        self.folder.path().join(self.name.as_str())
+    }
+
+    /// The file that it links to, as a manager of dotfiles arranges it. That need not exist yet.
+    fn followed(self) -> Self {
+        let follow = |link: PathBuf| {
+            let dangling = || {
+                Some(origin::joined(self.folder.real(), &loopx_platform::read_link(&link).ok()?))
+            };
+            let target = loopx_platform::resolve(&link).ok().or_else(dangling)?;
+            let folder = Root::guest(target.parent().filter(|folder| folder.is_dir())?).ok()?;
+            Some(Self { folder, name: target.file_name()?.to_str()?.parse().ok()? })
+        };
+        Some(self.path()).filter(|path| path.is_symlink()).and_then(follow).unwrap_or(self)
+    }
 }
 
 impl Place {
     /// One folder, with no lock file and no hosts.
     pub fn bare(root: Root) -> Self {
-        Self { root, top: None, is_project: false, seats: Vec::new() }
+        Self { root, top: None, lock: None, bounds: None, seats: Vec::new() }
     }
 
     /// `root` is the shared folder's `skills` in the project at `top`. Where that is the home's, it
     /// is the personal place: one root with two lock files would have each remove the other's skills.
     pub fn project(root: Root, top: &Path, around: Surroundings<'_>) -> Result<Self> {
+        let top = Root::guest(top)?;
+        let bounds = Bounds::of(&top, around);
         let personal = around.home.map(|home| home.join(SHARED_FOLDER).join("skills"));
-        if personal.is_some_and(|path| Root::new(&path).is_ok_and(|personal| personal == root)) {
+        if personal.is_some_and(|path| Root::new(&path).is_ok_and(|personal| personal == root))
+            && (bounds.is_home() || bounds.holds(root.real()))
+        {
             return Self::personal(root, around);
         }
-        let mut place =
-            Self::with_hosts(root, top, true, around, |host| Some(host.project_root(top)))?;
-        // A link in a cloned repository must not turn its skills into personal ones.
-        let outside: Vec<Root> = place.outside().into_iter().cloned().collect();
-        let is_personal = |root: &Root| {
-            let mut folders = HOSTS
-                .iter()
-                .filter_map(|host| loopx_platform::resolve(&host.own_folder(around)?).ok());
-            outside.contains(root) && folders.any(|folder| root.real().starts_with(folder))
-        };
-        if is_personal(&place.root) {
-            return Err(Error::LeadsToPersonal(place.root.path().to_owned()));
+        if bounds.forbids(root.real()) {
+            return Err(Error::LeadsToPersonal(root.path().to_owned()));
         }
-        for seat in &mut place.seats {
-            if let Some(root) = seat.root.as_ref().ok().filter(|root| is_personal(root)) {
-                seat.root = Err(root.path().to_owned());
+        let mut seats = seats(&root, around, |host| Some(host.project_root(top.path())));
+        for seat in &mut seats {
+            let Ok(own) = &seat.root else { continue };
+            // A folder that is just called `skills` is more often a source than a host's.
+            seat.is_in_project = own.path().parent() != Some(top.path())
+                && bounds.holds(own.real())
+                && own.real().is_dir();
+            if bounds.forbids(own.real()) {
+                seat.root = Err(own.path().to_owned());
             }
         }
-        Ok(place)
+        let lock = Some(Spot::new(&top, lockfile::FILE_NAME));
+        Ok(Self { root, top: Some(top), lock, bounds: Some(bounds), seats })
     }
 
     /// `root` is the shared folder's `skills` in the home.
     pub fn personal(root: Root, around: Surroundings<'_>) -> Result<Self> {
-        let top = around.home.ok_or(Error::NoDataFolder)?.join(SHARED_FOLDER);
-        Self::with_hosts(root, &top, false, around, |host| host.personal_root(around))
+        let top = Root::guest(&around.home.ok_or(Error::NoDataFolder)?.join(SHARED_FOLDER))?;
+        let lock = Some(Spot::new(&top, lockfile::FILE_NAME).followed());
+        let seats = seats(&root, around, |host| host.personal_root(around));
+        Ok(Self { root, top: Some(top), lock, bounds: None, seats })
     }
 
-    fn with_hosts(
-        root: Root,
-        top: &Path,
-        is_project: bool,
-        around: Surroundings<'_>,
-        root_of: impl Fn(&Host) -> Option<PathBuf>,
-    ) -> Result<Self> {
-        let seat = |host: &'static Host| {
-            let path = root_of(host)?;
-            let own = Root::new(&path).map_err(|_| path);
-            // A user may have linked the host's whole root to the shared one.
-            (own.as_ref() != Ok(&root)).then(|| Seat {
-                host,
-                is_installed: host.is_installed(around),
-                root: own,
-            })
-        };
-        let seats =
-            HOSTS.iter().filter(|host| !host.scans_shared_folder()).filter_map(seat).collect();
-        Ok(Self { root, top: Some(Root::guest(top)?), is_project, seats })
+    pub(super) fn is_project(&self) -> bool {
+        self.bounds.is_some()
     }
 
     /// What a relative source starts from.
@@ -96,11 +120,41 @@ impl Place {
     /// The roots of a project that a link takes out of it.
     pub fn outside(&self) -> Vec<&Root> {
         let roots = [&self.root].into_iter().chain(self.seat_roots());
-        roots.filter(|root| self.is_project && !root.real().starts_with(self.base())).collect()
+        roots.filter(|root| self.bounds.as_ref().is_some_and(|it| !it.holds(root.real()))).collect()
+    }
+
+    /// What the user should hear before a command writes here: each link that leads out of the
+    /// project, and whether it is followed.
+    pub fn warnings(&self) -> Vec<String> {
+        let followed = self.outside().into_iter().map(|root| {
+            let (link, target) = (root.path().display(), root.real().display());
+            format!("`{link}` leads out of the project, to `{target}`")
+        });
+        let refused = self.seats.iter().filter_map(|seat| match seat.refusal()? {
+            refusal @ Error::LeadsToPersonal(_) => {
+                Some(format!("{refusal}; `{}` gets none", seat.host.id))
+            }
+            _ => None,
+        });
+        followed.chain(refused).collect()
     }
 
     pub fn lock_path(&self) -> Option<PathBuf> {
         Some(self.top.as_ref()?.path().join(lockfile::FILE_NAME))
+    }
+
+    /// Where the patch of a skill lies or will lie. A personal lock file that is a link has its
+    /// patches beside its target, so that they travel together.
+    pub(super) fn patch(&self, id: &SkillId) -> Spot {
+        let name = lockfile::patch_name(id);
+        let own = Spot::new(self.top.as_ref().unwrap_or(&self.root), &name);
+        match &self.lock {
+            Some(lock) if !self.is_project() && own.path().symlink_metadata().is_err() => {
+                Spot::new(&lock.folder, &name)
+            }
+            Some(_) if !self.is_project() => own.followed(),
+            _ => own,
+        }
     }
 
     /// The hosts' own roots that exist, each once.
@@ -118,24 +172,66 @@ impl Place {
         roots
     }
 
-    /// Those in which an earlier run may have left something.
-    pub(super) fn roots(&self) -> Vec<&Root> {
-        [&self.root].into_iter().chain(&self.top).chain(self.host_roots()).collect()
+    /// The links from the host's root `from` to the real copies.
+    pub(super) fn links<'a>(&'a self, from: &'a Root) -> Links<'a> {
+        Links { from, to: &self.root, are_relative: self.is_project() }
     }
+
+    /// The hosts that are served in `root`.
+    pub(super) fn seats_in<'a>(&'a self, root: &'a Root) -> impl Iterator<Item = &'a Seat> {
+        self.seats.iter().filter(move |seat| seat.root.as_ref() == Ok(root))
+    }
+
+    /// Those in which an earlier run may have left something, the real root first.
+    pub(super) fn roots(&self) -> Vec<&Root> {
+        let linked =
+            self.lock.iter().map(|lock| &lock.folder).filter(|it| Some(*it) != self.top.as_ref());
+        [&self.root].into_iter().chain(&self.top).chain(linked).chain(self.host_roots()).collect()
+    }
+}
+
+fn seats(
+    root: &Root,
+    around: Surroundings<'_>,
+    root_of: impl Fn(&Host) -> Option<PathBuf>,
+) -> Vec<Seat> {
+    let seat = |host: &'static Host| {
+        let path = root_of(host)?;
+        let own = Root::new(&path).map_err(|_| path);
+        // A user may have linked the host's whole root to the shared one.
+        (own.as_ref() != Ok(root)).then(|| Seat {
+            host,
+            is_installed: host.is_installed(around),
+            is_in_project: false,
+            root: own,
+        })
+    };
+    HOSTS.iter().filter(|host| !host.scans_shared_folder()).filter_map(seat).collect()
 }
 
 impl Seat {
     /// Whether `locked` lets this host have the skill.
     pub(super) fn may_have(&self, locked: &Locked) -> bool {
-        let is_excluded = locked.excluded_hosts.iter().any(|id| id.as_str() == self.host.id);
-        !is_excluded && (locked.hosts.is_empty() || self.is_named(locked))
+        !self.is_excluded(locked) && (locked.hosts.is_empty() || self.is_named(locked))
     }
 
     pub(super) fn must_have(&self, locked: &Locked) -> bool {
-        self.may_have(locked) && (self.is_installed || self.is_named(locked))
+        self.may_have(locked) && (self.is_installed || self.is_in_project || self.is_named(locked))
     }
 
     pub(super) fn is_named(&self, locked: &Locked) -> bool {
         locked.hosts.iter().any(|id| id.as_str() == self.host.id)
+    }
+
+    pub(super) fn is_excluded(&self, locked: &Locked) -> bool {
+        locked.excluded_hosts.iter().any(|id| id.as_str() == self.host.id)
+    }
+
+    /// Why this host cannot be served, if it cannot.
+    pub(super) fn refusal(&self) -> Option<Error> {
+        let path = self.root.as_ref().err()?;
+        let refuse =
+            if Root::new(path).is_ok() { Error::LeadsToPersonal } else { Error::NotAFolder };
+        Some(refuse(path.clone()))
     }
 }

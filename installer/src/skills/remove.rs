@@ -5,10 +5,11 @@ use std::collections::BTreeSet;
 use loopx_manifests::journal::Action;
 use loopx_manifests::{HostId, SkillId};
 
-use super::deployment::{deploy, require_lock};
+use super::deployment::deploy;
 use super::mirror::Mirror;
 use super::update::chosen;
 use super::{Changes, Place};
+use crate::source::Store;
 use crate::state::Standing;
 use crate::{Engine, Error, Outcome, Permit, Result, Root, Status};
 
@@ -36,7 +37,7 @@ pub fn remove_from(
     selection: Selection<'_>,
     permit: Permit,
 ) -> Result<Outcome<Changes>> {
-    let outcome = deploy(engine, place, Action::Remove, permit, |deployment| {
+    let outcome = deploy(engine, place, &Store::default(), Action::Remove, permit, |deployment| {
         let state = deployment.state;
         // Without a ledger nothing is known to be ours, so `--force` cannot help here.
         state.ledger.get()?;
@@ -87,10 +88,10 @@ pub fn withdraw(
             root: place.root.path().to_owned(),
         });
     }
-    let outcome = deploy(engine, place, Action::Remove, permit, |deployment| {
-        let lock = require_lock(place)?;
+    let outcome = deploy(engine, place, &Store::default(), Action::Remove, permit, |deployment| {
+        let lock = deployment.require_lock()?;
         let names = if let Selection::Named(names) = selection { names } else { &[] };
-        for (id, old) in chosen(place, &lock, names)? {
+        for (id, old) in chosen(place, lock, names)? {
             let mut locked = old.clone();
             locked.hosts.retain(|host| !hosts.contains(host));
             let entry = deployment.state.examine(id)?;

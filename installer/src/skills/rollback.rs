@@ -1,16 +1,20 @@
 //! Undoing a committed transaction, by a new one that copies back what it parked.
 
-use std::path::PathBuf;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 
 use loopx_manifests::journal::{Action, Fingerprint, Journal, Step};
-use loopx_manifests::{SkillId, ledger};
+use loopx_manifests::ledger::{self, Ledger, SkillRecord};
+use loopx_manifests::{RelPath, SkillId, Stored, lockfile};
+use loopx_platform::NameRules;
 use serde::Serialize;
 
-use super::Changes;
+use super::{Changes, Place, log};
 use crate::engine::{Change, Generation, History, Plan, RootPlan, Shared};
 use crate::state::RootState;
-use crate::tree::{Content, Found, Seen, drift};
-use crate::{Engine, Error, Outcome, Result, Root, SkillReport, Status};
+use crate::tree::local::{Carried, take_clashing};
+use crate::tree::{Content, Found, Node, Nodes, Seen, compare};
+use crate::{Engine, Error, Outcome, Result, Root, SkillReport, Status, origin};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct RolledBack {
@@ -22,24 +26,37 @@ pub struct RolledBack {
     pub changes: Changes,
 }
 
-/// Undoes the last transaction of `root`, in every root that it touched. Doing it again goes
-/// back one more.
+/// [`rollback_in`] for one root, with no log.
 pub fn rollback(engine: &Engine<'_>, root: &Root) -> Result<Outcome<RolledBack>> {
-    let outcome = engine.run(&[root], || {
+    rollback_in(engine, &Place::bare(root.clone()), false)
+}
+
+/// Undoes the last transaction of the place's real root, in every root that it touched. Doing it
+/// again goes back one more. It refuses to undo over a later change; with `force` it keeps that
+/// as a backup.
+pub fn rollback_in(engine: &Engine<'_>, place: &Place, force: bool) -> Result<Outcome<RolledBack>> {
+    let root = &place.root;
+    let outcome = engine.run(&place.roots(), || {
+        let history = History::of(root)?;
+        let latest = history.undoable().next().transpose()?;
         let (generation, journal) =
-            latest(root)?.ok_or_else(|| Error::NothingToRollBack(root.path().to_owned()))?;
+            latest.ok_or_else(|| Error::NothingToRollBack(root.path().to_owned()))?;
         if journal.action == Action::Release {
             return Err(Error::ReleaseTransaction(root.path().to_owned()));
         }
-        let (members, mut warnings) = members(engine, generation, &journal)?;
-        let (mut parts, mut skills) = (Vec::new(), Vec::new());
-        for (member, journal) in &members {
-            parts.push(plan_root(member, journal, engine.dry_run, &mut skills, &mut warnings)?);
-        }
-        let skills_dirs = members.iter().map(|(member, _)| member.root.path().to_owned()).collect();
-        let report =
-            RolledBack { undone: journal.action, skills_dirs, changes: Changes::new(root, skills) };
-        Ok((Plan::new(Action::Rollback, parts), (report, warnings)))
+        let mut undoing =
+            Undoing { engine, place, force, skills: Vec::new(), warnings: Vec::new() };
+        let members = undoing.members(generation, &journal)?;
+        let parts: Result<Vec<_>> = members.iter().rev().map(|it| undoing.plan_root(it)).collect();
+        let parts = parts?;
+        let touched = parts.iter().filter(|part| !part.root.is_guest() || !part.changes.is_empty());
+        let report = RolledBack {
+            undone: journal.action,
+            skills_dirs: touched.map(|part| part.root.path().to_owned()).collect(),
+            changes: Changes::new(root, undoing.skills),
+        };
+        let plan = log::record(engine, place, Plan::new(Action::Rollback, parts), None)?;
+        Ok((plan, (report, undoing.warnings)))
     })?;
     outcome.map(|(report, warnings)| {
         for warning in warnings {
@@ -49,121 +66,192 @@ pub fn rollback(engine: &Engine<'_>, root: &Root) -> Result<Outcome<RolledBack>>
     })
 }
 
-fn latest(root: &Root) -> Result<Option<(Generation, Journal)>> {
-    let history = History::of(root)?;
-    let latest = history.undoable().next().transpose()?;
-    Ok(latest.map(|(generation, journal)| (generation.clone(), journal)))
+struct Undoing<'a> {
+    engine: &'a Engine<'a>,
+    place: &'a Place,
+    force: bool,
+    skills: Vec<SkillReport>,
+    warnings: Vec<String>,
 }
 
-type Members = Vec<(Generation, Journal)>;
-
-/// The generations of the transaction, in the reverse of the order in which they were published.
-fn members(
-    engine: &Engine<'_>,
-    own: Generation,
-    journal: &Journal,
-) -> Result<(Members, Vec<String>)> {
-    let Some(shared) = Shared::of(engine, &own, journal)? else {
+impl Undoing<'_> {
+    /// The generations of the transaction of `own`, in the order in which they were published.
+    fn members(&mut self, own: &Generation, journal: &Journal) -> Result<Vec<Generation>> {
+        let Some(id) = journal.shared else { return Ok(vec![own.clone()]) };
+        if let Some(shared) = Shared::of(self.engine, own, journal)? {
+            let member = |(path, generation): (PathBuf, Option<Generation>)| match generation {
+                // This one knows the path as the user spells it.
+                Some(generation) if generation.root == own.root => Ok(own.clone()),
+                generation => generation.ok_or(Error::PeerPruned(path)),
+            };
+            return shared.parts()?.into_iter().map(member).collect();
+        }
+        let is_bundled = matches!(journal.action, Action::Install | Action::Uninstall);
+        if !journal.in_project && self.place.top.is_some() && !is_bundled {
+            // The data folder is lost, or lists the paths that the project had before it moved.
+            // Each part still holds the id of the whole.
+            let parts = History::parts_of(id, self.place.roots())?;
+            let has_lock = parts.iter().any(|part| part.root.is_guest());
+            let is_whole = Shared::size(self.engine, id)
+                .map_or(parts.len() > 1 && (has_lock || journal.action == Action::Sync), |size| {
+                    size == parts.len()
+                });
+            return if is_whole { Ok(parts) } else { Err(Error::PeersUnknown) };
+        }
         // Half of such a change could leave two links that lead to each other.
         let restores_link =
             journal.steps.iter().any(|step| matches!(step.before, Some(Fingerprint::Link(_))));
-        if journal.shared.is_some() && restores_link {
+        if !is_bundled || restores_link {
             return Err(Error::PeersUnknown);
         }
-        let warning = journal.shared.map(|_| {
-            "the transaction touched other folders too, but its record of them is gone".to_owned()
-        });
-        return Ok((vec![(own, journal.clone())], warning.into_iter().collect()));
+        self.warnings.push(
+            "the transaction touched other folders too, but its record of them is gone".into(),
+        );
+        Ok(vec![own.clone()])
+    }
+
+    fn plan_root(&mut self, generation: &Generation) -> Result<RootPlan> {
+        let (state, journal) = (RootState::read(&generation.root)?, generation.journal()?);
+        // A broken ledger may be what is to be undone; a newer one is refused.
+        if !state.ledger.is_broken() {
+            state.ledger.get()?;
+        }
+        let ledger_step = journal.steps.iter().find(|step| step.name.as_str() == ledger::FILE_NAME);
+        let old_ledger = match ledger_step {
+            Some(step) => parked_ledger(generation, step),
+            None => state.ledger.valid().cloned(),
+        };
+        let (mut changes, mut unchanged) = (Vec::new(), Vec::new());
+        for step in &journal.steps {
+            let path = generation.root.path().join(step.name.as_str());
+            let (name, seen) = (step.name.clone(), Seen::at(&path)?);
+            let content = self.backup(generation, step)?;
+            if seen.found.fingerprint() == step.before {
+                unchanged.push(Change { name, seen, content, keep: step.keep });
+                continue;
+            }
+            let id =
+                step.name.as_str().parse::<SkillId>().ok().filter(|_| !generation.root.is_guest());
+            let record = id.as_ref().and_then(|id| state.ledger.valid()?.skills.get(id));
+            let live = Live::of(&path, &seen.found, record);
+            // Only a ledger that the step's transaction wrote is checked too, and describes what it left.
+            let is_as_left =
+                live.is_as_left(&seen.found, step, ledger_step.is_some() && record.is_some());
+            if !is_as_left && !self.force {
+                return Err(Error::LaterChange(path));
+            }
+            // What a merge left holds the user's edits, and perhaps their only resolution of a
+            // conflict. So does a patch.
+            let mut keep = !is_as_left
+                || live.is_edited
+                || self.is_patch(&generation.root, step)
+                || record.is_some_and(|it| origin::is_source(&state.root, &it.origin, &path));
+            let status = if content.is_some() { Status::Restored } else { Status::Removed };
+            let content = match content {
+                Some(backup) if !live.local.is_empty() => {
+                    let old = id.as_ref().and_then(|id| old_ledger.as_ref()?.skills.get(id));
+                    let (content, is_whole) = with_local(backup, old, &path, live.local)?;
+                    keep |= !is_whole;
+                    Some(content)
+                }
+                content => {
+                    keep |= !live.local.is_empty();
+                    content
+                }
+            };
+            let status = status.previewed(self.engine.dry_run);
+            self.skills.extend(id.map(|name| SkillReport::new(name, status, path)));
+            changes.push(Change { name, seen, content, keep });
+        }
+        // Even where the user has put everything back by hand, the rollback must go on record.
+        let changes = if changes.is_empty() { unchanged } else { changes };
+        Ok(RootPlan { undoes: Some(generation.number), ..RootPlan::new(&generation.root, changes) })
+    }
+
+    /// Beside the lock file, we write only patches.
+    fn is_patch(&self, root: &Root, step: &Step) -> bool {
+        let lock = self.place.lock.as_ref().map_or(lockfile::FILE_NAME, |lock| lock.name.as_str());
+        root.is_guest() && step.name.as_str() != lock
+    }
+
+    fn backup(&mut self, generation: &Generation, step: &Step) -> Result<Option<Content>> {
+        if step.before.is_none() {
+            return Ok(None);
+        }
+        let path = generation.backup(&step.name);
+        let (parked, view) = generation.read_backup(step)?;
+        match parked {
+            None => return Err(Error::BackupUnusable(path)),
+            parked if parked != step.before => self.warnings.push(format!(
+                "`{}` was edited after it was parked, and comes back with that edit",
+                path.display()
+            )),
+            _ => {}
+        }
+        Ok(Some(Content::CopyOf(path, view)))
+    }
+}
+
+fn parked_ledger(generation: &Generation, step: &Step) -> Option<Ledger> {
+    Ledger::parse(&Seen::with_bytes(&generation.backup(&step.name)).ok()?.1?).ok()
+}
+
+/// How an entry stands to the ledger's record of it.
+#[derive(Default)]
+struct Live {
+    is_edited: bool,
+    local: Nodes,
+}
+
+impl Live {
+    fn of(path: &Path, found: &Found, record: Option<&SkillRecord>) -> Self {
+        let (Found::Tree(nodes), Some(record)) = (found, record) else { return Self::default() };
+        let (edits, local) = compare(path, nodes, &record.files);
+        Self { is_edited: !edits.is_empty(), local }
+    }
+
+    /// Whether the entry is what the step left, apart from local files and the traces of use.
+    fn is_as_left(&self, found: &Found, step: &Step, trusts_ledger: bool) -> bool {
+        found.fingerprint() == step.after
+            || match (found, &step.after) {
+                (Found::File(file), Some(Fingerprint::File(digest))) => {
+                    file.text_digest() == *digest
+                }
+                (Found::Tree(nodes), Some(Fingerprint::Tree(_))) => {
+                    let mut shipped = nodes.clone();
+                    shipped.retain(|path, _| !self.local.contains_key(path));
+                    trusts_ledger && !self.is_edited
+                        || Found::Tree(shipped).fingerprint() == step.after
+                }
+                _ => false,
+            }
+    }
+}
+
+/// `backup`, with today's `local` files from `from` in place of those that it had. `old` is the
+/// ledger's record of it. Also says whether they all could come along.
+fn with_local(
+    backup: Content,
+    old: Option<&SkillRecord>,
+    from: &Path,
+    mut local: Nodes,
+) -> Result<(Content, bool)> {
+    let (Content::CopyOf(folder, view), Some(old)) = (&backup, old) else {
+        return Ok((backup, false));
     };
-    let existing = shared.generations()?;
-    let mut members = Vec::new();
-    for path in shared.roots().rev() {
-        if path == own.root.real() {
-            members.push((own.clone(), journal.clone()));
-            continue;
-        }
-        let peer = existing
-            .iter()
-            .find(|peer| peer.root.real() == path)
-            .ok_or_else(|| Error::PeerPruned(path.to_owned()))?;
-        let current = latest(&peer.root)?.filter(|(latest, _)| latest.number == peer.number);
-        members.push(current.ok_or_else(|| Error::LaterChange(path.to_owned()))?);
-    }
-    Ok((members, Vec::new()))
-}
-
-fn plan_root(
-    generation: &Generation,
-    journal: &Journal,
-    dry_run: bool,
-    skills: &mut Vec<SkillReport>,
-    warnings: &mut Vec<String>,
-) -> Result<RootPlan> {
-    let state = RootState::read(&generation.root)?;
-    // A broken ledger may be what is to be undone; a newer one is refused.
-    if !state.ledger.is_broken() {
-        state.ledger.get()?;
-    }
-    // Only then is the ledger checked too, so only then does it describe what was left.
-    let wrote_ledger = journal.steps.iter().any(|step| step.name.as_str() == ledger::FILE_NAME);
-    let (mut changes, mut unchanged) = (Vec::new(), Vec::new());
-    for step in &journal.steps {
-        let path = generation.root.path().join(step.name.as_str());
-        let seen = Seen::at(&path)?;
-        let id = step.name.as_str().parse::<SkillId>().ok();
-        let content = backup(generation, step, warnings)?;
-        if seen.found.fingerprint() == step.before {
-            unchanged.push(Change { name: step.name.clone(), seen, content, keep: step.keep });
-            continue;
-        }
-        if !is_as_left(&state, id.as_ref().filter(|_| wrote_ledger), &seen.found, step) {
-            return Err(Error::LaterChange(path));
-        }
-        let status = if content.is_some() { Status::Restored } else { Status::Removed };
-        // What a merge left holds the user's edits, and perhaps their only resolution of a conflict.
-        let record = id.as_ref().and_then(|id| state.ledger.valid()?.skills.get(id));
-        let keep = matches!((&seen.found, record), (Found::Tree(nodes), Some(record)) if wrote_ledger && !drift(&path, nodes, &record.files).is_empty());
-        skills.extend(id.map(|name| SkillReport::new(name, status.previewed(dry_run), path)));
-        changes.push(Change { name: step.name.clone(), seen, content, keep });
-    }
-    // Even where the user has put everything back by hand, the rollback must go on record.
-    let changes = if changes.is_empty() { unchanged } else { changes };
-    Ok(RootPlan { undoes: Some(generation.number), ..RootPlan::new(&generation.root, changes) })
-}
-
-/// Whether an entry is what the step left, apart from the traces of use.
-fn is_as_left(state: &RootState, id: Option<&SkillId>, found: &Found, step: &Step) -> bool {
-    let record =
-        id.zip(state.ledger.valid()).and_then(|(id, ledger)| Some((id, ledger.skills.get(id)?)));
-    found.fingerprint() == step.after
-        || match (found, &step.after, record) {
-            (Found::File(file), Some(Fingerprint::File(digest)), _) => {
-                file.text_digest() == *digest
-            }
-            (Found::Tree(nodes), Some(Fingerprint::Tree(_)), Some((id, record))) => {
-                drift(&state.path(id), nodes, &record.files).is_empty()
-            }
-            _ => false,
-        }
-}
-
-fn backup(
-    generation: &Generation,
-    step: &Step,
-    warnings: &mut Vec<String>,
-) -> Result<Option<Content>> {
-    if step.before.is_none() {
-        return Ok(None);
-    }
-    let path = generation.backup(&step.name);
-    let (parked, view) = generation.read_backup(step)?;
-    match parked {
-        None => return Err(Error::BackupUnusable(path)),
-        parked if parked != step.before => warnings.push(format!(
-            "`{}` was edited after it was parked, and comes back with that edit",
-            path.display()
-        )),
-        _ => {}
-    }
-    Ok(Some(Content::CopyOf(path, view)))
+    let Found::Tree(mut nodes) = Found::at(folder, *view)? else { return Ok((backup, false)) };
+    let is_in_local =
+        |path: &RelPath| path.folders().chain([path.clone()]).any(|it| local.contains_key(&it));
+    let mut replaced = compare(folder, &nodes, &old.files).1;
+    replaced.retain(|path, _| is_in_local(path));
+    nodes.retain(|path, _| !replaced.contains_key(path));
+    let (folders, files): (BTreeSet<_>, BTreeSet<_>) =
+        nodes.keys().cloned().partition(|path| nodes[path] == Node::Folder);
+    let is_whole = take_clashing(&mut local, files.iter(), &folders, NameRules::of(from))
+        .is_empty()
+        && local.values().all(|node| *node != Node::Opaque);
+    // A folder stays where it holds something else, such as a file that the user had edited.
+    let holders: BTreeSet<_> = nodes.keys().flat_map(RelPath::folders).collect();
+    let replaces = replaced.into_keys().filter(|path| !holders.contains(path)).collect();
+    Ok((backup.carrying(Carried { from: from.to_owned(), nodes: local, replaces }), is_whole))
 }

@@ -1,5 +1,6 @@
 //! Moving locked skills to what their refs lead to now, and saying which would move.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use loopx_manifests::journal::Action;
@@ -70,6 +71,7 @@ pub(super) fn chosen<'a>(
             lock: place.lock_path().unwrap_or_default(),
         });
     }
+    let names: BTreeSet<_> = names.iter().collect();
     Ok(lock.skills.iter().filter(|(id, _)| names.is_empty() || names.contains(id)).collect())
 }
 
@@ -104,16 +106,16 @@ pub fn update(
     names: &[SkillId],
     permit: Permit,
 ) -> Result<Outcome<Changes>> {
-    let upstream = Upstream::new(engine, store, place);
-    let outcome = deploy(engine, place, Action::Update, permit, |deployment| {
-        let lock = require_lock(place)?;
-        let entries = chosen(place, &lock, names)?;
-        let (mut newest, mut gone) = (upstream.newest(&entries)?, Vec::new());
+    let outcome = deploy(engine, place, store, Action::Update, permit, |deployment| {
+        let entries = chosen(place, deployment.require_lock()?, names)?;
+        let mut newest = deployment.upstream.newest(&entries)?;
         let found = deployment.state.examine_all(entries.iter().map(|(id, _)| *id))?;
         for (entry, (id, old)) in found.into_iter().zip(entries) {
             let currency = Currency::of(old, newest.get(id));
             let Some(Version { locked, tree, .. }) = newest.remove(id) else {
-                gone.push(format!("`{}` no longer has `{id}`, which stays as it is", old.source));
+                deployment
+                    .warnings
+                    .insert(format!("`{}` no longer has `{id}`, which stays as it is", old.source));
                 continue;
             };
             if let (Currency::TagMoved, Some(tag)) = (currency, &old.reference) {
@@ -130,16 +132,19 @@ pub fn update(
                 && deployment.has_installed(&entry, &locked)
             {
                 deployment.keep(&entry, locked, Status::Unchanged)?;
-            } else {
-                deployment.put_from(&upstream, entry, locked, &tree)?;
+            } else if deployment.put_from(entry, locked, &tree)? != Status::Unchanged {
+                deployment.mind_source(old)?;
             }
         }
-        Ok(gone)
+        Ok(())
     })?;
-    outcome.map(|(changes, gone)| {
-        for warning in gone {
-            engine.observer.warn(warning);
-        }
-        Ok(changes)
-    })
+    outcome.map(|(changes, ())| Ok(changes))
+}
+
+/// The locked skills that come from the same source and ref as `name`, which is among them.
+pub fn locked_with(place: &Place, name: &SkillId) -> Result<Vec<SkillId>> {
+    let lock = require_lock(place)?;
+    let (_, own) = chosen(place, &lock, std::slice::from_ref(name))?[0];
+    let is_alike = |it: &Locked| (&it.source, &it.reference) == (&own.source, &own.reference);
+    Ok(lock.skills.iter().filter(|(_, it)| is_alike(it)).map(|(id, _)| id.clone()).collect())
 }

@@ -37,7 +37,7 @@ pub fn wanted_for(place: &Place, host: &Host) -> Result<Vec<Wanted>> {
             id: id.clone(),
             real_copy: place.root.path().join(id.as_str()),
             served_at: root.join(id.as_str()),
-            is_personal: !place.is_project,
+            is_personal: !place.is_project(),
         })
         .collect())
 }

@@ -97,6 +97,19 @@ impl Source {
         }
     }
 
+    /// Where it lies on this machine, if it does: by a path, or by a `file:` URL.
+    pub(crate) fn on_this_machine(&self) -> Option<PathBuf> {
+        let by_url =
+            || url::Url::parse(&self.to_string()).ok().filter(|url| url.scheme() == "file");
+        self.local_path().map(Path::to_owned).or_else(|| by_url()?.to_file_path().ok())
+    }
+
+    /// Whether it says which branch, tag or commit is meant, if only by a pasted `tree/REF`.
+    pub(crate) fn names_ref(&self) -> bool {
+        self.reference.is_some()
+            || matches!(&self.location, Location::Repository(remote) if remote.page.is_some())
+    }
+
     /// What a skill at its top is called, where that has no usable name of its own.
     pub(crate) fn name(&self) -> String {
         let last: String = if let Location::Path(path) = &self.location {

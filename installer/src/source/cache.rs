@@ -19,7 +19,7 @@ use walkdir::WalkDir;
 
 use super::unpack::{Gaps, Unpacker};
 use super::{Obstacle, Source};
-use crate::tree::walk;
+use crate::tree::{STORED_LIMIT, read_stored, walk};
 use crate::{Engine, Result};
 
 /// In the data folder.
@@ -98,7 +98,7 @@ impl<'a> Cache<'a> {
         if let Err(std::fs::TryLockError::WouldBlock) = file.file().try_lock_shared() {
             return None;
         }
-        file.read_to_end(&mut text).ok()?;
+        (&mut file).take(STORED_LIMIT).read_to_end(&mut text).ok()?;
         let Seal { fingerprint: sealed, layout } = serde_json::from_slice(&text).ok()?;
         (fingerprint(&folder).ok()? == sealed).then(|| Held {
             folder,
@@ -155,7 +155,7 @@ impl<'a> Cache<'a> {
 
     /// Of the revisions that have been fetched: what `--offline` takes for the newest.
     pub(super) fn tips(&self) -> Tips {
-        let text = fs_err::read(self.folder.join("tips.json")).unwrap_or_default();
+        let text = read_stored(&self.folder.join("tips.json")).unwrap_or_default();
         serde_json::from_slice(&text).unwrap_or_default()
     }
 

@@ -47,6 +47,7 @@ use crate::{Engine, Notice, Observer, Result, Root};
 pub(crate) struct Pack {
     /// With links resolved.
     pub(crate) folder: PathBuf,
+    /// Sorted by name.
     pub(crate) skills: Vec<SourceSkill>,
     pub(crate) skipped: Vec<Skipped>,
 }
@@ -121,7 +122,8 @@ impl Pack {
     pub(crate) fn still_has(&self, id: &SkillId, folder: &Path) -> bool {
         let is_skipped =
             |skip: &Skipped| skip.name.as_ref() == Some(id) || skip.path.parent() == Some(folder);
-        self.skills.iter().any(|skill| skill.id == *id) || self.skipped.iter().any(is_skipped)
+        self.skills.binary_search_by_key(&id, |skill| &skill.id).is_ok()
+            || self.skipped.iter().any(is_skipped)
     }
 
     /// Reads the skills called `only`, or all where that is empty. `source` is absolute, and
@@ -172,6 +174,7 @@ impl Pack {
             Part::Known(paths) => {
                 let mut found =
                     discover::find(&bounds, own_name, paths.iter().map(Option::as_ref))?;
+                let only: BTreeSet<_> = only.iter().collect();
                 found.retain(|skill| skill.id.as_ref().is_some_and(|id| only.contains(id)));
                 found
             }
@@ -210,18 +213,15 @@ fn select(
     only: &[SkillId],
     source: &Path,
 ) -> Result<Vec<Candidate>, SourceError> {
-    if let Some(name) =
-        only.iter().find(|&name| candidates.iter().all(|skill| skill.id.as_ref() != Some(name)))
-    {
-        let mut available: Vec<_> = candidates.into_iter().filter_map(|skill| skill.id).collect();
-        available.sort();
-        available.dedup();
+    let available: BTreeSet<_> = candidates.iter().filter_map(|skill| skill.id.as_ref()).collect();
+    if let Some(name) = only.iter().find(|name| !available.contains(name)) {
         return Err(SourceError::NoSuchSkill {
             name: name.clone(),
             folder: source.to_owned(),
-            available,
+            available: available.into_iter().cloned().collect(),
         });
     }
+    let only: BTreeSet<_> = only.iter().collect();
     candidates
         .retain(|skill| only.is_empty() || skill.id.as_ref().is_some_and(|id| only.contains(id)));
     Ok(candidates)

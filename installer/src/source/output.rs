@@ -8,7 +8,7 @@ use loopx_manifests::{SkillId, Stored, lockfile};
 
 use crate::engine::LOCK_FILE;
 use crate::hosts::{HOSTS, SHARED_FOLDER};
-use crate::tree::walk;
+use crate::tree::{read_stored, walk};
 use crate::{Root, origin};
 
 /// The data folder; and the lock file, its patches and our entries in the hosts' roots, as far as
@@ -27,7 +27,7 @@ pub(super) fn around(root: &Root, data_dir: Option<&Path>, source: &Path) -> BTr
     }
     let hosts = HOSTS.iter().filter(|host| !host.scans_shared_folder());
     for folder in hosts.filter_map(|host| within(&host.project_root(top))) {
-        let copies = fs_err::read(folder.join(ledger::FILE_NAME))
+        let copies = read_stored(&folder.join(ledger::FILE_NAME))
             .ok()
             .and_then(|bytes| Ledger::parse(&bytes).ok())
             .unwrap_or_default();

@@ -2,15 +2,18 @@
 
 mod reference;
 
+use std::io::ErrorKind;
 use std::path::PathBuf;
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 use loopx_manifests::ledger::{self, Ledger};
 use loopx_manifests::readback::{MANIFEST_FILE, Manifest};
-use loopx_manifests::{FormatError, SkillId, Stored};
+use loopx_manifests::{FormatError, RelPath, SkillId, Stored, skill_file};
 
 pub(crate) use reference::matches_item;
 
-use crate::tree::{FileEdit, Found, Seen, drift};
+use crate::engine::bases::Bases;
+use crate::tree::{Edit, FileEdit, Found, Ignores, Node, Nodes, Seen, TOO_LARGE, compare};
 use crate::{Error, Record, Result, Root, parallel};
 
 /// One of our files in a root, as it was read.
@@ -25,13 +28,24 @@ pub(crate) struct StoredFile<T> {
 
 impl<T: Stored> StoredFile<T> {
     pub(crate) fn read(what: Record, path: PathBuf) -> Result<Self> {
-        let (seen, bytes) = Seen::with_bytes(&path)?;
+        let (seen, bytes) = match Seen::with_bytes(&path) {
+            Err(error) if error.kind() == ErrorKind::FileTooLarge => {
+                let parsed = Some(Err(FormatError::Malformed(TOO_LARGE.into())));
+                return Ok(Self { seen: Seen::UNREAD, what, path, parsed });
+            }
+            read => read?,
+        };
         let parsed = match bytes {
             Some(bytes) => Some(T::parse(&bytes)),
             None if seen.found == Found::Nothing => None,
             None => Some(Err(FormatError::Malformed("it is not a regular file".into()))),
         };
         Ok(Self { seen, what, path, parsed })
+    }
+
+    /// What a change of this file starts from.
+    pub(crate) fn seen_whole(&self) -> Result<Seen> {
+        Ok(if self.seen == Seen::UNREAD { Seen::at(&self.path)? } else { self.seen.clone() })
     }
 
     /// Refuses a file that cannot be read.
@@ -59,6 +73,9 @@ pub(crate) struct RootState {
     pub(crate) root: Root,
     pub(crate) ledger: StoredFile<Ledger>,
     pub(crate) manifest: StoredFile<Manifest>,
+    bases: OnceLock<Bases>,
+    /// The rules of the git checkout that holds the root, and the root's path in it.
+    checkout: OnceLock<Option<(Mutex<Ignores<'static>>, RelPath)>>,
 }
 
 /// Whose an entry is.
@@ -80,6 +97,12 @@ pub(crate) struct Examined {
     pub(crate) id: SkillId,
     pub(crate) seen: Seen,
     pub(crate) standing: Standing,
+    /// Its [local files](crate::tree::local), where it is ours.
+    pub(crate) local: Nodes,
+    /// Shipped files that it lacks because a `.gitignore` kept them out of a commit. They are no edits.
+    pub(crate) dropped: Vec<RelPath>,
+    /// It holds something of the user's that no successor will, so whatever displaces it keeps it.
+    pub(crate) is_irreplaceable: bool,
 }
 
 impl RootState {
@@ -88,7 +111,13 @@ impl RootState {
             root: root.clone(),
             ledger: StoredFile::read(Record::Ledger, root.path().join(ledger::FILE_NAME))?,
             manifest: StoredFile::read(Record::Manifest, root.path().join(MANIFEST_FILE))?,
+            bases: OnceLock::new(),
+            checkout: OnceLock::new(),
         })
+    }
+
+    pub(crate) fn bases(&self) -> &Bases {
+        self.bases.get_or_init(|| Bases::of(&self.root))
     }
 
     pub(crate) fn path(&self, id: &SkillId) -> PathBuf {
@@ -120,10 +149,20 @@ impl RootState {
         let seen = Seen::at(&path)?;
         let record = self.ledger.valid().and_then(|ledger| ledger.skills.get(id));
         let listed = self.reference_manifest().and_then(|manifest| manifest.skills.items.get(id));
+        let (mut local, mut dropped) = (Nodes::new(), Vec::new());
         let standing = match &seen.found {
             Found::Nothing => Standing::Absent,
             Found::Tree(nodes) => {
-                match (record.map(|record| drift(&path, nodes, &record.files)), listed) {
+                let edits = record.map(|record| {
+                    let mut edits;
+                    (edits, local) = compare(&path, nodes, &record.files);
+                    let lacking = edits.extract_if(.., |edit| {
+                        edit.change == Edit::Deleted && self.commit_drops(id, &edit.path)
+                    });
+                    dropped.extend(lacking.map(|edit| edit.path));
+                    edits
+                });
+                match (edits, listed) {
                     (Some(edits), _) if edits.is_empty() => Standing::Intact,
                     (_, Some(item)) => {
                         Standing::Reference { intact: matches_item(&path, nodes, item)? }
@@ -135,6 +174,24 @@ impl RootState {
             Found::Opaque if record.is_some() => Standing::Edited(Vec::new()),
             Found::File(_) | Found::Link(_) | Found::Opaque => Standing::Unmanaged,
         };
-        Ok(Examined { id: id.clone(), seen, standing })
+        // A socket, or a file that cannot be read, cannot move into a new version.
+        let is_irreplaceable = local.values().any(|node| *node == Node::Opaque);
+        Ok(Examined { id: id.clone(), seen, standing, local, dropped, is_irreplaceable })
+    }
+
+    /// Whether a commit of the skill `id` would have the skill, but not its file `path`.
+    fn commit_drops(&self, id: &SkillId, path: &RelPath) -> bool {
+        let checkout = self.checkout.get_or_init(|| {
+            let top = self.root.real().ancestors().find(|above| above.join(".git").exists())?;
+            let inner = RelPath::from_path(self.root.real().strip_prefix(top).ok()?)?;
+            Some((Mutex::new(Ignores::under(top.to_owned())), inner))
+        });
+        checkout.as_ref().is_some_and(|(rules, root)| {
+            let mut rules = rules.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut is_ignored = |file: &str| {
+                format!("{root}/{id}/{file}").parse().is_ok_and(|path| rules.name(&path, false))
+            };
+            is_ignored(path.as_str()) && !is_ignored(skill_file::FILE_NAME)
+        })
     }
 }

@@ -8,7 +8,8 @@ use loopx_manifests::ledger::Files;
 use loopx_platform::{fold_name, identity};
 use serde::Serialize;
 
-use super::{Node, Nodes};
+use super::local::is_local;
+use super::{Ignores, Node, Nodes};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -24,9 +25,14 @@ pub struct FileEdit {
     pub change: Edit,
 }
 
-/// The user's edits to the skill in `folder`. Line ends, execute bits and empty folders are
-/// none, and neither is a filesystem's own spelling of a name.
+/// The user's edits to the skill in `folder`. Line ends, execute bits, empty folders and local
+/// files are none, and neither is a filesystem's own spelling of a name.
 pub(crate) fn drift(folder: &Path, found: &Nodes, recorded: &Files) -> Vec<FileEdit> {
+    compare(folder, found, recorded).0
+}
+
+/// The [`drift`], and the skill's local files with the folders that hold nothing else.
+pub(crate) fn compare(folder: &Path, found: &Nodes, recorded: &Files) -> (Vec<FileEdit>, Nodes) {
     let mut extra: BTreeMap<String, Vec<&RelPath>> = BTreeMap::new();
     for (path, node) in found {
         if *node != Node::Folder && !recorded.contains_key(path) {
@@ -48,11 +54,23 @@ pub(crate) fn drift(folder: &Path, found: &Nodes, recorded: &Files) -> Vec<FileE
             None => report(path, Edit::Deleted),
         }
     }
+    let (mut rules, mut local) = (Ignores::under(folder.to_owned()), Nodes::new());
     for path in extra.into_values().flatten() {
-        report(path, Edit::Added);
+        if is_local(path, false, &mut rules) {
+            local.insert(path.clone(), found[path].clone());
+        } else {
+            report(path, Edit::Added);
+        }
+    }
+    if !local.is_empty() {
+        let shipped: BTreeSet<_> = recorded.keys().flat_map(RelPath::folders).collect();
+        let folders = found.iter().filter(|(path, node)| {
+            **node == Node::Folder && !shipped.contains(path) && is_local(path, true, &mut rules)
+        });
+        local.extend(folders.map(|(path, node)| (path.clone(), node.clone())));
     }
     edits.sort_by(|a, b| a.path.cmp(&b.path));
-    edits
+    (edits, local)
 }
 
 /// What changes from one version of a skill to another.

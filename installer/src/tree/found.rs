@@ -83,21 +83,46 @@ pub(crate) struct Seen {
 }
 
 impl Seen {
+    /// Stands for an entry that was not read. No transaction accepts it.
+    pub(crate) const UNREAD: Self = Self { found: Found::Opaque, identity: None };
+
     pub(crate) fn at(path: &Path) -> io::Result<Self> {
         Ok(Self { identity: identity(path)?, found: Found::at(path, View::Live)? })
     }
 
-    /// Also gives the bytes of a file: the very ones that were hashed.
+    /// Also gives the bytes of a file: the very ones that were hashed. Fails as [`read_stored`] does.
     pub(crate) fn with_bytes(path: &Path) -> io::Result<(Self, Option<Vec<u8>>)> {
         if walk::kind(path, View::Live)? != Some(Kind::File) {
             return Ok((Self::at(path)?, None));
         }
         let identity = identity(path)?;
-        let (mut file, mut bytes) = (open(path)?, Vec::new());
-        file.read_to_end(&mut bytes)?;
-        let executable = loopx_platform::is_executable(&file.metadata()?);
+        let (bytes, executable) = read_capped(path)?;
         Ok((Self { found: Found::File(FileRecord::of(&bytes, executable)), identity }, Some(bytes)))
     }
+}
+
+/// The largest file of ours that is read or written whole.
+pub(crate) const STORED_LIMIT: u64 = 64 << 20;
+pub(crate) const TOO_LARGE: &str =
+    "it is larger than 64 MiB, the limit for a file that loopx stores";
+
+/// Reads a whole file. One over the limit is not read, and fails with [`ErrorKind::FileTooLarge`].
+pub(crate) fn read_stored(path: &Path) -> io::Result<Vec<u8>> {
+    Ok(read_capped(path)?.0)
+}
+
+/// Also says whether the file is executable.
+fn read_capped(path: &Path) -> io::Result<(Vec<u8>, bool)> {
+    let (file, mut bytes) = (open(path)?, Vec::new());
+    let found = file.metadata()?;
+    if found.len() <= STORED_LIMIT {
+        file.take(STORED_LIMIT + 1).read_to_end(&mut bytes)?;
+    }
+    if found.len().max(bytes.len() as u64) > STORED_LIMIT {
+        let message = format!("cannot read `{}`: {TOO_LARGE}", path.display());
+        return Err(io::Error::new(ErrorKind::FileTooLarge, message));
+    }
+    Ok((bytes, loopx_platform::is_executable(&found)))
 }
 
 fn identity(path: &Path) -> io::Result<Option<Identity>> {

@@ -3,10 +3,13 @@
 
 mod drift;
 mod found;
+mod ignores;
+pub(crate) mod local;
 pub(crate) mod walk;
 mod wanted;
 
 pub use drift::{Edit, FileEdit};
-pub(crate) use drift::{between, drift};
-pub(crate) use found::{Found, Node, Nodes, Seen, hash_file};
+pub(crate) use drift::{between, compare, drift};
+pub(crate) use found::{Found, Node, Nodes, STORED_LIMIT, Seen, TOO_LARGE, hash_file, read_stored};
+pub(crate) use ignores::Ignores;
 pub(crate) use wanted::{Content, Data, TEXT_LIMIT, WantedFile, WantedTree};

@@ -72,7 +72,8 @@ fn classify(path: &Path, file_type: std::fs::FileType, view: View) -> io::Result
     } else if !file_type.is_file() {
         Kind::Opaque
     } else if stands_for_link() {
-        Kind::Link(fs_err::read_to_string(path)?.into())
+        let target = String::from_utf8(super::read_stored(path)?).map_err(io::Error::other)?;
+        Kind::Link(target.into())
     } else {
         Kind::File
     })

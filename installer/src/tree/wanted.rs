@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use loopx_manifests::ledger::Files;
 use loopx_manifests::{Digest, FileRecord, RelPath};
 
+use super::local::Carried;
 use super::walk::View;
 use super::{Node, Nodes};
 
@@ -27,6 +28,8 @@ pub(crate) enum Content {
     Link(PathBuf),
     /// An exact copy of a parked entry: litter, modes and links too.
     CopyOf(PathBuf, View),
+    /// A folder, with the local files of the one that it replaces.
+    WithLocal(Box<Self>, Carried),
 }
 
 #[derive(Clone, Debug, Default)]
@@ -121,11 +124,16 @@ impl WantedTree {
 }
 
 impl Content {
+    pub(crate) fn carrying(self, local: Carried) -> Self {
+        if local.nodes.is_empty() { self } else { Self::WithLocal(Box::new(self), local) }
+    }
+
     /// The bytes to write, where that is known.
     pub(crate) fn size(&self) -> u64 {
         match self {
             Self::Tree(tree) => tree.files.values().map(WantedFile::size).sum(),
             Self::File(file) => file.size(),
+            Self::WithLocal(content, _) => content.size(),
             Self::Revision { .. } | Self::Link(_) | Self::CopyOf(..) => 0,
         }
     }

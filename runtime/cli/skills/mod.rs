@@ -1,9 +1,11 @@
 //! The flags of `loopx skills`.
 
 mod edits;
+mod history;
 mod hosts;
 mod import;
 mod run;
+mod survey;
 mod view;
 
 use std::path::PathBuf;
@@ -58,7 +60,11 @@ Examples:
   loopx skills list --global --json   Your personal ones, for a program";
 const VERIFY_EXAMPLES: &str = "\
 Examples:
-  loopx skills verify   In CI: fail where an installed skill was edited";
+  loopx skills verify            In CI: fail where an agent would not get what the lock file says
+  loopx skills verify --strict   Also fail on a skill that is not in the lock file";
+const LOG_EXAMPLES: &str = "\
+Examples:
+  loopx skills log   The ids that `rollback --to` takes";
 const REMOVE_EXAMPLES: &str = "\
 Examples:
   loopx skills remove tea coffee               Two skills
@@ -67,6 +73,7 @@ Examples:
 const ROLLBACK_EXAMPLES: &str = "\
 Examples:
   loopx skills rollback --dry-run                      See what would come back
+  loopx skills rollback --to 4                         Go back to just after operation 4 of `skills log`
   loopx skills rollback --skills-dir ~/.codex/skills   Undo an upgrade of the bundled skills";
 const PRUNE_EXAMPLES: &str = "\
 Examples:
@@ -164,13 +171,20 @@ enum Command {
     List,
     /// Exit 1 where an installed skill was edited, is missing, or is not as the lock file says
     #[command(after_help = VERIFY_EXAMPLES)]
-    Verify,
+    Verify {
+        /// Also fail on a skill that is not in the lock file
+        #[arg(long)]
+        strict: bool,
+    },
     /// Remove skills that loopx installed
     #[command(after_help = REMOVE_EXAMPLES)]
     Remove(Remove),
-    /// Undo the last change; run it again to go back further
+    /// List the last 100 changes, newest first
+    #[command(after_help = LOG_EXAMPLES)]
+    Log,
+    /// Undo the last change, or go back to any in the log
     #[command(after_help = ROLLBACK_EXAMPLES)]
-    Rollback(Preview),
+    Rollback(Rollback),
     /// Delete the backups that rollback uses
     #[command(after_help = PRUNE_EXAMPLES)]
     Prune {
@@ -232,6 +246,20 @@ struct Remove {
     preview: Preview,
 }
 
+#[derive(Debug, Args)]
+struct Rollback {
+    /// Go back to the state just after this operation of `loopx skills log`
+    #[arg(long, value_name = "ID")]
+    to: Option<u64>,
+    /// Go ahead over later edits, and save them as a backup
+    #[arg(long)]
+    force: bool,
+    #[command(flatten)]
+    fetching: Fetching,
+    #[command(flatten)]
+    preview: Preview,
+}
+
 #[derive(Clone, Copy, Debug, Args)]
 struct Fetching {
     /// Use only what was fetched before
@@ -240,6 +268,20 @@ struct Fetching {
 }
 
 impl Command {
+    /// Whether it may change the skills, the hosts' folders or the lock file.
+    fn changes_skills(&self) -> bool {
+        matches!(
+            self,
+            Self::Add(Add { list: false, .. })
+                | Self::Sync { .. }
+                | Self::Update { .. }
+                | Self::Accept { .. }
+                | Self::Import { .. }
+                | Self::Remove(_)
+                | Self::Rollback(_)
+        )
+    }
+
     /// The command or flag that does, if one does.
     fn needs_lock_file(&self) -> Option<&'static str> {
         match self {
@@ -248,6 +290,9 @@ impl Command {
             Self::Import { .. } => Some("`import`"),
             Self::Outdated { .. } => Some("`outdated`"),
             Self::Update { .. } => Some("`update`"),
+            Self::Log => Some("`log`"),
+            Self::Rollback(Rollback { to: Some(_), .. }) => Some("`--to`"),
+            Self::Verify { strict: true } => Some("`--strict`"),
             Self::Add(Add { copy: true, .. }) => Some("`--copy`"),
             Self::Add(Add { hosts, .. }) | Self::Remove(Remove { hosts, .. })
                 if !hosts.is_empty() =>

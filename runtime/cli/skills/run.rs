@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
-use loopx_installer::skills::{self, AddRequest, Changes, Place, Selection};
+use loopx_installer::skills::{self, AddRequest, Changes, Place, Selection, State};
 use loopx_installer::{Error, Notice, Observer, Outcome, Permit, Source, Store};
 use loopx_manifests::SkillId;
 use loopx_manifests::lockfile::SourceKind;
 
-use super::view::{Recovered, Verified};
+use super::view::Recovered;
 use super::{Add, Arguments, Command, Fetching, Remove, hosts};
 use crate::cli::failure::{Code, Failure};
 use crate::cli::hints::{FORCE_ADVICE, Hints};
@@ -15,10 +15,11 @@ use crate::cli::output::{Reply, ticked};
 use crate::cli::{Context, network, roots};
 use crate::process::Variable;
 
-struct Run<'a> {
-    context: &'a Context<'a>,
-    place: Place,
-    hints: Hints<'a>,
+pub(super) struct Run<'a> {
+    pub(super) context: &'a Context<'a>,
+    command: &'a Command,
+    pub(super) place: Place,
+    pub(super) hints: Hints<'a>,
 }
 
 pub(in crate::cli) fn run(context: &Context<'_>, arguments: &Arguments) -> Reply {
@@ -30,16 +31,12 @@ pub(in crate::cli) fn run(context: &Context<'_>, arguments: &Arguments) -> Reply
         matches!(command, Command::Add(_) | Command::Sync { .. } | Command::Update { .. });
     let hints = Hints::new(context.process, installs);
     let run = match place(context, arguments, hints) {
-        Ok(place) if arguments.skills_dir.is_some() => Run { context, place, hints },
-        Ok(place) => Run { context, place, hints: hints.in_scope(arguments.global) },
+        Ok(place) if arguments.skills_dir.is_some() => Run { context, command, place, hints },
+        Ok(place) => Run { context, command, place, hints: hints.in_scope(arguments.global) },
         Err(failure) => return failure.into(),
     };
-    for root in run.place.outside().into_iter().filter(|_| installs) {
-        run.warn(format!(
-            "{} leads out of the project, to {}",
-            ticked(root.path()),
-            ticked(root.real())
-        ));
+    if command.changes_skills() {
+        run.place.warnings().into_iter().for_each(|warning| run.warn(warning));
     }
     run.perform(command).unwrap_or_else(|error| run.explain(&error).into())
 }
@@ -82,7 +79,7 @@ fn named_place(
     }
     let root = roots::open(context.process, Some(named))?;
     // A slip in a CI script must not pass for a clean check.
-    if matches!(arguments.command, Command::Verify) && !root.path().exists() {
+    if matches!(arguments.command, Command::Verify { .. }) && !root.path().exists() {
         let cause = format_args!("{} does not exist", ticked(root.path()));
         return Err(Failure::new(Code::InvalidSkillsDir, cause)
             .advise("name the folder that holds the skills"));
@@ -129,29 +126,87 @@ impl Run<'_> {
             Command::Hosts => Reply::new(hosts::list(self.context.process), None),
             Command::Import { fetching, preview } => self.import(*fetching, preview.dry_run)?,
             Command::List => self.list()?,
-            Command::Verify => self.verify()?,
+            Command::Log => Reply::new(skills::log(place)?, None),
+            Command::Verify { strict } => self.verify(*strict)?,
             Command::Remove(flags) => self.remove(flags)?,
-            Command::Rollback(preview) => {
-                Reply::new(skills::rollback(&engine(preview.dry_run), &place.root)?, None)
-            }
+            Command::Rollback(flags) => self.rollback(flags)?,
             Command::Prune { all, preview } => {
-                Reply::new(skills::prune_in(&engine(preview.dry_run), place, *all)?, None)
+                Reply::new(skills::prune_place(&engine(preview.dry_run), place, *all)?, None)
             }
             Command::Recover(preview) => {
-                Reply::new(Recovered(skills::recover(&engine(preview.dry_run), &place.root)?), None)
+                Reply::new(Recovered(skills::recover_in(&engine(preview.dry_run), place)?), None)
             }
         })
     }
 
-    fn explain(&self, error: &Error) -> Failure {
-        self.hints.explain(error, self.place.root.path())
+    /// Adds to the general hints what only the state of this place can tell.
+    pub(super) fn explain(&self, error: &Error) -> Failure {
+        let root = self.place.root.path();
+        let failure = self.hints.explain(error, root);
+        match error {
+            Error::PatchUnusable { name, .. } => self.explain_patch(failure, name),
+            Error::NotAsLocked { name, is_missing: false, .. } => failure.try_running(
+                "if the source was meant to change, take it as it is now",
+                self.with_siblings(&["skills", "update"], None, name),
+            ),
+            Error::TagMoved { name, from, tag } => failure.try_running(
+                "if you trust the new commit, take it",
+                self.with_siblings(
+                    &["skills", "add", from, "--ref", tag.as_str()],
+                    Some("--skill"),
+                    name,
+                ),
+            ),
+            _ => failure,
+        }
     }
 
-    fn warn(&self, message: String) {
+    /// A command for `name` and the other skills of its source, which are likely to fail next.
+    fn with_siblings(&self, start: &[&str], flag: Option<&str>, name: &SkillId) -> String {
+        let names = skills::locked_with(&self.place, name).unwrap_or_else(|_| vec![name.clone()]);
+        let names = names.iter().flat_map(|name| flag.into_iter().chain([name.as_str()]));
+        self.hint(&start.iter().copied().chain(names).collect::<Vec<_>>())
+    }
+
+    /// Another `skills` command on this place.
+    pub(super) fn hint(&self, words: &[&str]) -> String {
+        self.hints.on(self.place.root.path(), words)
+    }
+
+    /// A skill that is installed with its accepted edits can give the patch back. Otherwise the
+    /// edits are not on this machine, and can only be given up.
+    fn explain_patch(&self, failure: Failure, name: &SkillId) -> Failure {
+        let survey = skills::survey(&self.place).ok();
+        let is_installed = survey.is_some_and(|survey| {
+            survey.bad_patches.iter().any(|patch| patch.name == *name)
+                && survey.locked.get(name) == Some(&true)
+                && survey
+                    .skills
+                    .iter()
+                    .all(|it| it.listed.name != name.as_str() || it.listed.status != State::Missing)
+        });
+        let give_up = "get the patch from whoever accepted the edits; or, to go on without them";
+        match self.command {
+            Command::Accept { .. } => failure.try_running(
+                "correct the skill and accept it again; or, to save it as a backup and install the source's version",
+                self.hint(&["skills", "update", name.as_str(), "--force"]),
+            ),
+            _ if is_installed => failure.try_running(
+                "restore the patch from version control; or, to write it again from the installed skill",
+                self.hint(&["skills", "accept", name.as_str()]),
+            ),
+            Command::Add(_) | Command::Update { .. } | Command::Sync { frozen: false, .. } => {
+                failure.try_running(give_up, self.hints.again(&["--force"]))
+            }
+            _ => failure.try_running(give_up, self.hint(&["skills", "sync", "--force"])),
+        }
+    }
+
+    pub(super) fn warn(&self, message: String) {
         self.context.console.notice(Notice::Warning { message });
     }
 
-    fn store(&self, fetching: Fetching) -> Store {
+    pub(super) fn store(&self, fetching: Fetching) -> Store {
         Store { network: network::settings(self.context.process), offline: fetching.offline }
     }
 
@@ -209,27 +264,6 @@ impl Run<'_> {
         let imported = skills::import(&engine, &self.place, &store, state.as_deref())?;
         let failure = imported.report.problem().map(|error| self.explain(&error));
         Ok(Reply::new(imported, failure))
-    }
-
-    fn list(&self) -> Result<Reply, Error> {
-        let listing = skills::list_in(&self.place)?;
-        if listing.recovery_pending {
-            let command = self.hints.on(self.place.root.path(), &["skills", "recover"]);
-            self.warn(format!("a change is unfinished; to end it: `{command}`"));
-        }
-        Ok(Reply::new(listing, None))
-    }
-
-    fn verify(&self) -> Result<Reply, Error> {
-        let listing = skills::list_in(&self.place)?;
-        if listing.locked.is_empty() && !listing.skills.iter().any(|skill| skill.managed) {
-            self.warn(format!(
-                "nothing was verified: no ledger in {} lists a skill",
-                ticked(self.place.root.path())
-            ));
-        }
-        let failure = self.hints.explain_listing(&listing);
-        Ok(Reply::new(Verified(listing), failure))
     }
 
     fn remove(&self, flags: &Remove) -> Result<Reply, Error> {

@@ -100,7 +100,7 @@ pub fn import(
     }
     let resolved = resolve::all(engine, place, store, &due)?;
 
-    let outcome = deploy(engine, place, Action::Import, Permit::default(), |deployment| {
+    let outcome = deploy(engine, place, store, Action::Import, Permit::default(), |deployment| {
         let (mut source_moved, mut skipped) = (BTreeMap::new(), skipped.clone());
         for entry in deployment.state.examine_all(&done)? {
             deployment.draft.report(&entry, Status::Unchanged);
@@ -129,7 +129,7 @@ fn read_theirs(
 ) -> Result<(PathBuf, BTreeMap<String, Entry>)> {
     let top = place.top.as_ref().ok_or(Error::NoLock(None))?.path();
     let mut folders = Vec::new();
-    if place.is_project {
+    if place.is_project() {
         folders.push((top.to_owned(), Format::Project));
     } else {
         folders.extend(state_folder.map(|folder| (folder.join("skills"), Format::Personal)));

@@ -1,0 +1,73 @@
+//! Keeping a project's skills in the project.
+//!
+//! A clone brings links and a lock file, which may name any folder of this machine. A link into the
+//! user's personal skills or into another project is refused. Any other way out is followed, since
+//! people set such things up on purpose, and gets a warning.
+
+use std::path::{Path, PathBuf};
+
+use loopx_manifests::lockfile::{self, Locked};
+use loopx_platform::resolve;
+
+use crate::hosts::{HOSTS, SHARED_FOLDER, Surroundings};
+use crate::{Error, Result, Root, Source};
+
+#[derive(Clone, Debug)]
+pub(super) struct Bounds {
+    /// The project's real path.
+    top: PathBuf,
+    home: Option<PathBuf>,
+    /// The folders of the hosts and of the personal skills, whose links are not resolved yet.
+    personal: Vec<PathBuf>,
+}
+
+impl Bounds {
+    pub(super) fn of(top: &Root, around: Surroundings<'_>) -> Self {
+        let of_hosts =
+            HOSTS.iter().flat_map(|host| [host.own_folder(around), host.personal_root(around)]);
+        let mut personal: Vec<_> = of_hosts.flatten().collect();
+        personal.extend(around.home.map(|home| home.join(SHARED_FOLDER)));
+        Self { top: top.real().to_owned(), home: around.home.map(Path::to_owned), personal }
+    }
+
+    pub(super) fn holds(&self, real: &Path) -> bool {
+        real.starts_with(&self.top)
+    }
+
+    pub(super) fn is_home(&self) -> bool {
+        self.real_home().is_some_and(|home| home == self.top)
+    }
+
+    fn real_home(&self) -> Option<PathBuf> {
+        resolve(self.home.as_ref()?).ok()
+    }
+
+    /// Whether no link of the project may lead to `real`.
+    pub(super) fn forbids(&self, real: &Path) -> bool {
+        if self.holds(real) {
+            return false;
+        }
+        // In a folder above a personal one, a skill could take that one's name.
+        let mut personal = self.personal.iter().filter_map(|folder| resolve(folder).ok());
+        // A home that is itself a checkout does not make all in it a project.
+        let home = self.real_home().unwrap_or_default();
+        let mut above = real.ancestors().take_while(|above| !home.starts_with(above));
+        personal.any(|folder| real.starts_with(&folder) || folder.starts_with(real))
+            || above
+                .any(|above| [".git", lockfile::FILE_NAME].iter().any(|it| above.join(it).exists()))
+    }
+
+    /// The real path of the source of `locked`, where that lies on this machine and outside the
+    /// project. Fails where a link in the project leads to it, and may not.
+    pub(super) fn source_outside(&self, locked: &Locked) -> Result<Option<PathBuf>> {
+        let source = Source::of_locked(locked, &self.top).ok();
+        let Some(path) = source.and_then(|source| source.on_this_machine()) else {
+            return Ok(None);
+        };
+        let real = resolve(&path).unwrap_or_else(|_| path.clone());
+        if self.holds(&path) && self.forbids(&real) {
+            return Err(Error::LeadsToPersonal(path));
+        }
+        Ok((!self.holds(&real)).then_some(real))
+    }
+}

@@ -1,0 +1,140 @@
+//! The log of a place: what each operation did, and the lock file and patches that it left.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use loopx_manifests::journal::Action;
+use loopx_manifests::lockfile::{self, Lockfile};
+use loopx_manifests::operation::{self, OperationRecord};
+use loopx_manifests::{Digest, FormatError, SkillId, Stored};
+use serde::Serialize;
+
+use super::Place;
+use super::place::Spot;
+use crate::engine::{self, Plan, read_journal};
+use crate::tree::{Content, Data, Seen, WantedFile, WantedTree};
+use crate::{Engine, Error, Record, Result};
+
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Log {
+    pub skills_dir: PathBuf,
+    /// Newest first.
+    pub operations: Vec<Operation>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Operation {
+    pub id: u64,
+    /// RFC 3339, in UTC.
+    pub at: String,
+    pub command: Action,
+    /// For a rollback to an earlier operation: that one's id.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub to: Option<u64>,
+    /// The skills that it changed, in any folder or in the lock file.
+    pub skills: Vec<SkillId>,
+}
+
+/// Takes no lock and writes nothing. An entry that is damaged is left out.
+pub fn log(place: &Place) -> Result<Log> {
+    let mut operations = Vec::new();
+    for (id, folder) in entries(place)?.into_iter().rev() {
+        match read_record(&folder) {
+            Ok(OperationRecord { at, command, to, skills, .. }) => {
+                operations.push(Operation { id, at, command, to, skills });
+            }
+            Err(Error::Unreadable {
+                cause: FormatError::Conflict(_) | FormatError::Malformed(_),
+                ..
+            }) => {}
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(Log { skills_dir: place.root.path().to_owned(), operations })
+}
+
+/// Each operation's id and folder, oldest first.
+pub(super) fn entries(place: &Place) -> Result<Vec<(u64, PathBuf)>> {
+    Ok(place.top.as_ref().map(engine::log::entries).transpose()?.unwrap_or_default())
+}
+
+fn read_record(folder: &Path) -> Result<OperationRecord> {
+    read_journal(&folder.join(operation::FILE_NAME))
+}
+
+/// The lock file that the operation in `folder` left, if it left one.
+pub(super) fn lock_after(folder: &Path) -> Result<Option<Lockfile>> {
+    let Some(digest) = read_record(folder)?.lock_sha256 else { return Ok(None) };
+    let path = folder.join(lockfile::FILE_NAME);
+    let bytes = Seen::with_bytes(&path)?.1.filter(|bytes| Digest::of(bytes) == digest);
+    let damaged = FormatError::Malformed("it is not as the operation left it".into());
+    let lock = bytes.map_or(Err(damaged), |bytes| Lockfile::parse(&bytes));
+    lock.map(Some).map_err(|cause| Error::Unreadable { what: Record::Lock, path, cause })
+}
+
+/// The lock file as the last operation left it, where that is known.
+pub(super) fn last_lock(place: &Place) -> Option<Lockfile> {
+    lock_after(&entries(place).ok()?.pop()?.1).ok()?
+}
+
+/// Makes `plan` an operation of `place`. `to` is the operation that it returns to, if it does.
+pub(super) fn record(
+    engine: &Engine<'_>,
+    place: &Place,
+    plan: Plan,
+    to: Option<u64>,
+) -> Result<Plan> {
+    let (Some(top), Some(lock), false) =
+        (&place.top, &place.lock, plan.roots.is_empty() || engine.dry_run)
+    else {
+        return Ok(plan);
+    };
+    let (mut planned, mut skills) = (BTreeMap::new(), BTreeSet::<SkillId>::new());
+    for part in &plan.roots {
+        for change in &part.changes {
+            if part.root.is_guest() {
+                planned.insert((&part.root, &change.name), change.content.as_ref());
+            } else {
+                skills.extend(change.name.as_str().parse().ok());
+            }
+        }
+    }
+    let read = |path: &Path| Ok::<_, Error>(Seen::with_bytes(path)?.1);
+    let after = |spot: &Spot| match planned.get(&(&spot.folder, &spot.name)) {
+        None => read(&spot.path()),
+        Some(Some(Content::File(WantedFile { data: Data::Bytes(bytes), .. }))) => {
+            Ok(Some(bytes.to_vec()))
+        }
+        Some(Some(Content::CopyOf(backup, _))) => read(backup),
+        Some(_) => Ok(None),
+    };
+    let parse = |bytes: &Option<Vec<u8>>| {
+        bytes.as_ref().and_then(|bytes| Lockfile::parse(bytes).ok()).unwrap_or_default().skills
+    };
+    let (lock_bytes, mut files) = (after(lock)?, Vec::new());
+    let new = parse(&lock_bytes);
+    if planned.contains_key(&(&lock.folder, &lock.name)) {
+        let old = parse(&read(&lock.path())?);
+        skills
+            .extend(old.keys().chain(new.keys()).filter(|id| old.get(id) != new.get(id)).cloned());
+    }
+    for (id, _) in new.iter().filter(|(_, locked)| locked.patch.is_some()) {
+        files.extend(after(&place.patch(id))?.map(|bytes| (lockfile::patch_name(id), bytes)));
+    }
+    let now = format!("{:.0}", jiff::Timestamp::now());
+    let mut record = OperationRecord::new(now, plan.action, skills.into_iter().collect());
+    (record.to, record.lock_sha256) = (to, lock_bytes.as_deref().map(Digest::of));
+    files.extend(lock_bytes.map(|bytes| (lockfile::FILE_NAME.into(), bytes)));
+    files.push((operation::FILE_NAME.into(), record.render()));
+
+    let file = |(name, bytes): (String, Vec<u8>)| {
+        (name.parse().expect("our file names have one component"), WantedFile::of(bytes, false))
+    };
+    let log_entry =
+        WantedTree { files: files.into_iter().map(file).collect(), ..WantedTree::default() };
+    let others = place.roots().into_iter().skip(1).cloned().collect();
+    let lead = place.root.clone();
+    Ok(plan.logged(engine, engine::Operation { top: top.clone(), lead, others, log_entry }))
+}

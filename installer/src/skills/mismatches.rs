@@ -1,0 +1,253 @@
+//! Where the hosts' folders and a project's own sources disagree with the lock file.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use loopx_manifests::lockfile::{Locked, Lockfile, SourceKind};
+use loopx_manifests::{SkillId, skill_file};
+use loopx_platform::resolve;
+use serde::Serialize;
+use walkdir::WalkDir;
+
+use super::Place;
+use super::place::Seat;
+use super::upstream::Upstream;
+use crate::engine::WORK_FOLDER;
+use crate::hosts::HOSTS;
+use crate::observer::Silent;
+use crate::source::{Source, Store};
+use crate::state::RootState;
+use crate::tree::walk::{self, View};
+use crate::tree::{Found, drift, hash_file};
+use crate::{Engine, Error, Result, Root, origin};
+
+/// So many folders below a root, some hosts still find a skill.
+const SEARCH_DEPTH: usize = 32;
+
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Mismatch {
+    pub name: String,
+    /// The entry in a host's folder, or the source.
+    pub path: PathBuf,
+    pub reason: MismatchKind,
+}
+
+/// In the order in which they are best put right.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum MismatchKind {
+    SourceChanged,
+    SourceGone,
+    /// Other content stands where the host should have the skill.
+    OtherContent,
+    /// Other content has the skill's name, in a folder that is searched but not served.
+    Shadowed,
+    Missing,
+    Unwanted,
+    FilesIgnored,
+    NotLocked,
+}
+
+impl Mismatch {
+    pub(super) fn new(id: &SkillId, path: PathBuf, reason: MismatchKind) -> Self {
+        Self { name: id.to_string(), path, reason }
+    }
+}
+
+impl MismatchKind {
+    /// What is wrong, to follow the name of a skill.
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::SourceChanged => {
+                "its source has changed since it was locked, so a fresh clone could not install it"
+            }
+            Self::SourceGone => {
+                "its source no longer has it, so a fresh clone could not install it"
+            }
+            Self::OtherContent => "an agent would load other content than the lock file says",
+            Self::Shadowed => "an agent would also find another skill of that name",
+            Self::Missing => "an agent's folder lacks it",
+            Self::Unwanted => "it is in the folder of an agent that the lock file leaves out",
+            Self::FilesIgnored => "it lacks files that a `.gitignore` kept out of the commit",
+            Self::NotLocked => "an agent would load it, and it is not in the lock file",
+        }
+    }
+
+    pub(super) fn is_for_sync(self) -> bool {
+        matches!(self, Self::Missing | Self::Unwanted | Self::FilesIgnored)
+    }
+}
+
+/// The folders besides the real root in which a host looks for this place's skills: those that we
+/// serve, and those that a host searches anyway.
+fn host_folders(place: &Place, lock: &Lockfile) -> BTreeSet<Root> {
+    let is_used = |seat: &&Seat| {
+        seat.is_installed || seat.is_in_project || lock.skills.values().any(|it| seat.is_named(it))
+    };
+    let served = place.seats.iter().filter(is_used).filter_map(|seat| seat.root.clone().ok());
+    let searched = place.top.iter().filter(|_| place.is_project());
+    let searched =
+        searched.flat_map(|top| HOSTS.iter().flat_map(|host| host.searched_in(top.path())));
+    let searched = searched.filter(|path| path.is_dir()).filter_map(|path| Root::new(&path).ok());
+    served.chain(searched).filter(|root| *root != place.root).collect()
+}
+
+/// `real` is the state of the real root. Whether our own copies are intact is not judged here.
+pub(super) fn in_host_folders(
+    place: &Place,
+    real: &RootState,
+    lock: &Lockfile,
+) -> Result<Vec<Mismatch>> {
+    let mut found = Vec::new();
+    for seat in &place.seats {
+        let Err(path) = &seat.root else { continue };
+        let named = lock.skills.iter().filter(|(_, it)| seat.is_named(it) && seat.may_have(it));
+        found.extend(
+            named.map(|(id, _)| Mismatch::new(id, path.join(id.as_str()), MismatchKind::Missing)),
+        );
+    }
+    for root in host_folders(place, lock) {
+        let (state, seats) = (RootState::read(&root)?, place.seats_in(&root).collect());
+        let folder = HostFolder { place, real, state, seats, exists: root.real().is_dir() };
+        for (id, locked) in &lock.skills {
+            let reason = folder.judge(id, locked)?;
+            found.extend(reason.map(|reason| Mismatch::new(id, folder.state.path(id), reason)));
+        }
+    }
+    Ok(found)
+}
+
+struct HostFolder<'a> {
+    place: &'a Place,
+    real: &'a RootState,
+    state: RootState,
+    /// None where the folder is only searched.
+    seats: Vec<&'a Seat>,
+    exists: bool,
+}
+
+impl HostFolder<'_> {
+    fn judge(&self, id: &SkillId, locked: &Locked) -> Result<Option<MismatchKind>> {
+        let any = |test: &dyn Fn(&Seat) -> bool| self.seats.iter().any(|seat| test(seat));
+        let is_wanted =
+            any(&|seat| seat.must_have(locked) && (self.exists || seat.is_named(locked)));
+        let is_unwanted = !self.seats.is_empty() && !any(&|seat| seat.may_have(locked));
+        let (root, path) = (&self.state.root, self.state.path(id));
+        let record = self.state.ledger.valid().and_then(|ledger| ledger.skills.get(id));
+        if record.is_some_and(|record| record.locked) && !self.seats.is_empty() {
+            return Ok(is_unwanted.then_some(MismatchKind::Unwanted));
+        }
+        let found = Found::at(&path, View::Live)?;
+        let is_ours = self.place.links(root).is_ours(id, &found);
+        Ok(match found {
+            _ if is_ours && is_unwanted => Some(MismatchKind::Unwanted),
+            Found::Link(_) if is_ours => None,
+            Found::Nothing => is_wanted.then_some(MismatchKind::Missing),
+            _ if is_ours => is_wanted.then_some(MismatchKind::Missing),
+            _ if any(&|seat| seat.is_excluded(locked)) || self.is_right(id, locked, &path)? => None,
+            _ if is_wanted => Some(MismatchKind::OtherContent),
+            _ => path.join(skill_file::FILE_NAME).is_file().then_some(MismatchKind::Shadowed),
+        })
+    }
+
+    /// Whether an entry that is not ours gives the host the right skill all the same.
+    fn is_right(&self, id: &SkillId, locked: &Locked, path: &Path) -> Result<bool> {
+        let Ok(folder) = resolve(path) else { return Ok(false) };
+        let origin = origin::of_locked(&self.place.root, self.place.base(), locked);
+        if origin::is_source(&self.place.root, &origin, &folder) {
+            return Ok(true);
+        }
+        let record = self.real.ledger.valid().and_then(|ledger| ledger.skills.get(id));
+        Ok(match (Found::at(&folder, View::Live)?, record) {
+            (Found::Tree(nodes), Some(record)) => drift(&folder, &nodes, &record.files).is_empty(),
+            // Nothing is installed to compare it with, which is reported already.
+            (Found::Tree(_), None) => true,
+            _ => false,
+        })
+    }
+}
+
+/// The folders and archives inside a project that no longer hold what is locked.
+pub(super) fn in_sources(
+    engine: &Engine<'_>,
+    place: &Place,
+    lock: &Lockfile,
+) -> Result<Vec<Mismatch>> {
+    let Some(bounds) = &place.bounds else { return Ok(Vec::new()) };
+    let mut sources = BTreeMap::<_, Vec<_>>::new();
+    for (id, locked) in lock.skills.iter().filter(|(_, locked)| locked.digest.is_some()) {
+        sources.entry((locked.kind, &locked.source)).or_default().push((id, locked));
+    }
+    let (quiet, store) = (Engine { observer: &Silent, ..*engine }, Store::default());
+    let (upstream, mut found) = (Upstream::new(&quiet, &store, place), Vec::new());
+    for ((kind, _), entries) in sources {
+        let source = Source::of_locked(entries[0].1, place.base()).ok();
+        let is_inside = |path: &&Path| bounds.holds(&resolve(path).unwrap_or_else(|_| path.into()));
+        let Some(path) = source.as_ref().and_then(Source::local_path).filter(is_inside) else {
+            continue;
+        };
+        let versions = match (kind == SourceKind::Folder).then(|| upstream.newest(&entries)) {
+            None | Some(Err(Error::Source(_))) => BTreeMap::new(),
+            Some(versions) => versions?,
+        };
+        let archive = path.is_file().then(|| hash_file(path, |_| {})).transpose()?;
+        for (id, locked) in entries {
+            let is_same = match archive {
+                Some(file) => {
+                    Some(locked.revision.as_ref().is_none_or(|it| *it == file.sha256.into()))
+                }
+                None => versions.get(id).map(|version| version.locked.digest == locked.digest),
+            };
+            let reason = match is_same {
+                Some(true) => continue,
+                Some(false) => MismatchKind::SourceChanged,
+                None => MismatchKind::SourceGone,
+            };
+            found.push(Mismatch::new(id, path.to_owned(), reason));
+        }
+    }
+    Ok(found)
+}
+
+/// The skills that a host would find in this place, and that the lock file does not name.
+pub(super) fn outside_lock(place: &Place, lock: &Lockfile) -> Result<Vec<Mismatch>> {
+    let source_of = |locked| {
+        origin::skill_folder(&place.root, &origin::of_locked(&place.root, place.base(), locked))
+    };
+    let sources = lock.skills.values().filter_map(source_of);
+    // Each real folder counts once, however many links lead to it.
+    let mut seen: BTreeSet<_> = sources.filter_map(|folder| resolve(&folder).ok()).collect();
+    let mut found = Vec::new();
+    for root in [place.root.clone()].into_iter().chain(host_folders(place, lock)) {
+        for name in walk::names(root.path())? {
+            let id = name.to_str().and_then(|name| name.parse::<SkillId>().ok());
+            if name == WORK_FOLDER || id.is_some_and(|id| lock.skills.contains_key(&id)) {
+                continue;
+            }
+            let walk =
+                WalkDir::new(root.path().join(name)).follow_links(true).max_depth(SEARCH_DEPTH);
+            let mut walk = walk.sort_by_file_name().into_iter();
+            while let Some(entry) = walk.next() {
+                let Some(entry) = entry.ok().filter(|entry| entry.file_type().is_dir()) else {
+                    continue;
+                };
+                let is_new = resolve(entry.path()).is_ok_and(|real| seen.insert(real));
+                let is_skill = entry.path().join(skill_file::FILE_NAME).is_file();
+                if is_new && is_skill {
+                    let name = entry.file_name().to_string_lossy().into_owned();
+                    found.push(Mismatch {
+                        name,
+                        path: entry.into_path(),
+                        reason: MismatchKind::NotLocked,
+                    });
+                }
+                if is_skill || !is_new {
+                    walk.skip_current_dir();
+                }
+            }
+        }
+    }
+    Ok(found)
+}

@@ -1,0 +1,95 @@
+//! Which ref of a repository each skill comes from, when it is added again without one.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use loopx_manifests::lockfile::{Lockfile, SourceKind};
+use loopx_manifests::{GitRef, Revision, SkillId};
+
+use super::Place;
+use super::deployment::require_lock;
+use crate::source::{Snapshot, Source};
+use crate::{Error, Result};
+
+/// The locked skills of one repository. A ref of `None` is its default branch.
+#[derive(Default, PartialEq, Eq)]
+pub(super) struct Pins {
+    skills: BTreeMap<SkillId, (Option<GitRef>, Option<Revision>)>,
+    /// The ref that most of them have, which a new skill gets too.
+    usual: Option<GitRef>,
+}
+
+/// What to read at one ref.
+pub(super) struct Wish {
+    pub(super) reference: Option<GitRef>,
+    /// All skills where it is empty.
+    pub(super) only: Vec<SkillId>,
+    pub(super) except: BTreeSet<SkillId>,
+    /// The user did not name them, so one that the ref no longer has is no error.
+    pub(super) may_be_gone: bool,
+}
+
+impl Pins {
+    /// A lock file that cannot be read is reported by the plan, after any recovery.
+    pub(super) fn read(place: &Place, source: &Source) -> Self {
+        let lock = (source.kind == SourceKind::Git).then(|| require_lock(place).ok()).flatten();
+        lock.map(|lock| Self::of(&lock, source)).unwrap_or_default()
+    }
+
+    pub(super) fn of(lock: &Lockfile, source: &Source) -> Self {
+        let (address, mut counts) = (source.to_string(), BTreeMap::<_, usize>::new());
+        let mut skills = BTreeMap::new();
+        for (id, locked) in &lock.skills {
+            if [source.kind, locked.kind] == [SourceKind::Git; 2] && locked.source == address {
+                skills.insert(id.clone(), (locked.reference.clone(), locked.revision.clone()));
+                *counts.entry(&locked.reference).or_default() += 1;
+            }
+        }
+        // In a tie a named ref wins, since someone chose it.
+        let usual =
+            counts.into_iter().max_by_key(|(_, count)| *count).and_then(|(it, _)| it.clone());
+        Self { skills, usual }
+    }
+
+    /// One wish for each ref that `only` needs, the usual one first.
+    pub(super) fn wishes(&self, source: &Source, only: &[SkillId]) -> Vec<Wish> {
+        let wish = |reference, only, except| Wish { reference, only, except, may_be_gone: false };
+        if source.names_ref() {
+            return vec![wish(source.reference.clone(), only.to_vec(), BTreeSet::new())];
+        }
+        let (mut usual, mut apart) = (Vec::new(), BTreeMap::<_, Vec<_>>::new());
+        for id in if only.is_empty() { self.skills.keys().collect() } else { Vec::from_iter(only) }
+        {
+            match self.skills.get(id).filter(|(own, _)| *own != self.usual) {
+                Some((own, _)) => apart.entry(own.clone()).or_default().push(id.clone()),
+                None if only.is_empty() => {}
+                None => usual.push(id.clone()),
+            }
+        }
+        let except = apart.values().flatten().cloned().collect();
+        let first =
+            (only.is_empty() || !usual.is_empty()).then(|| wish(self.usual.clone(), usual, except));
+        let others = apart.into_iter().map(|(own, ids)| Wish {
+            may_be_gone: only.is_empty(),
+            ..wish(own, ids, BTreeSet::new())
+        });
+        first.into_iter().chain(others).collect()
+    }
+
+    /// Whether the skill is pinned to a ref of its own, so that its absence at `read` says nothing.
+    pub(super) fn stands_apart(&self, id: &SkillId, read: Option<&GitRef>) -> bool {
+        self.skills.get(id).is_some_and(|(own, _)| *own != self.usual && own.as_ref() != read)
+    }
+
+    /// A pin to a tag is a pin to its commit.
+    pub(super) fn refuse_moved_tag(&self, snapshot: &Snapshot, source: &Source) -> Result<()> {
+        let Some(tag) = snapshot.reference.as_ref().filter(|_| snapshot.is_tag) else {
+            return Ok(());
+        };
+        let moved = self.skills.iter().find(|(_, (own, revision))| {
+            own.as_ref() == Some(tag) && revision.is_some() && *revision != snapshot.revision
+        });
+        moved.map_or(Ok(()), |(name, _)| {
+            Err(Error::TagMoved { name: name.clone(), from: source.to_string(), tag: tag.clone() })
+        })
+    }
+}

@@ -1,0 +1,229 @@
+//! How a whole place stands to its lock file, for `list` and `verify`. It takes no lock and writes
+//! nothing.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+use std::path::PathBuf;
+
+use loopx_manifests::SkillId;
+use loopx_manifests::lockfile::{Locked, Lockfile, content_digest};
+use serde::Serialize;
+
+use super::deployment::read_lock;
+use super::list::{list_of, listed_origin};
+use super::mismatches::{self, Mismatch, MismatchKind};
+use super::{BadPatch, Listed, ListedOrigin, Listing, Place, State, patched};
+use crate::engine::{History, marked};
+use crate::error::quoted;
+use crate::state::{RootState, Standing, StoredFile};
+use crate::{Engine, Error, Result, origin};
+
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Survey {
+    pub skills_dir: PathBuf,
+    /// A transaction is running or was interrupted, so the place may be part old and part new.
+    pub recovery_pending: bool,
+    /// The real copies, and then the hosts' copies that have drifted.
+    pub skills: Vec<Surveyed>,
+    /// The skills of the lock file, each with whether it is installed as that says, for every host.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub locked: BTreeMap<SkillId, bool>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub bad_patches: Vec<BadPatch>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub mismatches: Vec<Mismatch>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Surveyed {
+    #[serde(flatten)]
+    pub listed: Listed,
+    /// The lock file has accepted edits for it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub patched: bool,
+    /// A merge into a new version waits for the user.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub conflicted: bool,
+    /// It is not what the lock file says, or was added without entering that.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub off_lock: bool,
+}
+
+/// What makes `verify` fail.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum Finding {
+    Installer(Error),
+    /// All that are of one kind.
+    Mismatches(MismatchKind, Vec<Mismatch>),
+}
+
+impl Survey {
+    /// The first thing to put right.
+    pub fn finding(&self) -> Option<Finding> {
+        let problem = self.listing().problem();
+        let is_urgent =
+            matches!(problem, Some(Error::RecoveryPending(_) | Error::PatchUnusable { .. }));
+        // A plain `sync` puts the others right, so they are reported with what else it does.
+        let kinds = self.mismatches.iter().map(|it| it.reason).filter(|it| !it.is_for_sync());
+        let first = kinds
+            .min()
+            .filter(|kind| !is_urgent && (problem.is_none() || *kind != MismatchKind::NotLocked));
+        let Some(kind) = first else { return problem.map(Finding::Installer) };
+        let alike = self.mismatches.iter().filter(|it| it.reason == kind);
+        Some(Finding::Mismatches(kind, alike.cloned().collect()))
+    }
+
+    /// Without what only a survey knows.
+    pub fn listing(&self) -> Listing {
+        Listing {
+            skills_dir: self.skills_dir.clone(),
+            recovery_pending: self.recovery_pending,
+            skills: self.skills.iter().map(|skill| skill.listed.clone()).collect(),
+            locked: self.locked.clone(),
+            bad_patches: self.bad_patches.clone(),
+        }
+    }
+}
+
+impl fmt::Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (kind, all) = match self {
+            Self::Installer(error) => return error.fmt(f),
+            Self::Mismatches(kind, all) => (kind, all),
+        };
+        let names = quoted(all.iter().map(|it| &it.name).collect::<BTreeSet<_>>());
+        write!(f, "{names}: {}", kind.describe())
+    }
+}
+
+/// [`list`](super::list), with the managed copies in the hosts' roots that have drifted, and the
+/// lock file's word.
+pub fn list_in(place: &Place) -> Result<Listing> {
+    Ok(survey(place)?.listing())
+}
+
+/// What is installed, in the real root and for each host. It reads no source.
+pub fn survey(place: &Place) -> Result<Survey> {
+    Ok(survey_with_lock(place)?.0)
+}
+
+/// [`survey`], and whether the sources inside a project still hold what is locked. With `strict`,
+/// every other skill that a host would load is a mismatch too.
+pub fn verify(engine: &Engine<'_>, place: &Place, strict: bool) -> Result<Survey> {
+    let (mut survey, lock) = survey_with_lock(place)?;
+    survey.mismatches.extend(mismatches::in_sources(engine, place, &lock)?);
+    if strict {
+        survey.mismatches.extend(mismatches::outside_lock(place, &lock)?);
+    }
+    Ok(survey)
+}
+
+fn survey_with_lock(place: &Place) -> Result<(Survey, Lockfile)> {
+    let (state, file) = (RootState::read(&place.root)?, read_lock(place)?);
+    let Listing { skills_dir, mut recovery_pending, mut skills, .. } = list_of(&state)?;
+    let found = file.as_ref().map(StoredFile::get).transpose()?.flatten();
+    let lock = found.cloned().unwrap_or_default();
+    let (mut locked, mut bad_patches, mut mismatches) = (BTreeMap::new(), Vec::new(), Vec::new());
+    if file.is_some() {
+        let listed: BTreeSet<_> = skills.iter().map(|skill| skill.name.clone()).collect();
+        let absent = lock.skills.iter().filter(|(id, _)| !listed.contains(id.as_str()));
+        skills.extend(absent.map(|(id, it)| never_installed(place, &state, id, it)));
+        skills.sort_by(|a, b| a.name.cmp(&b.name));
+        locked = versions(&state, &lock)?;
+        for (id, entry) in &lock.skills {
+            let record = state.ledger.valid().and_then(|ledger| ledger.skills.get(id));
+            if entry.patch.is_some() {
+                bad_patches.extend(patched::flaw(place, &state.examine(id)?, record, entry)?);
+            }
+        }
+        mismatches.extend(dropped_files(&state, &skills)?);
+        for root in place.host_roots() {
+            let copies = RootState::read(root)?;
+            let outdated = versions(&copies, &lock)?.into_iter().filter(|(id, is_current)| {
+                !is_current
+                    && copies
+                        .ledger
+                        .valid()
+                        .is_some_and(|it| it.skills.get(id).is_some_and(|it| it.locked))
+            });
+            locked.extend(outdated);
+            let mut drifted = list_of(&copies)?.skills;
+            drifted.retain(|skill| {
+                skill.has_drifted()
+                    && skill.name.parse().is_ok_and(|id| lock.skills.contains_key(&id))
+            });
+            mismatches.extend(dropped_files(&copies, &drifted)?);
+            skills.append(&mut drifted);
+        }
+        mismatches.extend(mismatches::in_host_folders(place, &state, &lock)?);
+        locked.extend(mismatches.iter().filter_map(|it| Some((it.name.parse().ok()?, false))));
+        for root in place.roots() {
+            recovery_pending |= History::of(root)?.is_pending();
+        }
+    }
+    let mut conflicts = BTreeSet::new();
+    for root in place.roots() {
+        conflicts.extend(marked::all(root)?.iter().filter_map(|file| marked::subject(file)));
+    }
+    let annotate = |listed: Listed| {
+        let id = listed.name.parse::<SkillId>().ok();
+        let entry = id.as_ref().and_then(|id| lock.skills.get(id));
+        let patched = entry.is_some_and(|it| it.patch.is_some());
+        let is_conflicted = |id: &SkillId| {
+            let record = state.ledger.valid().and_then(|ledger| ledger.skills.get(id));
+            // A marked file outlasts its conflict where the user took another way out.
+            [None, record.map(|it| content_digest(&it.files))]
+                .into_iter()
+                .any(|installed| conflicts.contains(&(id.clone(), installed)))
+        };
+        let conflicted =
+            (patched || listed.status == State::Modified) && id.as_ref().is_some_and(is_conflicted);
+        let is_added =
+            found.is_some() && listed.managed && listed.origin != Some(ListedOrigin::Bundled);
+        let off_lock = id.and_then(|id| locked.get(&id).map(|it| !it)).unwrap_or(is_added);
+        Surveyed { listed, patched, conflicted, off_lock }
+    };
+    let skills = skills.into_iter().map(annotate).collect();
+    Ok((Survey { skills_dir, recovery_pending, skills, locked, bad_patches, mismatches }, lock))
+}
+
+/// For each skill that is in `lock` or came from it: whether the root's ledger has that version.
+fn versions(state: &RootState, lock: &Lockfile) -> Result<BTreeMap<SkillId, bool>> {
+    let records = state.ledger.get()?.map(|ledger| &ledger.skills);
+    let left = records.into_iter().flatten().filter(|(_, record)| record.locked).map(|(id, _)| id);
+    let is_current = |id: &SkillId| {
+        let wanted = lock.skills.get(id).and_then(Locked::wanted_digest);
+        wanted.is_some()
+            && wanted == records.and_then(|it| Some(content_digest(&it.get(id)?.files)))
+    };
+    Ok(lock.skills.keys().chain(left).map(|id| (id.clone(), is_current(id))).collect())
+}
+
+fn never_installed(place: &Place, state: &RootState, id: &SkillId, locked: &Locked) -> Listed {
+    let origin = origin::of_locked(&place.root, place.base(), locked);
+    Listed {
+        name: id.to_string(),
+        status: State::Missing,
+        path: state.path(id),
+        managed: false,
+        origin: Some(listed_origin(&place.root, &origin)),
+        files: Vec::new(),
+    }
+}
+
+/// Those of `skills` that differ from the ledger only by files that no commit brought along.
+fn dropped_files(state: &RootState, skills: &[Listed]) -> Result<Vec<Mismatch>> {
+    let mut found = Vec::new();
+    for skill in skills.iter().filter(|skill| skill.status == State::Modified) {
+        let Ok(id) = skill.name.parse() else { continue };
+        let is_locked =
+            state.ledger.valid().is_some_and(|it| it.skills.get(&id).is_some_and(|it| it.locked));
+        if is_locked && state.examine(&id)?.standing == Standing::Intact {
+            found.push(Mismatch::new(&id, skill.path.clone(), MismatchKind::FilesIgnored));
+        }
+    }
+    Ok(found)
+}

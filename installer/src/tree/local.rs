@@ -1,0 +1,50 @@
+//! Local files: what setting a skill up leaves in its folder, such as packages and secrets.
+//!
+//! They are the user's, yet no edits. They move into each new version as they are, are kept when
+//! the skill is removed, and never enter a diff, a patch or a host's copy.
+
+use std::collections::{BTreeSet, HashSet};
+use std::path::PathBuf;
+
+use loopx_manifests::RelPath;
+use loopx_platform::NameRules;
+
+use super::ignores::{self, Ignores};
+use super::{Node, Nodes};
+
+/// Local at any depth, whatever the skill's `.gitignore` says.
+const NAMES: [&str; 3] = ["node_modules", ".venv", ".env"];
+
+/// Whether `path` is local in a skill with these `rules`, provided that the skill does not ship it.
+pub(crate) fn is_local(path: &RelPath, is_folder: bool, rules: &mut Ignores<'_>) -> bool {
+    // A `.gitignore` that hid itself could hide any addition from `verify`.
+    path.as_str() != ignores::FILE_NAME
+        && (path.as_str().split('/').any(|name| NAMES.contains(&name))
+            || rules.name(path, is_folder))
+}
+
+/// Local files, to be copied from a skill's folder into the one that takes its place.
+#[derive(Clone, Debug)]
+pub(crate) struct Carried {
+    pub(crate) from: PathBuf,
+    pub(crate) nodes: Nodes,
+    /// Their earlier versions in a backup that is restored.
+    pub(crate) replaces: Vec<RelPath>,
+}
+
+/// Takes out of `local` what cannot stand beside `files` and `folders` under these name `rules`.
+pub(crate) fn take_clashing<'a>(
+    local: &mut Nodes,
+    files: impl Iterator<Item = &'a RelPath>,
+    folders: &BTreeSet<RelPath>,
+    rules: NameRules,
+) -> Nodes {
+    let key = |path: &RelPath| rules.key(path.as_str());
+    let (files, folders): (HashSet<_>, HashSet<_>) =
+        (files.map(key).collect(), folders.iter().map(key).collect());
+    let clashes = |path: &RelPath, node: &mut Node| {
+        *node != Node::Folder && folders.contains(&key(path))
+            || path.folders().chain([path.clone()]).any(|name| files.contains(&key(&name)))
+    };
+    local.extract_if(.., clashes).collect()
+}

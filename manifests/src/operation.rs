@@ -1,0 +1,37 @@
+//! One operation in the log of a project, or of the user's personal skills.
+
+use serde::{Deserialize, Serialize};
+
+use crate::journal::Action;
+use crate::{Digest, SkillId, Stored};
+
+/// Its name in the operation's folder, beside the lock file and the patches that it left.
+pub const FILE_NAME: &str = "operation.json";
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct OperationRecord {
+    schema_version: String,
+    /// RFC 3339, in UTC.
+    pub at: String,
+    pub command: Action,
+    /// For a rollback to an earlier operation: that one's id.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub to: Option<u64>,
+    /// The skills that it changed.
+    pub skills: Vec<SkillId>,
+    /// The digest of the lock file beside this one; `None` where the operation left none.
+    pub lock_sha256: Option<Digest>,
+}
+
+impl Stored for OperationRecord {
+    const FAMILY: &'static str = "loopx_operation";
+    const VERSION: u32 = 1;
+}
+
+impl OperationRecord {
+    pub fn new(at: String, command: Action, skills: Vec<SkillId>) -> Self {
+        let schema_version = Self::schema_version();
+        Self { schema_version, at, command, to: None, skills, lock_sha256: None }
+    }
+}
