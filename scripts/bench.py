@@ -17,7 +17,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import bootstrap, installer, lifecycle, reader, report, startup, sync
+from benchmarks import bootstrap, growth, installer, lifecycle, reader, report, startup, sync
 from benchmarks.rig import BenchError, Rig
 
 SCRIPTS = Path(__file__).resolve().parent
@@ -27,6 +27,7 @@ BENCHMARKS = {
     **lifecycle.BENCHMARKS,
     **reader.BENCHMARKS,
     **sync.BENCHMARKS,
+    **growth.BENCHMARKS,
 }
 
 

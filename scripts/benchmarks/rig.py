@@ -33,6 +33,8 @@ class Trial:
     stdin: str | None = None
     # Where the commands run, if not in the home.
     folder: Path | None = None
+    # The exit status that the commands must have.
+    status: int = 0
 
 
 Contender = Callable[[], Trial]
@@ -58,9 +60,14 @@ class Rig:
         }
 
     def run(
-        self, home: Path, command: Command, stdin: str | None = None, folder: Path | None = None
+        self,
+        home: Path,
+        command: Command,
+        stdin: str | None = None,
+        folder: Path | None = None,
+        status: int = 0,
     ) -> tuple[float, str]:
-        """Return the wall seconds and stdout of a command that must succeed."""
+        """Return the wall seconds and stdout of a command that must exit with `status`."""
         env = self.env(home)
         # Searching PATH is no part of the work, and only some contenders would pay for it.
         program = shutil.which(command[0], path=env["PATH"])
@@ -78,13 +85,16 @@ class Rig:
         )
         seconds = time.perf_counter() - start
         output = (result.stdout + result.stderr)[-2000:]
-        require(result.returncode == 0, f"`{command[0]}` exited {result.returncode}:\n{output}")
+        require(
+            result.returncode == status, f"`{command[0]}` exited {result.returncode}:\n{output}"
+        )
         return seconds, result.stdout
 
     def time(self, trial: Trial) -> float:
         os.sync()  # or a contender that flushes pays for the dirty pages of one that does not
         results = [
-            self.run(trial.home, command, trial.stdin, trial.folder) for command in trial.commands
+            self.run(trial.home, command, trial.stdin, trial.folder, trial.status)
+            for command in trial.commands
         ]
         trial.verify("".join(stdout for _, stdout in results))
         return sum(seconds for seconds, _ in results)
