@@ -1,10 +1,12 @@
 //! What a merge cannot decide, and the marked file in which the user decides it.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use diffy::{IncompleteHunkStyle, MergeOptions};
 use loopx_manifests::RelPath;
 use serde::Serialize;
+
+use super::lines::Lines;
 
 pub(super) const TAKE_OURS: &str = "loopx: take my version";
 pub(super) const TAKE_THEIRS: &str = "loopx: take the new version";
@@ -44,28 +46,67 @@ pub(super) struct Markers(usize);
 
 impl Markers {
     pub(super) fn unused_in(sides: &[&str]) -> Self {
-        let mut markers = Self(7);
-        while sides.iter().any(|side| markers.are_in(side.as_bytes())) {
-            markers.0 += 1;
+        let used: BTreeSet<_> = sides.iter().flat_map(|side| sign_runs(side.as_bytes())).collect();
+        let mut length = 7;
+        while used.contains(&length) {
+            length += 1;
         }
-        markers
+        Self(length)
     }
 
     pub(super) fn are_in(self, text: &[u8]) -> bool {
-        let text = loopx_manifests::without_bom(text);
-        text.split(|&byte| byte == b'\n').any(|line| {
-            b"<|=>"
-                .iter()
-                .any(|sign| line.iter().take_while(|&byte| byte == sign).count() == self.0)
-        })
+        sign_runs(text).any(|length| length == self.0)
     }
 
-    /// The error is the text with markers.
+    /// The error is the text with markers. Changes conflict where they differ, and no line that
+    /// both sides kept lies between them.
     pub(super) fn merge(self, base: &str, ours: &str, theirs: &str) -> Result<String, String> {
-        MergeOptions::new()
-            .set_conflict_marker_length(self.0)
-            .set_incomplete_hunk_style(IncompleteHunkStyle::Git)
-            .merge(base, ours, theirs)
+        let [base, sides @ ..] = &Lines::of([base, ours, theirs]);
+        let mut changes = sides.each_ref().map(|side| base.changes_to(side).into_iter().peekable());
+        let (mut out, mut is_clean) = (String::new(), true);
+        // How far the base is merged, and the same place in each side.
+        let (mut done, mut at) = (0, [0, 0]);
+        while let Some(start) = changes.iter_mut().filter_map(|it| Some(it.peek()?.old.start)).min()
+        {
+            out.push_str(base.text(done..start));
+            let starts = at.map(|line| line + start - done);
+            // Where each side's last change so far ends, in the base and in that side.
+            let (mut end, mut ends) = (start, starts.map(|line| (start, line)));
+            while let Some((side, change)) = (0..2)
+                .find_map(|side| Some((side, changes[side].next_if(|it| it.old.start <= end)?)))
+            {
+                end = end.max(change.old.end);
+                ends[side] = (change.old.end, change.new.end);
+            }
+            (done, at) = (end, ends.map(|(old, new)| new + end - old));
+            let original = base.text(start..end);
+            let [ours, theirs] = [0, 1].map(|side| sides[side].text(starts[side]..at[side]));
+            if ours == original {
+                out.push_str(theirs);
+            } else if theirs == original || theirs == ours {
+                out.push_str(ours);
+            } else {
+                is_clean = false;
+                self.mark(&mut out, [ours, original, theirs]);
+            }
+        }
+        out.push_str(base.text(done..base.len()));
+        if is_clean { Ok(out) } else { Err(out) }
+    }
+
+    fn mark(self, out: &mut String, [ours, original, theirs]: [&str; 3]) {
+        for (sign, label, text) in [
+            ('<', " ours", ours),
+            ('|', " original", original),
+            ('=', "", theirs),
+            ('>', " theirs", ""),
+        ] {
+            out.extend(std::iter::repeat_n(sign, self.0));
+            out.extend([label, "\n", text]);
+            if !out.ends_with('\n') {
+                out.push('\n');
+            }
+        }
     }
 
     /// Two whole sides.
@@ -74,4 +115,12 @@ impl Markers {
         let [ours, theirs] = [ours, theirs].map(|side| side.strip_suffix('\n').unwrap_or(side));
         format!("{open} ours\n{ours}\n{middle}\n{theirs}\n{close} theirs\n")
     }
+}
+
+/// For each line that starts with a marker's sign, how many of that sign it starts with.
+fn sign_runs(text: &[u8]) -> impl Iterator<Item = usize> {
+    loopx_manifests::without_bom(text).split(|&byte| byte == b'\n').filter_map(|line| {
+        let sign = line.first().filter(|sign| matches!(sign, b'<' | b'|' | b'=' | b'>'))?;
+        Some(line.iter().take_while(|&byte| byte == sign).count())
+    })
 }

@@ -93,7 +93,7 @@ impl<'a> Merger<'a> {
         let (reason, marked) = match self.side_texts(path) {
             _ if ours.is_none() || theirs.is_none() => (Reason::Deleted, None),
             [Some(base), Some(ours), Some(theirs)] => {
-                match self.markers(path).merge(&base, &ours, &theirs) {
+                match Markers::unused_in(&[&ours, &theirs]).merge(&base, &ours, &theirs) {
                     Ok(text) => {
                         let record = self.texts.add_bytes(self.styled(path, text), false);
                         self.set(path, Some(record));
@@ -104,7 +104,7 @@ impl<'a> Merger<'a> {
             }
             [None, Some(ours), Some(theirs)] => (
                 if base.is_some() { Reason::NoBase } else { Reason::Lines },
-                Some(self.markers(path).around(&ours, &theirs)),
+                Some(Markers::unused_in(&[&ours, &theirs]).around(&ours, &theirs)),
             ),
             _ => (Reason::Binary, None),
         };
@@ -113,7 +113,10 @@ impl<'a> Merger<'a> {
 
     fn markers(&self, path: &RelPath) -> Markers {
         // Not the base: whether that is at hand may change while the user is resolving.
-        let [_, ours, theirs] = self.side_texts(path).map(Option::unwrap_or_default);
+        let [_, sides @ ..] = self.records(path);
+        // Line ends do not bear on markers, so the texts serve as they are.
+        let [ours, theirs] =
+            sides.map(|it| it.and_then(|it| self.texts.text(it)).unwrap_or_default());
         Markers::unused_in(&[&ours, &theirs])
     }
 

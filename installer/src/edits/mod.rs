@@ -3,7 +3,10 @@
 //! A version is only a list of records here. [`Texts`] finds the content of those few files for
 //! which digests do not decide. Nothing in this module writes.
 
+mod align;
 mod conflict;
+mod hunks;
+mod lines;
 mod merge;
 pub(crate) mod patch;
 #[cfg(test)]

@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 use std::fmt::Write;
 
-use diffy::PatchFormatter;
 use loopx_manifests::RelPath;
 use loopx_manifests::ledger::Files;
 use loopx_platform::NameRules;
 
+use super::hunks;
 use super::texts::{Texts, ended_like, is_same, with_lf};
 use crate::tree::walk::{LINK_SUFFIX, SAVED_SUFFIX, is_litter};
 
@@ -66,10 +66,9 @@ pub(crate) fn render(
             *absent = "/dev/null".into();
             let _ = writeln!(patch, "{word}100{}", if only.executable { 755 } else { 644 });
         }
-        let lines = diffy::create_patch(&before, &after);
-        let lines = PatchFormatter::new().suppress_blank_empty(false).fmt_patch(&lines).to_string();
-        if let Some(start) = lines.find("@@ ") {
-            let _ = write!(patch, "--- {a}\n+++ {b}\n{}", &lines[start..]);
+        let lines = hunks::write(&before, &after);
+        if !lines.is_empty() {
+            let _ = write!(patch, "--- {a}\n+++ {b}\n{lines}");
         }
     }
     (patch, left_out)
@@ -86,16 +85,18 @@ pub(crate) fn apply(
     let (patch, mut files) = (format!("\n{}", with_lf(patch)), files.clone());
     let starts: Vec<_> =
         patch.match_indices(&format!("\n{HEADER}")).map(|(at, _)| at + 1).collect();
+    let mut seen = BTreeSet::new();
     for (index, &start) in starts.iter().enumerate() {
         let section = &patch[start..starts.get(index + 1).copied().unwrap_or(patch.len())];
-        let (head, hunks) =
+        let (head, body) =
             section.split_at(section.find("\n@@ ").map_or(section.len(), |at| at + 1));
         let name = path_of(head).ok_or("names a file that a skill cannot have")?;
         let mode = |word| head.lines().find_map(|line| line.strip_prefix(word));
-        let lines =
-            diffy::Patch::from_str(hunks).map_err(|_| format!("is malformed at `{name}`"))?;
+        // Each section costs a pass over its file, so a file may have only one.
+        let lines = diffy::Patch::from_str(body).ok().filter(|_| seen.insert(name.clone()));
+        let lines = lines.ok_or_else(|| format!("is malformed at `{name}`"))?;
         let (created, deleted, lines) = match direction {
-            Direction::Forward => (mode(CREATED), mode(DELETED), lines.clone()),
+            Direction::Forward => (mode(CREATED), mode(DELETED), lines),
             Direction::Reverse => (mode(DELETED), mode(CREATED), lines.reverse()),
         };
         let misfit = || format!("does not apply to `{name}`");
@@ -104,7 +105,7 @@ pub(crate) fn apply(
             (Some(record), None) => (texts.text(&record).ok_or_else(misfit)?, record.executable),
             _ => return Err(misfit()),
         };
-        let after = diffy::apply(&with_lf(&before), &lines).map_err(|_| misfit())?;
+        let after = hunks::apply(&with_lf(&before), lines.hunks()).ok_or_else(misfit)?;
         if deleted.is_none() {
             files.insert(name, texts.add_bytes(ended_like(after, &before), executable));
         } else if !after.is_empty() {

@@ -1,9 +1,10 @@
 use loopx_manifests::ledger::Files;
 use loopx_manifests::lockfile::content_digest;
 
-use super::conflict::{TAKE_OURS, TAKE_THEIRS};
+use super::conflict::{Markers, TAKE_OURS, TAKE_THEIRS};
+use super::lines::Lines;
 use super::patch::{Direction, Style, apply, render};
-use super::{Merge, Reason, Sides, Texts};
+use super::{Merge, Reason, Sides, Texts, hunks};
 use crate::Root;
 use crate::engine::marked::Mark;
 
@@ -140,4 +141,158 @@ fn the_format_of_a_patch_is_frozen() {
     assert_eq!(apply(frozen, Direction::Forward, &old, &mut texts).as_ref(), Ok(&new));
     assert_eq!(apply(frozen, Direction::Reverse, &new, &mut texts).as_ref(), Ok(&old));
     assert_eq!(render(&old, &new, &texts, Style::Portable).0, frozen);
+}
+
+#[test]
+fn a_patch_names_a_file_once() {
+    let mut texts = Texts::default();
+    let old = files(&[("a", "1\n")], &mut texts);
+    let patch = "diff --git a/a b/a\n@@ -1 +1 @@\n-1\n+1\n".repeat(2);
+    let result = apply(&patch, Direction::Forward, &old, &mut texts);
+    assert_eq!(result, Err("is malformed at `a`".into()));
+}
+
+fn numbered(lines: impl IntoIterator<Item = usize>) -> String {
+    lines.into_iter().map(|line| line.to_string() + "\n").collect()
+}
+
+fn random_lines(random: &mut fastrand::Rng, length: usize, kinds: usize) -> Vec<usize> {
+    (0..length).map(|_| random.usize(..kinds)).collect()
+}
+
+/// `lines` with a few runs replaced. Now and then the last line feed goes too.
+fn varied(random: &mut fastrand::Rng, lines: &[usize], kinds: usize) -> String {
+    let mut lines = lines.to_vec();
+    for _ in 0..random.usize(..4) {
+        let (start, length) = (random.usize(..=lines.len()), random.usize(..3));
+        let end = lines.len().min(start + random.usize(..3));
+        lines.splice(start..end, random_lines(random, length, kinds));
+    }
+    let mut text = numbered(lines);
+    if random.u8(..8) == 0 {
+        text.pop();
+    }
+    text
+}
+
+fn patched(text: &str, patch: &str) -> Option<String> {
+    hunks::apply(text, diffy::Patch::from_str(patch).unwrap().hunks())
+}
+
+fn changed_lines(old: &str, new: &str) -> usize {
+    let [old, new] = Lines::of([old, new]);
+    old.changes_to(&new).iter().map(|change| change.old.len() + change.new.len()).sum()
+}
+
+/// Release 0.1.0 writes and applies hunks with `diffy`.
+#[test]
+fn hunks_are_minimal_and_pass_between_releases() {
+    for seed in 0..2000 {
+        let random = &mut fastrand::Rng::with_seed(seed);
+        let (length, kinds) = (random.usize(..60), [1, 2, 5, 1000][random.usize(..4)]);
+        let lines = random_lines(random, length, kinds);
+        let [old, new] = &[(); 2].map(|()| varied(random, &lines, kinds));
+        let (written, released) = (hunks::write(old, new), diffy::create_patch(old, new));
+        for patch in [&diffy::Patch::from_str(&written).unwrap(), &released] {
+            for (from, patch, to) in [(old, patch, new), (new, &patch.reverse(), old)] {
+                assert_eq!(hunks::apply(from, patch.hunks()).as_ref(), Some(to), "{seed}");
+                assert_eq!(&diffy::apply(from, patch).unwrap(), to, "{seed}");
+            }
+        }
+        let lines = released.hunks().iter().flat_map(diffy::Hunk::lines);
+        let fewest = lines.filter(|line| !matches!(line, diffy::Line::Context(_))).count();
+        assert_eq!(changed_lines(old, new), fewest, "{seed}");
+    }
+}
+
+#[test]
+fn moved_hunks_land_where_the_first_release_puts_them() {
+    for seed in 0..2000 {
+        let random = &mut fastrand::Rng::with_seed(seed);
+        // Among repeated lines a hunk has several places to choose from.
+        let (length, kinds) = if random.bool() { (6, 2) } else { (60, 1000) };
+        let lines = random_lines(random, length, kinds);
+        let (old, new) = (numbered(lines.clone()), varied(random, &lines, kinds));
+        let above = random.usize(..30);
+        let moved = [random_lines(random, above, kinds), lines, random_lines(random, 20, kinds)];
+        let moved = varied(random, &moved.concat(), kinds);
+        let patch = diffy::create_patch(&old, &new);
+        assert_eq!(
+            hunks::apply(&moved, patch.hunks()),
+            diffy::apply(&moved, &patch).ok(),
+            "{seed}"
+        );
+    }
+}
+
+#[test]
+fn merges_of_distinct_lines_are_marked_as_by_the_first_release() {
+    let mut released = diffy::MergeOptions::new();
+    released.set_incomplete_hunk_style(diffy::IncompleteHunkStyle::Git);
+    for seed in 0..2000 {
+        let random = &mut fastrand::Rng::with_seed(seed);
+        let length = random.usize(..20);
+        let lines = random_lines(random, length, usize::MAX);
+        let [base, ours, theirs] = &[(); 3].map(|()| varied(random, &lines, usize::MAX));
+        let merged = Markers::unused_in(&[]).merge(base, ours, theirs);
+        assert_eq!(merged, released.merge(base, ours, theirs), "{seed}");
+    }
+}
+
+#[test]
+fn a_change_that_both_sides_made_among_equal_lines_is_made_once() {
+    let merged =
+        Markers::unused_in(&[]).merge("a\nb\n\n\nc\nd\n", "A\nb\n\nc\nd\n", "a\nb\n\nc\nD\n");
+    assert_eq!(merged.as_deref(), Ok("A\nb\n\nc\nD\n"));
+}
+
+#[test]
+fn markers_take_the_first_length_that_no_line_has() {
+    let text = (7..900).map(|length| "=".repeat(length) + "\n").collect::<String>();
+    let markers = Markers::unused_in(&[&text, &"|".repeat(900), &">".repeat(902)]);
+    assert!(markers.around("", "").starts_with(&format!("{} ours", "<".repeat(901))));
+}
+
+/// A quadratic search would take minutes over these.
+#[test]
+fn long_texts_of_every_shape_are_diffed_patched_and_merged() {
+    const LENGTH: usize = 30_000;
+    let random = &mut fastrand::Rng::with_seed(1);
+    let text = |line: &dyn Fn(usize) -> usize| numbered((0..LENGTH).map(line));
+    let sparse = |line: fn(usize) -> usize| text(&|n| if n % 10 == 5 { LENGTH } else { line(n) });
+    let mut shuffled: Vec<_> = (0..LENGTH).collect();
+    random.shuffle(&mut shuffled);
+    let [noise, other_noise] = [(); 2].map(|()| random_lines(random, LENGTH, 2));
+    let cut = [&[7], &noise[..9000], &noise[10_000..], &[7]].concat();
+    // Each with the most lines that its diff may change.
+    let table = [
+        ("rewritten", text(&|n| n), text(&|n| n + LENGTH), 2 * LENGTH),
+        ("shuffled", text(&|n| n), numbered(shuffled), 2 * LENGTH),
+        ("moved block", text(&|n| n), text(&|n| (n + 5000) % LENGTH), 10_000),
+        ("many hunks", text(&|n| n), sparse(|n| n), LENGTH / 5),
+        ("equal lines", text(&|_| 0), sparse(|_| 0), LENGTH / 5),
+        ("alternating", text(&|n| n % 2), text(&|n| n / 2 % 2), LENGTH * 2 / 3),
+        ("noise", numbered(noise.clone()), numbered(other_noise), LENGTH / 2),
+        ("cut from noise", numbered(noise), numbered(cut), 1002),
+    ];
+    for (shape, old, new, most) in &table {
+        let patch = hunks::write(old, new);
+        let changed = patch.lines().filter(|line| line.starts_with(['-', '+'])).count();
+        assert!(changed <= *most, "{shape}: {changed}");
+        assert!(patched(old, &patch).as_ref() == Some(new), "{shape}");
+        assert!(patched(&text(&|n| n % 3 + 2), &patch).is_none(), "{shape}");
+        let [base, ours, theirs, both] = [("a", old), ("a", new), ("b", old), ("b", new)]
+            .map(|(first, rest)| format!("{first}\nkept\n{rest}"));
+        assert!(Markers::unused_in(&[]).merge(&base, &ours, &theirs) == Ok(both), "{shape}");
+    }
+    let (_, old, new, _) = &table[3];
+    let above = "\n".repeat(LENGTH);
+    assert!(patched(&(above.clone() + old), &hunks::write(old, new)) == Some(above + new));
+}
+
+#[test]
+fn the_search_for_a_hunk_that_almost_fits_everywhere_ends() {
+    let half = numbered((0..50_000).map(|n| n % 2));
+    let patch = hunks::write(&format!("{half}1\n0\n"), "");
+    assert_eq!(patched(&half.repeat(4), &patch), None);
 }
