@@ -306,20 +306,14 @@ def sweep(box: Sandbox) -> int:
     return 0 if fired and not total["bad"] else 1
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
-    )
+def add_options(parser: argparse.ArgumentParser) -> None:
+    """Those that a Sandbox reads."""
     parser.add_argument("--setup", required=True, help="shell command that builds the OLD state")
     parser.add_argument(
         "--root", required=True, action="append", help="skills root, relative to HOME; repeatable"
     )
     parser.add_argument(
         "--file", action="append", default=[], help="ledger or lock file to judge too; repeatable"
-    )
-    parser.add_argument("--fault", required=True, choices=FAULTS)
-    parser.add_argument(
-        "--max-points", type=int, default=40, help="at least one per syscall is tried"
     )
     parser.add_argument(
         "--ignore", action="append", default=[], metavar="GLOB", help="file names not compared"
@@ -329,6 +323,17 @@ def main() -> int:
     )
     parser.add_argument("--timeout", type=float, default=120, help="seconds allowed for each run")
     parser.add_argument("command", nargs="+")
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    add_options(parser)
+    parser.add_argument("--fault", required=True, choices=FAULTS)
+    parser.add_argument(
+        "--max-points", type=int, default=40, help="at least one per syscall is tried"
+    )
     options = parser.parse_args()
     if not shutil.which("strace"):
         die("strace is not installed")
