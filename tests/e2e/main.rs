@@ -113,6 +113,8 @@ mod reader_space_mishaps;
 mod reconciliation;
 #[cfg(unix)]
 mod reference;
+#[cfg(unix)]
+mod released;
 mod self_hook;
 mod self_install;
 #[cfg(unix)]
