@@ -9,8 +9,8 @@ use signal_hook::flag;
 use crate::sys;
 
 /// Signals end the process as usual, except inside [`Interrupt::deferring`], where they only
-/// raise a flag, so that a transaction can undo itself first.
-#[derive(Debug)]
+/// raise a flag, so that a transaction can undo itself first. Clones share that flag.
+#[derive(Clone, Debug)]
 pub struct Interrupt {
     immediate: Arc<AtomicBool>,
     requested: Arc<AtomicBool>,

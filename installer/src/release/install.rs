@@ -92,7 +92,7 @@ pub fn install(engine: &Engine<'_>, setup: &Setup<'_>) -> Result<Outcome<Deploye
     let outcome = engine.run_then(
         &roots.iter().collect::<Vec<_>>(),
         |setbacks| {
-            let (plan, deployed) = planner.plan()?;
+            let (plan, deployed) = planner.plan(engine)?;
             let (plan, skills) = join(engine, plan, &requests, setbacks, bundled::install::plan)?;
             Ok((plan, (deployed, skills)))
         },
@@ -174,7 +174,7 @@ impl<'a> Planner<'a> {
         Request { cli_bin: command.and_then(|command| command.parse().ok()), ..request.clone() }
     }
 
-    fn plan(&self) -> Result<(Plan, Deployed)> {
+    fn plan(&self, engine: &Engine<'_>) -> Result<(Plan, Deployed)> {
         let file = read_receipt(self.bin.path())?;
         let old =
             file.get()?.cloned().unwrap_or_else(|| Receipt::new(self.releases.path().to_owned()));
@@ -199,7 +199,7 @@ impl<'a> Planner<'a> {
             launcher.path().clone_into(&mut deployed.launcher);
             if !launcher.is_runnable_copy_of(&self.binary) {
                 deployed.adopted = self.replace(&launcher, stem, &old, &mut in_bin)?;
-                guards.push(launcher.guard(self.release.sha256));
+                guards.push(launcher.guard(self.release.sha256, engine.interrupt.clone()));
             }
         }
         deployed.launcher_changed = !in_bin.is_empty();

@@ -2,10 +2,12 @@
 
 use std::env::consts::EXE_SUFFIX;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
+use std::time::{Duration, Instant};
 
 use loopx_manifests::receipt::Receipt;
 use loopx_manifests::{Digest, EntryName};
+use loopx_platform::{Ending, Interrupt, Streams, Supervised};
 
 use crate::engine::{Change, Guard};
 use crate::tree::walk::View;
@@ -16,6 +18,8 @@ pub const DEFAULT: &str = "loopx";
 pub const CANARY: &str = "loopx-canary";
 /// Ends the name under which an adopted program stays, runnable, until we are uninstalled.
 pub const ADOPTED: &str = ".before-loopx-rs";
+/// For the answer to `--version`. A virus scanner may hold a new program up for many seconds.
+const DEADLINE: Duration = Duration::from_secs(30);
 
 pub(super) struct Launcher {
     name: EntryName,
@@ -64,15 +68,24 @@ impl Launcher {
     }
 
     /// Runs the new launcher once it is in place, since its folder may forbid that.
-    pub(super) fn guard(&self, binary: Digest) -> Guard {
+    pub(super) fn guard(&self, binary: Digest, interrupt: Interrupt) -> Guard {
         let path = self.path.clone();
         let check = move || {
             if !hash_file(&path, |_| {}).is_ok_and(|found| found.sha256 == binary) {
                 return Ok(());
             }
-            let cause = match Command::new(&path).arg("--version").stdin(Stdio::null()).output() {
-                Ok(output) if output.status.success() => return Ok(()),
-                Ok(output) => output.status.to_string(),
+            let mut command = Command::new(&path);
+            command.arg("--version");
+            let ending =
+                Supervised::spawn(command, Streams::capped(1 << 20)).and_then(|mut child| {
+                    child.wait(Instant::now() + DEADLINE, || interrupt.requested())
+                });
+            let cause = match ending {
+                Ok(Ending::Exited(status)) if status.success() => return Ok(()),
+                Ok(Ending::Exited(status)) => status.to_string(),
+                Ok(Ending::Stopped) => return Err(Error::Interrupted),
+                Ok(Ending::TimedOut) => format!("no answer in {} s", DEADLINE.as_secs()),
+                Ok(Ending::Flooded | Ending::Accepted) => "it does not answer as loopx does".into(),
                 Err(error) => error.to_string(),
             };
             Err(Error::LauncherFails { path: path.clone(), cause })

@@ -19,6 +19,8 @@ mod failures;
 mod flushes;
 mod frozen;
 mod kills;
+#[cfg(unix)]
+mod launcher;
 mod locks;
 mod model;
 mod overtaken;

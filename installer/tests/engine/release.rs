@@ -13,7 +13,12 @@ use crate::medium::keeps_names_and_modes;
 use crate::world::{GENTLY, World};
 
 /// A shell script stands in for the binary.
-fn install(world: &World, engine: &Engine<'_>, version: &'static str, script: &str) -> Result<()> {
+pub(crate) fn install(
+    world: &World,
+    engine: &Engine<'_>,
+    version: &'static str,
+    script: &str,
+) -> Result<()> {
     let binary = world.home.with_file_name("download");
     write(&binary, &format!("#!/bin/sh\n{script}\necho {version}\n"));
     let skill = EmbeddedFile {
@@ -61,7 +66,7 @@ fn launched(world: &World) -> String {
 
 /// The version that the launcher, the receipt, the profile and the skills all have.
 #[track_caller]
-fn version(world: &World) -> String {
+pub(crate) fn version(world: &World) -> String {
     let version = launched(world);
     let receipt = release::receipt(&world.home.join("bin")).unwrap().unwrap();
     assert_eq!(receipt.releases[0].version, version);
@@ -75,7 +80,7 @@ fn version(world: &World) -> String {
     version
 }
 
-fn installed() -> World {
+pub(crate) fn installed() -> World {
     let world = World::new(Ground::Plain);
     write(&world.home.join(".profile"), "mine\n");
     world.must(|engine| install(&world, engine, "1.0.0", ""));
