@@ -2,11 +2,14 @@
 //!
 //! A link holds nothing of the user's, so no ledger lists it. It is ours where it leads to the
 //! skill of the same name among the real copies. Where no link can be made the host gets a copy,
-//! which is ours like any other skill: by the ledger of the host's own root.
+//! which is ours like any other skill: by the ledger of the host's own root. A copy of a
+//! bundled skill has the real skill's folder as its origin, so it leads there as a link would.
 
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
+use loopx_manifests::ledger::{Origin, SkillRecord};
+use loopx_manifests::readback::MARKER_FILE;
 use loopx_manifests::{Digest, SkillId};
 
 use crate::engine::Setback;
@@ -33,16 +36,35 @@ impl Links<'_> {
     /// out in place of one, where it cannot make links.
     pub(crate) fn is_ours(self, id: &SkillId, found: &Found) -> bool {
         match found {
-            Found::Link(target) => {
-                let target = origin::joined(self.from.real(), Path::new(target));
-                [self.to.real(), self.to.path()].iter().any(|root| root.join(id.as_str()) == target)
-            }
+            Found::Link(target) => self.leads_to(id.as_str(), Path::new(target)),
             Found::File(file) => {
                 file.sha256 == Digest::of(origin::slashed(&self.target(id)).as_bytes())
             }
             _ => false,
         }
     }
+
+    /// Whether a link in the host's root that holds `target` names the real entry `name` itself.
+    pub(crate) fn leads_to(self, name: &str, target: &Path) -> bool {
+        let target = origin::joined(self.from.real(), target);
+        [self.to.real(), self.to.path()].iter().any(|root| root.join(name) == target)
+    }
+
+    /// The origin to record for a copy of the bundled skill `id`.
+    pub(crate) fn origin(self, id: &SkillId) -> Origin {
+        Origin::Folder { source: self.target(id).to_string_lossy().into_owned(), path: None }
+    }
+
+    /// Whether `record`, in the host's ledger, is that of our copy of the bundled skill `id`.
+    pub(crate) fn is_our_copy(self, id: &SkillId, record: &SkillRecord) -> bool {
+        original(self.from, record).is_some_and(|folder| self.leads_to(id.as_str(), &folder))
+    }
+}
+
+/// The real skill's folder, where `record` in the ledger of `root` is of a bundled skill's copy.
+pub(crate) fn original(root: &Root, record: &SkillRecord) -> Option<PathBuf> {
+    let is_bundled = !record.locked && record.files.keys().any(|path| path.as_str() == MARKER_FILE);
+    origin::skill_folder(root, &record.origin).filter(|_| is_bundled)
 }
 
 /// Whether links can be made in `root`. Once an attempt of this run has shown that they cannot,

@@ -30,20 +30,23 @@ struct RootView {
     skills_dir: PathBuf,
     skills: Vec<SkillReport>,
     aliases: Vec<PathBuf>,
+    /// The aliases that are copies, since no link can be made.
+    copies: Vec<PathBuf>,
 }
 
 impl Roots {
     fn new<'a>(
         context: &Context<'_>,
         requests: &[Request<'_>],
-        each: impl Iterator<Item = (&'a [SkillReport], &'a [PathBuf], &'a ego::Report)>,
+        each: impl Iterator<Item = (&'a [SkillReport], [&'a [PathBuf]; 2], &'a ego::Report)>,
     ) -> Self {
         let (mut roots, mut egos) = (Vec::new(), Vec::new());
-        for (request, (skills, aliases, ego)) in requests.iter().zip(each) {
+        for (request, (skills, [aliases, copies], ego)) in requests.iter().zip(each) {
             roots.push(RootView {
                 skills_dir: request.root.path().to_owned(),
                 skills: skills.to_vec(),
                 aliases: aliases.to_vec(),
+                copies: copies.to_vec(),
             });
             egos.push(EgoView::new(ego.clone(), request, Hints::of_launcher(context.process)));
         }
@@ -77,7 +80,9 @@ impl Roots {
                 .console
                 .notice(Notice::Warning { message: format!("{problem}; {advice}: `{command}`") });
         }
-        let each = installed.iter().map(|root| (&root.skills[..], &root.aliases[..], &root.ego));
+        let each = installed
+            .iter()
+            .map(|root| (&root.skills[..], [&root.aliases[..], &root.copies[..]], &root.ego));
         Self { kept: outcome.kept.clone(), ..Self::new(context, requests, each) }
     }
 
@@ -89,7 +94,7 @@ impl Roots {
         Self::new(
             context,
             requests,
-            removed.iter().map(|root| (&root.skills[..], &[][..], &root.ego)),
+            removed.iter().map(|root| (&root.skills[..], [&[][..]; 2], &root.ego)),
         )
     }
 
@@ -98,11 +103,12 @@ impl Roots {
     }
 
     pub(super) fn show(&self, page: &mut Page) {
-        for RootView { skills_dir, skills, aliases } in &self.each {
+        for RootView { skills_dir, skills, aliases, copies } in &self.each {
             show_changes(page, skills_dir, skills);
             show_summary(page, skills_dir, skills, &[]);
             if let Some(folder) = aliases.first().and_then(|alias| alias.parent()) {
-                page.line(format_args!("{}: links to them, for Claude Code", ticked(folder)));
+                let what = if copies.is_empty() { "links to" } else { "copies of" };
+                page.line(format_args!("{}: {what} them, for Claude Code", ticked(folder)));
             }
         }
         if let Some(ego) = &self.ego_browser {

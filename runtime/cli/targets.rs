@@ -18,7 +18,7 @@ pub(super) struct Target {
     alternate: Option<Root>,
     ego: Option<ego::Scope>,
     claude: Option<Root>,
-    /// Link every skill into Claude Code's root.
+    /// Give Claude Code's root a link to every skill, or a copy of it.
     pub(super) makes_aliases: bool,
     /// `None` keeps the entry's binding.
     pub(super) host_surface: Option<Binding>,

@@ -154,7 +154,8 @@ fn install(
     let Installed { skills, reconciliation, .. } = &outcome.report;
     // A skill that was preserved here has its own error, whose way out settles both copies.
     let twice = skills.iter().filter(|skill| {
-        !skill.status.is_preserved() && reconciliation.skipped.contains(&skill.name)
+        let is_here = skill.path.starts_with(request.root.path());
+        is_here && !skill.status.is_preserved() && reconciliation.skipped.contains(&skill.name)
     });
     for (skill, alternate) in twice.zip(reconciliation.alternate_root.iter().cycle()) {
         let message = format!(

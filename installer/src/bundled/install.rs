@@ -8,10 +8,11 @@ use loopx_manifests::readback::{Manifest, Owner};
 use loopx_manifests::{CliName, HostSurface, SkillId, skill_file};
 use serde::Serialize;
 
+use super::aliases::{Attempt, Wanted};
 use super::readback::{self, Readback};
 use super::{Aliases, Build, ENTRY_SKILL, Reconciliation, aliases, reconcile, slash_commands};
 use crate::draft::{Draft, ManifestPlan};
-use crate::engine::{Plan, Setback};
+use crate::engine::Plan;
 use crate::state::{RootState, Standing};
 use crate::{Engine, Error, Outcome, Permit, Result, Root, SkillReport, Status, ego, report};
 
@@ -23,7 +24,8 @@ pub struct Request<'a> {
     pub alternate: Option<&'a Root>,
     /// Where to look for Ego's skill. `None` leaves it alone.
     pub ego: Option<&'a ego::Scope>,
-    /// The root of a host that does not scan `root`, and reaches the skills through links.
+    /// The root of a host that does not scan `root`, and reaches the skills through links or
+    /// copies. Where it is `root` itself and holds those, the run is about them and their source.
     pub aliases: Option<Aliases<'a>>,
     pub owner: Owner,
     pub permit: Permit,
@@ -36,6 +38,7 @@ pub struct Request<'a> {
 #[derive(Clone, Debug)]
 pub struct Installed {
     pub settings: EntrySettings,
+    /// Those of the root, and then each alias that is edited or that the run is about.
     pub skills: Vec<SkillReport>,
     pub reconciliation: Reconciliation,
     /// After the install; in a dry run, the root as it is.
@@ -43,8 +46,10 @@ pub struct Installed {
     /// Whether the plan changes anything in the root.
     pub had_work: bool,
     pub ego: ego::Report,
-    /// The links that were made for another host.
+    /// The links and copies that were written for another host.
     pub aliases: Vec<PathBuf>,
+    /// The copies among `aliases`.
+    pub copies: Vec<PathBuf>,
     /// The Python LoopX's slash commands that stay in the place of ours until they are adopted.
     unadopted: Vec<SkillReport>,
 }
@@ -91,6 +96,7 @@ impl Request<'_> {
     pub(crate) fn roots(&self) -> Vec<Root> {
         let mut roots = self.ego.map(ego::Scope::roots).unwrap_or_default();
         roots.extend(self.alternate.cloned());
+        roots.extend(aliases::source(self));
         roots.retain(reconcile::is_open);
         roots.push(self.root.clone());
         roots
@@ -101,7 +107,7 @@ pub fn install(engine: &Engine<'_>, request: &Request<'_>) -> Result<Outcome<Ins
     let roots = request.roots();
     engine.run_then(
         &roots.iter().collect::<Vec<_>>(),
-        |setbacks| plan(engine, request, setbacks),
+        |setbacks| plan(engine, request, Attempt { setbacks, earlier: None }),
         |planned| planned.read_back(engine, request),
     )
 }
@@ -136,7 +142,7 @@ pub fn inspect(engine: &Engine<'_>, request: &Request<'_>) -> Result<Inspection>
         install(&Engine { dry_run: true, ..*engine }, request).map(|outcome| outcome.report);
     let (readback, ego) = match &preview {
         Ok(preview) => (preview.readback.clone(), preview.ego.clone()),
-        Err(_) => (readback::readback(request.build, request.root)?, ego::inspect(engine, request)),
+        Err(_) => (readback::of_request(request)?, ego::inspect(engine, request)),
     };
     let preview = preview.and_then(|preview| preview.needs_adoption().map_or(Ok(preview), Err));
     Ok(Inspection { readback, preview, ego })
@@ -150,13 +156,15 @@ pub(crate) struct Planned {
     had_work: bool,
     ego: ego::Report,
     aliases: Vec<PathBuf>,
+    copies: Vec<PathBuf>,
     unadopted: Vec<SkillReport>,
 }
 
 impl Planned {
     pub(crate) fn read_back(self, engine: &Engine<'_>, request: &Request<'_>) -> Result<Installed> {
-        let Self { settings, skills, reconciliation, had_work, ego, aliases, unadopted } = self;
-        let readback = readback::readback(request.build, request.root)?;
+        let Self { settings, skills, reconciliation, had_work, ego, aliases, copies, unadopted } =
+            self;
+        let readback = readback::of_request(request)?;
         let ego = ego::confirm(engine, request, ego);
         Ok(Installed {
             settings,
@@ -166,6 +174,7 @@ impl Planned {
             had_work,
             ego,
             aliases,
+            copies,
             unadopted,
         })
     }
@@ -174,7 +183,26 @@ impl Planned {
 pub(crate) fn plan(
     engine: &Engine<'_>,
     request: &Request<'_>,
-    setbacks: &[Setback],
+    attempt: Attempt<'_>,
+) -> Result<(Plan, Planned)> {
+    // Settings for this host must not reach the hosts that read the source.
+    let has_settings = request.cli_bin.is_some() || request.host_surface.is_some();
+    let Some(source) = aliases::source(request).filter(|_| !has_settings) else {
+        return plan_root(engine, request, false, attempt);
+    };
+    let aliases = Some(Aliases { root: request.root, create: true });
+    let of_source = Request { root: &source, alternate: None, aliases, ..request.clone() };
+    let (plan, mut planned) = plan_root(engine, &of_source, true, attempt)?;
+    request.root.path().clone_into(&mut planned.reconciliation.target_root);
+    Ok((plan.anchored_at(request.root), planned))
+}
+
+/// `is_for_aliases` says that the user named the aliases' root, and not this one.
+fn plan_root(
+    engine: &Engine<'_>,
+    request: &Request<'_>,
+    is_for_aliases: bool,
+    attempt: Attempt<'_>,
 ) -> Result<(Plan, Planned)> {
     let Request { build, root, alternate, permit, .. } = *request;
     let state = RootState::read(root)?;
@@ -184,6 +212,7 @@ pub(crate) fn plan(
         return Err(Error::ReferenceInstall(root.path().to_owned()));
     }
     let settings = settings(request, &draft);
+    aliases::take_over_copies(request, &mut draft);
     // Markers name their owner, and a change of owner alone is no reason to rewrite them.
     let current = state
         .manifest
@@ -216,21 +245,23 @@ pub(crate) fn plan(
     let (part, mut skills) = draft.finish(ManifestPlan::Replace(Box::new(manifest)))?;
     skills.extend(unadopted.iter().cloned());
     skills.sort_by(|a, b| a.name.cmp(&b.name));
-    let had_work = !part.changes.is_empty();
     let (retirement, reconciliation) = reconcile::plan(engine, root, alternate, &skills);
-    let links = aliases::plan(engine, request, &skills);
-    let aliases = links
-        .iter()
-        .flat_map(|part| {
-            part.changes
-                .iter()
-                .filter(|change| change.content.is_some())
-                .map(|change| part.path(change))
-        })
-        .collect();
-    let parts = [part].into_iter().chain(links).chain(retirement).collect();
-    let (plan, ego) = ego::join(engine, request, Action::Install, parts, setbacks);
-    Ok((plan, Planned { settings, skills, reconciliation, had_work, ego, aliases, unadopted }))
+    let wanted = Wanted { skills: &skills, trees: &trees, is_named: is_for_aliases };
+    let work = aliases::plan(engine, request, &wanted, attempt)?;
+    let changes_aliases = work.changes_anything();
+    let had_work = !part.changes.is_empty() || changes_aliases;
+    let parts = [part].into_iter().chain(work.part).chain(retirement).collect();
+    let (mut plan, ego) = ego::join(engine, request, Action::Install, parts, attempt.setbacks);
+    plan.dispensable.extend(work.new_links);
+    if changes_aliases && !is_for_aliases {
+        plan = plan.anchored_at(root);
+    }
+    skills.extend(work.reports);
+    let (aliases, copies) = (work.written, work.copies);
+    Ok((
+        plan,
+        Planned { settings, skills, reconciliation, had_work, ego, aliases, copies, unadopted },
+    ))
 }
 
 /// What was asked for, else what is remembered. Skills that move from the alternate root bring

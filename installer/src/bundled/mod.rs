@@ -9,7 +9,8 @@ mod roots;
 mod slash_commands;
 pub(crate) mod uninstall;
 
-pub use aliases::Aliases;
+pub(crate) use aliases::Attempt;
+pub use aliases::{Aliases, are_skill_and_copy};
 pub use build::{Build, EmbeddedFile};
 pub use install::{Entry, Inspection, Installed, Request, inspect, install};
 pub use readback::{Manager, Readback, ReadbackStatus, readback};

@@ -6,11 +6,12 @@ use loopx_manifests::readback::{Item, MANIFEST_FILE, MARKER_FILE, Manifest, Mark
 use loopx_manifests::{SkillId, Stored, skill_file};
 use serde::Serialize;
 
-use super::Build;
+use super::{Build, Request, aliases};
 use crate::draft::item_of;
 use crate::engine::History;
 use crate::error::quoted;
-use crate::state::{RootState, matches_item};
+use crate::links::Links;
+use crate::state::{RootState, Standing, matches_item};
 use crate::tree::walk::View;
 use crate::tree::{Found, drift};
 use crate::{Result, Root};
@@ -106,18 +107,15 @@ impl Readback {
         self.expected_skill_ids.contains(id)
     }
 
-    fn compare(&mut self, state: &RootState, manifest: &Manifest) -> Result<()> {
+    fn compare(&mut self, view: Served<'_>, manifest: &Manifest) -> Result<()> {
         for id in &self.materialized_skill_ids {
-            if !manifest
-                .skills
-                .items
-                .get(id)
-                .map_or(Ok(false), |item| is_intact(state, id, item))?
-            {
+            let condition = view.condition(id, manifest)?;
+            if condition == Condition::Edited {
                 self.digest_mismatches.push(id.clone());
             }
-            let marker = read_marker(state, id);
-            if marker.is_none()
+            let marker = read_marker(view.host, id);
+            if condition == Condition::Stale
+                || marker.is_none()
                 || marker
                     != manifest.owner().map(|owner| Marker::new(id, owner, &manifest.loopx_version))
             {
@@ -205,19 +203,33 @@ impl Readback {
 
 /// Takes no lock and writes nothing.
 pub fn readback(build: &Build, root: &Root) -> Result<Readback> {
-    let pending = History::of(root)?.is_pending();
-    let state = RootState::read(root)?;
+    read(build, root, None)
+}
+
+/// The readback of the request's root, through its aliases where it holds those.
+pub(super) fn of_request(request: &Request<'_>) -> Result<Readback> {
+    read(request.build, request.root, aliases::source(request).as_ref())
+}
+
+/// `source` has the manifest and the real skills, where `root` holds only aliases.
+fn read(build: &Build, root: &Root, source: Option<&Root>) -> Result<Readback> {
+    let mut pending = false;
+    for root in [root].into_iter().chain(source) {
+        pending |= History::of(root)?.is_pending();
+    }
+    let (host, real) = (RootState::read(root)?, source.map(RootState::read).transpose()?);
+    let state = real.as_ref().unwrap_or(&host);
     let mut readback = Readback::unconfigured(build);
     readback.skills_dir = Some(root.path().to_owned());
-    readback.manifest_path = Some(root.path().join(MANIFEST_FILE));
+    readback.manifest_path = Some(state.root.path().join(MANIFEST_FILE));
     if let Some(manifest) = state.reference_manifest() {
         readback.required_skill_ids = manifest.skills.items.keys().cloned().collect();
     }
-    let is_there = |id: &SkillId| state.path(id).join(skill_file::FILE_NAME).is_file();
+    let is_there = |id: &SkillId| host.path(id).join(skill_file::FILE_NAME).is_file();
     (readback.materialized_skill_ids, readback.missing_skill_ids) =
         readback.required_skill_ids.iter().cloned().partition(is_there);
     if let Some(manifest) = state.manifest.valid() {
-        readback.compare(&state, manifest)?;
+        readback.compare(Served { build, host: &host, source: state }, manifest)?;
     }
     (readback.status, readback.reason) = if pending {
         (
@@ -225,10 +237,61 @@ pub fn readback(build: &Build, root: &Root) -> Result<Readback> {
             "a transaction was interrupted or is still running".into(),
         )
     } else {
-        readback.judge(&state)
+        readback.judge(state)
     };
+    if let Some(source) = source {
+        readback.reason =
+            format!("{} (served from `{}`)", readback.reason, source.path().display());
+    }
     readback.ready = readback.status == ReadbackStatus::ReadyForHostLoad;
     Ok(readback)
+}
+
+/// The root that a host reads, and the one with the real skills. They differ only for aliases.
+#[derive(Clone, Copy)]
+struct Served<'a> {
+    build: &'a Build,
+    host: &'a RootState,
+    source: &'a RootState,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Condition {
+    Intact,
+    Edited,
+    /// An unedited copy that an upgrade of its source left behind.
+    Stale,
+}
+
+impl Served<'_> {
+    /// How the host's entry `id` compares with the source's `manifest`.
+    fn condition(self, id: &SkillId, manifest: &Manifest) -> Result<Condition> {
+        let Self { build, host, source } = self;
+        let Some(item) = manifest.skills.items.get(id) else { return Ok(Condition::Edited) };
+        let judge = |is_intact| if is_intact { Condition::Intact } else { Condition::Edited };
+        if host.root == source.root {
+            return is_intact(source, id, item).map(judge);
+        }
+        let links = Links { from: &host.root, to: &source.root, are_relative: false };
+        let entry = host.examine(id)?;
+        if links.is_ours(id, &entry.seen.found) {
+            return is_intact(source, id, item).map(judge);
+        }
+        let record = host.ledger.valid().and_then(|ledger| ledger.skills.get(id));
+        let Some(copied) = record
+            .filter(|record| entry.standing == Standing::Intact && links.is_our_copy(id, record))
+            .map(|record| item_of(&record.files))
+        else {
+            return Ok(Condition::Edited);
+        };
+        // A copy is upgraded even where the real skill is held back by an edit.
+        let shipped = || {
+            let trees = build.trees(manifest.owner()?, &source.ledger.valid()?.entry);
+            Some(item_of(&trees.get(id)?.records()))
+        };
+        let is_current = copied == *item || shipped() == Some(copied);
+        Ok(if is_current { Condition::Intact } else { Condition::Stale })
+    }
 }
 
 fn keeps_contract(manifest: &Manifest) -> bool {

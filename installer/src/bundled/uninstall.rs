@@ -1,15 +1,17 @@
 //! Removing the bundled skills.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
+use loopx_manifests::SkillId;
 use loopx_manifests::journal::Action;
 
+use super::aliases::{Attempt, Wanted};
 use super::readback::{self, Readback};
 use super::{Request, aliases};
 use crate::draft::{Draft, ManifestPlan};
-use crate::engine::{Plan, Setback};
+use crate::engine::Plan;
 use crate::state::RootState;
-use crate::{Engine, Error, Outcome, Result, SkillReport, ego, report};
+use crate::{Engine, Error, Outcome, Result, Root, SkillReport, Status, ego, report};
 
 #[derive(Clone, Debug)]
 pub struct Uninstalled {
@@ -30,7 +32,7 @@ pub fn uninstall(engine: &Engine<'_>, request: &Request<'_>) -> Result<Outcome<U
     let roots = Request { alternate: None, ..request.clone() }.roots();
     engine.run_then(
         &roots.iter().collect::<Vec<_>>(),
-        |setbacks| plan(engine, request, setbacks),
+        |setbacks| plan(engine, request, Attempt { setbacks, earlier: None }),
         Ok,
     )
 }
@@ -38,13 +40,17 @@ pub fn uninstall(engine: &Engine<'_>, request: &Request<'_>) -> Result<Outcome<U
 pub(crate) fn plan(
     engine: &Engine<'_>,
     request: &Request<'_>,
-    setbacks: &[Setback],
+    attempt: Attempt<'_>,
 ) -> Result<(Plan, Uninstalled)> {
+    if let Some(source) = aliases::source(request) {
+        return plan_aliases(engine, request, &source, attempt);
+    }
     let Request { build, root, permit, .. } = *request;
     let state = RootState::read(root)?;
     // Without a ledger nothing is known to be ours, so `--force` cannot help here.
     state.ledger.get()?;
     let mut draft = Draft::new(&state, permit, engine.dry_run)?;
+    aliases::take_over_copies(request, &mut draft);
     let mut ids: BTreeSet<_> = state.reference_skills().into_iter().collect();
     let manifest = match (ids.is_empty(), permit.adopt) {
         (true, _) => ManifestPlan::Follow,
@@ -64,8 +70,34 @@ pub(crate) fn plan(
         return Err(Error::Unrecorded(unrecorded));
     }
     state.examine_all(&ids)?.into_iter().try_for_each(|entry| draft.remove(entry).map(drop))?;
-    let (part, skills) = draft.finish(manifest)?;
-    let parts = aliases::plan(engine, request, &skills).into_iter().chain([part]).collect();
-    let (plan, ego) = ego::join(engine, request, Action::Uninstall, parts, setbacks);
+    let (part, mut skills) = draft.finish(manifest)?;
+    let wanted = Wanted { skills: &skills, trees: &BTreeMap::new(), is_named: false };
+    let work = aliases::plan(engine, request, &wanted, attempt)?;
+    let changes_aliases = work.changes_anything();
+    let parts = work.part.into_iter().chain([part]).collect();
+    let (plan, ego) = ego::join(engine, request, Action::Uninstall, parts, attempt.setbacks);
+    let plan = if changes_aliases { plan.anchored_at(root) } else { plan };
+    skills.extend(work.reports);
     Ok((plan, Uninstalled { before: readback::readback(build, root)?, skills, ego }))
+}
+
+/// Removes the aliases in the request's root, and leaves the skills of their `source`.
+fn plan_aliases(
+    engine: &Engine<'_>,
+    request: &Request<'_>,
+    source: &Root,
+    attempt: Attempt<'_>,
+) -> Result<(Plan, Uninstalled)> {
+    let state = RootState::read(source)?;
+    let mut ids = request.build.skill_ids();
+    ids.extend(state.ledger.valid().into_iter().flat_map(|it| it.bundled().map(|it| it.0.clone())));
+    let as_if_removed =
+        |id: SkillId| SkillReport::new(id.clone(), Status::Removed, state.path(&id));
+    let skills: Vec<_> = ids.into_iter().map(as_if_removed).collect();
+    let wanted = Wanted { skills: &skills, trees: &BTreeMap::new(), is_named: true };
+    let of_source = Request { root: source, alternate: None, ..request.clone() };
+    let work = aliases::plan(engine, &of_source, &wanted, attempt)?;
+    let parts = work.part.into_iter().collect();
+    let (plan, ego) = ego::join(engine, request, Action::Uninstall, parts, attempt.setbacks);
+    Ok((plan, Uninstalled { before: readback::of_request(request)?, skills: work.reports, ego }))
 }

@@ -8,6 +8,7 @@ use loopx_platform::resolve;
 
 use super::{SKILL, Scope, copy};
 use crate::engine::{Change, Guard, RootPlan};
+use crate::links::Links;
 use crate::tree::{Content, Found, Seen, walk};
 use crate::{Error, Result, Root};
 
@@ -79,9 +80,12 @@ impl Entry {
         trail(&self.real()).contains(&other.real())
     }
 
-    /// Whether this is the very link that we make to `other`.
+    /// Whether this is the very link that we make to `other`. A relative one is the user's, since
+    /// ours is always absolute.
     pub(super) fn is_our_alias_of(&self, other: &Self) -> bool {
-        matches!(&self.seen.found, Found::Link(target) if [other.real(), other.path()].contains(&target.into()))
+        let Found::Link(target) = &self.seen.found else { return false };
+        let links = Links { from: &self.root, to: &other.root, are_relative: false };
+        Path::new(target).is_absolute() && links.leads_to(other.name.as_str(), Path::new(target))
     }
 
     pub(super) fn becoming(&self, content: Option<Content>, keep: bool) -> RootPlan {

@@ -55,7 +55,12 @@ pub(super) fn decide(
         return (Work::default(), absent());
     };
     let uninstalls = action == Action::Uninstall;
-    if let Some(report) = pending(scope).or_else(|| after_setbacks(scope, setbacks, uninstalls)) {
+    // A link to a bundled skill that could not be made is not Ego's setback.
+    let bundled = request.build.skill_ids();
+    let is_alias = |entry: &PathBuf| bundled.iter().any(|id| entry.ends_with(id.as_str()));
+    let setbacks: Vec<_> =
+        setbacks.iter().filter(|setback| !setback.entry.as_ref().is_some_and(is_alias)).collect();
+    if let Some(report) = pending(scope).or_else(|| after_setbacks(scope, &setbacks, uninstalls)) {
         return (Work::default(), report);
     }
     let decided = Layout::of(scope).and_then(|layout| match layout {
@@ -91,7 +96,7 @@ fn pending(scope: &Scope) -> Option<Report> {
 }
 
 /// The report of a run that gives Ego's skill up. `None` while it is worth another attempt.
-fn after_setbacks(scope: &Scope, setbacks: &[Setback], uninstalls: bool) -> Option<Report> {
+fn after_setbacks(scope: &Scope, setbacks: &[&Setback], uninstalls: bool) -> Option<Report> {
     let Setback { error, entry } = setbacks.last()?;
     let is_upgrade = match error {
         Error::Io(cause) => cause.kind() == ErrorKind::NotFound,

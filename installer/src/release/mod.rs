@@ -19,7 +19,7 @@ pub use launcher::{ADOPTED, CANARY, DEFAULT};
 pub use profile::PathLine;
 pub use uninstall::{Leftover, Removed, uninstall};
 
-use crate::bundled::{self, Installed, Request};
+use crate::bundled::{self, Attempt, Installed, Request};
 use crate::engine::{Change, Plan, RootPlan, Setback};
 use crate::state::StoredFile;
 use crate::tree::{Found, Node, Seen};
@@ -57,11 +57,11 @@ fn join<T>(
     mut plan: Plan,
     requests: &[Request<'_>],
     setbacks: &[Setback],
-    planner: impl Fn(&Engine<'_>, &Request<'_>, &[Setback]) -> Result<(Plan, T)>,
+    planner: impl Fn(&Engine<'_>, &Request<'_>, Attempt<'_>) -> Result<(Plan, T)>,
 ) -> Result<(Plan, Vec<T>)> {
     let mut reports = Vec::new();
     for request in requests {
-        let (more, report) = planner(engine, request, setbacks)?;
+        let (more, report) = planner(engine, request, Attempt { setbacks, earlier: Some(&plan) })?;
         plan = plan.then(more);
         reports.push(report);
     }

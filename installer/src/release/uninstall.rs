@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use loopx_manifests::journal::Action;
-use loopx_manifests::ledger::Origin;
+use loopx_manifests::ledger::{Origin, SkillRecord};
 use loopx_manifests::receipt::{self, Receipt};
 use loopx_platform::{Op, user_path};
 use serde::Serialize;
@@ -17,7 +17,7 @@ use crate::draft::rewrite;
 use crate::engine::{JOURNALS, Plan};
 use crate::state::RootState;
 use crate::tree::{hash_file, walk};
-use crate::{Engine, Error, Outcome, Result, Root, ego};
+use crate::{Engine, Error, Outcome, Result, Root, ego, links};
 
 #[derive(Clone, Debug)]
 pub struct Removed {
@@ -164,9 +164,10 @@ fn tidy(
     }
     for root in touched {
         let ledger = RootState::read(root)?.ledger;
-        if ledger.valid().is_some_and(|ledger| {
-            ledger.skills.values().any(|skill| skill.origin != Origin::Bundled)
-        }) {
+        let is_added = |skill: &SkillRecord| {
+            skill.origin != Origin::Bundled && links::original(root, skill).is_none()
+        };
+        if ledger.valid().is_some_and(|ledger| ledger.skills.values().any(is_added)) {
             report.leave(
                 root.path(),
                 "it holds skills that you added, with their ledger and backups",

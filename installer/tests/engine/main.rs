@@ -13,6 +13,7 @@ mod scenarios;
 mod trial;
 mod world;
 
+mod aliases;
 mod cloned;
 mod ego;
 mod failures;
