@@ -4,7 +4,7 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
-use loopx_installer::bundled::{self, Readback, Request};
+use loopx_installer::bundled::{self, Aliases, Readback, Request};
 use loopx_installer::discovery::duplicate_names;
 use loopx_installer::hosts::{self, Host};
 use loopx_installer::{Error, Permit, Root, ego, skills};
@@ -240,12 +240,13 @@ pub(super) fn delivery(
         Some(AgentType::DeepseekHarnessNative) => Some(Some(HostSurface::DeepseekHarnessNative)),
         _ => None,
     };
+    let claude = roots::claude_root(context.process).and_then(|path| Root::new(&path).ok());
     let request = Request {
         build: &BUILD,
         root,
         alternate: None,
         ego,
-        aliases: None,
+        aliases: claude.as_ref().map(|root| Aliases { root, create: false }),
         owner: Owner::Cli,
         permit: Permit::default(),
         cli_bin: None,
@@ -269,12 +270,20 @@ fn duplicates(host: &Host, scanned: &[Root]) -> Verdict {
         let folders: Vec<_> = folders.iter().map(|folder| ticked(folder).to_string()).collect();
         format!("`{name}` is in {}", folders.join(" and "))
     };
-    let found: Vec<_> = duplicate_names(host, &paths).into_iter().map(describe).collect();
+    let names = duplicate_names(host, &paths).into_iter();
+    let found: Vec<_> =
+        names.filter(|(_, folders)| !are_one_skill(folders)).map(describe).collect();
     if found.is_empty() {
         return Ok("no skill name occurs twice".into());
     }
     Err(Failure::new(Code::CheckFailed, found.join("; "))
         .advise("remove one of each, or move it out of the skills folder"))
+}
+
+/// Whether the folders of one name are only a skill and our own copy of it, which stands in for a
+/// link.
+pub(super) fn are_one_skill(folders: &[PathBuf]) -> bool {
+    matches!(folders, [a, b] if bundled::are_skill_and_copy(a, b))
 }
 
 fn launcher(process: &Process) -> Verdict {

@@ -14,7 +14,7 @@ use super::checks::{Check, Verdict};
 use super::failure::{Code, Failure};
 use super::hints::Hints;
 use super::output::{BAD, GOOD, Page, Report, WARN, ticked};
-use super::{Context, roots};
+use super::{Context, doctor, roots};
 use crate::process::{Process, Variable};
 
 /// The slowest host takes ten seconds on an idle machine.
@@ -62,20 +62,26 @@ pub(super) fn ask(
         patience: Duration::from_secs(timeout.unwrap_or(TIMEOUT_SECONDS).into()),
         interrupt: context.interrupt,
     };
-    let skills = match discovery::read_back(&question, &roots::scanned_by(process, host), &wanted) {
-        Ok(skills) => skills,
-        Err(Unanswered::Interrupted) => {
-            let cause = format_args!("interrupted while {} ran", ticked(&program));
-            return Err(Failure::new(Code::Interrupted, cause));
+    let mut skills =
+        match discovery::read_back(&question, &roots::scanned_by(process, host), &wanted) {
+            Ok(skills) => skills,
+            Err(Unanswered::Interrupted) => {
+                let cause = format_args!("interrupted while {} ran", ticked(&program));
+                return Err(Failure::new(Code::Interrupted, cause));
+            }
+            Err(error) => {
+                let advice = match error {
+                    Unanswered::TimedOut(_) => "see that it starts here, or raise `--timeout`",
+                    _ => "see that it starts here, and update it if it is old",
+                };
+                return unanswered(format!("{} {error}", ticked(&program)), advice);
+            }
+        };
+    for skill in &mut skills {
+        if skill.state == State::Duplicate && doctor::are_one_skill(&skill.paths) {
+            (skill.state, skill.reason) = (State::Loaded, None);
         }
-        Err(error) => {
-            let advice = match error {
-                Unanswered::TimedOut(_) => "see that it starts here, or raise `--timeout`",
-                _ => "see that it starts here, and update it if it is old",
-            };
-            return unanswered(format!("{} {error}", ticked(&program)), advice);
-        }
-    };
+    }
     checks.push(Check::required("host_answers", Ok(format!("{} answered", ticked(&program)))));
     checks.push(Check::required("host_loads_skills", verdict(host, &skills)));
     Ok(Some(HostReadback { host: host.id, program, skills }))

@@ -47,6 +47,8 @@ mod codex;
 mod completions;
 mod concurrent_runs;
 mod doctor;
+#[cfg(unix)]
+mod doctor_aliases;
 mod downloads;
 mod ego_copy;
 mod ego_mishaps;
@@ -115,6 +117,8 @@ mod reconciliation;
 mod reference;
 #[cfg(unix)]
 mod released;
+#[cfg(target_os = "linux")]
+mod self_copies;
 mod self_hook;
 mod self_install;
 #[cfg(unix)]
