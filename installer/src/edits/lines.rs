@@ -63,10 +63,11 @@ impl<'a> Lines<'a> {
                 at[side]..at[side] + gone.count()
             });
             at = [old.end + 1, new.end + 1];
+            if old.is_empty() && new.is_empty() {
+                continue;
+            }
             let change = Change { old, new };
-            if !(change.old.is_empty() && change.new.is_empty())
-                && !changes.last_mut().is_some_and(|last| last.join(&change, sides))
-            {
+            if !changes.last_mut().is_some_and(|last| last.join(&change, sides)) {
                 changes.push(change);
             }
         }
