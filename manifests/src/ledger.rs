@@ -77,8 +77,8 @@ pub enum Origin {
     /// Shipped inside the binary.
     Bundled,
     Folder {
-        /// Absolute, or relative to the root where both lie in one project. It is only ever
-        /// compared and shown, never opened.
+        /// Absolute, or relative to the root where both lie in one project. A ledger may
+        /// come with a clone, so nothing is ever installed from this path.
         source: String,
         /// Where the skill lies in the source; absent where the source is the skill.
         #[serde(default, skip_serializing_if = "Option::is_none")]

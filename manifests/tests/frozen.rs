@@ -6,6 +6,7 @@ use std::fmt::Debug;
 use loopx_manifests::journal::{Action, Fingerprint, Journal, SharedJournal};
 use loopx_manifests::ledger::{Ledger, Origin};
 use loopx_manifests::lockfile::{Locked, Lockfile, SourceKind, content_digest};
+use loopx_manifests::operation::OperationRecord;
 use loopx_manifests::readback::{Manifest, Marker, Owner};
 use loopx_manifests::{FormatError, Stored};
 
@@ -21,8 +22,9 @@ fn thaw<T: Stored + Debug + PartialEq>(frozen: &str) -> T {
     assert_eq!(parse(&checked_out).unwrap(), value);
 
     let newer = format!("{}_v{}", T::FAMILY, T::VERSION + 1);
+    let own = format!("{}_v{}", T::FAMILY, value.needed_version());
     for text in [
-        frozen.replace(&T::schema_version(), &newer),
+        frozen.replace(&own, &newer),
         format!(r#"{{"schema_version": "{newer}", "shape": "unknown"}}"#),
     ] {
         assert!(matches!(parse(&text), Err(FormatError::Newer(found)) if found == newer));
@@ -119,4 +121,58 @@ fn the_shared_journal() {
     assert_eq!(thaw::<Journal>(JOURNAL).shared, Some(shared.id()));
     let with_lock: SharedJournal = thaw(include_str!("fixtures/shared-journal-guest.json"));
     assert!(!with_lock.members[0].guest && with_lock.members[1].guest);
+}
+
+#[test]
+fn the_journals_of_a_project() {
+    let shared: SharedJournal = thaw(include_str!("fixtures/shared-journal-v2.json"));
+    assert!(shared.relative && shared.members[1].root == ".");
+    let journal: Journal = thaw(include_str!("fixtures/journal-v2.json"));
+    assert!(journal.in_project && journal.authored.contains(&journal.steps[0].name));
+    assert_eq!(journal.shared, Some(shared.id()));
+}
+
+#[test]
+fn the_operation() {
+    let operation: OperationRecord = thaw(include_str!("fixtures/operation.json"));
+    assert_eq!((operation.command, operation.to), (Action::Rollback, Some(3)));
+    assert_eq!(operation.skills.len(), 2);
+}
+
+#[test]
+fn a_document_is_written_in_the_lowest_version_that_can_hold_it() {
+    let version = |journal: &Journal| {
+        let value: serde_json::Value = serde_json::from_slice(&journal.render()).unwrap();
+        value["schema_version"].as_str().unwrap().to_owned()
+    };
+    let mut journal = Journal::new(Action::Add, None, None);
+    assert_eq!(version(&journal), "loopx_journal_v1");
+    journal.in_project = true;
+    assert_eq!(version(&journal), "loopx_journal_v2");
+    let mut journal = Journal::parse(&journal.render()).unwrap();
+    journal.in_project = false;
+    assert_eq!(version(&journal), "loopx_journal_v1");
+}
+
+#[test]
+fn a_key_or_a_kind_that_is_unknown_is_newer_and_never_damage() {
+    fn refusal<T: Stored + Debug>(frozen: &str, known: &str, unknown: &str) -> String {
+        assert!(frozen.contains(known), "{known}");
+        let error = T::parse(frozen.replacen(known, unknown, 1).as_bytes()).unwrap_err();
+        assert!(matches!(error, FormatError::Newer(_)), "{error}");
+        error.to_string()
+    }
+    let (lock, ledger) = (include_str!("fixtures/lock.json"), include_str!("fixtures/ledger.json"));
+    for said in [
+        refusal::<Lockfile>(lock, r#""git""#, r#""novel""#),
+        refusal::<Lockfile>(lock, r#""copy""#, r#""novel""#),
+        refusal::<Lockfile>(lock, r#""skills""#, r#""novel": 1, "skills""#),
+        refusal::<Ledger>(ledger, r#""folder""#, r#""novel""#),
+        refusal::<Ledger>(ledger, r#""path""#, r#""novel""#),
+        refusal::<Ledger>(ledger, r#""executable""#, r#""novel""#),
+        refusal::<Journal>(JOURNAL, r#""rollback""#, r#""novel""#),
+        refusal::<Journal>(JOURNAL, r#""opaque""#, r#""novel""#),
+    ] {
+        assert!(said.contains("`novel` near line "), "{said}");
+    }
 }

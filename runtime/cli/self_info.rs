@@ -6,6 +6,7 @@ use loopx_manifests::Stored;
 use loopx_manifests::journal::{Journal, SharedJournal};
 use loopx_manifests::ledger::Ledger;
 use loopx_manifests::lockfile::Lockfile;
+use loopx_manifests::operation::OperationRecord;
 use loopx_manifests::readback::{Manifest, Marker};
 use loopx_manifests::receipt::Receipt;
 use serde::Serialize;
@@ -20,11 +21,12 @@ pub(super) struct Info {
     formats: BTreeMap<&'static str, u32>,
 }
 
-/// The newest version that this build reads of each stored format.
-pub(super) fn formats() -> BTreeMap<&'static str, u32> {
-    fn of<T: Stored>() -> (&'static str, u32) {
-        (T::FAMILY, T::VERSION)
+/// Each stored format, with its first version and the newest that this build reads.
+fn versions() -> [(&'static str, [u32; 2]); 9] {
+    fn of<T: Stored>() -> (&'static str, [u32; 2]) {
+        (T::FAMILY, [T::OLDEST, T::VERSION])
     }
+    let (state, version) = loopx_lifecycle::FORMAT;
     [
         of::<Ledger>(),
         of::<Lockfile>(),
@@ -33,13 +35,21 @@ pub(super) fn formats() -> BTreeMap<&'static str, u32> {
         of::<Journal>(),
         of::<SharedJournal>(),
         of::<Receipt>(),
-        loopx_lifecycle::FORMAT,
+        of::<OperationRecord>(),
+        (state, [version; 2]),
     ]
-    .into()
+}
+
+/// What another build must read to take this one's place. The later versions and the log are
+/// written only for some projects, and a build that does not know them leaves them untouched.
+pub(super) fn formats() -> BTreeMap<&'static str, u32> {
+    let needed = versions().into_iter().filter(|(family, _)| *family != OperationRecord::FAMILY);
+    needed.map(|(family, [first, _])| (family, first)).collect()
 }
 
 pub(super) fn info() -> Info {
-    Info { version: BUILD.version, revision: BUILD.revision, formats: formats() }
+    let formats = versions().map(|(family, [_, newest])| (family, newest)).into();
+    Info { version: BUILD.version, revision: BUILD.revision, formats }
 }
 
 impl Report for Info {

@@ -315,5 +315,5 @@ fn is_intact(state: &RootState, id: &SkillId, item: &Item) -> Result<bool> {
 
 fn read_marker(state: &RootState, id: &SkillId) -> Option<Marker> {
     let path = Some(state.path(id).join(MARKER_FILE)).filter(|path| path.is_file())?;
-    Marker::parse(&fs_err::read(path).ok()?).ok()
+    Marker::parse(&crate::tree::read_stored(&path).ok()?).ok()
 }

@@ -6,7 +6,7 @@
 use loopx_manifests::skill_file;
 
 use crate::state::{Examined, RootState, Standing};
-use crate::tree::Found;
+use crate::tree::{Found, read_stored};
 
 const MARK: &str = "<!-- loopx-managed-slash-command:";
 
@@ -15,6 +15,7 @@ pub(super) fn is_references(state: &RootState, entry: &Examined) -> bool {
     matches!(entry.standing, Standing::Unmanaged | Standing::Edited(_))
         && matches!(entry.seen.found, Found::Tree(_))
         && file.is_file()
-        && fs_err::read_to_string(file)
-            .is_ok_and(|text| text.lines().any(|line| line.starts_with(MARK)))
+        && read_stored(&file).is_ok_and(|text| {
+            text.split(|&byte| byte == b'\n').any(|line| line.starts_with(MARK.as_bytes()))
+        })
 }

@@ -40,7 +40,7 @@ pub(super) fn make(vendor: &Vendor, version: &str) -> io::Result<(WantedTree, Ma
 pub(super) fn marker(folder: &Path) -> Option<Marker> {
     let path =
         Some(folder.join(MARKER_FILE)).filter(|path| path.is_file() && !path.is_symlink())?;
-    Marker::parse(&fs_err::read(path).ok()?)
+    Marker::parse(&crate::tree::read_stored(&path).ok()?)
 }
 
 /// Whether `folder` is a copy that this program or the Python LoopX made.

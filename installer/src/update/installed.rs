@@ -21,7 +21,7 @@ impl Installed {
     pub fn find(program: &Path) -> Result<Self> {
         let launcher = loopx_platform::resolve(program)?;
         let path = launcher.with_file_name(FILE_NAME);
-        let receipt = match fs_err::read(&path) {
+        let receipt = match crate::tree::read_stored(&path) {
             Ok(bytes) => {
                 Some(Receipt::parse(&bytes).map_err(|cause| UpdateError::Receipt { path, cause })?)
             }

@@ -190,7 +190,7 @@ fn require_refusal_as_newer(world: &World) {
 #[test]
 fn a_newer_journal_is_refused_untouched() {
     let world = World::new(Ground::Plain);
-    let newer = JOURNAL.replace("_v1", "_v2");
+    let newer = JOURNAL.replace("_v1", "_v99");
     thaw(&world, &world.main, HALF_DONE, "journal.json", &newer);
     require_refusal_as_newer(&world);
 }
@@ -199,7 +199,7 @@ fn a_newer_journal_is_refused_untouched() {
 fn a_newer_shared_journal_is_refused_untouched() {
     for state in ["journal", "record"] {
         let world = World::new(Ground::Plain);
-        thaw_shared(&world, state, &SHARED_JOURNAL.replace("_v1", "_v2"));
+        thaw_shared(&world, state, &SHARED_JOURNAL.replace("_v1", "_v99"));
         require_refusal_as_newer(&world);
     }
 }
@@ -209,7 +209,7 @@ fn a_newer_ledger_is_refused_untouched() {
     let world = World::new(Ground::Plain);
     thaw(&world, &world.main, SWAPPED, "record.json", JOURNAL);
     let ledger = fs_err::read_to_string(world.live(LEDGER)).unwrap();
-    write(&world.live(LEDGER), &ledger.replace("_v1", "_v2"));
+    write(&world.live(LEDGER), &ledger.replace("_v1", "_v99"));
     require_refusal_as_newer(&world);
 }
 
@@ -219,7 +219,7 @@ fn a_newer_manifest_is_refused_untouched() {
     world.must(|engine| world.install(engine, &world.main, "1.0.0"));
     let path = world.live(".loopx-skill-install.json");
     let manifest = fs_err::read_to_string(&path).unwrap();
-    write(&path, &manifest.replace("_v1", "_v2"));
+    write(&path, &manifest.replace("_v1", "_v99"));
     let before = world.snapshot().home;
     let upgrade = world.calmly(|engine| world.install(engine, &world.main, "2.0.0"));
     assert!(upgrade.result.unwrap_err().to_string().contains("newer"));
@@ -230,7 +230,7 @@ fn a_newer_manifest_is_refused_untouched() {
 fn a_newer_generation_is_never_deleted() {
     for state in ["record.json", "kept.json"] {
         let world = World::new(Ground::Plain);
-        let newer = JOURNAL.replace("_v1", "_v2");
+        let newer = JOURNAL.replace("_v1", "_v99");
         let generation = thaw(&world, &world.main, SWAPPED, state, &newer);
         let before = Image::of(&generation);
         for version in 1..=5 {
