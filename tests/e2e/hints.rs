@@ -129,7 +129,7 @@ fn for_an_interrupted_change() {
 fn for_a_look_at_the_root() {
     let case = Case::new();
     case.skill("root/tea", "mine");
-    for line in ["remove chai", "rollback", "add {}/root/tea"] {
+    for line in ["remove chai", "add {}/root/tea"] {
         assert!(case.follow(line).contains("  edited SKILL.md\n"), "{line}");
     }
 }

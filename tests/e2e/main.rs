@@ -91,11 +91,24 @@ mod mcp_protocol;
 mod ordinary_user;
 #[cfg(unix)]
 mod packaging;
+#[cfg(unix)]
+mod packs_bounds;
 mod packs_edits;
+#[cfg(unix)]
+mod packs_hints;
 mod packs_hosts;
+mod packs_kept;
+#[cfg(unix)]
+mod packs_limits;
+mod packs_local;
 mod packs_lock;
+mod packs_log;
+#[cfg(unix)]
+mod packs_pins;
 #[cfg(unix)]
 mod packs_team;
+#[cfg(unix)]
+mod packs_verify;
 #[cfg(unix)]
 mod page;
 mod readback;

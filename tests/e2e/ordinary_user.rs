@@ -101,7 +101,7 @@ fn without_a_writable_home_a_sync_of_the_real_root_works() {
     release(&user.home, 1);
     user.json(ADD, 0);
     user.home.delete(ROOT);
-    user.home.delete(".local");
+    assert!(!user.home.has(".local"));
     user.home.set_mode("", 0o555);
     user.json("skills sync --frozen", 0);
     assert_current(&user.home);

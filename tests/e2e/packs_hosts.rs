@@ -166,3 +166,47 @@ fn a_projects_link_never_reaches_a_personal_folder_and_any_other_way_out_is_told
     );
     assert_eq!(home.files(".claude"), ["settings.json"]);
 }
+
+#[cfg(target_os = "linux")]
+mod without_links {
+    use super::*;
+    use crate::needs::need_to_run;
+    use crate::repo::Repo;
+    use crate::self_copies::without_links_in;
+
+    fn has_strace() -> bool {
+        need_to_run(std::process::Command::new("strace").args(["-o", "/dev/null", "true"]))
+            .is_some()
+    }
+
+    #[test]
+    fn any_number_of_hosts_get_copies() {
+        let (home, folders) = (Home::new(), [".claude", ".hermes", ".kiro", ".qwen", ".openclaw"]);
+        let app = app(&home, &folders);
+        if has_strace() {
+            let result = without_links_in(&home, "app", "skills add pack", 0);
+            assert_eq!(result["host_entries"].as_array().unwrap().len(), folders.len());
+            assert!(app.state().values().all(|node| !matches!(node, crate::tree::Node::Link(_))));
+            app.json("verify", 0);
+        }
+    }
+
+    #[test]
+    fn the_warning_keeps_a_committed_link_out_of_the_next_commit() {
+        let home = Home::new();
+        let (app, team) = (app(&home, &[".claude"]), Repo::new(&home, "app"));
+        if !has_strace() {
+            return;
+        }
+        app.json("add pack", 0);
+        team.commit();
+        team.git("clone --quiet --config core.symlinks=false . ../clone");
+        let result = without_links_in(&home, "clone", "skills sync --frozen", 0);
+        let warning = result["notices"][0]["message"].as_str().unwrap();
+        assert!(team.git("-C ../clone status --short").starts_with("D .claude/skills/tea"));
+        home.write("clone/.git/info/exclude", ".claude/skills\n");
+        home.sh(&format!("cd clone && {}", warning.rsplit('`').nth(1).unwrap())).exits(0);
+        team.git("-C ../clone add --all");
+        assert_eq!(team.git("-C ../clone status --short"), "");
+    }
+}

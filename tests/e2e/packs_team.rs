@@ -120,15 +120,16 @@ fn an_update_is_foretold_reaches_a_colleague_and_is_undone() {
 
     assert_data_eq!(
         app.run("update").transcript(),
-        str![[r"
+        str![[r#"
 exit 0
 --- stdout
 updated tea
 ...
 --- stderr
 warning: `file://~/drinks` no longer has `coffee`, which stays as it is
+warning: the lock file takes skills from `~/drinks`, outside the project
 
-"]]
+"#]]
     );
     let tea = &app.lock()["skills"]["tea"];
     assert_eq!([&tea["revision"], &tea["path"]], [&newest, "hot/tea"]);

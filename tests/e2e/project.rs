@@ -56,6 +56,30 @@ impl<'a> Project<'a> {
         self.home.short(&result["error"])
     }
 
+    /// Requires that `line` fails with `error_code`, that the command in its hint succeeds, and
+    /// that `line` then does too. Gives that command.
+    #[cfg(unix)]
+    #[track_caller]
+    pub(crate) fn is_led_out(&self, line: &str, error_code: &str) -> String {
+        let result = self.json(line, 1);
+        assert_eq!(result["error_code"], error_code, "{result:#}");
+        let hint = result["hint_command"].as_str().unwrap_or_else(|| panic!("{result:#}"));
+        self.home.sh(&format!("cd {} && {hint}", self.name)).exits(0);
+        self.json(line, 0);
+        hint.replace(" --json", "").replace(self.home.path("").to_str().unwrap(), "~")
+    }
+
+    /// Whether some file of the project holds `words` after a plain `prune`. The log does not count,
+    /// since it forgets.
+    #[track_caller]
+    pub(crate) fn keeps(&self, words: &str) -> bool {
+        self.json("prune", 0);
+        contents(&self.home.path(self.name)).iter().any(|(path, node)| {
+            !path.iter().any(|part| part == "log-v1" || part == "bases-v1")
+                && matches!(node, Node::File { text, .. } if text.contains(words))
+        })
+    }
+
     pub(crate) fn lock(&self) -> Value {
         serde_json::from_str(&self.home.read(&format!("{}/{LOCK}", self.name))).unwrap()
     }

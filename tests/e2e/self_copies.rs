@@ -13,8 +13,14 @@ use crate::tree::{contents, untouched};
 const READY: &str = "ready_for_host_load";
 
 #[track_caller]
-fn without_links(home: &Home, line: &str, code: i32) -> Value {
+pub(crate) fn without_links(home: &Home, line: &str, code: i32) -> Value {
+    without_links_in(home, "", line, code)
+}
+
+#[track_caller]
+pub(crate) fn without_links_in(home: &Home, folder: &str, line: &str, code: i32) -> Value {
     let mut command = home.command("strace");
+    command.current_dir(home.path(folder));
     command.args(["-f", "--seccomp-bpf", "-o", "/dev/null", "-e", "trace=?symlink,symlinkat"]);
     command.args(["-e", "inject=?symlink,symlinkat:error=EPERM", "loopx", "--json"]);
     home.run(command.args(line.split(' '))).json(code)

@@ -8,13 +8,15 @@ use crate::home::{Home, ROOT, skill_text, statuses};
 use crate::tree::{contents, untouched};
 
 const WORK: &str = ".agents/.loopx-work/skills";
+const TOP: &str = ".agents/.loopx-work/.top";
 /// The file that is locked for the lock file's folder stays, as that of a root does.
 const WITHOUT_BACKUPS: [&str; 2] = [".top/.gitignore", ".top/.loopx-workflow-skills.lock"];
 
-/// The base of the installed version stays, for a merge.
+/// The base of the installed version stays, for a merge, and so does the log.
 #[track_caller]
 fn assert_no_backups(home: &Home) {
     let mut files = home.files(".agents/.loopx-work");
+    files.retain(|file| !file.starts_with(".top/log-v1/"));
     assert!(files.pop().unwrap().starts_with("skills/bases-v1/tea."));
     assert_eq!(files, [&WITHOUT_BACKUPS[..], &["skills/.gitignore"]].concat());
 }
@@ -196,10 +198,13 @@ fn a_backup_with_the_users_files_goes_only_by_prune_all() {
 pub(crate) fn uncommit(home: &Home, generation: u32) {
     let record = home.read(&format!("{WORK}/{generation}/record.json"));
     let shared = serde_json::from_str::<Value>(&record).unwrap()["shared"].take();
+    let [logged, staged] = [format!("log-v1/{generation}"), format!("{generation}/.new-.log")];
+    fs::rename(home.path(&format!("{TOP}/{logged}")), home.path(&format!("{TOP}/{staged}")))
+        .unwrap();
     for stem in [
         format!("{WORK}/{generation}/"),
-        format!(".agents/.loopx-work/.top/{generation}/"),
-        format!("{}/loopx-rs/transactions/{}.", crate::home::DATA, shared.as_str().unwrap()),
+        format!("{TOP}/{generation}/"),
+        format!("{TOP}/transactions/{}.", shared.as_str().unwrap()),
     ] {
         let [from, to] = ["record", "journal"].map(|name| home.path(&format!("{stem}{name}.json")));
         fs::rename(from, to).unwrap();
@@ -232,7 +237,7 @@ fn reads_report_an_interrupted_change_and_leave_it() {
 fn recover_undoes_an_interrupted_change() {
     let home = interrupted();
     let hint = home.json("skills verify", 1)["hint_command"].clone();
-    assert!(hint.as_str().unwrap().starts_with("loopx skills recover "));
+    assert_eq!(hint, "loopx skills recover");
     assert_eq!(home.json("skills recover", 0)["changed"], true);
     assert_installed(&home, "1");
     assert_eq!(home.skills("verify", 0), "tea unchanged");

@@ -30,8 +30,6 @@ fn a_damaged_ledger_is_refused_untouched_naming_file_and_line() {
         ("\0".repeat(good.len()), "at line 1"),
         ("{}".into(), "missing field `schema_version`"),
         (good.replace("\"path\": \"tea\"", "\"path\": \"tea\","), "at line 9"),
-        (good.replace("\"folder\"", "\"FOLDER\""), "`archive`, `git` at line 6"),
-        (good.replace("\"path\"", "\"remarks\""), "unknown field `remarks`"),
         (good.replace("\"tea\": {", "\"../tea\": {"), "`../tea` is not a skill name"),
         (good.replace("\"SKILL.md\"", "\"../../x\""), "`../../x` is not a relative path"),
     ] {
@@ -39,6 +37,21 @@ fn a_damaged_ledger_is_refused_untouched_naming_file_and_line() {
         for line in ["add other", "add other --adopt", "remove --all --force", "list", "verify"] {
             let error = home.refuses(line, "ledger_unreadable");
             assert!(error.contains(&format!("`~/{LEDGER}`")) && error.contains(cause), "{error}");
+        }
+    }
+}
+
+#[test]
+fn a_key_or_a_kind_of_a_newer_loopx_is_not_set_aside_even_by_force() {
+    let (home, good) = installed();
+    for (text, cause) in [
+        (good.replace("\"folder\"", "\"index\""), "the kind `index` near line 6"),
+        (good.replace("\"path\"", "\"remarks\""), "the key `remarks` near line 9"),
+    ] {
+        home.write(LEDGER, text);
+        for line in ["add other --force", "remove --all --force", "rollback --force", "verify"] {
+            let error = home.refuses(line, "newer_format");
+            assert!(error.contains(cause), "{error}");
         }
     }
 }

@@ -91,11 +91,8 @@ fn only_a_root_in_the_home_needs_one() {
             let result = home.run(blank(&mut add(&home, flags))).json(1);
             assert_eq!(result["error_code"], code);
         }
-        // The root and the lock file change together, and that needs a journal outside both.
-        let refusal = home.run(blank(&mut add(&home, ""))).json(1);
-        let hint = refusal["hint"].as_str().unwrap();
-        assert!(hint.contains("`XDG_DATA_HOME`") && hint.contains("`--skills-dir`"), "{hint}");
-        assert_eq!(home.files("project"), ["src/deep/main.c"]);
+        assert_installs_into(&home, blank(&mut add(&home, "")), "project/src/deep/.agents/skills");
+        home.delete("project/src/deep/.agents");
         assert_installs_into(
             &home,
             blank(&mut add(&home, "--skills-dir ~x")),

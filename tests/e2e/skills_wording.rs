@@ -153,7 +153,7 @@ modified tea
 exit 1
 $ loopx skills rollback
 ! error: `~/.agents/skills/tea` has changed since loopx last wrote it, and a rollback would undo that too
-! hint: save that change elsewhere and revert it first; to see the edited files: `loopx skills list`
+! hint: to save that change as a backup and go ahead: `loopx skills rollback --force`
 exit 1
 
 "#]]
@@ -204,10 +204,15 @@ $ loopx skills verify
 $ loopx skills prune
 removed `~/.agents/.loopx-work/skills/1`
 preserved `~/.agents/.loopx-work/skills/2` (holds files of yours; `--all` deletes it)
+removed `~/.agents/.loopx-work/.top/1`
+removed `~/.agents/.loopx-work/.top/2`
+preserved `~/.agents/.loopx-work/skills/2/chai` (yours)
+preserved `~/.agents/.loopx-work/skills/2/tea` (yours)
+removed `~/.agents/.loopx-work/skills/2/.loopx-skills.json`
 $ loopx skills prune --all --dry-run
 would remove `~/.agents/.loopx-work/skills/2`
-would remove `~/.agents/.loopx-work/.top/1`
-would remove `~/.agents/.loopx-work/.top/2`
+would remove `~/.agents/.loopx-work/skills/2/chai` (yours)
+would remove `~/.agents/.loopx-work/skills/2/tea` (yours)
 
 "#]]
     );
@@ -321,7 +326,7 @@ fn a_merge_conflict_in_the_ledger() {
         str![[r#"
 $ loopx skills list
 ! error: cannot read the ledger `~/.agents/skills/.loopx-skills.json`: it has a merge conflict marker on line 2
-! hint: mend the file, or install the skills again with `--force`, which sets it aside
+! hint: mend the file; or, to write a new one from the lock file and save edited skills as a backup: `loopx skills sync --force`
 exit 1
 $ loopx skills add pack
 ! error: cannot read the ledger `~/.agents/skills/.loopx-skills.json`: it has a merge conflict marker on line 2
@@ -346,11 +351,11 @@ $ loopx skills list
 mate  unchanged  ~/pack
 tea   unchanged  ~/pack
 `~/.agents/skills`: 2 skills
-! warning: a change is unfinished; to end it: `loopx skills recover --skills-dir ~/.agents/skills`
+! warning: a change is unfinished; to end it: `loopx skills recover`
 $ loopx skills verify
 `~/.agents/skills`: 2 of 2 unchanged
 ! error: a transaction in `~/.agents/skills` was interrupted or is still running
-! hint: to bring it to an end: `loopx skills recover --skills-dir ~/.agents/skills`
+! hint: to bring it to an end: `loopx skills recover`
 exit 1
 $ loopx skills recover
 `~/.agents/skills`: recovered

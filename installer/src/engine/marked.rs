@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use loopx_manifests::{Digest, RelPath, SkillId};
 use loopx_platform::Op;
 
-use super::{Engine, work};
+use super::{Engine, moves, work};
 use crate::Root;
 use crate::tree::walk::{self, Kind, View};
 use crate::tree::{Seen, read_stored};
@@ -79,10 +79,15 @@ pub(super) fn remove(
 ) -> io::Result<()> {
     for &(file, read) in files {
         let Some(folder) = file.parent() else { continue };
-        if read_stored(file).is_ok_and(|bytes| Digest::of(&bytes) == read) {
-            engine.disk.apply(Op::Remove(file))?;
+        // Under another name no editor saves to it between the check and the deletion.
+        let aside = folder.join(".taken");
+        engine.rename(file, &aside)?;
+        if read_stored(&aside).is_ok_and(|bytes| Digest::of(&bytes) == read) {
+            engine.disk.apply(Op::Remove(&aside))?;
             engine.disk.apply(Op::Remove(&folder.join(INSTALLED)))?;
             let _ = engine.disk.apply(Op::RemoveDir(folder));
+        } else {
+            moves::put_back(engine, &aside, file)?;
         }
     }
     work::remove_empty_shelves(engine, root, FOLDER)

@@ -19,6 +19,7 @@ use super::upstream::Upstream;
 use super::{Changes, Place, log, patched};
 use crate::draft::{Draft, ManifestPlan, rewrite};
 use crate::engine::{Plan, RootPlan, Setback};
+use crate::error::quoted;
 use crate::source::Store;
 use crate::state::{Examined, RootState, Standing, StoredFile};
 use crate::tree::{Found, WantedTree, walk};
@@ -370,11 +371,12 @@ impl<'a> Deployment<'a> {
 fn committed_links_warning(links: &[&PathBuf]) -> String {
     let paths: Vec<_> = links.iter().map(|link| link.to_string_lossy()).collect();
     let words = ["git", "update-index", "--skip-worktree", "--"].into_iter();
+    let folders: BTreeSet<_> = links.iter().filter_map(|link| link.parent()).collect();
     format!(
-        "no links can be made here, so {} became copies, and git shows the committed links as \
-         deleted; to keep that out of your commits, list their folder in `.git/info/exclude` and \
-         run `{}`",
-        crate::error::quoted(&paths),
+        "no links can be made here, so the links that the team committed in {} become copies, and \
+         git will show them as deleted; to keep that out of your commits, list that folder in \
+         `.git/info/exclude`, and run `{}`",
+        quoted(folders.iter().map(|folder| folder.display())),
         shell_command(words.chain(paths.iter().map(|path| &**path)))
     )
 }

@@ -9,7 +9,7 @@ use loopx_manifests::lockfile::Locked;
 use super::place::{Place, Seat};
 use crate::draft::Draft;
 use crate::state::{Examined, RootState, Standing};
-use crate::tree::{Found, WantedTree, drift};
+use crate::tree::{Found, WantedTree, drift, walk};
 use crate::{Result, origin};
 
 pub(super) struct Mirror<'a> {
@@ -57,8 +57,11 @@ impl<'a> Mirror<'a> {
         if !self.seats().any(|seat| seat.may_have(locked)) {
             return self.remove(id);
         }
-        // What a colleague with that host has committed is kept up.
-        if !self.seats().any(|seat| seat.must_have(locked)) && !self.has(id)? {
+        // What a colleague with that host has committed is kept up, and `--force` corrects it.
+        let is_forced = self.draft.permit.force
+            && self.seats().any(|seat| seat.is_in_project)
+            && walk::exists(&self.state.path(id))?;
+        if !self.seats().any(|seat| seat.must_have(locked)) && !is_forced && !self.has(id)? {
             return Ok(());
         }
         let mut entry = self.state.examine(id)?;

@@ -133,6 +133,7 @@ impl HostFolder<'_> {
         let any = |test: &dyn Fn(&Seat) -> bool| self.seats.iter().any(|seat| test(seat));
         let is_wanted =
             any(&|seat| seat.must_have(locked) && (self.exists || seat.is_named(locked)));
+        let is_served = is_wanted || any(&|seat| seat.is_in_project && seat.may_have(locked));
         let is_unwanted = !self.seats.is_empty() && !any(&|seat| seat.may_have(locked));
         let (root, path) = (&self.state.root, self.state.path(id));
         let record = self.state.ledger.valid().and_then(|ledger| ledger.skills.get(id));
@@ -145,9 +146,10 @@ impl HostFolder<'_> {
             _ if is_ours && is_unwanted => Some(MismatchKind::Unwanted),
             Found::Link(_) if is_ours => None,
             Found::Nothing => is_wanted.then_some(MismatchKind::Missing),
-            _ if is_ours => is_wanted.then_some(MismatchKind::Missing),
+            // Git has checked the link out as a file.
+            _ if is_ours => is_served.then_some(MismatchKind::Missing),
             _ if any(&|seat| seat.is_excluded(locked)) || self.is_right(id, locked, &path)? => None,
-            _ if is_wanted => Some(MismatchKind::OtherContent),
+            _ if is_served => Some(MismatchKind::OtherContent),
             _ => path.join(skill_file::FILE_NAME).is_file().then_some(MismatchKind::Shadowed),
         })
     }

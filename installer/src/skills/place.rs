@@ -71,6 +71,10 @@ impl Place {
         Self { root, top: None, lock: None, bounds: None, seats: Vec::new() }
     }
 
+    pub(super) fn without_hosts(root: Root, top: Root) -> Self {
+        Self { lock: Some(Spot::new(&top, lockfile::FILE_NAME)), top: Some(top), ..Self::bare(root) }
+    }
+
     /// `root` is the shared folder's `skills` in the project at `top`. Where that is the home's, it
     /// is the personal place: one root with two lock files would have each remove the other's skills.
     pub fn project(root: Root, top: &Path, around: Surroundings<'_>) -> Result<Self> {
@@ -96,8 +100,7 @@ impl Place {
                 seat.root = Err(own.path().to_owned());
             }
         }
-        let lock = Some(Spot::new(&top, lockfile::FILE_NAME));
-        Ok(Self { root, top: Some(top), lock, bounds: Some(bounds), seats })
+        Ok(Self { bounds: Some(bounds), seats, ..Self::without_hosts(root, top) })
     }
 
     /// `root` is the shared folder's `skills` in the home.
@@ -216,7 +219,7 @@ impl Seat {
     }
 
     pub(super) fn must_have(&self, locked: &Locked) -> bool {
-        self.may_have(locked) && (self.is_installed || self.is_in_project || self.is_named(locked))
+        self.may_have(locked) && (self.is_installed || self.is_named(locked))
     }
 
     pub(super) fn is_named(&self, locked: &Locked) -> bool {

@@ -55,6 +55,9 @@ pub fn rollback_in(engine: &Engine<'_>, place: &Place, force: bool) -> Result<Ou
             skills_dirs: touched.map(|part| part.root.path().to_owned()).collect(),
             changes: Changes::new(root, undoing.skills),
         };
+        // One root of a project, named alone, still changes that whole project.
+        let project = (place.top.is_none() && journal.in_project).then(|| project_of(&members)).flatten();
+        let place = project.as_ref().unwrap_or(place);
         let plan = log::record(engine, place, Plan::new(Action::Rollback, parts), None)?;
         Ok((plan, (report, undoing.warnings)))
     })?;
@@ -64,6 +67,13 @@ pub fn rollback_in(engine: &Engine<'_>, place: &Place, force: bool) -> Result<Ou
         }
         Ok(report)
     })
+}
+
+/// The project in which a transaction had these `members`, without its hosts.
+fn project_of(members: &[Generation]) -> Option<Place> {
+    let roots = || members.iter().map(|member| &member.root);
+    let top = roots().filter(|root| root.is_guest()).min()?;
+    Some(Place::without_hosts(roots().find(|root| !root.is_guest())?.clone(), top.clone()))
 }
 
 struct Undoing<'a> {

@@ -142,19 +142,12 @@ fn survey_with_lock(place: &Place) -> Result<(Survey, Lockfile)> {
         mismatches.extend(dropped_files(&state, &skills)?);
         for root in place.host_roots() {
             let copies = RootState::read(root)?;
-            let outdated = versions(&copies, &lock)?.into_iter().filter(|(id, is_current)| {
-                !is_current
-                    && copies
-                        .ledger
-                        .valid()
-                        .is_some_and(|it| it.skills.get(id).is_some_and(|it| it.locked))
-            });
-            locked.extend(outdated);
+            let outdated = versions(&copies, &lock)?.into_iter();
+            locked
+                .extend(outdated.filter(|(id, is_current)| !is_current && is_locked(&copies, id)));
             let mut drifted = list_of(&copies)?.skills;
-            drifted.retain(|skill| {
-                skill.has_drifted()
-                    && skill.name.parse().is_ok_and(|id| lock.skills.contains_key(&id))
-            });
+            let is_ours = |id: SkillId| lock.skills.contains_key(&id) || is_locked(&copies, &id);
+            drifted.retain(|skill| skill.has_drifted() && skill.name.parse().is_ok_and(is_ours));
             mismatches.extend(dropped_files(&copies, &drifted)?);
             skills.append(&mut drifted);
         }
@@ -202,6 +195,11 @@ fn versions(state: &RootState, lock: &Lockfile) -> Result<BTreeMap<SkillId, bool
     Ok(lock.skills.keys().chain(left).map(|id| (id.clone(), is_current(id))).collect())
 }
 
+/// Whether the root's ledger says that the skill came from the lock file.
+fn is_locked(state: &RootState, id: &SkillId) -> bool {
+    state.ledger.valid().and_then(|ledger| ledger.skills.get(id)).is_some_and(|it| it.locked)
+}
+
 fn never_installed(place: &Place, state: &RootState, id: &SkillId, locked: &Locked) -> Listed {
     let origin = origin::of_locked(&place.root, place.base(), locked);
     Listed {
@@ -219,9 +217,7 @@ fn dropped_files(state: &RootState, skills: &[Listed]) -> Result<Vec<Mismatch>> 
     let mut found = Vec::new();
     for skill in skills.iter().filter(|skill| skill.status == State::Modified) {
         let Ok(id) = skill.name.parse() else { continue };
-        let is_locked =
-            state.ledger.valid().is_some_and(|it| it.skills.get(&id).is_some_and(|it| it.locked));
-        if is_locked && state.examine(&id)?.standing == Standing::Intact {
+        if is_locked(state, &id) && state.examine(&id)?.standing == Standing::Intact {
             found.push(Mismatch::new(&id, skill.path.clone(), MismatchKind::FilesIgnored));
         }
     }

@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use loopx_installer::skills::{self, AddRequest, Changes, Place, Selection, State};
-use loopx_installer::{Error, Notice, Observer, Outcome, Permit, Source, Store};
-use loopx_manifests::SkillId;
+use loopx_installer::skills::{self, AddRequest, Changes, Listed, ListedOrigin, Place, Selection, State};
+use loopx_installer::{Engine, Error, Notice, Observer, Outcome, Permit, Record, Source, Store};
 use loopx_manifests::lockfile::SourceKind;
+use loopx_manifests::{FormatError, SkillId};
 
 use super::view::Recovered;
 use super::{Add, Arguments, Command, Fetching, Remove, hosts};
@@ -144,6 +144,20 @@ impl Run<'_> {
         let root = self.place.root.path();
         let failure = self.hints.explain(error, root);
         match error {
+            Error::OutOfSync(_) if matches!(self.command, Command::Accept { .. }) => failure.try_running(
+                "first bring it to the lock file's version, keeping your edits",
+                self.hint(&["skills", "sync", "--merge"]),
+            ),
+            Error::Unreadable { what: Record::Ledger, cause, .. }
+                if failure.hint_command.is_none()
+                    && !matches!(cause, FormatError::Newer(_))
+                    && self.place.lock_path().is_some_and(|lock| lock.exists()) =>
+            {
+                failure.try_running(
+                    "mend the file; or, to write a new one from the lock file and save edited skills as a backup",
+                    self.hint(&["skills", "sync", "--force"]),
+                )
+            }
             Error::PatchUnusable { name, .. } => self.explain_patch(failure, name),
             Error::NotAsLocked { name, is_missing: false, .. } => failure.try_running(
                 "if the source was meant to change, take it as it is now",
@@ -176,22 +190,13 @@ impl Run<'_> {
     /// A skill that is installed with its accepted edits can give the patch back. Otherwise the
     /// edits are not on this machine, and can only be given up.
     fn explain_patch(&self, failure: Failure, name: &SkillId) -> Failure {
-        let survey = skills::survey(&self.place).ok();
-        let is_installed = survey.is_some_and(|survey| {
-            survey.bad_patches.iter().any(|patch| patch.name == *name)
-                && survey.locked.get(name) == Some(&true)
-                && survey
-                    .skills
-                    .iter()
-                    .all(|it| it.listed.name != name.as_str() || it.listed.status != State::Missing)
-        });
         let give_up = "get the patch from whoever accepted the edits; or, to go on without them";
         match self.command {
             Command::Accept { .. } => failure.try_running(
-                "correct the skill and accept it again; or, to save it as a backup and install the source's version",
+                "correct that and accept it again; or, to save the skill as a backup and install the source's version",
                 self.hint(&["skills", "update", name.as_str(), "--force"]),
             ),
-            _ if is_installed => failure.try_running(
+            _ if self.can_accept(name) => failure.try_running(
                 "restore the patch from version control; or, to write it again from the installed skill",
                 self.hint(&["skills", "accept", name.as_str()]),
             ),
@@ -199,6 +204,22 @@ impl Run<'_> {
                 failure.try_running(give_up, self.hints.again(&["--force"]))
             }
             _ => failure.try_running(give_up, self.hint(&["skills", "sync", "--force"])),
+        }
+    }
+
+    /// Whether `accept` could write the skill's patch again. It asks no server.
+    fn can_accept(&self, name: &SkillId) -> bool {
+        let Ok(survey) = skills::survey(&self.place) else { return false };
+        let skill = survey.skills.iter().map(|it| &it.listed).find(|it| it.name == name.as_str());
+        let is_installed = survey.locked.get(name) == Some(&true)
+            && survey.bad_patches.iter().any(|patch| patch.name == *name);
+        match skill.filter(|it| is_installed && it.status != State::Missing) {
+            // A folder has only its present version, which may no longer be the locked one.
+            Some(Listed { origin: Some(ListedOrigin::Folder { .. }), .. }) => {
+                let engine = Engine { observer: &Unheard, ..self.context.engine(true) };
+                skills::accept(&engine, &self.place, &Store::default(), name).is_ok()
+            }
+            other => other.is_some(),
         }
     }
 
@@ -298,4 +319,11 @@ impl Run<'_> {
         });
         Ok(Reply::new(removed, failure))
     }
+}
+
+/// For a trial whose notices are not the user's business.
+struct Unheard;
+
+impl Observer for Unheard {
+    fn notice(&self, _: Notice) {}
 }
