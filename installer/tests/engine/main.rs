@@ -25,6 +25,7 @@ mod launcher;
 mod locks;
 mod model;
 mod overtaken;
+mod places;
 mod races;
 #[cfg(unix)]
 mod release;

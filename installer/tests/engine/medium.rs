@@ -45,7 +45,16 @@ pub(crate) fn ordinary_scratch() -> TempDir {
 }
 
 pub(crate) fn is_chosen(scenario: &Scenario) -> bool {
-    is_listed("LOOPX_TEST_SCENARIOS", scenario.name)
+    is_chosen_name(scenario.name)
+}
+
+pub(crate) fn is_chosen_name(scenario: &str) -> bool {
+    is_listed("LOOPX_TEST_SCENARIOS", scenario)
+}
+
+/// Whether the tests run on a filesystem that was asked for, which may be a slow one.
+pub(crate) fn is_foreign() -> bool {
+    env::var_os("LOOPX_TEST_SCRATCH").is_some()
 }
 
 pub(crate) fn is_chosen_ground(ground: Ground) -> bool {
