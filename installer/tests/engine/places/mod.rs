@@ -12,5 +12,6 @@ mod user;
 
 mod failures;
 mod kills;
+mod model;
 mod races;
 mod sweeps; //SHIM
