@@ -11,7 +11,9 @@ fn cloned(home: &Home) -> Project<'_> {
     home.skill("app/pack/tea", "1");
     let app = Project::new(home, "app");
     app.json("add pack --host claude-code", 0);
-    [".agents", ".claude", ".loopx-work"].iter().for_each(|it| home.delete(&format!("app/{it}")));
+    for it in [".agents", ".claude", ".loopx-work"] {
+        home.delete(&format!("app/{it}"));
+    }
     app
 }
 
@@ -113,7 +115,9 @@ fn a_personal_lock_file_that_links_into_dotfiles_is_written_through() {
     );
 
     // A second machine has only the dotfiles.
-    [".agents/skills", ".agents/.loopx-work"].iter().for_each(|it| home.delete(it));
+    for it in [".agents/skills", ".agents/.loopx-work"] {
+        home.delete(it);
+    }
     home.link(".agents/loopx-skills.tea.patch", "../dots/loopx-skills.tea.patch");
     home.skills("sync --frozen --global", 0);
     let before = home.read("dots/skills.json");

@@ -25,7 +25,9 @@ fn lose_patch(home: &Home, app: &Project<'_>) {
 /// As in a clone, where the patch was never committed.
 fn lose_patch_and_skills(home: &Home, app: &Project<'_>) {
     lose_patch(home, app);
-    [".agents", ".claude", ".loopx-work"].iter().for_each(|it| home.delete(&format!("app/{it}")));
+    for it in [".agents", ".claude", ".loopx-work"] {
+        home.delete(&format!("app/{it}"));
+    }
 }
 
 fn edit(home: &Home, _: &Project<'_>) {
@@ -33,7 +35,9 @@ fn edit(home: &Home, _: &Project<'_>) {
 }
 
 fn publish(home: &Home, _: &Project<'_>) {
-    ["mint", "tea"].iter().for_each(|name| home.skill(&format!("app/pack/{name}"), "2"));
+    for name in ["mint", "tea"] {
+        home.skill(&format!("app/pack/{name}"), "2");
+    }
 }
 
 /// As a pull of a colleague's update leaves it, where the skills are not committed.
@@ -88,7 +92,9 @@ const CASES: &[(&[Arrange], &str, &str, &str)] = &[
 ];
 
 fn installed(home: &Home) -> Project<'_> {
-    ["mint", "tea"].iter().for_each(|name| home.skill(&format!("app/pack/{name}"), "1"));
+    for name in ["mint", "tea"] {
+        home.skill(&format!("app/pack/{name}"), "1");
+    }
     let app = Project::new(home, "app");
     app.json("add pack --host claude-code --copy", 0);
     app
@@ -118,7 +124,9 @@ fn a_rollback_over_an_edit_goes_ahead_by_its_hint_and_keeps_the_edit() {
 #[test]
 fn a_repository_that_has_changed_under_the_lock_file() {
     let home = Home::new();
-    ["mint", "tea"].iter().for_each(|name| home.skill(&format!("pack/{name}"), "1"));
+    for name in ["mint", "tea"] {
+        home.skill(&format!("pack/{name}"), "1");
+    }
     let (pack, app) = (Repo::new(&home, "pack"), Project::new(&home, "app"));
     pack.commit();
     pack.git("tag v1");

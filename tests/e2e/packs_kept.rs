@@ -47,7 +47,9 @@ fn accepted_edits_whose_patch_is_lost_outlast_the_installed_skill() {
     ] {
         let home = Home::new();
         let app = patched(&home);
-        lost.iter().for_each(|path| home.delete(path));
+        for path in lost {
+            home.delete(path);
+        }
         app.json(line, 0);
         assert!(app.keeps("ACCEPTED"), "{line}");
     }

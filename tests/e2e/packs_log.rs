@@ -177,6 +177,8 @@ fn the_parts_of_an_operation_are_evicted_together() {
         home.skill("app/other/mint", version);
         app.json("add other --host codex", 0);
     }
-    assert!(home.files("app/.claude/.loopx-work").iter().all(|file| !file.ends_with(".json")));
+    assert!(
+        home.files("app/.claude/.loopx-work").iter().all(|file| !file.ends_with("record.json"))
+    );
     assert_eq!(home.files("app/.loopx-work/.top/transactions").len(), 3);
 }

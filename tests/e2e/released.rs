@@ -214,9 +214,10 @@ fn without_data(place: Place, state: &str, due: &[&'static str]) {
     Thawed::new(&home, place, place.top).comes_through(due);
 }
 
-/// A state's tests, with where a recovery is due to lead: with the data folder, and without.
+/// A state's tests, with where a recovery is due to lead: where the data folder lists the place, and
+/// where the place is on its own.
 macro_rules! thawed {
-    ($name:ident, $state:literal, $due:expr, $due_without_data:expr) => {
+    ($name:ident, $state:literal, $due:expr, $due_alone:expr) => {
         mod $name {
             use super::{PERSONAL, PROJECT, as_left, copied, moved, without_data};
 
@@ -227,17 +228,17 @@ macro_rules! thawed {
 
             #[test]
             fn in_a_moved_project() {
-                moved($state, &$due);
+                moved($state, &$due_alone);
             }
 
             #[test]
             fn in_a_copied_project() {
-                copied($state, &$due);
+                copied($state, &$due_alone);
             }
 
             #[test]
             fn in_a_project_without_the_data_folder() {
-                without_data(PROJECT, $state, &$due_without_data);
+                without_data(PROJECT, $state, &$due_alone);
             }
 
             #[test]
@@ -247,7 +248,7 @@ macro_rules! thawed {
 
             #[test]
             fn in_the_personal_place_without_the_data_folder() {
-                without_data(PERSONAL, $state, &$due_without_data);
+                without_data(PERSONAL, $state, &$due_alone);
             }
         }
     };

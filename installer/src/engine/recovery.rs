@@ -61,7 +61,7 @@ pub(super) fn settle(
 }
 
 fn tidy(engine: &Engine<'_>, root: &Root) -> Result<()> {
-    for torn in root.is_guest().then(|| Shared::torn_in(root)).unwrap_or_default() {
+    for torn in Shared::torn_in(root) {
         tolerate(engine, &torn, engine.disk.apply(Op::Remove(&torn)));
     }
     for generation in History::of(root)?.0 {
@@ -103,14 +103,14 @@ impl Unfinished {
         occasion: Occasion<'_>,
     ) -> Result<Self> {
         let journal = pending.journal()?;
-        let (parts, has_committed, flushed) = match Shared::of(engine, &pending, &journal)? {
-            Some(shared) => (shared.generations()?, shared.committed, shared.flush(engine)),
-            None => {
-                let parts = without_shared_journal(engine, pending, &journal, locked, occasion)?;
-                let has_committed = parts.iter().any(|part| part.state == State::Committed);
-                let folders: Vec<_> = parts.iter().map(|part| part.folder.clone()).collect();
-                (parts, has_committed, engine.flush(&folders))
-            }
+        let shared = Shared::of(engine, &pending, &journal)?;
+        let (parts, has_committed, flushed) = if let Some(shared) = shared {
+            (shared.generations()?, shared.committed, shared.flush(engine))
+        } else {
+            let parts = without_shared_journal(engine, pending, &journal, locked, occasion)?;
+            let has_committed = parts.iter().any(|part| part.state == State::Committed);
+            let folders: Vec<_> = parts.iter().map(|part| part.folder.clone()).collect();
+            (parts, has_committed, engine.flush(&folders))
         };
         // A disk that cannot flush must not keep the old entries from coming back.
         if has_committed {

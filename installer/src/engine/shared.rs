@@ -159,7 +159,9 @@ impl Shared {
 
     /// The journals that a kill cut short in the project at `top`, which the caller has locked.
     pub(super) fn torn_in(top: &Root) -> Vec<PathBuf> {
-        let Some(shelf) = Shelf::in_project(top.real()) else { return Vec::new() };
+        let Some(shelf) = Shelf::in_project(top.real()).filter(|_| top.is_guest()) else {
+            return Vec::new();
+        };
         let is_torn = |id: &Digest| {
             matches!(
                 shelf.read(*id),

@@ -126,7 +126,9 @@ pub(super) fn deploy<T>(
             upstream.catch_up()?;
             continue;
         };
-        warnings.into_iter().for_each(|warning| engine.observer.warn(warning));
+        for warning in warnings {
+            engine.observer.warn(warning);
+        }
         return Ok(Outcome { changed: has_recovered, dry_run, report: (changes, report), kept });
     }
 }

@@ -72,7 +72,11 @@ impl Place {
     }
 
     pub(super) fn without_hosts(root: Root, top: Root) -> Self {
-        Self { lock: Some(Spot::new(&top, lockfile::FILE_NAME)), top: Some(top), ..Self::bare(root) }
+        Self {
+            lock: Some(Spot::new(&top, lockfile::FILE_NAME)),
+            top: Some(top),
+            ..Self::bare(root)
+        }
     }
 
     /// `root` is the shared folder's `skills` in the project at `top`. Where that is the home's, it

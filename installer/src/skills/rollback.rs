@@ -56,7 +56,8 @@ pub fn rollback_in(engine: &Engine<'_>, place: &Place, force: bool) -> Result<Ou
             changes: Changes::new(root, undoing.skills),
         };
         // One root of a project, named alone, still changes that whole project.
-        let project = (place.top.is_none() && journal.in_project).then(|| project_of(&members)).flatten();
+        let project =
+            (place.top.is_none() && journal.in_project).then(|| project_of(&members)).flatten();
         let place = project.as_ref().unwrap_or(place);
         let plan = log::record(engine, place, Plan::new(Action::Rollback, parts), None)?;
         Ok((plan, (report, undoing.warnings)))
@@ -252,9 +253,9 @@ fn with_local(
     let Found::Tree(mut nodes) = Found::at(folder, *view)? else { return Ok((backup, false)) };
     let is_in_local =
         |path: &RelPath| path.folders().chain([path.clone()]).any(|it| local.contains_key(&it));
-    let mut replaced = compare(folder, &nodes, &old.files).1;
-    replaced.retain(|path, _| is_in_local(path));
-    nodes.retain(|path, _| !replaced.contains_key(path));
+    let mut earlier = compare(folder, &nodes, &old.files).1;
+    earlier.retain(|path, _| is_in_local(path));
+    nodes.retain(|path, _| !earlier.contains_key(path));
     let (folders, files): (BTreeSet<_>, BTreeSet<_>) =
         nodes.keys().cloned().partition(|path| nodes[path] == Node::Folder);
     let is_whole = take_clashing(&mut local, files.iter(), &folders, NameRules::of(from))
@@ -262,6 +263,6 @@ fn with_local(
         && local.values().all(|node| *node != Node::Opaque);
     // A folder stays where it holds something else, such as a file that the user had edited.
     let holders: BTreeSet<_> = nodes.keys().flat_map(RelPath::folders).collect();
-    let replaces = replaced.into_keys().filter(|path| !holders.contains(path)).collect();
+    let replaces = earlier.into_keys().filter(|path| !holders.contains(path)).collect();
     Ok((backup.carrying(Carried { from: from.to_owned(), nodes: local, replaces }), is_whole))
 }

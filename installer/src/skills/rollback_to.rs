@@ -16,6 +16,7 @@ use super::deployment::{Deployment, Returning, deploy};
 use super::patched::PatchFile;
 use super::place::Spot;
 use super::{Changes, Place, log};
+use crate::draft::Draft;
 use crate::edits::Texts;
 use crate::engine::{Generation, History};
 use crate::source::Store;
@@ -126,7 +127,7 @@ impl Deployment<'_> {
         }
         self.remove_all_but(lock)?;
         let drafts = self.mirrors.iter().map(|mirror| &mirror.draft);
-        let mut reports = [&self.draft].into_iter().chain(drafts).flat_map(|draft| draft.reports());
+        let mut reports = [&self.draft].into_iter().chain(drafts).flat_map(Draft::reports);
         let is_in_the_way =
             |it: &&SkillReport| it.status.is_preserved() && !staying.contains(&it.name);
         reports.find(is_in_the_way).map_or(Ok(()), |it| Err(Error::LaterChange(it.path.clone())))

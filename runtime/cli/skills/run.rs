@@ -2,7 +2,9 @@
 
 use std::path::Path;
 
-use loopx_installer::skills::{self, AddRequest, Changes, Listed, ListedOrigin, Place, Selection, State};
+use loopx_installer::skills::{
+    self, AddRequest, Changes, Listed, ListedOrigin, Place, Selection, State,
+};
 use loopx_installer::{Engine, Error, Notice, Observer, Outcome, Permit, Record, Source, Store};
 use loopx_manifests::lockfile::SourceKind;
 use loopx_manifests::{FormatError, SkillId};

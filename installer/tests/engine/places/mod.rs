@@ -14,4 +14,4 @@ mod failures;
 mod kills;
 mod model;
 mod races;
-mod sweeps; //SHIM
+mod sweeps;
