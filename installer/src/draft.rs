@@ -108,7 +108,9 @@ impl<'a> Draft<'a> {
         let changes =
             recorded.filter(|_| matches!(status, Status::Updated | Status::Merged)).map(|old| {
                 let mut old = old.clone();
-                old.retain(|path, _| entry.dropped.binary_search(path).is_err());
+                old.retain(|path, _| {
+                    entry.dropped.binary_search_by_key(&path, |it| &it.path).is_err()
+                });
                 between(&old, &files)
             });
         let content = match status {

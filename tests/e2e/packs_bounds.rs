@@ -129,3 +129,18 @@ fn a_personal_lock_file_that_links_into_dotfiles_is_written_through() {
     }
     assert!(home.path(&format!(".agents/{LOCK}")).is_symlink());
 }
+
+#[test]
+fn a_patch_that_stays_behind_its_linked_lock_file_gets_a_warning() {
+    let home = Home::new();
+    home.skill("pack/tea", "1");
+    home.skills("add pack --global", 0);
+    home.skill(".agents/skills/tea", "mine");
+    home.skills("accept tea --global", 0);
+    home.sh(&format!("mkdir dots && mv .agents/{LOCK} dots && ln -s ../dots/{LOCK} .agents"))
+        .exits(0);
+    let said = warnings(&home, &home.json("skills sync --global", 0));
+    assert!(said[0].contains("move `~/.agents/loopx-skills.tea.patch` there"), "{said:?}");
+    home.sh("mv .agents/loopx-skills.tea.patch dots").exits(0);
+    assert_eq!(warnings(&home, &home.json("skills sync --global", 0)), [""; 0]);
+}

@@ -146,3 +146,46 @@ fn sync_puts_back_what_a_gitignore_kept_out_of_the_commit() {
     home.delete(&format!("{TEA}/dist"));
     assert_eq!(app.skills("sync", 1), "tea preserved_modified");
 }
+
+#[cfg(unix)]
+#[test]
+fn an_ignored_file_that_a_pull_has_left_behind_is_no_edit() {
+    let home = Home::new();
+    home.write("app/.gitignore", "dist/\n");
+    let (team, app) = (crate::repo::Repo::new(&home, "app"), Project::new(&home, "app"));
+    let publish = |version: &str| {
+        home.skill("app/pack/tea", version);
+        home.write("app/pack/tea/dist/run.wasm", format!("\0{version}"));
+        home.write(&format!("app/pack/tea/dist/{version}.js"), version);
+        app.json("add pack", 0);
+        team.git("add --force pack");
+        team.commit();
+    };
+    publish("1");
+    team.git("clone --quiet . ../clone");
+    let clone = Project::new(&home, "clone");
+    clone.json("sync --frozen", 0);
+    home.delete("app/pack/tea/dist");
+    publish("2");
+    team.git("-C ../clone pull --quiet");
+    assert_eq!(clone.json("accept tea", 0)["patch_file"], serde_json::Value::Null);
+    assert_eq!(clone.skills("sync --frozen", 0), "tea updated");
+    assert_eq!(clone.state(), app.state());
+    home.write("clone/.agents/skills/tea/dist/2.js", "mine");
+    assert_eq!(clone.skills("sync --frozen", 1), "tea preserved_modified");
+}
+
+#[test]
+fn what_the_project_keeps_out_of_commits_stays_out_of_the_patch() {
+    for rules in ["*.local\n", "*.local\n.agents\n"] {
+        let home = Home::new();
+        let app = set_up(&home);
+        home.write("app/.git/HEAD", "");
+        home.write("app/.gitignore", rules);
+        home.write(&format!("{TEA}/key.local"), "SECRET");
+        home.write(&format!("{TEA}/notes"), "shared");
+        assert_eq!(app.json("accept tea", 0)["left_out"], serde_json::json!(["key.local"]));
+        let patch = home.read("app/loopx-skills.tea.patch");
+        assert!(patch.contains("shared") && !patch.contains("SECRET"), "{patch}");
+    }
+}

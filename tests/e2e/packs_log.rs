@@ -84,6 +84,10 @@ fn backups_serve_where_the_source_has_moved_on_and_the_refusal_says_where_they_e
     }
     assert_eq!(app.reads("sync --frozen", 0)["changed"], false);
     assert_eq!(app.json("log", 0)["operations"][0]["to"], 3);
+    // The base of that version came from a backup that has been evicted since.
+    home.skill("app/.agents/skills/tea", "mine");
+    assert!(app.reads("diff", 0)["skills"][0]["diff"].as_str().unwrap().ends_with("-3\n+mine\n"));
+    home.skill("app/.agents/skills/tea", "3");
     app.json("rollback", 0);
     assert_eq!(app.state(), newest);
 }

@@ -118,10 +118,11 @@ fn strict_fails_on_every_skill_outside_the_lock_file() {
     {
         home.skill(&format!("app/{folder}"), "Mine.");
     }
+    home.skill("app/.agents/skills/tea/node_modules/z", "Inside a locked one.");
     home.link("app/.claude/skills/own", "../../.agents/skills/own");
     app.reads("verify", 0);
     let error = app.refuses("verify --strict", "not_locked");
-    assert!(error.starts_with("`deep`, `own`, `x`, `y`: "), "{error}");
+    assert!(error.starts_with("`deep`, `own`, `x`, `y`, `z`: "), "{error}");
 }
 
 #[test]
@@ -149,4 +150,12 @@ fn list_marks_what_is_patched_conflicted_or_off_the_lock() {
     assert_eq!(marks(), ["off_lock"]);
     home.delete("app/.agents");
     assert_eq!((marks(), app.skills("list", 0)), (vec!["off_lock"], "tea missing".into()));
+}
+
+#[test]
+fn a_lock_file_that_is_gone_is_named() {
+    let home = Home::new();
+    let app = app(&home, "");
+    home.delete("app/loopx-skills.lock");
+    app.refuses("verify", "lock_missing");
 }

@@ -2,7 +2,8 @@
 //!
 //! Each version of a skill is one archive in the work folder. An entry is named by its digest, so
 //! no host takes it for a skill, and a reader knows it by its content alone. So an archive that is
-//! missing, cut short or planted misleads nobody, and needs no flush.
+//! missing, cut short or planted misleads no merge, and needs no flush. A file that is not text has
+//! an empty entry, which says only that we once wrote it.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Read};
@@ -61,26 +62,32 @@ impl Bases {
 
     /// The files of every version of a skill that is kept.
     pub(crate) fn read(&self, id: &SkillId) -> Vec<Vec<u8>> {
-        unpack(self.of_skill(id).iter().map(|(_, path)| path))
+        self.entries(id).into_iter().map(|(_, bytes)| bytes).collect()
     }
-}
 
-fn unpack<'a>(archives: impl Iterator<Item = &'a PathBuf>) -> Vec<Vec<u8>> {
-    let mut files = Vec::new();
-    for path in archives {
-        let is_file = matches!(walk::kind(path, View::Live), Ok(Some(Kind::File)));
-        let Some(Ok(file)) = is_file.then(|| loopx_platform::open(path)) else { continue };
-        let mut archive = tar::Archive::new(io::BufReader::new(file).take(ARCHIVE_LIMIT));
-        for entry in
-            archive.entries().into_iter().flat_map(|all| all.raw(true)).map_while(Result::ok)
-        {
-            let mut bytes = Vec::new();
-            if entry.take(TEXT_LIMIT).read_to_end(&mut bytes).is_ok() {
-                files.push(bytes);
+    /// The digests of the files that those versions had.
+    pub(crate) fn digests(&self, id: &SkillId) -> BTreeSet<Digest> {
+        self.entries(id).into_iter().filter_map(|(digest, _)| digest).collect()
+    }
+
+    fn entries(&self, id: &SkillId) -> Vec<(Option<Digest>, Vec<u8>)> {
+        let mut files = Vec::new();
+        for (_, path) in self.of_skill(id) {
+            let is_file = matches!(walk::kind(path, View::Live), Ok(Some(Kind::File)));
+            let Some(Ok(file)) = is_file.then(|| loopx_platform::open(path)) else { continue };
+            let mut archive = tar::Archive::new(io::BufReader::new(file).take(ARCHIVE_LIMIT));
+            for entry in
+                archive.entries().into_iter().flat_map(|all| all.raw(true)).map_while(Result::ok)
+            {
+                let digest = str::from_utf8(&entry.path_bytes()).ok().and_then(Digest::from_hex);
+                let mut bytes = Vec::new();
+                if entry.take(TEXT_LIMIT).read_to_end(&mut bytes).is_ok() {
+                    files.push((digest, bytes));
+                }
             }
         }
+        files
     }
-    files
 }
 
 /// Keeps as many earlier versions of each skill as rollbacks can bring back.
@@ -112,7 +119,7 @@ fn pack(files: &[WantedFile]) -> io::Result<Vec<u8>> {
         if archive.get_ref().len() as u64 + 2 * TEXT_LIMIT > ARCHIVE_LIMIT {
             break;
         }
-        let Some(bytes) = file.small_bytes().filter(|bytes| !bytes.contains(&0)) else { continue };
+        let bytes = file.small_bytes().filter(|bytes| !bytes.contains(&0)).unwrap_or_default();
         let mut header = tar::Header::new_ustar();
         header.set_size(bytes.len() as u64);
         header.set_mode(0o600);

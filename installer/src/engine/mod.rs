@@ -161,9 +161,7 @@ impl<'a> Engine<'a> {
             locks::take_file(self, lock).map_err(Setback::at(entry.clone()))
         };
         let _held = plan.locks.iter().map(take).collect::<Result<Vec<_>, _>>()?;
-        self.interrupt.deferring(|| {
-            transaction::run(self, plan, dirty).inspect(|_| errands::finish(self, plan))
-        })
+        self.interrupt.deferring(|| transaction::run(self, plan, dirty))
     }
 
     /// Ends what an interrupted run left in `root`. Every writing command begins with this.

@@ -21,7 +21,8 @@ use loopx_platform::{Op, check_writable};
 use super::generation::State;
 use super::recovery::{self, Occasion};
 use super::{
-    Engine, Generation, Operation, Plan, RootPlan, Setback, Shared, moves, retention, stage,
+    Engine, Generation, Operation, Plan, RootPlan, Setback, Shared, errands, moves, retention,
+    stage,
 };
 use crate::tree::walk::View;
 use crate::tree::{Content, Found, Seen};
@@ -52,6 +53,8 @@ pub(super) fn run(
         settled?;
         return Err(cause);
     }
+    // Before the eviction, since a base may be read from a backup.
+    errands::finish(engine, plan);
     let tidied = settled.and_then(|_| match &plan.operation {
         Some(operation) => retention::evict_operations(engine, operation),
         None => roots.iter().try_for_each(|root| retention::evict_old(engine, root)),

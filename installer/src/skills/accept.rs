@@ -47,15 +47,8 @@ pub fn accept(
         }
         deployment.accept(&entry, locked)
     })?;
-    outcome.map(|(changes, (patch_file, left_out))| {
-        if !left_out.is_empty() {
-            engine.observer.warn(format!(
-                "a patch holds only text whose original is at hand, so this stays a local edit: {}",
-                quoted(&left_out)
-            ));
-        }
-        Ok(Acceptance { changes, patch_file, left_out })
-    })
+    outcome
+        .map(|(changes, (patch_file, left_out))| Ok(Acceptance { changes, patch_file, left_out }))
 }
 
 impl Deployment<'_> {
@@ -77,6 +70,10 @@ impl Deployment<'_> {
         // An earlier loopx may have accepted a local file.
         let mut rules = Ignores::under(self.state.path(id));
         ours.retain(|path, _| source.contains_key(path) || !is_local(path, false, &mut rules));
+        let private = ours.extract_if(.., |path, _| {
+            !recorded.contains_key(path) && self.state.is_kept_private(id, path)
+        });
+        let private: Vec<_> = private.map(|(path, _)| path).collect();
         let texts = &mut self.draft.texts;
         let is_lacking = |files: &Files| files.values().any(|record| texts.file(record).is_none());
         if is_lacking(&source) {
@@ -90,6 +87,17 @@ impl Deployment<'_> {
             ours.extend(recorded.get(path).map(|record| (path.clone(), *record)));
         }
         left_out.extend(unfit);
+        for (paths, why) in [
+            (&left_out, "a patch holds only edits to text files whose installed version is known"),
+            (&private, "a `.gitignore` of the project keeps them out of commits"),
+        ] {
+            let warning = format!(
+                "left out of the patch, and still edits on this machine: {}; {why}",
+                quoted(paths)
+            );
+            self.warnings.extend((!paths.is_empty()).then_some(warning));
+        }
+        left_out.extend(private);
         left_out.sort();
         left_out.dedup();
         let (patch, _) = patch::render(&source, &ours, texts, Style::Portable);
@@ -98,6 +106,12 @@ impl Deployment<'_> {
             .map_err(|cause| file.unusable(cause))?;
         self.check_patched(&file, &files, &source)?;
 
+        let shared = between(&source, &files).into_iter().map(|edit| edit.path);
+        for path in shared.filter(|path| path.file_name() == ".env") {
+            self.warnings.insert(format!(
+                "the source ships `{path}`, so the patch has your edits to it; commit no secret"
+            ));
+        }
         let new = Locked { patch: accepted(&patch, &source, &files), ..locked.clone() };
         let patch_file = new.patch.map(|_| file.path.clone());
         // A file that the lock file never knew is not ours to remove.

@@ -12,6 +12,7 @@ use serde::Serialize;
 use super::deployment::{Deployment, deploy};
 use super::pins::{Pins, Wish};
 use super::{Changes, Place};
+use crate::error::quoted;
 use crate::source::{Pack, Part, Snapshot, Source, Store};
 use crate::{Engine, Error, Notice, Outcome, Permit, Result, Root, Skipped, SourceError, origin};
 
@@ -135,9 +136,10 @@ fn open_all(
     pins: &Pins,
 ) -> Result<Vec<Opened>> {
     let wishes = pins.wishes(source, only);
-    if let Some(reference) = wishes[0].reference.as_ref().filter(|_| !source.names_ref()) {
+    let refs = wishes.iter().map(|wish| wish.reference.as_ref().map_or("HEAD", GitRef::as_str));
+    if !source.names_ref() && wishes.iter().any(|wish| wish.reference.is_some()) {
         let message =
-            format!("staying at `{reference}`, as in the lock file; `--ref` chooses another");
+            format!("staying at {}, as in the lock file; `--ref` chooses another", quoted(refs));
         engine.observer.notice(Notice::Note { message });
     }
     wishes.iter().map(|wish| Opened::new(engine, place, store, source, wish)).collect()

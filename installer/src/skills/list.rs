@@ -11,7 +11,7 @@ use super::patched::BadPatch;
 use crate::engine::History;
 use crate::state::{RootState, Standing};
 use crate::tree::walk;
-use crate::{Edit, Error, FileEdit, Result, Root, origin};
+use crate::{Error, FileEdit, Result, Root, origin};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Listing {
@@ -116,14 +116,13 @@ pub(super) fn list_of(state: &RootState) -> Result<Listing> {
     for entry in state.examine_all(&ids)? {
         let record = ledger.and_then(|ledger| ledger.skills.get(&entry.id));
         let recorded = record.map(|record| listed_origin(root, &record.origin));
-        let lacking =
-            entry.dropped.into_iter().map(|path| FileEdit { path, change: Edit::Deleted });
-        let lacking: Vec<_> = lacking.collect();
         let (status, origin, files) = match entry.standing {
             Standing::Absent => (State::Missing, recorded, Vec::new()),
-            Standing::Intact if lacking.is_empty() => (State::Unchanged, recorded, Vec::new()),
-            Standing::Intact => (State::Modified, recorded, lacking),
-            Standing::Edited(files) => (State::Modified, recorded, [files, lacking].concat()),
+            Standing::Intact if entry.dropped.is_empty() => {
+                (State::Unchanged, recorded, Vec::new())
+            }
+            Standing::Intact => (State::Modified, recorded, entry.dropped),
+            Standing::Edited(files) => (State::Modified, recorded, [files, entry.dropped].concat()),
             Standing::Unmanaged => (State::Unmanaged, None, Vec::new()),
             Standing::Reference { .. } => {
                 (State::Unmanaged, Some(ListedOrigin::Reference), Vec::new())

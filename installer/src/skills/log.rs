@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use loopx_manifests::journal::Action;
-use loopx_manifests::lockfile::{self, Lockfile};
+use loopx_manifests::lockfile::{self, Locked, Lockfile};
 use loopx_manifests::operation::{self, OperationRecord};
 use loopx_manifests::{Digest, FormatError, SkillId, Stored};
 use serde::Serialize;
@@ -117,8 +117,11 @@ pub(super) fn record(
     let new = parse(&lock_bytes);
     if planned.contains_key(&(&lock.folder, &lock.name)) {
         let old = parse(&read(&lock.path())?);
-        skills
-            .extend(old.keys().chain(new.keys()).filter(|id| old.get(id) != new.get(id)).cloned());
+        // A new commit of its pack is no change of a skill.
+        let gist = |it: Option<&Locked>| it.map(|it| Locked { revision: None, ..it.clone() });
+        let changed =
+            old.keys().chain(new.keys()).filter(|id| gist(old.get(id)) != gist(new.get(id)));
+        skills.extend(changed.cloned());
     }
     for (id, _) in new.iter().filter(|(_, locked)| locked.patch.is_some()) {
         files.extend(after(&place.patch(id))?.map(|bytes| (lockfile::patch_name(id), bytes)));

@@ -70,7 +70,7 @@ impl MismatchKind {
             Self::Shadowed => "an agent would also find another skill of that name",
             Self::Missing => "an agent's folder lacks it",
             Self::Unwanted => "it is in the folder of an agent that the lock file leaves out",
-            Self::FilesIgnored => "it lacks files that a `.gitignore` kept out of the commit",
+            Self::FilesIgnored => "git did not bring some of its files, which a `.gitignore` names",
             Self::NotLocked => "an agent would load it, and it is not in the lock file",
         }
     }
@@ -223,6 +223,17 @@ pub(super) fn outside_lock(place: &Place, lock: &Lockfile) -> Result<Vec<Mismatc
     let mut seen: BTreeSet<_> = sources.filter_map(|folder| resolve(&folder).ok()).collect();
     let mut found = Vec::new();
     for root in [place.root.clone()].into_iter().chain(host_folders(place, lock)) {
+        // Some hosts search inside a skill too, where no digest covers the local files.
+        let state = RootState::read(&root)?;
+        for entry in state.examine_all(lock.skills.keys())? {
+            for inner in entry.local.keys().filter(|path| path.file_name() == skill_file::FILE_NAME)
+            {
+                let Some(folder) = inner.folders().last() else { continue };
+                let (name, path) =
+                    (folder.file_name().into(), folder.under(&state.path(&entry.id)));
+                found.push(Mismatch { name, path, reason: MismatchKind::NotLocked });
+            }
+        }
         for name in walk::names(root.path())? {
             let id = name.to_str().and_then(|name| name.parse::<SkillId>().ok());
             if name == WORK_FOLDER || id.is_some_and(|id| lock.skills.contains_key(&id)) {

@@ -6,8 +6,10 @@ use loopx_manifests::lockfile::{self, Locked};
 use loopx_manifests::{EntryName, SkillId};
 
 use super::bounds::Bounds;
+use crate::error::quoted;
 use crate::hosts::{HOSTS, Host, SHARED_FOLDER, Surroundings};
 use crate::links::Links;
+use crate::tree::walk;
 use crate::{Error, Result, Root, origin};
 
 #[derive(Clone, Debug)]
@@ -131,7 +133,7 @@ impl Place {
     }
 
     /// What the user should hear before a command writes here: each link that leads out of the
-    /// project, and whether it is followed.
+    /// project and whether it is followed, and patches that lie apart from their lock file.
     pub fn warnings(&self) -> Vec<String> {
         let followed = self.outside().into_iter().map(|root| {
             let (link, target) = (root.path().display(), root.real().display());
@@ -143,7 +145,21 @@ impl Place {
             }
             _ => None,
         });
-        followed.chain(refused).collect()
+        followed.chain(refused).chain(self.stranded_patches()).collect()
+    }
+
+    /// The patches that stayed behind when the lock file moved into dotfiles.
+    fn stranded_patches(&self) -> Option<String> {
+        let (top, lock) = (self.top.as_ref()?, &self.lock.as_ref()?.folder);
+        let names = (top != lock).then(|| walk::names(top.path()).ok())??.into_iter();
+        let patches = names.filter(|name| name.to_str().is_some_and(lockfile::is_patch_name));
+        let stranded: Vec<_> =
+            patches.map(|name| top.path().join(name)).filter(|it| !it.is_symlink()).collect();
+        let (names, folder) =
+            (quoted(stranded.iter().map(|it| it.display())), lock.path().display());
+        (!stranded.is_empty()).then(|| {
+            format!("the lock file lies in `{folder}`; move {names} there too, or another machine will lack your edits")
+        })
     }
 
     pub fn lock_path(&self) -> Option<PathBuf> {

@@ -33,6 +33,9 @@ pub struct Survey {
     pub bad_patches: Vec<BadPatch>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub mismatches: Vec<Mismatch>,
+    /// The path of the lock file, where there is none.
+    #[serde(skip)]
+    lost_lock: Option<PathBuf>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -64,6 +67,9 @@ impl Survey {
     /// The first thing to put right.
     pub fn finding(&self) -> Option<Finding> {
         let problem = self.listing().problem();
+        if let (Some(Error::OutOfSync(_)), Some(lock)) = (&problem, &self.lost_lock) {
+            return Some(Finding::Installer(Error::NoLock(Some(lock.clone()))));
+        }
         let is_urgent =
             matches!(problem, Some(Error::RecoveryPending(_) | Error::PatchUnusable { .. }));
         // A plain `sync` puts the others right, so they are reported with what else it does.
@@ -179,8 +185,12 @@ fn survey_with_lock(place: &Place) -> Result<(Survey, Lockfile)> {
         let off_lock = id.and_then(|id| locked.get(&id).map(|it| !it)).unwrap_or(is_added);
         Surveyed { listed, patched, conflicted, off_lock }
     };
+    let lost_lock = place.lock_path().filter(|_| found.is_none());
     let skills = skills.into_iter().map(annotate).collect();
-    Ok((Survey { skills_dir, recovery_pending, skills, locked, bad_patches, mismatches }, lock))
+    Ok((
+        Survey { skills_dir, recovery_pending, skills, locked, bad_patches, mismatches, lost_lock },
+        lock,
+    ))
 }
 
 /// For each skill that is in `lock` or came from it: whether the root's ledger has that version.

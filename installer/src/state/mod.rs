@@ -2,6 +2,7 @@
 
 mod reference;
 
+use std::cell::LazyCell;
 use std::io::ErrorKind;
 use std::path::PathBuf;
 use std::sync::{Mutex, OnceLock, PoisonError};
@@ -38,7 +39,12 @@ impl<T: Stored> StoredFile<T> {
         let parsed = match bytes {
             Some(bytes) => Some(T::parse(&bytes)),
             None if seen.found == Found::Nothing => None,
-            None => Some(Err(FormatError::Malformed("it is not a regular file".into()))),
+            None => Some(Err(FormatError::Malformed(match &seen.found {
+                Found::Link(target) if !path.exists() => {
+                    format!("it is a link to `{target}`, which does not exist")
+                }
+                _ => "it is not a regular file".into(),
+            }))),
         };
         Ok(Self { seen, what, path, parsed })
     }
@@ -99,8 +105,9 @@ pub(crate) struct Examined {
     pub(crate) standing: Standing,
     /// Its [local files](crate::tree::local), where it is ours.
     pub(crate) local: Nodes,
-    /// Shipped files that it lacks because a `.gitignore` kept them out of a commit. They are no edits.
-    pub(crate) dropped: Vec<RelPath>,
+    /// Where it differs from its record only because git does not carry a shipped file that a
+    /// `.gitignore` names: the file is absent, or is as an earlier version had it. They are no edits.
+    pub(crate) dropped: Vec<FileEdit>,
     /// It holds something of the user's that no successor will, so whatever displaces it keeps it.
     pub(crate) is_irreplaceable: bool,
 }
@@ -156,10 +163,12 @@ impl RootState {
                 let edits = record.map(|record| {
                     let mut edits;
                     (edits, local) = compare(&path, nodes, &record.files);
-                    let lacking = edits.extract_if(.., |edit| {
-                        edit.change == Edit::Deleted && self.commit_drops(id, &edit.path)
+                    let written = LazyCell::new(|| self.bases().digests(id));
+                    let is_stale = |path: &RelPath| matches!(nodes.get(path), Some(Node::File(it)) if written.contains(&it.sha256));
+                    (dropped, edits) = edits.into_iter().partition(|edit: &FileEdit| {
+                        self.commit_drops(id, &edit.path)
+                            && (edit.change == Edit::Deleted || is_stale(&edit.path))
                     });
-                    dropped.extend(lacking.map(|edit| edit.path));
                     edits
                 });
                 match (edits, listed) {
@@ -181,6 +190,27 @@ impl RootState {
 
     /// Whether a commit of the skill `id` would have the skill, but not its file `path`.
     fn commit_drops(&self, id: &SkillId, path: &RelPath) -> bool {
+        self.ask_checkout(id, path.as_str(), |rules, whole, _| rules.name(whole, false))
+            && !self
+                .ask_checkout(id, skill_file::FILE_NAME, |rules, whole, _| rules.name(whole, false))
+    }
+
+    /// Whether the checkout's rules keep the file `path` of a skill out of commits for its own
+    /// sake, and not only along with the whole skill.
+    pub(crate) fn is_kept_private(&self, id: &SkillId, path: &RelPath) -> bool {
+        let below =
+            |rules: &mut Ignores<'_>, whole: &RelPath, depth| rules.name_below(whole, depth, false);
+        self.ask_checkout(id, path.as_str(), below)
+            && !self.ask_checkout(id, skill_file::FILE_NAME, below)
+    }
+
+    /// `ask` gets the rules, the path of `file` in the checkout, and how deep its skill lies there.
+    fn ask_checkout(
+        &self,
+        id: &SkillId,
+        file: &str,
+        ask: impl Fn(&mut Ignores<'_>, &RelPath, usize) -> bool,
+    ) -> bool {
         let checkout = self.checkout.get_or_init(|| {
             let top = self.root.real().ancestors().find(|above| above.join(".git").exists())?;
             let inner = RelPath::from_path(self.root.real().strip_prefix(top).ok()?)?;
@@ -188,10 +218,8 @@ impl RootState {
         });
         checkout.as_ref().is_some_and(|(rules, root)| {
             let mut rules = rules.lock().unwrap_or_else(PoisonError::into_inner);
-            let mut is_ignored = |file: &str| {
-                format!("{root}/{id}/{file}").parse().is_ok_and(|path| rules.name(&path, false))
-            };
-            is_ignored(path.as_str()) && !is_ignored(skill_file::FILE_NAME)
+            let depth = root.folders().count() + 2;
+            format!("{root}/{id}/{file}").parse().is_ok_and(|whole| ask(&mut rules, &whole, depth))
         })
     }
 }

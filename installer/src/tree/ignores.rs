@@ -38,7 +38,12 @@ impl<'a> Ignores<'a> {
 
     /// Whether git would leave `path` out, or a folder above it.
     pub(crate) fn name(&mut self, path: &RelPath, is_folder: bool) -> bool {
-        path.folders().any(|above| self.matches(above.as_str(), true))
+        self.name_below(path, 0, is_folder)
+    }
+
+    /// [`Self::name`], whatever is said of the first `depth` folders of `path`.
+    pub(crate) fn name_below(&mut self, path: &RelPath, depth: usize, is_folder: bool) -> bool {
+        path.folders().skip(depth).any(|above| self.matches(above.as_str(), true))
             || self.matches(path.as_str(), is_folder)
     }
 

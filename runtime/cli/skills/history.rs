@@ -53,7 +53,7 @@ impl Run<'_> {
                 | Error::BackupUnusable(_)
         );
         if lacks_backup && skills::log(&self.place).is_ok_and(|log| log.operations.len() > 1) {
-            let advice = "the backups reach no further, but `rollback --to ID` fetches earlier versions again; to see the ids";
+            let advice = "the backups reach no further, but `rollback --to ID` can fetch an earlier version from a repository or an archive; to see the ids";
             return failure.try_running(advice, self.hint(&["skills", "log"]));
         }
         failure
@@ -149,7 +149,7 @@ impl Report for Outcome<PrunedPlace> {
         for PrunedFile { path, kind, status, .. } in files {
             let why = match kind {
                 PrunedKind::UserContent => " (yours)",
-                PrunedKind::Base => " (an earlier version's text, for merges)",
+                PrunedKind::Base => " (an earlier version's text, for merges and rollbacks)",
                 PrunedKind::Conflict => " (your work on a conflict)",
                 PrunedKind::Record => " (the record of a folder that is gone)",
                 _ => "",

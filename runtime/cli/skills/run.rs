@@ -5,7 +5,9 @@ use std::path::Path;
 use loopx_installer::skills::{
     self, AddRequest, Changes, Listed, ListedOrigin, Place, Selection, State,
 };
-use loopx_installer::{Engine, Error, Notice, Observer, Outcome, Permit, Record, Source, Store};
+use loopx_installer::{
+    Engine, Error, Notice, Observer, Outcome, Permit, Record, Source, SourceError, Store,
+};
 use loopx_manifests::lockfile::SourceKind;
 use loopx_manifests::{FormatError, SkillId};
 
@@ -16,6 +18,10 @@ use crate::cli::hints::{FORCE_ADVICE, Hints};
 use crate::cli::output::{Reply, ticked};
 use crate::cli::{Context, network, roots};
 use crate::process::Variable;
+
+/// An edit in a host's copy cannot be accepted there.
+pub(super) const COPY_ADVICE: &str = "to keep an edit to an agent's copy, make it in `.agents/skills` \
+    and accept it there; to move it to a backup instead";
 
 pub(super) struct Run<'a> {
     pub(super) context: &'a Context<'a>,
@@ -121,7 +127,7 @@ impl Run<'_> {
                 let failure = accepted.report.changes.problem().map(|error| {
                     // A host's copy is in the way, and `accept` has no `--force`.
                     let sync = self.hints.on(place.root.path(), &["skills", "sync", "--force"]);
-                    self.explain(&error).try_running(FORCE_ADVICE, sync)
+                    self.explain(&error).try_running(COPY_ADVICE, sync)
                 });
                 Reply::new(accepted, failure)
             }
@@ -159,6 +165,12 @@ impl Run<'_> {
                     "mend the file; or, to write a new one from the lock file and save edited skills as a backup",
                     self.hint(&["skills", "sync", "--force"]),
                 )
+            }
+            Error::Source(SourceError::Missing(_)) if !matches!(self.command, Command::Add(_)) => failure.advise(
+                "put it back; or, if it has moved, name its new place to `loopx skills add --adopt`",
+            ),
+            Error::NoLock(Some(_)) if matches!(self.command, Command::Verify { .. }) => {
+                failure.advise("restore it from version control, or add the skills again")
             }
             Error::PatchUnusable { name, .. } => self.explain_patch(failure, name),
             Error::NotAsLocked { name, is_missing: false, .. } => failure.try_running(

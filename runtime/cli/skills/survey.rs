@@ -8,7 +8,7 @@ use loopx_installer::skills::{
 };
 use serde::Serialize;
 
-use super::run::Run;
+use super::run::{COPY_ADVICE, Run};
 use super::view::count;
 use crate::cli::failure::{Code, Failure};
 use crate::cli::output::{Page, Reply, Report, WARN, ticked};
@@ -78,7 +78,15 @@ impl Run<'_> {
             |skill: &Listed| skill.name.parse().is_ok_and(|id| survey.locked.contains_key(&id));
         let command = match drifted.clone().find_map(|skill| skill.origin.as_ref()) {
             _ if drifted.clone().any(is_locked) => {
-                let advice = "`skills diff` shows edits, and `skills accept` keeps them; to move them to a backup instead";
+                let is_real = |skill: &Listed| place_of_copy(survey, skill).is_none();
+                let edited = drifted.clone().filter(|it| it.status == State::Modified);
+                let advice = match edited.map(is_real).max() {
+                    Some(true) => {
+                        "`skills diff` shows edits, and `skills accept` keeps them; to move them to a backup instead"
+                    }
+                    Some(false) => COPY_ADVICE,
+                    None => "to install it again, and save what is in its way as a backup",
+                };
                 return failure.try_running(advice, self.hint(&["skills", "sync", "--force"]));
             }
             Some(ListedOrigin::Bundled) => self.hint(&["workflow-skills", "--install", "--force"]),
@@ -176,7 +184,8 @@ impl Report for Survey {
             page.line(format_args!("{:width$}  {:9}  {origin}{remarks}", skill.name, state(skill)));
             show_edits(page, &skill.files);
         }
-        page.line(format_args!("{}: {}", ticked(&self.skills_dir), count(self.skills.len())));
+        let names: BTreeSet<_> = self.skills.iter().map(|it| &it.listed.name).collect();
+        page.line(format_args!("{}: {}", ticked(&self.skills_dir), count(names.len())));
     }
 }
 
