@@ -142,12 +142,15 @@ impl<'a> Draft<'a> {
                     .retain(|path, node| local::is_local(path, *node == Node::Folder, &mut rules));
             }
             let from = self.state.path(&entry.id);
+            let is_last_copy = status != Status::Created
+                && (self.ledger.skills.get(&entry.id))
+                    .is_some_and(|old| origin::is_only_copy(&self.state.root, &old.origin, &from));
             let local = Carried { from, nodes: entry.local, replaces: Vec::new() };
             self.changes.push(Change {
                 name: (&entry.id).into(),
                 seen: entry.seen,
                 content: Some(Content::Tree(tree).carrying(local)),
-                keep: keep || entry.is_irreplaceable,
+                keep: keep || is_last_copy || entry.is_irreplaceable,
             });
         }
         self.ledger
@@ -315,7 +318,8 @@ impl<'a> Draft<'a> {
                 (Status::PreservedUnmanaged, false)
             }
             Standing::Intact => {
-                let is_last_copy = origin.is_some_and(|origin| origin::is_gone(root, origin));
+                let is_last_copy =
+                    origin.is_some_and(|origin| origin::is_only_copy(root, origin, &path));
                 (Status::Removed, is_last_copy || entry.is_irreplaceable || !entry.local.is_empty())
             }
             Standing::Unmanaged => (Status::PreservedUnmanaged, false),

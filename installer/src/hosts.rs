@@ -245,11 +245,6 @@ impl Host {
         under(top, self.project).join("skills")
     }
 
-    /// Every folder that it searches at the top of the project at `top`, as far as we know them.
-    pub(crate) fn searched_in(&self, top: &Path) -> impl Iterator<Item = PathBuf> {
-        self.scan.iter().flat_map(|scan| scan.project).map(|inner| under(top, inner))
-    }
-
     /// Where it is served in every project.
     pub fn personal_root(&self, around: Surroundings<'_>) -> Option<PathBuf> {
         if self.scans_shared_folder() {

@@ -104,9 +104,10 @@ pub(crate) fn is_source(root: &Root, origin: &Origin, entry: &Path) -> bool {
     is_same(entry, &source) || !own_file.is_symlink() && is_same(&own_file, &source_file)
 }
 
-/// Whether the folder that `origin` names is gone, so that what was installed may be the last copy.
-pub(crate) fn is_gone(root: &Root, origin: &Origin) -> bool {
-    source_folder(root, origin).is_some_and(|folder| !folder.exists())
+/// Whether `entry` may be the only copy of a skill: it has become its own source, or that is gone.
+pub(crate) fn is_only_copy(root: &Root, origin: &Origin, entry: &Path) -> bool {
+    skill_folder(root, origin).is_some_and(|folder| !folder.exists())
+        || is_source(root, origin, entry)
 }
 
 /// What to record where `wanted` continues `recorded`; `None` where it is another origin. A

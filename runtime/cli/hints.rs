@@ -304,6 +304,10 @@ impl<'a> Hints<'a> {
             ErrorKind::ResourceBusy => {
                 (Code::InUse, "close the editor, terminal or agent that uses it, then try again")
             }
+            ErrorKind::FileTooLarge => {
+                return Failure::new(Code::Io, error)
+                    .advise("restore that file from version control, or move it away");
+            }
             _ => (Code::Io, "mend the cause, then try again"),
         };
         Failure::new(code, error).try_running(advice, self.again(&[]))

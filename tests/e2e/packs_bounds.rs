@@ -144,3 +144,17 @@ fn a_patch_that_stays_behind_its_linked_lock_file_gets_a_warning() {
     home.sh("mv .agents/loopx-skills.tea.patch dots").exits(0);
     assert_eq!(warnings(&home, &home.json("skills sync --global", 0)), [""; 0]);
 }
+
+#[test]
+fn a_typed_source_is_held_to_the_same_bounds_where_it_is_a_link_of_the_project() {
+    let home = Home::new();
+    home.skill(".claude/skills/private", "1");
+    home.skill("elsewhere/tea", "1");
+    let app = Project::new(&home, "app");
+    home.link("app/private", home.path(".claude/skills"));
+    home.link("app/vendor", home.path("elsewhere"));
+    app.refuses("add private", "invalid_skills_dir");
+    let warned = warnings(&home, &app.json("add vendor", 0));
+    assert!(warned.iter().any(|it| it.contains("leads out of the project")), "{warned:?}");
+    app.json("add ../.claude/skills", 0);
+}

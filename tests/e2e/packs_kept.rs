@@ -147,3 +147,42 @@ fn prune_and_its_preview_name_all_that_goes() {
         assert_eq!(named.iter().any(|path| path.ends_with("SKILL.md.conflict")), line != "prune");
     }
 }
+
+#[cfg(unix)]
+#[test]
+fn the_only_copy_outlasts_whatever_removes_or_replaces_it() {
+    for links_to_it in [false, true] {
+        for lines in
+            [&["rollback"][..], &["rollback", "rollback"], &["rollback --to 1"], &["remove tea"]]
+        {
+            let home = Home::new();
+            home.skill("mine/tea", "one");
+            let app = Project::new(&home, "app");
+            app.json("add ../mine", 0);
+            home.skill("mine/tea", "ONLY-COPY");
+            app.json("update", 0);
+            home.delete("mine/tea");
+            if links_to_it {
+                home.link("mine/tea", home.path(TEA));
+            }
+            for line in lines {
+                // `remove` leaves a source where it is, and says so.
+                app.json(line, i32::from(links_to_it && *line == "remove tea"));
+            }
+            assert!(app.keeps("ONLY-COPY"), "{lines:?} {links_to_it}");
+        }
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn one_hint_leads_out_where_the_patch_is_lost_and_the_source_has_changed() {
+    for line in ["verify", "sync"] {
+        let home = Home::new();
+        let app = patched(&home);
+        home.delete(PATCH);
+        home.skill("app/pack/tea", "two");
+        app.is_led_out(line, "patch_unusable");
+        assert!(app.keeps("ACCEPTED"), "{line}");
+    }
+}

@@ -186,3 +186,44 @@ fn the_parts_of_an_operation_are_evicted_together() {
     );
     assert_eq!(home.files("app/.loopx-work/.top/transactions").len(), 3);
 }
+
+#[cfg(unix)]
+#[test]
+fn a_rollback_in_a_copy_or_after_a_move_undoes_that_project_though_its_skills_lie_outside() {
+    for carry in ["cp -a", "mv"] {
+        let home = Home::new();
+        home.write("shared/README", "");
+        home.link("app/.agents", home.path("shared"));
+        let app = upgraded(&home, 2);
+        let lock = app.lock();
+        home.sh(&format!("{carry} app other")).exits(0);
+        let other = Project::new(&home, "other");
+        other.json("rollback", 0);
+        assert_ne!(other.lock(), lock, "{carry}");
+        assert_eq!(home.read("other/.claude/skills/tea/SKILL.md"), skill_text("tea", "1"));
+        assert!(carry == "mv" || app.lock() == lock);
+    }
+}
+
+#[test]
+fn a_rollback_passes_over_a_hosts_folder_that_was_deleted() {
+    let home = Home::new();
+    let app = upgraded(&home, 2);
+    home.delete("app/.claude");
+    app.json("rollback", 0);
+    assert_eq!(home.read(LIVE), skill_text("tea", "1"));
+}
+
+#[cfg(unix)]
+#[test]
+fn going_back_leaves_a_link_of_the_users_where_a_skill_is_to_go() {
+    let home = Home::new();
+    let app = upgraded(&home, 1);
+    home.skill("app/more/mint", "1");
+    app.json("add more", 0);
+    home.delete("app/.agents/skills/mint");
+    home.link("app/.agents/skills/mint", "../../more/mint");
+    app.json("rollback --to 1", 0);
+    assert!(app.lock()["skills"]["mint"].is_null());
+    assert!(home.path("app/.agents/skills/mint").is_symlink());
+}

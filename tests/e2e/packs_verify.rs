@@ -159,3 +159,42 @@ fn a_lock_file_that_is_gone_is_named() {
     home.delete("app/loopx-skills.lock");
     app.refuses("verify", "lock_missing");
 }
+
+#[test]
+fn an_added_gitignore_hides_nothing_at_any_depth() {
+    let home = Home::new();
+    let app = app(&home, "--host claude-code");
+    home.write("app/.agents/skills/tea/.pytest_cache/.gitignore", "*\n");
+    app.reads("verify --strict", 0);
+    home.write("app/.agents/skills/tea/scripts/.gitignore", "*\n");
+    home.write("app/.agents/skills/tea/scripts/run.sh", "added");
+    app.refuses("verify", "drift");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_source_outside_the_project_is_verified_where_a_host_loads_it() {
+    let home = Home::new();
+    home.skill("pack/tea", "1");
+    let app = Project::new(&home, "app");
+    app.json("add ../pack --host claude-code", 0);
+    home.skill("pack/tea", "2");
+    app.reads("verify --strict", 0);
+    home.delete(LINK);
+    home.link(LINK, home.path("pack/tea"));
+    assert_eq!(reasons(&app.reads("verify", 1)), ["source_changed"]);
+    app.run("update");
+    app.reads("verify", 0);
+}
+
+#[test]
+fn personal_skills_are_verified_in_every_folder_that_a_host_searches() {
+    let home = Home::new();
+    home.skill("pack/tea", "1");
+    home.skill(".codex/skills/.system/comes-with-codex", "1");
+    let app = Project::new(&home, "app");
+    app.json("add ../pack --global", 0);
+    app.json("verify --global --strict", 0);
+    home.skill(".codex/skills/tea", "other");
+    assert_eq!(reasons(&app.json("verify --global", 1)), ["shadowed"]);
+}

@@ -80,6 +80,7 @@ $ loopx skills add pack
 created chai
 removed mate
 updated tea
+kept the previous `mate` at `~/.agents/.loopx-work/skills/2/mate`
 `~/.agents/skills`: 1 created, 1 removed, 1 updated
 `~/.agents/loopx-skills.lock`: written
 $ loopx skills add pack

@@ -82,6 +82,12 @@ pub(super) fn prepare_shelf(
     let work = prepare(engine, root, dirty)?;
     let shelf = work.join(name);
     if !is_real_folder(&shelf) {
+        if walk::exists(&shelf)? {
+            let shelf = shelf.display();
+            return Err(io::Error::other(format!(
+                "`{shelf}` is not loopx's own folder; delete it"
+            )));
+        }
         engine.disk.apply(Op::CreateDir(&shelf))?;
         dirty.push(work);
     }

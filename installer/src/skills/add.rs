@@ -185,6 +185,14 @@ pub fn add_to(
     request: &AddRequest<'_>,
 ) -> Result<Outcome<Added>> {
     let AddRequest { source, only, .. } = *request;
+    // The user typed a path in the project, but a clone may have brought a link there.
+    if let (Some(bounds), Some(path)) = (&place.bounds, source.on_this_machine())
+        && let Some(real) = bounds.outside(&path)?
+        && bounds.holds(&origin::joined(place.base(), &path))
+    {
+        let (link, target) = (path.display(), real.display());
+        engine.observer.warn(format!("`{link}` leads out of the project, to `{target}`"));
+    }
     loop {
         let pins = Pins::read(place, source);
         let mut opened = open_all(engine, place, store, source, only, &pins)?;

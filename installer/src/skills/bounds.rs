@@ -10,7 +10,7 @@ use loopx_manifests::lockfile::{self, Locked};
 use loopx_platform::resolve;
 
 use crate::hosts::{HOSTS, SHARED_FOLDER, Surroundings};
-use crate::{Error, Result, Root, Source};
+use crate::{Error, Result, Root, Source, origin};
 
 #[derive(Clone, Debug)]
 pub(super) struct Bounds {
@@ -61,9 +61,12 @@ impl Bounds {
     /// project. Fails where a link in the project leads to it, and may not.
     pub(super) fn source_outside(&self, locked: &Locked) -> Result<Option<PathBuf>> {
         let source = Source::of_locked(locked, &self.top).ok();
-        let Some(path) = source.and_then(|source| source.on_this_machine()) else {
-            return Ok(None);
-        };
+        source.and_then(|source| source.on_this_machine()).map_or(Ok(None), |it| self.outside(&it))
+    }
+
+    /// The real path of `path`, where that lies outside the project. Fails as [`Self::source_outside`].
+    pub(super) fn outside(&self, path: &Path) -> Result<Option<PathBuf>> {
+        let path = origin::joined(&self.top, path);
         let real = resolve(&path).unwrap_or_else(|_| path.clone());
         if self.holds(&path) && self.forbids(&real) {
             return Err(Error::LeadsToPersonal(path));

@@ -13,7 +13,6 @@ use super::Place;
 use super::place::Seat;
 use super::upstream::Upstream;
 use crate::engine::WORK_FOLDER;
-use crate::hosts::HOSTS;
 use crate::observer::Silent;
 use crate::source::{Source, Store};
 use crate::state::RootState;
@@ -23,6 +22,8 @@ use crate::{Engine, Error, Result, Root, origin};
 
 /// So many folders below a root, some hosts still find a skill.
 const SEARCH_DEPTH: usize = 32;
+/// Where Codex puts the skills that come with it.
+const CODEX_OWN_SKILLS: &str = ".system";
 
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
@@ -87,10 +88,8 @@ fn host_folders(place: &Place, lock: &Lockfile) -> BTreeSet<Root> {
         seat.is_installed || seat.is_in_project || lock.skills.values().any(|it| seat.is_named(it))
     };
     let served = place.seats.iter().filter(is_used).filter_map(|seat| seat.root.clone().ok());
-    let searched = place.top.iter().filter(|_| place.is_project());
-    let searched =
-        searched.flat_map(|top| HOSTS.iter().flat_map(|host| host.searched_in(top.path())));
-    let searched = searched.filter(|path| path.is_dir()).filter_map(|path| Root::new(&path).ok());
+    let searched = place.searched.iter().filter(|path| path.is_dir());
+    let searched = searched.filter_map(|path| Root::new(path).ok());
     served.chain(searched).filter(|root| *root != place.root).collect()
 }
 
@@ -157,8 +156,8 @@ impl HostFolder<'_> {
     /// Whether an entry that is not ours gives the host the right skill all the same.
     fn is_right(&self, id: &SkillId, locked: &Locked, path: &Path) -> Result<bool> {
         let Ok(folder) = resolve(path) else { return Ok(false) };
-        let origin = origin::of_locked(&self.place.root, self.place.base(), locked);
-        if origin::is_source(&self.place.root, &origin, &folder) {
+        // `in_sources` compares that with the lock file.
+        if is_source(self.place, locked, &folder) {
             return Ok(true);
         }
         let record = self.real.ledger.valid().and_then(|ledger| ledger.skills.get(id));
@@ -171,25 +170,41 @@ impl HostFolder<'_> {
     }
 }
 
-/// The folders and archives inside a project that no longer hold what is locked.
+/// Whether the real path `folder` is the source of `locked`.
+fn is_source(place: &Place, locked: &Locked, folder: &Path) -> bool {
+    origin::is_source(&place.root, &origin::of_locked(&place.root, place.base(), locked), folder)
+}
+
+/// The sources that no longer hold what is locked: the folders and archives inside a project, and
+/// any folder that a host loads directly.
 pub(super) fn in_sources(
     engine: &Engine<'_>,
     place: &Place,
     lock: &Lockfile,
 ) -> Result<Vec<Mismatch>> {
-    let Some(bounds) = &place.bounds else { return Ok(Vec::new()) };
+    let roots = host_folders(place, lock);
+    let is_loaded = |(id, locked): &(&SkillId, &Locked)| {
+        let folders = roots.iter().filter_map(|root| resolve(&root.path().join(id.as_str())).ok());
+        folders
+            .filter(|it| !it.starts_with(place.root.real()))
+            .any(|it| is_source(place, locked, &it))
+    };
     let mut sources = BTreeMap::<_, Vec<_>>::new();
     for (id, locked) in lock.skills.iter().filter(|(_, locked)| locked.digest.is_some()) {
         sources.entry((locked.kind, &locked.source)).or_default().push((id, locked));
     }
     let (quiet, store) = (Engine { observer: &Silent, ..*engine }, Store::default());
     let (upstream, mut found) = (Upstream::new(&quiet, &store, place), Vec::new());
-    for ((kind, _), entries) in sources {
+    for ((kind, _), mut entries) in sources {
         let source = Source::of_locked(entries[0].1, place.base()).ok();
-        let is_inside = |path: &&Path| bounds.holds(&resolve(path).unwrap_or_else(|_| path.into()));
-        let Some(path) = source.as_ref().and_then(Source::local_path).filter(is_inside) else {
+        let Some(path) = source.as_ref().and_then(Source::local_path) else { continue };
+        let real = resolve(path).unwrap_or_else(|_| path.into());
+        if !place.bounds.as_ref().is_some_and(|bounds| bounds.holds(&real)) {
+            entries.retain(is_loaded);
+        }
+        if entries.is_empty() {
             continue;
-        };
+        }
         let versions = match (kind == SourceKind::Folder).then(|| upstream.newest(&entries)) {
             None | Some(Err(Error::Source(_))) => BTreeMap::new(),
             Some(versions) => versions?,
@@ -236,7 +251,11 @@ pub(super) fn outside_lock(place: &Place, lock: &Lockfile) -> Result<Vec<Mismatc
         }
         for name in walk::names(root.path())? {
             let id = name.to_str().and_then(|name| name.parse::<SkillId>().ok());
-            if name == WORK_FOLDER || id.is_some_and(|id| lock.skills.contains_key(&id)) {
+            let is_codex_own = name == CODEX_OWN_SKILLS && !place.is_project();
+            if name == WORK_FOLDER
+                || is_codex_own
+                || id.is_some_and(|id| lock.skills.contains_key(&id))
+            {
                 continue;
             }
             let walk =

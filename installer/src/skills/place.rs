@@ -22,6 +22,8 @@ pub struct Place {
     pub(super) bounds: Option<Bounds>,
     /// One for each host that does not scan `root`.
     pub(super) seats: Vec<Seat>,
+    /// Every folder that some host searches for the skills of this place.
+    pub(super) searched: Vec<PathBuf>,
 }
 
 #[derive(Clone, Debug)]
@@ -70,7 +72,7 @@ impl Spot {
 impl Place {
     /// One folder, with no lock file and no hosts.
     pub fn bare(root: Root) -> Self {
-        Self { root, top: None, lock: None, bounds: None, seats: Vec::new() }
+        Self { root, top: None, lock: None, bounds: None, seats: Vec::new(), searched: Vec::new() }
     }
 
     pub(super) fn without_hosts(root: Root, top: Root) -> Self {
@@ -106,7 +108,8 @@ impl Place {
                 seat.root = Err(own.path().to_owned());
             }
         }
-        Ok(Self { bounds: Some(bounds), seats, ..Self::without_hosts(root, top) })
+        let searched = searched(around, Some(top.path()));
+        Ok(Self { bounds: Some(bounds), seats, searched, ..Self::without_hosts(root, top) })
     }
 
     /// `root` is the shared folder's `skills` in the home.
@@ -114,7 +117,14 @@ impl Place {
         let top = Root::guest(&around.home.ok_or(Error::NoDataFolder)?.join(SHARED_FOLDER))?;
         let lock = Some(Spot::new(&top, lockfile::FILE_NAME).followed());
         let seats = seats(&root, around, |host| host.personal_root(around));
-        Ok(Self { root, top: Some(top), lock, bounds: None, seats })
+        Ok(Self {
+            root,
+            top: Some(top),
+            lock,
+            bounds: None,
+            seats,
+            searched: searched(around, None),
+        })
     }
 
     pub(super) fn is_project(&self) -> bool {
@@ -211,6 +221,12 @@ impl Place {
             self.lock.iter().map(|lock| &lock.folder).filter(|it| Some(*it) != self.top.as_ref());
         [&self.root].into_iter().chain(&self.top).chain(linked).chain(self.host_roots()).collect()
     }
+}
+
+/// At the top of the project at `top`, or else in the home.
+fn searched(around: Surroundings<'_>, top: Option<&Path>) -> Vec<PathBuf> {
+    let all = HOSTS.iter().flat_map(|host| host.scanned_roots(around, top.zip(top)));
+    all.filter(|root| root.is_personal == top.is_none()).map(|root| root.path).collect()
 }
 
 fn seats(

@@ -89,24 +89,24 @@ impl Undoing<'_> {
     /// The generations of the transaction of `own`, in the order in which they were published.
     fn members(&mut self, own: &Generation, journal: &Journal) -> Result<Vec<Generation>> {
         let Some(id) = journal.shared else { return Ok(vec![own.clone()]) };
-        if let Some(shared) = Shared::of(self.engine, own, journal)? {
-            let member = |(path, generation): (PathBuf, Option<Generation>)| match generation {
-                // This one knows the path as the user spells it.
-                Some(generation) if generation.root == own.root => Ok(own.clone()),
-                generation => generation.ok_or(Error::PeerPruned(path)),
-            };
-            return shared.parts()?.into_iter().map(member).collect();
-        }
         let is_bundled = matches!(journal.action, Action::Install | Action::Uninstall);
-        if !journal.in_project && self.place.top.is_some() && !is_bundled {
-            // The data folder is lost, or lists the paths that the project had before it moved.
-            // Each part still holds the id of the whole.
-            let parts = History::parts_of(id, self.place.roots())?;
-            let has_lock = parts.iter().any(|part| part.root.is_guest());
-            let is_whole = Shared::size(self.engine, id)
-                .map_or(parts.len() > 1 && (has_lock || journal.action == Action::Sync), |size| {
-                    size == parts.len()
-                });
+        // Each part holds the id of the whole, so a place can find its own without the data folder.
+        let own_parts = (!journal.in_project && self.place.top.is_some() && !is_bundled)
+            .then(|| History::parts_of(id, self.place.roots()))
+            .transpose()?;
+        if let Some(shared) = Shared::of(self.engine, own, journal)? {
+            let listed = shared.parts()?;
+            // A project that was copied or moved has parts which the data folder does not list.
+            let is_listed = |part: &Generation| listed.iter().any(|it| it.0 == part.root.real());
+            if own_parts.iter().flatten().all(is_listed) {
+                return self.listed_members(own, listed);
+            }
+        }
+        if let Some(parts) = own_parts {
+            let is_whole = match Shared::size(self.engine, id) {
+                Some(size) => size == parts.len(),
+                None => self.look_whole(&parts, journal),
+            };
             return if is_whole { Ok(parts) } else { Err(Error::PeersUnknown) };
         }
         // Half of such a change could leave two links that lead to each other.
@@ -119,6 +119,39 @@ impl Undoing<'_> {
             "the transaction touched other folders too, but its record of them is gone".into(),
         );
         Ok(vec![own.clone()])
+    }
+
+    /// A host's folder that the user has deleted has nothing left to undo.
+    fn listed_members(
+        &self,
+        own: &Generation,
+        mut listed: Vec<(PathBuf, Option<Generation>)>,
+    ) -> Result<Vec<Generation>> {
+        let is_hosts = |path: &Path| self.place.seat_roots().iter().any(|it| it.real() == path);
+        listed.retain(|(path, part)| part.is_some() || path.exists() || !is_hosts(path));
+        let member = |(path, generation): (PathBuf, Option<Generation>)| match generation {
+            // This one knows the path as the user spells it.
+            Some(generation) if generation.root == own.root => Ok(own.clone()),
+            generation => generation.ok_or(Error::PeerPruned(path)),
+        };
+        listed.into_iter().map(member).collect()
+    }
+
+    /// Where nothing says how many parts the transaction of `journal` had: whether `parts` hold the
+    /// lock file, and every host's folder in which a link would dangle or a copy go stale.
+    fn look_whole(&self, parts: &[Generation], journal: &Journal) -> bool {
+        let is_affected = |root: &Root| {
+            journal.steps.iter().filter(|step| step.name.as_str().parse::<SkillId>().is_ok()).any(
+                |step| {
+                    let entry = root.path().join(step.name.as_str());
+                    entry.exists() && (step.before.is_none() || !entry.is_symlink())
+                },
+            )
+        };
+        let has_part = |root: &Root| parts.iter().any(|part| part.root == *root);
+        parts.len() > 1
+            && (parts.iter().any(|part| part.root.is_guest()) || journal.action == Action::Sync)
+            && self.place.host_roots().into_iter().all(|root| has_part(root) || !is_affected(root))
     }
 
     fn plan_root(&mut self, generation: &Generation) -> Result<RootPlan> {
@@ -156,7 +189,7 @@ impl Undoing<'_> {
             let mut keep = !is_as_left
                 || live.is_edited
                 || self.is_patch(&generation.root, step)
-                || record.is_some_and(|it| origin::is_source(&state.root, &it.origin, &path));
+                || record.is_some_and(|it| origin::is_only_copy(&state.root, &it.origin, &path));
             let status = if content.is_some() { Status::Restored } else { Status::Removed };
             let content = match content {
                 Some(backup) if !live.local.is_empty() => {

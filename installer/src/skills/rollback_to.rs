@@ -128,8 +128,11 @@ impl Deployment<'_> {
         self.remove_all_but(lock)?;
         let drafts = self.mirrors.iter().map(|mirror| &mirror.draft);
         let mut reports = [&self.draft].into_iter().chain(drafts).flat_map(Draft::reports);
-        let is_in_the_way =
-            |it: &&SkillReport| it.status.is_preserved() && !staying.contains(&it.name);
+        let is_in_the_way = |it: &&SkillReport| match it.status {
+            // What is not ours stays where our skill is to go, as it does in any removal.
+            Status::PreservedUnmanaged if !lock.skills.contains_key(&it.name) => false,
+            status => status.is_preserved() && !staying.contains(&it.name),
+        };
         reports.find(is_in_the_way).map_or(Ok(()), |it| Err(Error::LaterChange(it.path.clone())))
     }
 

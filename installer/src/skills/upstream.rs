@@ -3,7 +3,7 @@
 //! A fetch can take minutes, so none runs while a root is locked. A planner that needs one finds
 //! the source out of reach; its plan is thrown away, and made again once the fetch is done.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::rc::Rc;
@@ -24,6 +24,7 @@ pub(super) struct Upstream<'a> {
     place: &'a Place,
     may_fetch: Cell<bool>,
     memo: RefCell<Memo>,
+    by_source: OnceCell<BTreeMap<String, Vec<SkillId>>>,
 }
 
 /// One state of a source.
@@ -65,7 +66,14 @@ pub(super) struct Version {
 
 impl<'a> Upstream<'a> {
     pub(super) fn new(engine: &'a Engine<'a>, store: &'a Store, place: &'a Place) -> Self {
-        Self { engine, store, place, may_fetch: Cell::new(true), memo: RefCell::default() }
+        Self {
+            engine,
+            store,
+            place,
+            may_fetch: Cell::new(true),
+            memo: RefCell::default(),
+            by_source: OnceCell::new(),
+        }
     }
 
     /// Runs `plan` with fetching put off. `None` where it asked for a fetch, whatever it gave.
@@ -140,7 +148,9 @@ impl<'a> Upstream<'a> {
         let read = |group: &Entries<'_>| self.read_from(&quiet, snapshot.clone(), group).ok();
         let all = self.memo.borrow().consulted.get(&key).cloned();
         let all = all.unwrap_or_else(|| {
-            let siblings = lock.skills.iter().filter(|(_, it)| it.source == locked.source);
+            let by_source = self.by_source.get_or_init(|| ids_by_source(lock));
+            let siblings = by_source.get(&locked.source).into_iter().flatten();
+            let siblings = siblings.filter_map(|id| lock.skills.get_key_value(id));
             let all = read(&[(id, locked)].into_iter().chain(siblings).collect::<Vec<_>>());
             self.memo.borrow_mut().consulted.entry(key).or_insert(all).clone()
         });
@@ -265,6 +275,14 @@ impl Read {
         };
         group.iter().filter_map(version).collect()
     }
+}
+
+fn ids_by_source(lock: &Lockfile) -> BTreeMap<String, Vec<SkillId>> {
+    let mut ids = BTreeMap::<_, Vec<_>>::new();
+    for (id, locked) in &lock.skills {
+        ids.entry(locked.source.clone()).or_default().push(id.clone());
+    }
+    ids
 }
 
 fn key_of(locked: &Locked, revision: Option<Revision>) -> Key {

@@ -13,14 +13,17 @@ use super::ignores::{self, Ignores};
 use super::{Node, Nodes};
 
 /// Local at any depth, whatever the skill's `.gitignore` says.
-const NAMES: [&str; 3] = ["node_modules", ".venv", ".env"];
+const NAMES: [&str; 6] =
+    ["node_modules", ".venv", ".env", ".mypy_cache", ".pytest_cache", ".ruff_cache"];
 
 /// Whether `path` is local in a skill with these `rules`, provided that the skill does not ship it.
 pub(crate) fn is_local(path: &RelPath, is_folder: bool, rules: &mut Ignores<'_>) -> bool {
-    // A `.gitignore` that hid itself could hide any addition from `verify`.
-    path.as_str() != ignores::FILE_NAME
-        && (path.as_str().split('/').any(|name| NAMES.contains(&name))
-            || rules.name(path, is_folder))
+    path.as_str().split('/').any(|name| NAMES.contains(&name))
+        || match path.file_name() {
+            // A `.gitignore` that hid itself could hide any addition from `verify`.
+            ignores::FILE_NAME => path.folders().last().is_some_and(|it| rules.name(&it, true)),
+            _ => rules.name(path, is_folder),
+        }
 }
 
 /// Local files, to be copied from a skill's folder into the one that takes its place.

@@ -117,7 +117,7 @@ impl Report for Outcome<Returned> {
         show_all(page, &self.report.changes, self);
         let verb = if self.dry_run { "would be" } else { "are" };
         page.line(format_args!(
-            "the skills {verb} as they were after operation {}",
+            "the skills {verb} as the lock file said after operation {}",
             self.report.to
         ));
     }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use loopx_installer::skills::{
-    self, AddRequest, Changes, Listed, ListedOrigin, Place, Selection, State,
+    self, AddRequest, Changes, Currency, Listed, ListedOrigin, Place, Prospect, Selection, State,
 };
 use loopx_installer::{
     Engine, Error, Notice, Observer, Outcome, Permit, Record, Source, SourceError, Store,
@@ -214,11 +214,23 @@ impl Run<'_> {
                 "restore the patch from version control; or, to write it again from the installed skill",
                 self.hint(&["skills", "accept", name.as_str()]),
             ),
+            Command::Sync { .. } | Command::Verify { .. } if self.has_changed_folder(name) => {
+                failure.try_running(give_up, self.hint(&["skills", "update", name.as_str(), "--force"]))
+            }
             Command::Add(_) | Command::Update { .. } | Command::Sync { frozen: false, .. } => {
                 failure.try_running(give_up, self.hints.again(&["--force"]))
             }
             _ => failure.try_running(give_up, self.hint(&["skills", "sync", "--force"])),
         }
+    }
+
+    /// Whether the skill comes from a folder that no longer holds the locked version.
+    fn has_changed_folder(&self, name: &SkillId) -> bool {
+        let engine = Engine { observer: &Unheard, ..self.context.engine(true) };
+        let store = Store { offline: true, ..Store::default() };
+        let found = skills::outdated(&engine, &self.place, &store, std::slice::from_ref(name));
+        let is_changed = |it: &Prospect| it.revision.is_none() && it.status == Currency::Outdated;
+        found.is_ok_and(|found| found.skills.iter().any(is_changed))
     }
 
     /// Whether `accept` could write the skill's patch again. It asks no server.

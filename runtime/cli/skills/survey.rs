@@ -49,12 +49,9 @@ impl Run<'_> {
 
     /// A plain `sync` would stop at an edit, or at a folder of the user's under a locked name.
     fn explain_out_of_sync(&self, error: &Error, survey: &Survey) -> Failure {
-        let lacks_files = |skill: &Listed| {
-            survey
-                .mismatches
-                .iter()
-                .any(|it| it.reason == MismatchKind::FilesIgnored && it.path == skill.path)
-        };
+        let ignored = survey.mismatches.iter().filter(|it| it.reason == MismatchKind::FilesIgnored);
+        let incomplete: BTreeSet<_> = ignored.map(|it| &it.path).collect();
+        let lacks_files = |skill: &Listed| incomplete.contains(&skill.path);
         let locked = survey
             .skills
             .iter()
