@@ -34,7 +34,11 @@ fn commands_in(markdown: &str) -> Vec<(String, bool)> {
 fn check(command: &str, may_be_partial: bool) -> Result<(), String> {
     let words =
         shlex::split(command).ok_or_else(|| format!("`{command}`: a quote is not closed"))?;
-    let words = words.into_iter().map(|word| if word == "NAME" { "tea".into() } else { word });
+    let words = words.into_iter().map(|word| match word.as_str() {
+        "NAME" => "tea".into(),
+        "ID" => "1".into(),
+        _ => word,
+    });
     match Cli::try_parse_from(words).map_err(|error| (error.kind(), error)) {
         Ok(_) | Err((ErrorKind::DisplayHelp | ErrorKind::DisplayVersion, _)) => Ok(()),
         Err((

@@ -178,14 +178,15 @@ fn thin(engine: &Engine<'_>, mut generation: Generation, ours: &[PathBuf]) -> Re
     let mut going = Vec::new();
     for path in ours {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
-        if name.starts_with(GOING_PREFIX) {
-            going.push(path.clone());
-        } else {
-            engine.rename(
-                path,
-                going.push_mut(path.with_file_name(format!("{GOING_PREFIX}{name}"))),
-            )?;
-        }
+        let aside = path.with_file_name(format!("{GOING_PREFIX}{name}"));
+        going.push(match (!name.starts_with(GOING_PREFIX)).then(|| engine.rename(path, &aside)) {
+            Some(Ok(())) => aside,
+            // Overlayfs cannot rename a folder of a lower layer. At worst, half of it is kept.
+            Some(Err(error)) if error.kind() != ErrorKind::CrossesDevices => {
+                return Err(error.into());
+            }
+            _ => path.clone(),
+        });
     }
     generation.flush(engine)?;
     Ok(going.iter().try_for_each(|path| engine.disk.apply(Op::Remove(path)))?)

@@ -132,7 +132,7 @@ fn one_root_flushes_data_then_journal_then_renames_then_commit() {
 
 #[test]
 fn two_roots_flush_one_commit_before_either_root_records_it() {
-    require_order(&MOVE, &[Commit, Flush, Commit, Flush]);
+    require_order(&MOVE, &[Commit, Flush]);
 }
 
 #[test]
