@@ -5,7 +5,9 @@ use std::fs;
 use serde_json::{Value, json};
 
 use crate::home::{DATA, Home, skill_text};
-use crate::project::{LOCK, Project};
+#[cfg(unix)]
+use crate::project::LOCK;
+use crate::project::Project;
 
 const LIVE: &str = "app/.agents/skills/tea/SKILL.md";
 
