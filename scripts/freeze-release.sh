@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Freeze what a released build leaves on disk, in a project and in the personal place, for
-# tests/e2e/released.rs.
+# tests/e2e/skills/released.rs.
 #
 #   freeze-release.sh BINARY [FOLDER]
 #

@@ -2,7 +2,7 @@
 
 #![allow(clippy::disallowed_methods, reason = "tests arrange files directly")]
 
-#[path = "../../../tests/e2e/needs.rs"]
+#[path = "../../../tests/e2e/support/needs.rs"]
 mod needs;
 mod scratch;
 

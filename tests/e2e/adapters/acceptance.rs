@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use loopx_lifecycle::facade::{OPERATIONS, Operation};
 use serde_json::{Value, json};
 
-use crate::adapters::{Adapter, Kind, for_both_servers, with};
-use crate::board::{Board, pick};
-use crate::tree::contents;
+use crate::fixtures::board::{Board, pick};
+use crate::support::adapters::{Adapter, Kind, for_both_servers, with};
+use crate::support::tree::contents;
 
 for_both_servers!(
     should_run_is_the_first_delivery_gate,

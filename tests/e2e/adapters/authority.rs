@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::adapters::{Adapter, Kind, for_both_servers, with};
-use crate::board::{Board, pick};
-use crate::tree::contents;
+use crate::fixtures::board::{Board, pick};
+use crate::support::adapters::{Adapter, Kind, for_both_servers, with};
+use crate::support::tree::contents;
 
 for_both_servers!(
     the_users_writes_are_only_previewed,

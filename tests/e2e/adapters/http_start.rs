@@ -6,10 +6,10 @@ use std::process::Stdio;
 use serde_json::json;
 use snapbox::{assert_data_eq, str};
 
-use crate::board::{Board, pick};
-use crate::home::Home;
-use crate::http_client::{Running, Served};
-use crate::tree::contents;
+use crate::fixtures::board::{Board, pick};
+use crate::support::home::Home;
+use crate::support::http_client::{Running, Served};
+use crate::support::tree::contents;
 
 fn serve(home: &Home, flags: &str) -> Served {
     Served::start(home.loopx_command(&format!("--json serve {flags}")))

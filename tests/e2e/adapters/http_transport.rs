@@ -5,8 +5,8 @@ use std::net::Shutdown;
 
 use serde_json::{Value, json};
 
-use crate::board::{Board, pick};
-use crate::http_client::Served;
+use crate::fixtures::board::{Board, pick};
+use crate::support::http_client::Served;
 
 /// Put in requests, and never found in a refusal.
 const MARK: &str = "marker";

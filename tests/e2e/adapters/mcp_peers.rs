@@ -8,12 +8,12 @@ use std::process::Command;
 use loopx_lifecycle::facade::OPERATIONS;
 use serde_json::{Value, json};
 
-use crate::board::Board;
-use crate::codex_probe::{CODEX, app_server};
-use crate::home::Home;
-use crate::peers::Peers;
+use crate::fixtures::board::Board;
+use crate::support::codex_probe::{CODEX, app_server};
+use crate::support::home::Home;
+use crate::support::peers::Peers;
 
-const SCRIPT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/e2e/mcp_official");
+const SCRIPT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/e2e/adapters/mcp_official");
 const CLAUDE: &str = "hosts/node_modules/.bin/claude";
 
 /// One turn of alice's. `client` makes a list of calls, and gives `tool_count` and `results`.
@@ -56,7 +56,7 @@ fn printed(home: &Home, command: &mut Command) -> String {
 fn peer(peers: &Peers, home: &Home, program: &str) -> Command {
     let mut command = peers.command(home, program);
     let path = command.get_envs().find_map(|(name, value)| value.filter(|_| name == "PATH"));
-    let own = crate::home::binary().parent().unwrap().to_owned();
+    let own = crate::support::home::binary().parent().unwrap().to_owned();
     let path = env::join_paths([own].into_iter().chain(env::split_paths(path.unwrap())));
     command.env("PATH", path.unwrap());
     command
@@ -64,7 +64,7 @@ fn peer(peers: &Peers, home: &Home, program: &str) -> Command {
 
 /// Runs the line of the docs that starts with `start`.
 fn register(home: &Home, mut host: Command, start: &str) {
-    let line = include_str!("../../docs/mcp.md").lines().find(|line| line.starts_with(start));
+    let line = include_str!("../../../docs/mcp.md").lines().find(|line| line.starts_with(start));
     let line = line.unwrap().replace("$XDG_DATA_HOME", home.path("data").to_str().unwrap());
     printed(home, host.args(&shlex::split(&line).unwrap()[1..]));
 }

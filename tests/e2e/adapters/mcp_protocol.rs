@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::board::Board;
-use crate::home::Home;
-use crate::mcp_client::Mcp;
+use crate::fixtures::board::Board;
+use crate::support::home::Home;
+use crate::support::mcp_client::Mcp;
 
 const PARSE_ERROR: i32 = -32700;
 const INVALID_REQUEST: i32 = -32600;
@@ -165,7 +165,7 @@ fn the_server_offers_only_tools_and_gives_each_answer_in_both_forms() {
 
 #[test]
 fn every_tool_has_a_plain_typed_schema_and_a_row_in_the_docs() {
-    let docs = include_str!("../../docs/mcp.md");
+    let docs = include_str!("../../../docs/mcp.md");
     for tool in tools("") {
         let (name, schema) = (tool["name"].as_str().unwrap(), &tool["inputSchema"]);
         assert!(docs.contains(&format!("| `{name}` | `loopx ")), "{name}");
@@ -222,7 +222,7 @@ fn annotations_follow_the_flags() {
 fn a_person_at_a_terminal_is_told_what_is_waiting() {
     let home = Home::new();
     let script = home.command("script").args(["-qec", "loopx mcp >out", "/dev/null"]).output();
-    let Some(output) = crate::needs::need("`script`", script.ok()) else { return };
+    let Some(output) = crate::support::needs::need("`script`", script.ok()) else { return };
     let shown = String::from_utf8(output.stdout).unwrap();
     assert!(shown.starts_with("note: this is an MCP server"), "{shown}");
     assert_eq!((shown.lines().count(), home.read("out").as_str()), (1, ""));

@@ -4,12 +4,12 @@ use std::env;
 use std::io::{BufRead, BufReader, Write};
 use std::process::Stdio;
 
-use crate::home::Home;
-use crate::http_client::{Running, Served};
-use crate::needs::need;
-use crate::peers::Peers;
+use crate::support::home::Home;
+use crate::support::http_client::{Running, Served};
+use crate::support::needs::need;
+use crate::support::peers::Peers;
 
-const SCENARIO: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/e2e/page.mjs");
+const SCENARIO: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/e2e/adapters/page.mjs");
 
 #[test]
 fn chromium_shows_the_state_as_text_and_says_when_it_is_stale() {

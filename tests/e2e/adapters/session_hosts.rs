@@ -4,12 +4,12 @@ use std::env;
 
 use serde_json::{Value, json};
 
-use crate::board::{Board, pick};
-use crate::codex_probe::{CODEX, app_server};
-use crate::home::{Home, binary};
-use crate::mcp_client::Mcp;
-use crate::peers::Peers;
-use crate::session_start::{context_in, told_by};
+use crate::adapters::session_start::{context_in, told_by};
+use crate::fixtures::board::{Board, pick};
+use crate::support::codex_probe::{CODEX, app_server};
+use crate::support::home::{Home, binary};
+use crate::support::mcp_client::Mcp;
+use crate::support::peers::Peers;
 
 /// Puts the entry where it is said to belong, and gives its command.
 fn paste_entry(home: &Home, flags: &str) -> String {

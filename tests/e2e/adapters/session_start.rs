@@ -5,9 +5,9 @@ use std::process::{Command, Stdio};
 
 use serde_json::{Value, json};
 
-use crate::board::{Board, pick};
-use crate::home::{DATA, HOME_VARIABLE, Home};
-use crate::tree::untouched;
+use crate::fixtures::board::{Board, pick};
+use crate::support::home::{DATA, HOME_VARIABLE, Home};
+use crate::support::tree::untouched;
 
 const UNRESOLVED: &str = "should_run goal_id agent_id reason_code choices";
 

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use snapbox::{assert_data_eq, str};
 
-use crate::board::{Board, pick};
+use crate::fixtures::board::{Board, pick};
 
 fn projection(board: &Board, name: &str) -> Value {
     board.unchanged_by("host-surface --agent-id bob", 0)["projections"][name].take()

@@ -4,11 +4,11 @@ use std::process::Command;
 
 use serde_json::Value;
 
-use crate::builds::{self, CURRENT};
-use crate::doctor_aliases::{CLAUDE, age, is_mended_by_the_hint, serve, status};
-use crate::home::{CODEX_ROOT, Home, ROOT};
-use crate::needs::need_to_run;
-use crate::tree::{contents, untouched};
+use crate::bundled::doctor_aliases::{CLAUDE, age, is_mended_by_the_hint, serve, status};
+use crate::fixtures::builds::{self, CURRENT};
+use crate::support::home::{CODEX_ROOT, Home, ROOT};
+use crate::support::needs::need_to_run;
+use crate::support::tree::{contents, untouched};
 
 const READY: &str = "ready_for_host_load";
 

@@ -7,9 +7,9 @@ use loopx_installer::{Engine, Notice, Observer, Permit, Root};
 use loopx_manifests::readback::Owner;
 use loopx_platform::{Disk, Interrupt, Op, RealDisk};
 
-use crate::builds::{CURRENT, earlier};
-use crate::home::{CODEX_ROOT, Home};
-use crate::tree::untouched;
+use crate::fixtures::builds::{CURRENT, earlier};
+use crate::support::home::{CODEX_ROOT, Home};
+use crate::support::tree::untouched;
 
 pub(crate) const CLAUDE: &str = ".claude/skills";
 const DOCTOR: &str = "doctor --agent-type claude-code";

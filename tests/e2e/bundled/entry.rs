@@ -3,9 +3,9 @@
 use serde_json::Value;
 use snapbox::{assert_data_eq, str};
 
-use crate::bundle::{CHECK, INSTALL, UNINSTALL, installed, listed};
-use crate::home::{Home, statuses};
-use crate::tree::untouched;
+use crate::fixtures::bundle::{CHECK, INSTALL, UNINSTALL, installed, listed};
+use crate::support::home::{Home, statuses};
+use crate::support::tree::untouched;
 
 const ENTRY: &str = ".codex/skills/loopx/SKILL.md";
 const METADATA: &str = ".codex/skills/loopx/agents/openai.yaml";
@@ -106,7 +106,7 @@ fn an_uninstall_forgets_both() {
 fn a_shell_runs_exactly_the_command_that_was_named() {
     let home = Home::new();
     for name in ["my tools/it's $(exit 1); {{host}} {{cli}} \\ \"#/loopx", "version=2/loopx"] {
-        home.link(name, crate::home::binary());
+        home.link(name, crate::support::home::binary());
         home.run(home.loopx_command(INSTALL).args(["--cli-bin", name])).exits(0);
 
         let entry = home.read(ENTRY);

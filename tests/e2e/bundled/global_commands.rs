@@ -1,10 +1,10 @@
-//! The generated skills `loopx-global-*`. `codex.rs` has Codex list them with the others.
+//! The generated skills `loopx-global-*`. `hosts/codex.rs` has Codex list them with the others.
 
 use serde_json::{Value, json};
 
-use crate::bundle::{INSTALL, global_commands, installed};
-use crate::home::{CODEX_ROOT, Home};
-use crate::tree::contents;
+use crate::fixtures::bundle::{INSTALL, global_commands, installed};
+use crate::support::home::{CODEX_ROOT, Home};
+use crate::support::tree::contents;
 
 fn text_of(home: &Home, name: &str) -> String {
     home.read(&format!("{CODEX_ROOT}/{name}/SKILL.md"))
@@ -84,7 +84,7 @@ fn their_commands_only_read_and_give_the_keys_that_they_name() {
 #[cfg(unix)]
 #[test]
 fn claude_code_lists_them_through_links_that_an_uninstall_removes() {
-    use crate::bundle::{BUNDLED, UNINSTALL, visible};
+    use crate::fixtures::bundle::{BUNDLED, UNINSTALL, visible};
 
     let home = Home::new();
     home.write(".claude/settings.json", "{}");
@@ -93,8 +93,8 @@ fn claude_code_lists_them_through_links_that_an_uninstall_removes() {
         let target = fs_err::read_link(home.path(".claude/skills").join(name)).unwrap();
         assert_eq!(target, home.path(CODEX_ROOT).join(name));
     }
-    if let Some(peers) = crate::peers::Peers::find() {
-        let mut commands = crate::claude_probe::list_commands(&peers, &home);
+    if let Some(peers) = crate::support::peers::Peers::find() {
+        let mut commands = crate::support::claude_probe::list_commands(&peers, &home);
         commands.retain(|command| command.name.starts_with("loopx"));
         assert_eq!(commands.iter().map(|command| &command.name).collect::<Vec<_>>(), BUNDLED);
         for command in commands {

@@ -7,13 +7,13 @@ use loopx_manifests::readback::Owner;
 use serde_json::{Value, json};
 use snapbox::{assert_data_eq, str};
 
-use crate::builds;
-use crate::bundle::{
+use crate::fixtures::builds;
+use crate::fixtures::bundle::{
     BUNDLED, CHECK, COUNT, INSTALL, LEDGER, LOCK_FILE, MANIFEST, UNINSTALL, all_but, each, edit,
     installed, lines, listed, readback, restorable, stored, visible,
 };
-use crate::home::{CODEX_ROOT, Home, statuses};
-use crate::tree::{contents, untouched};
+use crate::support::home::{CODEX_ROOT, Home, statuses};
+use crate::support::tree::{contents, untouched};
 
 fn outdated() -> Home {
     let home = Home::new();

@@ -6,13 +6,13 @@ use loopx_installer::bundled::Build;
 use loopx_manifests::readback::Owner;
 use serde_json::{Value, json};
 
-use crate::builds::{self, CURRENT};
-use crate::bundle::{
+use crate::fixtures::builds::{self, CURRENT};
+use crate::fixtures::bundle::{
     BUNDLED, CHECK, INSTALL, MANIFEST, UNINSTALL, all_but, edit, installed, listed, readback,
     stored,
 };
-use crate::home::{CODEX_ROOT, Home, statuses};
-use crate::tree::{Node, contents, untouched};
+use crate::support::home::{CODEX_ROOT, Home, statuses};
+use crate::support::tree::{Node, contents, untouched};
 
 fn marker(home: &Home, skill: &str) -> Value {
     stored(home, &format!("{CODEX_ROOT}/{skill}/.loopx-skill-version.json"))

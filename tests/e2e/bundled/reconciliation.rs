@@ -3,11 +3,11 @@
 use serde_json::json;
 use snapbox::assert_data_eq;
 
-use crate::bundle::{
+use crate::fixtures::bundle::{
     BUNDLED, CHECK, COUNT, INSTALL, MANIFEST, edit, installed, lines, restorable, stored, visible,
 };
-use crate::home::{CODEX_ROOT, Home, ROOT};
-use crate::tree::untouched;
+use crate::support::home::{CODEX_ROOT, Home, ROOT};
+use crate::support::tree::untouched;
 
 const MOVE: &str = "workflow-skills --install --skills-dir .agents/skills";
 
@@ -169,8 +169,8 @@ fn the_hosts_variable_moves_the_other_root() {
 #[test]
 fn trouble_in_the_other_root_does_not_stop_the_install() {
     let troubles: [fn(&Home); 3] = [
-        |home| home.write(crate::bundle::LEDGER, "{"),
-        |home| home.write(crate::home::DATA, "A file where the shared journal would go."),
+        |home| home.write(crate::fixtures::bundle::LEDGER, "{"),
+        |home| home.write(crate::support::home::DATA, "A file where the shared journal would go."),
         |home| home.write(MANIFEST, home.read(MANIFEST).replace("_v1", "_v2")),
     ];
     for trouble in troubles {

@@ -8,14 +8,14 @@ use std::process::Stdio;
 use serde_json::{Value, json};
 use snapbox::{assert_data_eq, str};
 
-use crate::bundle::{
+use crate::fixtures::bundle::{
     BUNDLED, CHECK, COUNT, INSTALL, MANIFEST, UNINSTALL, each, edit, global_commands, installed,
     lines, readback, restorable, stored, visible,
 };
-use crate::concurrent_runs::start_waiting;
-use crate::home::{CODEX_ROOT, Home, ROOT};
-use crate::peers::Peers;
-use crate::tree::{contents, untouched};
+use crate::support::home::{CODEX_ROOT, Home, ROOT};
+use crate::support::peers::Peers;
+use crate::support::tree::{contents, untouched};
+use crate::systems::concurrent_runs::start_waiting;
 
 const ADOPT: &str = "workflow-skills --install --adopt";
 const ROLL_BACK: &str = "skills rollback --skills-dir .codex/skills";

@@ -3,11 +3,11 @@
 use serde_json::json;
 use snapbox::{assert_data_eq, str};
 
-use crate::bundle::{
+use crate::fixtures::bundle::{
     BUNDLED, CHECK, COUNT, INSTALL, UNINSTALL, each, edit, installed, lines, listed, visible,
 };
-use crate::home::{CODEX_ROOT, Home, statuses};
-use crate::tree::untouched;
+use crate::support::home::{CODEX_ROOT, Home, statuses};
+use crate::support::tree::untouched;
 
 #[test]
 fn inspecting_says_that_an_install_is_required_and_exits_0() {

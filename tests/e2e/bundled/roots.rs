@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use snapbox::{assert_data_eq, str};
 
-use crate::bundle::{BUNDLED, CHECK, INSTALL, UNINSTALL, visible};
-use crate::home::{CODEX_ROOT, HOME_VARIABLE, Home, ROOT};
+use crate::fixtures::bundle::{BUNDLED, CHECK, INSTALL, UNINSTALL, visible};
+use crate::support::home::{CODEX_ROOT, HOME_VARIABLE, Home, ROOT};
 
 fn chosen(home: &Home, flags: &str, variables: &[(&str, &str)]) -> PathBuf {
     let mut command = home.loopx_command(&format!("workflow-skills --json {flags}"));

@@ -1,6 +1,6 @@
 //! `loopx completions`.
 
-use crate::home::Home;
+use crate::support::home::Home;
 
 #[test]
 fn every_shell_has_a_script_that_is_printed_as_generated() {
@@ -21,7 +21,7 @@ fn bash_completes_a_command() {
     let home = Home::new();
     let script = r#"eval "$(loopx completions bash)"
         COMP_WORDS=(loopx upd) COMP_CWORD=1; _loopx loopx upd loopx; echo "${COMPREPLY[@]}""#;
-    if crate::needs::need_to_run(home.command("bash").arg("--version")).is_some() {
+    if crate::support::needs::need_to_run(home.command("bash").arg("--version")).is_some() {
         assert_eq!(home.run(home.command("bash").args(["-c", script])).output.stdout, b"update\n");
     }
 }

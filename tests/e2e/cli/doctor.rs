@@ -5,9 +5,9 @@ use std::fs;
 use serde_json::{Value, json};
 use snapbox::{assert_data_eq, str};
 
-use crate::bundle::{INSTALL, LEDGER, edit, installed, readback};
-use crate::home::{CODEX_ROOT, DATA, Home, ROOT, binary};
-use crate::tree::untouched;
+use crate::fixtures::bundle::{INSTALL, LEDGER, edit, installed, readback};
+use crate::support::home::{CODEX_ROOT, DATA, Home, ROOT, binary};
+use crate::support::tree::untouched;
 
 /// The ids of the checks that failed.
 fn failed(diagnosis: &Value) -> Vec<&str> {

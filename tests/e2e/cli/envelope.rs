@@ -5,7 +5,7 @@ use std::process::Stdio;
 
 use serde_json::json;
 
-use crate::home::Home;
+use crate::support::home::Home;
 
 fn pack() -> Home {
     let home = Home::new();

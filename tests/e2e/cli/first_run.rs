@@ -2,9 +2,9 @@
 
 use snapbox::assert_data_eq;
 
-use crate::bundle::{COUNT, lines};
-use crate::home::{CODEX_ROOT, Home, ROOT, statuses};
-use crate::tree::{contents, untouched};
+use crate::fixtures::bundle::{COUNT, lines};
+use crate::support::home::{CODEX_ROOT, Home, ROOT, statuses};
+use crate::support::tree::{contents, untouched};
 
 #[test]
 fn one_command_installs_the_bundled_skills() {

@@ -2,7 +2,7 @@
 
 #![cfg(unix)]
 
-use crate::home::{Home, Run, binary, skill_text, statuses};
+use crate::support::home::{Home, Run, binary, skill_text, statuses};
 
 /// A folder's name that a shell would make much of.
 const ODD: &str = "it's $HOME; \"Zoë\" & `true` *";

@@ -2,7 +2,7 @@
 
 #![cfg(unix)]
 
-use crate::home::Home;
+use crate::support::home::Home;
 
 /// Clears the screen twice, reverses the text, and forges a line.
 const NAME: &str = "a\u{1b}[2J\u{9b}2J\u{202e}\nerror: b";
@@ -52,8 +52,8 @@ mod pseudo_terminal {
 
     use loopx_platform::Lock;
 
-    use crate::home::Home;
-    use crate::needs::need;
+    use crate::support::home::Home;
+    use crate::support::needs::need;
 
     fn on_terminal(home: &Home, line: &str) -> Option<Command> {
         need("`script`", home.command("script").arg("--version").output().ok())?;

@@ -4,14 +4,14 @@ use std::fs;
 
 use loopx_platform::{Disk, Op, RealDisk};
 
-use crate::bundle::{CHECK, INSTALL, UNINSTALL, stored};
-use crate::ego_home::{
+use crate::fixtures::bundle::{CHECK, INSTALL, UNINSTALL, stored};
+use crate::fixtures::ego_home::{
     BUNDLE, MARKER, PERSONAL, POLICY_HEADING, SHARED, VENDOR, leads_to, link, refreshed, report,
     status, unlink, upstream, with_ego,
 };
-use crate::ego_layout::INSPECT;
-use crate::home::Home;
-use crate::tree::{contents, untouched};
+use crate::fixtures::ego_layout::INSPECT;
+use crate::support::home::Home;
+use crate::support::tree::{contents, untouched};
 
 fn own(file: &str) -> String {
     format!("{PERSONAL}/{file}")

@@ -2,14 +2,14 @@
 
 use serde_json::Value;
 
-use crate::bundle::{CHECK, INSTALL, MANIFEST, UNINSTALL};
-use crate::ego_home::{
+use crate::fixtures::bundle::{CHECK, INSTALL, MANIFEST, UNINSTALL};
+use crate::fixtures::ego_home::{
     BUNDLE, MARKER, PERSONAL, SHARED, VENDOR, leads_to, link, refreshed, report, ship, status,
     unlink, upstream, with_ego,
 };
-use crate::ego_layout::INSPECT;
-use crate::home::{CODEX_ROOT, Home, ROOT};
-use crate::tree::{contents, untouched};
+use crate::fixtures::ego_layout::INSPECT;
+use crate::support::home::{CODEX_ROOT, Home, ROOT};
+use crate::support::tree::{contents, untouched};
 
 const ROLL_BACK: &str = "skills rollback --skills-dir .codex/skills";
 
@@ -255,7 +255,7 @@ fn doctor_reports_it_where_it_is_installed_and_never_fails_for_it() {
 #[cfg(unix)]
 #[test]
 fn codex_lists_the_skill_once_throughout() {
-    use crate::{codex_probe::list_skills, peers::Peers};
+    use crate::support::{codex_probe::list_skills, peers::Peers};
     let Some((peers, home)) = Peers::find().zip(refreshed()) else { return };
     let listed = || {
         let listing = list_skills(&peers, &home, &home.path(""));

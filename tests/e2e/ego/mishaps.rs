@@ -1,8 +1,8 @@
 //! Slips and accidents around Ego's entries.
 
-use crate::bundle::{INSTALL, UNINSTALL};
-use crate::ego_home::{PERSONAL, SHARED, VENDOR, leads_to, link, status, with_ego};
-use crate::tree::untouched;
+use crate::fixtures::bundle::{INSTALL, UNINSTALL};
+use crate::fixtures::ego_home::{PERSONAL, SHARED, VENDOR, leads_to, link, status, with_ego};
+use crate::support::tree::untouched;
 
 #[test]
 fn a_root_inside_the_bundle_is_refused() {

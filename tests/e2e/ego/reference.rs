@@ -6,13 +6,13 @@ use std::process::Stdio;
 
 use serde_json::{Value, json};
 
-use crate::bundle::{INSTALL, MANIFEST, UNINSTALL, stored};
-use crate::ego_home::{
+use crate::fixtures::bundle::{INSTALL, MANIFEST, UNINSTALL, stored};
+use crate::fixtures::ego_home::{
     BUNDLE, MARKER, PERSONAL, SHARED, VENDOR, leads_to, link, refreshed, status, with_ego,
 };
-use crate::ego_layout::{ENTRIES, Folders, INSPECT, Layout, Outcome, TABLE, spell, tour};
-use crate::home::Home;
-use crate::peers::Peers;
+use crate::fixtures::ego_layout::{ENTRIES, Folders, INSPECT, Layout, Outcome, TABLE, spell, tour};
+use crate::support::home::Home;
+use crate::support::peers::Peers;
 
 /// Why we differ, and what it does instead, as a row of the table. `-` is as we do.
 const DIFFERENCES: &[(&str, &str)] = &[
@@ -43,7 +43,7 @@ fn it_follows_our_table_but_for_the_listed_differences() {
     let Some(peers) = Peers::find() else { return };
     let launch = Home::new();
     let mut command = peers.command(&launch, "reference/bin/python");
-    command.args(["-c", include_str!("ego_reference.py")]);
+    command.args(["-c", include_str!("reference.py")]);
     let mut python = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
     let mut replies = BufReader::new(python.stdout.take().unwrap()).lines();
     let mut run = |home: &Home, line: &str| {

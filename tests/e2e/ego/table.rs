@@ -1,13 +1,13 @@
-//! Every layout of Ego's entries, held to `ego_layouts.txt`.
+//! Every layout of Ego's entries, held to `fixtures/ego_layouts.txt`.
 
-use crate::bundle::{INSTALL, MANIFEST};
-use crate::ego_home::status;
-use crate::ego_layout::{ENTRIES, Folders, INSPECT, Layout, Outcome, TABLE, spell, tour};
-use crate::home::Home;
-use crate::tree::untouched;
+use crate::fixtures::bundle::{INSTALL, MANIFEST};
+use crate::fixtures::ego_home::status;
+use crate::fixtures::ego_layout::{ENTRIES, Folders, INSPECT, Layout, Outcome, TABLE, spell, tour};
+use crate::support::home::Home;
+use crate::support::tree::untouched;
 
 fn every_pair(vendor: &'static str) {
-    let Some(()) = crate::needs::outside_wine("links") else { return };
+    let Some(()) = crate::support::needs::outside_wine("links") else { return };
     let folders = Folders::made_by(|home| assert_eq!(status(home, INSTALL, 0), "refreshed"));
     for start in Layout::pairs(&ENTRIES, vendor) {
         tour(&folders, start, |home, layout, line| step(&folders, home, layout, line));

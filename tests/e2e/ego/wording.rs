@@ -4,9 +4,11 @@
 
 use snapbox::{assert_data_eq, str};
 
-use crate::bundle::{COUNT, INSTALL, lines};
-use crate::ego_home::{BUNDLE, PERSONAL, SHARED, VENDOR, link, refreshed, ship, with_ego};
-use crate::home::Home;
+use crate::fixtures::bundle::{COUNT, INSTALL, lines};
+use crate::fixtures::ego_home::{
+    BUNDLE, PERSONAL, SHARED, VENDOR, link, refreshed, ship, with_ego,
+};
+use crate::support::home::Home;
 
 /// The commands, each with what it printed.
 fn dialogue(home: &Home, lines: &[&str]) -> String {

@@ -4,7 +4,7 @@ use serde_json::Value;
 #[cfg(unix)]
 use snapbox::{assert_data_eq, str};
 
-use crate::home::{Home, Run, binary};
+use crate::support::home::{Home, Run, binary};
 
 /// The skills of a diagnosis as `name state`, joined by commas.
 pub(crate) fn states(diagnosis: &Value) -> String {
@@ -61,7 +61,7 @@ fn a_host_is_found_as_npm_installs_it_and_started_only_when_asked() {
 #[test]
 fn what_the_lock_file_wants_and_the_host_lacks_comes_with_a_reason() {
     let home = Home::new();
-    crate::versions::release(&home, 1);
+    crate::fixtures::versions::release(&home, 1);
     home.write("project/.git/HEAD", "");
     home.sh("cd project && loopx skills add ../pack").exits(0);
     home.delete("project/.agents/skills/cocoa");

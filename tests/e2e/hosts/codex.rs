@@ -3,11 +3,11 @@
 use std::fs;
 use std::path::PathBuf;
 
-use crate::bundle::{BUNDLED, INSTALL, installed, visible};
-use crate::codex_probe::{Skill, list_skills};
-use crate::home::{CODEX_ROOT, Home, ROOT, skill_text};
-use crate::peers::Peers;
-use crate::versions::{ADD, SKILLS, release};
+use crate::fixtures::bundle::{BUNDLED, INSTALL, installed, visible};
+use crate::fixtures::versions::{ADD, SKILLS, release};
+use crate::support::codex_probe::{Skill, list_skills};
+use crate::support::home::{CODEX_ROOT, Home, ROOT, skill_text};
+use crate::support::peers::Peers;
 
 /// The skills that Codex loads in `folder`, all enabled and with no error.
 fn loaded(peers: &Peers, home: &Home, folder: &str) -> Vec<Skill> {
@@ -39,7 +39,7 @@ fn codex_lists_the_bundled_skills_and_a_real_pack_in_a_project() {
     assert_eq!(in_scope("repo"), skill_files(&home, "project/.agents/skills", &visible(&pack)));
     assert_eq!(skills.len(), BUNDLED.len() + visible(&pack).len());
     // Being loaded is not an edit.
-    home.json(crate::bundle::CHECK, 0);
+    home.json(crate::fixtures::bundle::CHECK, 0);
 }
 
 #[test]

@@ -6,12 +6,12 @@ use std::{env, fs, thread};
 
 use serde_json::{Value, json};
 
-use crate::home::{Home, binary, skill_text};
-use crate::host_answers::states;
-use crate::needs::need_to_run;
-use crate::peers::Peers;
-use crate::versions::{SKILLS, release};
-use crate::{claude_probe, codex_probe};
+use crate::fixtures::versions::{SKILLS, release};
+use crate::hosts::answers::states;
+use crate::support::home::{Home, binary, skill_text};
+use crate::support::needs::need_to_run;
+use crate::support::peers::Peers;
+use crate::support::{claude_probe, codex_probe};
 
 const HOSTS: [&str; 4] = ["codex", "claude-code", "opencode", "gemini-cli"];
 const ADD: &str =

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::home::Home;
+use crate::support::home::Home;
 
 /// As `skills` 1.7.4 has them: the folder that shows a host to be installed, and its two roots.
 const TABLE: &str = "\
@@ -77,7 +77,7 @@ fn doctor_looks_for_a_second_skill_of_one_name_by_each_hosts_rules() {
         let home = Home::new();
         home.write("project/.git/HEAD", "");
         home.write("project/inner/file", "");
-        let text = crate::home::skill_text("tea", "");
+        let text = crate::support::home::skill_text("tea", "");
         let first = if second.contains(".claude") { ".claude" } else { ".agents" };
         home.write(&format!("{first}/skills/tea/SKILL.md"), &text);
         home.write(&format!("{second}/SKILL.md"), &text);

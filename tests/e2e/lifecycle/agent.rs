@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use crate::bundle::INSTALL;
-use crate::home::{CODEX_ROOT, Home};
+use crate::fixtures::bundle::INSTALL;
+use crate::support::home::{CODEX_ROOT, Home};
 
 const TASK: &str = "Fix the \"it's\" bug; $(touch planted) `touch planted`\n- and $HOME";
 

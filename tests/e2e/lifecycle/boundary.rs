@@ -1,8 +1,8 @@
 //! No flag of a write lets a secret or a local path in, or says it back.
 
-use crate::home::Home;
-use crate::lifecycle_store::{connected, writes};
-use crate::tree::untouched;
+use crate::lifecycle::store::{connected, writes};
+use crate::support::home::Home;
+use crate::support::tree::untouched;
 
 /// The parser checks values of these kinds, or they are the caller's own paths and never shown.
 const NOT_TEXT: [&str; 8] =

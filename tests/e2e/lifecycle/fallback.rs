@@ -1,6 +1,6 @@
 //! The commands that the host integration contract prints as its CLI fallback.
 
-use crate::home::Home;
+use crate::support::home::Home;
 
 const PRINTED: &str = r#"loopx doctor
 loopx --format json status --agent-id <agent-id>

@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::bundle::{BUNDLED, INSTALL};
-use crate::home::Home;
-use crate::tree::untouched;
+use crate::fixtures::bundle::{BUNDLED, INSTALL};
+use crate::support::home::Home;
+use crate::support::tree::untouched;
 
 const ARK: &str = "--host-surface ark-managed-agent --available-capability network";
 const START: &str = "start-goal --execute --goal-text Ship";

@@ -4,9 +4,9 @@ use std::fs;
 use std::os::unix::process::ExitStatusExt;
 use std::process::Command;
 
-use crate::home::Home;
-use crate::lifecycle_store::{connected, database, select};
-use crate::needs::need_to_run;
+use crate::lifecycle::store::{connected, database, select};
+use crate::support::home::Home;
+use crate::support::needs::need_to_run;
 
 /// strace counts each call apart. With `?`, a processor may lack it.
 const CALLS: &str = "?mkdir mkdirat openat pwrite64 ftruncate fchmod fchown fsync fdatasync syncfs \

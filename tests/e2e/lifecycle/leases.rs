@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::board::{Board, pick};
+use crate::fixtures::board::{Board, pick};
 
 const TERMS: &str = "lease/owner lease/version lease/lease_epoch lease/status";
 

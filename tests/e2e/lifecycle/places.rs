@@ -4,9 +4,9 @@ use std::process::Command;
 
 use serde_json::Value;
 
-use crate::home::Home;
-use crate::lifecycle_store::{FILE_NAME, database};
-use crate::tree::untouched;
+use crate::lifecycle::store::{FILE_NAME, database};
+use crate::support::home::Home;
+use crate::support::tree::untouched;
 
 fn goals(home: &Home, command: &mut Command) -> String {
     let result = home.run(command.args(["--json", "registry"])).json(0);
@@ -98,7 +98,7 @@ fn a_goal_that_only_the_reference_knows_is_told_apart() {
 #[cfg(unix)]
 #[test]
 fn worktrees_share_their_repositorys_goal_and_a_nested_repository_does_not() {
-    if crate::needs::need_to_run(Command::new("git").arg("--version")).is_none() {
+    if crate::support::needs::need_to_run(Command::new("git").arg("--version")).is_none() {
         return;
     }
     let home = Home::new();
@@ -122,8 +122,8 @@ mod beside_the_reference {
     use std::{env, fs};
 
     use super::*;
-    use crate::lifecycle_store::writes;
-    use crate::peers::Peers;
+    use crate::lifecycle::store::writes;
+    use crate::support::peers::Peers;
 
     /// It talks to its daemon over loopback, so it keeps the network. The daemon is this home's own.
     struct Reference<'a>(Peers, &'a Home);

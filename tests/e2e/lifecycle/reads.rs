@@ -5,8 +5,8 @@ use std::fs;
 use serde_json::{Value, json};
 use snapbox::{assert_data_eq, str};
 
-use crate::home::{DATA, Home};
-use crate::tree::untouched;
+use crate::support::home::{DATA, Home};
+use crate::support::tree::untouched;
 
 const READS: [&str; 5] = [
     "status --all",
@@ -351,7 +351,7 @@ fn reads_work_where_the_state_is_read_only_and_doctor_says_what_to_allow() {
         command
     };
     let reach = command("--version").output().ok();
-    if crate::needs::need("a temporary folder that any user can reach", reach).is_none() {
+    if crate::support::needs::need("a temporary folder that any user can reach", reach).is_none() {
         return;
     }
     for (folder_mode, file_mode) in [(0o555, 0o444), (0o555, 0o666), (0o777, 0o444)] {

@@ -4,8 +4,8 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::home::Home;
-use crate::tree::untouched;
+use crate::support::home::Home;
+use crate::support::tree::untouched;
 
 /// Checks that `line` is refused with `code`, and writes nothing.
 #[track_caller]

@@ -7,8 +7,8 @@ use std::process::Stdio;
 use rusqlite::Connection;
 use serde_json::Value;
 
-use crate::home::{DATA, Home};
-use crate::tree::untouched;
+use crate::support::home::{DATA, Home};
+use crate::support::tree::untouched;
 
 pub(crate) const FILE_NAME: &str = "loopx-state.sqlite3";
 const READS: [&str; 6] = [
@@ -115,7 +115,7 @@ fn first_writes_at_once_all_land_in_one_database() {
 #[test]
 fn first_writes_at_once_all_land_where_a_rename_replaces() {
     let home = Home::new();
-    let Some(_mount) = crate::mounts::Mount::bindfs(&home.path("")) else { return };
+    let Some(_mount) = crate::support::mounts::Mount::bindfs(&home.path("")) else { return };
     race_to_write_first(&home);
 }
 
@@ -200,7 +200,7 @@ fn assert_shows(shown: &Value, stored: &str) {
 fn a_database_of_version_1_opens_whole() {
     let home = Home::new();
     fs::create_dir_all(database(&home).parent().unwrap()).unwrap();
-    execute(&home, include_str!("lifecycle_state_v1.sql"));
+    execute(&home, include_str!("state_v1.sql"));
     let stored = |query| select(&home, &format!("SELECT record FROM {query}"));
     let (todos, runs, leases) =
         (stored("todos"), stored("runs ORDER BY at DESC"), stored("leases"));
@@ -230,7 +230,7 @@ fn a_database_of_version_1_opens_whole() {
 #[test]
 fn a_read_only_folder_serves_reads_and_a_write_says_what_to_allow() {
     let ((home, _), new) = (connected(), Home::new());
-    let seal = |home: &Home| crate::mounts::Mount::read_only(&home.path(""));
+    let seal = |home: &Home| crate::support::mounts::Mount::read_only(&home.path(""));
     let (Some(_first), Some(_second)) = (seal(&home), seal(&new)) else { return };
     for read in READS {
         home.json(read, 0);
@@ -248,7 +248,7 @@ fn a_read_only_folder_serves_reads_and_a_write_says_what_to_allow() {
 #[test]
 fn a_full_disk_refuses_the_write_and_keeps_the_state() {
     let home = Home::new();
-    let Some(_mount) = crate::mounts::Mount::tmpfs(&home.path(""), 256) else { return };
+    let Some(_mount) = crate::support::mounts::Mount::tmpfs(&home.path(""), 256) else { return };
     home.json("bootstrap --objective Old", 0);
     let before = fs::read(database(&home)).unwrap();
     assert!(fs::write(home.path("filler"), vec![1; 256 << 10]).is_err());

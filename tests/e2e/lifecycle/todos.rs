@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::board::{Board, pick};
+use crate::fixtures::board::{Board, pick};
 
 const GATE: &str = "--role user --task-class user_gate";
 const MONITOR: &str = "--role agent --task-class continuous_monitor";

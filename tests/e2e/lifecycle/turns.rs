@@ -4,8 +4,8 @@ use std::process::Stdio;
 
 use serde_json::Value;
 
-use crate::home::Home;
-use crate::tree::untouched;
+use crate::support::home::Home;
+use crate::support::tree::untouched;
 
 const GUARD: &str = "quota should-run --agent-id ada --runtime-profile ark_managed_agent_goal";
 const REFRESH: &str = "refresh-state --agent-id ada";

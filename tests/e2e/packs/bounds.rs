@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::home::Home;
-use crate::project::{LOCK, Project};
-use crate::tree::contents;
+use crate::fixtures::project::{LOCK, Project};
+use crate::support::home::Home;
+use crate::support::tree::contents;
 
 /// As a clone has it: a lock file and a source, and nothing installed.
 fn cloned(home: &Home) -> Project<'_> {

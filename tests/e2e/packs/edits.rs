@@ -5,9 +5,9 @@ use std::fs;
 use loopx_manifests::readback::Owner;
 use serde_json::{Value, json};
 
-use crate::builds;
-use crate::home::{CODEX_ROOT, Home, skill_text, statuses};
-use crate::project::Project;
+use crate::fixtures::builds;
+use crate::fixtures::project::Project;
+use crate::support::home::{CODEX_ROOT, Home, skill_text, statuses};
 
 const SOURCE: &str = "app/pack/tea";
 const TEA: &str = "app/.agents/skills/tea";
@@ -259,7 +259,7 @@ fn a_patch_is_checked_against_both_of_its_digests() {
 #[cfg(unix)]
 mod with_git {
     use super::*;
-    use crate::repo::Repo;
+    use crate::fixtures::repo::Repo;
 
     #[test]
     fn git_applies_a_piped_diff_and_a_link_is_a_conflict() {

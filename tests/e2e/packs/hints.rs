@@ -2,9 +2,9 @@
 
 use serde_json::json;
 
-use crate::home::Home;
-use crate::project::Project;
-use crate::repo::Repo;
+use crate::fixtures::project::Project;
+use crate::fixtures::repo::Repo;
+use crate::support::home::Home;
 
 const TEA: &str = "app/.agents/skills/tea";
 const COPY: &str = "app/.claude/skills/tea";

@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 
-use crate::bundle::visible;
-use crate::home::Home;
-use crate::project::Project;
-use crate::tree::contents;
+use crate::fixtures::bundle::visible;
+use crate::fixtures::project::Project;
+use crate::support::home::Home;
+use crate::support::tree::contents;
 
 const TEA: &str = "app/.claude/skills/tea";
 
@@ -57,7 +57,7 @@ fn an_installed_host_is_served_with_links_or_without() {
 #[test]
 fn a_filesystem_without_links_gets_copies() {
     let home = Home::new();
-    if let Some(_mount) = crate::mounts::Mount::exfat(&home.path("app")) {
+    if let Some(_mount) = crate::support::mounts::Mount::exfat(&home.path("app")) {
         serves_upgrades_and_removes(&home);
     }
 }
@@ -170,9 +170,9 @@ fn a_projects_link_never_reaches_a_personal_folder_and_any_other_way_out_is_told
 #[cfg(target_os = "linux")]
 mod without_links {
     use super::*;
-    use crate::needs::need_to_run;
-    use crate::repo::Repo;
-    use crate::self_copies::without_links_in;
+    use crate::bundled::copies::without_links_in;
+    use crate::fixtures::repo::Repo;
+    use crate::support::needs::need_to_run;
 
     fn has_strace() -> bool {
         need_to_run(std::process::Command::new("strace").args(["-o", "/dev/null", "true"]))
@@ -186,7 +186,11 @@ mod without_links {
         if has_strace() {
             let result = without_links_in(&home, "app", "skills add pack", 0);
             assert_eq!(result["host_entries"].as_array().unwrap().len(), folders.len());
-            assert!(app.state().values().all(|node| !matches!(node, crate::tree::Node::Link(_))));
+            assert!(
+                app.state()
+                    .values()
+                    .all(|node| !matches!(node, crate::support::tree::Node::Link(_)))
+            );
             app.json("verify", 0);
         }
     }

@@ -4,8 +4,8 @@ use std::fs;
 
 use serde_json::Value;
 
-use crate::home::{Home, skill_text};
-use crate::project::{LOCK, Project};
+use crate::fixtures::project::{LOCK, Project};
+use crate::support::home::{Home, skill_text};
 
 const TEA: &str = "app/.agents/skills/tea";
 const PATCH: &str = "app/loopx-skills.tea.patch";

@@ -2,8 +2,8 @@
 
 use std::fs::File;
 
-use crate::home::Home;
-use crate::project::{LOCK, Project};
+use crate::fixtures::project::{LOCK, Project};
+use crate::support::home::Home;
 
 const LEDGER: &str = ".agents/skills/.loopx-skills.json";
 
@@ -40,7 +40,7 @@ fn a_stored_file_over_64_mib_is_refused_by_name() {
 #[test]
 fn git_never_runs_while_a_root_is_locked() {
     let home = Home::new();
-    let (pack, app) = (crate::repo::Repo::new(&home, "pack"), Project::new(&home, "app"));
+    let (pack, app) = (crate::fixtures::repo::Repo::new(&home, "pack"), Project::new(&home, "app"));
     let publish = |last: &str| {
         home.skill("pack/tea", &format!("first\n\n\n{last}"));
         pack.commit();

@@ -1,7 +1,7 @@
 //! What setting a skill up leaves in it is no edit, and is never lost or shared.
 
-use crate::home::{Home, skill_text, statuses};
-use crate::project::Project;
+use crate::fixtures::project::Project;
+use crate::support::home::{Home, skill_text, statuses};
 
 const TEA: &str = "app/.agents/skills/tea";
 const LOCAL: [&str; 5] =
@@ -130,7 +130,7 @@ fn sync_puts_back_what_a_gitignore_kept_out_of_the_commit() {
     home.write("pack/tea/dist/run.js", "run");
     home.write("pack/tea/notes", "notes");
     home.write("app/.gitignore", "dist/\n");
-    let (team, app) = (crate::repo::Repo::new(&home, "app"), Project::new(&home, "app"));
+    let (team, app) = (crate::fixtures::repo::Repo::new(&home, "app"), Project::new(&home, "app"));
     app.json("add ../pack --host claude-code --copy", 0);
     team.commit();
     team.git("clone --quiet . ../clone");
@@ -152,7 +152,7 @@ fn sync_puts_back_what_a_gitignore_kept_out_of_the_commit() {
 fn an_ignored_file_that_a_pull_has_left_behind_is_no_edit() {
     let home = Home::new();
     home.write("app/.gitignore", "dist/\n");
-    let (team, app) = (crate::repo::Repo::new(&home, "app"), Project::new(&home, "app"));
+    let (team, app) = (crate::fixtures::repo::Repo::new(&home, "app"), Project::new(&home, "app"));
     let publish = |version: &str| {
         home.skill("app/pack/tea", version);
         home.write("app/pack/tea/dist/run.wasm", format!("\0{version}"));

@@ -2,11 +2,11 @@
 
 use serde_json::json;
 
-use crate::bundle::{BUNDLED, INSTALL, visible};
-use crate::home::{Home, ROOT, statuses};
-use crate::project::{LOCK, Project};
-use crate::tree::contents;
-use crate::versions::release;
+use crate::fixtures::bundle::{BUNDLED, INSTALL, visible};
+use crate::fixtures::project::{LOCK, Project};
+use crate::fixtures::versions::release;
+use crate::support::home::{Home, ROOT, statuses};
+use crate::support::tree::contents;
 
 fn app(home: &Home) -> Project<'_> {
     home.skill("app/pack/tea", "Version 1.");

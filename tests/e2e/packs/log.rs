@@ -4,10 +4,10 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::home::{DATA, Home, skill_text};
 #[cfg(unix)]
-use crate::project::LOCK;
-use crate::project::Project;
+use crate::fixtures::project::LOCK;
+use crate::fixtures::project::Project;
+use crate::support::home::{DATA, Home, skill_text};
 
 const LIVE: &str = "app/.agents/skills/tea/SKILL.md";
 
@@ -120,7 +120,7 @@ fn an_edit_stops_it_only_where_the_skill_would_change() {
 #[test]
 fn every_state_comes_back_from_the_source_once_no_backup_is_left() {
     let home = Home::new();
-    let (pack, app) = (crate::repo::Repo::new(&home, "pack"), Project::new(&home, "app"));
+    let (pack, app) = (crate::fixtures::repo::Repo::new(&home, "pack"), Project::new(&home, "app"));
     let publish = |name: &str, last: &str| {
         home.skill(&format!("pack/{name}"), &format!("first\n\n\n{last}"));
         pack.commit();

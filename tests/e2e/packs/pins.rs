@@ -1,8 +1,8 @@
 //! `add` without `--ref` keeps the refs of the lock file.
 
-use crate::home::Home;
-use crate::project::Project;
-use crate::repo::Repo;
+use crate::fixtures::project::Project;
+use crate::fixtures::repo::Repo;
+use crate::support::home::Home;
 
 /// `v1` has `mint`, `rose` and `tea`; `v2` has those and `sage`; `main` has only `new` and `tea`.
 fn pack(home: &Home) -> Repo<'_> {

@@ -3,10 +3,10 @@
 use serde_json::json;
 use snapbox::{assert_data_eq, str};
 
-use crate::home::{Home, statuses};
-use crate::project::Project;
-use crate::repo::Repo;
-use crate::tree::untouched;
+use crate::fixtures::project::Project;
+use crate::fixtures::repo::Repo;
+use crate::support::home::{Home, statuses};
+use crate::support::tree::untouched;
 
 /// Two packs, added to `app` for Codex and Claude Code.
 fn team(home: &Home) -> (Project<'_>, [Repo<'_>; 3]) {
@@ -84,7 +84,7 @@ loopx-skills.lock
     }
     let before = untouched(&home.path(""));
     for line in ["sync", "sync --frozen"] {
-        let mut without_git = home.command(crate::home::binary());
+        let mut without_git = home.command(crate::support::home::binary());
         without_git.env("PATH", "").current_dir(home.path("lock-only"));
         let result = home.run(without_git.args(["--json", "skills"]).args(line.split(' '))).json(0);
         assert_eq!(statuses(&result), "coffee unchanged, lint unchanged, tea unchanged");

@@ -3,8 +3,8 @@
 
 use serde_json::{Value, json};
 
-use crate::home::Home;
-use crate::project::Project;
+use crate::fixtures::project::Project;
+use crate::support::home::Home;
 
 const LINK: &str = "app/.claude/skills/tea";
 

@@ -3,11 +3,11 @@
 use std::process::{Command, Stdio};
 use std::{env, fs};
 
-use crate::bootstrap_site::{LAUNCHER, Site, archive, as_newcomer, says, script};
-use crate::home::{CODEX_ROOT, Home};
-use crate::needs::need_to_run;
-use crate::server::Fault;
-use crate::tree::untouched;
+use crate::fixtures::bootstrap_site::{LAUNCHER, Site, archive, as_newcomer, says, script};
+use crate::fixtures::server::Fault;
+use crate::support::home::{CODEX_ROOT, Home};
+use crate::support::needs::need_to_run;
+use crate::support::tree::untouched;
 
 const SCRIPT: &str = "install-from-github.sh";
 
@@ -172,8 +172,8 @@ fn the_ark_command_fills_the_workspace_alone() {
 fn a_temporary_folder_that_forbids_programs_is_passed_over() {
     let (Some(site), home) = (Site::new(), Home::new()) else { return };
     let folder = tempfile::tempdir().unwrap();
-    let Some(_mount) = crate::mounts::Mount::tmpfs(folder.path(), 64) else { return };
-    crate::bootstrap_site::succeeds(
+    let Some(_mount) = crate::support::mounts::Mount::tmpfs(folder.path(), 64) else { return };
+    crate::fixtures::bootstrap_site::succeeds(
         Command::new("mount").args(["-o", "remount,noexec"]).arg(folder.path()),
     );
     home.run(site.one_line(&home).env("TMPDIR", folder.path())).exits(0);
@@ -186,7 +186,7 @@ fn a_temporary_folder_that_forbids_programs_is_passed_over() {
 fn a_full_temporary_folder_is_named() {
     let (Some(site), home) = (Site::new(), Home::new()) else { return };
     let folder = tempfile::tempdir().unwrap();
-    let Some(_mount) = crate::mounts::Mount::tmpfs(folder.path(), 64) else { return };
+    let Some(_mount) = crate::support::mounts::Mount::tmpfs(folder.path(), 64) else { return };
     says(home.run(site.one_line(&home).env("TMPDIR", folder.path())).exits(1), "may be full");
     assert!(home.files("").is_empty());
 }

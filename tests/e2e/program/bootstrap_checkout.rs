@@ -3,9 +3,9 @@
 use std::fs;
 use std::process::Command;
 
-use crate::bootstrap_site::{LAUNCHER, as_newcomer, says, script};
-use crate::home::{CODEX_ROOT, Home, Run, binary};
-use crate::needs::need_to_run;
+use crate::fixtures::bootstrap_site::{LAUNCHER, as_newcomer, says, script};
+use crate::support::home::{CODEX_ROOT, Home, Run, binary};
+use crate::support::needs::need_to_run;
 
 const CANARY: &str = ".local/bin/loopx-canary";
 const INSTALL: &str = "clone/scripts/install-local.sh";

@@ -4,10 +4,10 @@ use std::env;
 use std::path::Path;
 use std::process::Command;
 
-use crate::bootstrap_site::{LAUNCHER, Site, archive, as_newcomer, says, script};
-use crate::home::{CODEX_ROOT, Home};
-use crate::needs::need_to_run;
-use crate::server::Fault;
+use crate::fixtures::bootstrap_site::{LAUNCHER, Site, archive, as_newcomer, says, script};
+use crate::fixtures::server::Fault;
+use crate::support::home::{CODEX_ROOT, Home};
+use crate::support::needs::need_to_run;
 
 const SCRIPT: &str = "install-windows.ps1";
 
@@ -74,7 +74,8 @@ fn a_failure_leaves_the_shell_open_and_as_it_was() {
 #[test]
 fn the_script_has_no_newer_syntax_and_no_cut_of_it_runs() {
     let (Some(site), home) = (site(), Home::new()) else { return };
-    let checker = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/e2e/bootstrap_syntax.ps1");
+    let checker =
+        Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/e2e/program/bootstrap_syntax.ps1");
     let check = |path: &Path| {
         let line = format!("& '{}' '{}'", checker.display(), path.display());
         let run = home.run(&mut pwsh(&site, &home, &line));

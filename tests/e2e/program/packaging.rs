@@ -4,8 +4,8 @@ use std::process::Command;
 
 use serde_json::Value;
 
-use crate::bootstrap_site::{as_newcomer, package, says};
-use crate::home::Home;
+use crate::fixtures::bootstrap_site::{as_newcomer, package, says};
+use crate::support::home::Home;
 
 /// Of `abc`, which stands in for each archive.
 const DIGEST: &str = "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad";

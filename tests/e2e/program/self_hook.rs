@@ -2,9 +2,9 @@
 
 use loopx_manifests::readback::Owner;
 
-use crate::builds::{earlier, install};
-use crate::home::Home;
-use crate::tree::untouched;
+use crate::fixtures::builds::{earlier, install};
+use crate::support::home::Home;
+use crate::support::tree::untouched;
 
 const SILENT: &str = "exit 0\n--- stdout\n--- stderr\n";
 
@@ -50,7 +50,7 @@ fn a_person_is_told_of_stale_skills_and_a_program_is_not() {
     install(&home, &earlier(), Owner::Cli);
     let on_terminal =
         || home.command("script").args(["-qec", "loopx skills list", "/dev/null"]).output().ok();
-    let Some(output) = crate::needs::need("`script`", on_terminal()) else { return };
+    let Some(output) = crate::support::needs::need("`script`", on_terminal()) else { return };
     let note = "are from loopx 0.0.1; to refresh them: `loopx hook post-upgrade`";
     assert!(String::from_utf8_lossy(&output.stdout).contains(note));
     assert!(!home.loopx("skills list").transcript().contains(note));

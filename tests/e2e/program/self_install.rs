@@ -4,8 +4,8 @@ use std::env::consts::EXE_SUFFIX;
 
 use serde_json::Value;
 
-use crate::home::{Home, binary};
-use crate::tree::untouched;
+use crate::support::home::{Home, binary};
+use crate::support::tree::untouched;
 
 fn launcher(name: &str) -> String {
     format!(".local/bin/{name}{EXE_SUFFIX}")
@@ -102,7 +102,11 @@ fn a_canary_leaves_the_default_program_and_root_alone() {
 #[test]
 fn a_runtime_of_an_app_touches_no_skill_when_it_is_updated_or_removed() {
     let home = Home::new();
-    crate::builds::install(&home, &crate::builds::earlier(), loopx_manifests::readback::Owner::Cli);
+    crate::fixtures::builds::install(
+        &home,
+        &crate::fixtures::builds::earlier(),
+        loopx_manifests::readback::Owner::Cli,
+    );
     let skills = untouched(&home.path(".codex"));
     install(&home, "--promote", &[("LOOPX_INSTALL_SKILL", "0")], 0);
     install(&home, "--refresh", &[], 0);
@@ -139,7 +143,7 @@ fn the_path_setting_gains_the_folder_and_loses_it_again() {
 #[cfg(unix)]
 mod posix {
     use super::*;
-    use crate::tree::contents;
+    use crate::support::tree::contents;
 
     #[test]
     fn uninstall_leaves_the_home_as_it_was() {

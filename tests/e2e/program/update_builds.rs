@@ -7,12 +7,12 @@ use std::{env, fs};
 
 use serde_json::Value;
 
-use crate::ego_home::{PERSONAL, ship, with_ego};
-use crate::home::{CODEX_ROOT, Home};
-use crate::needs::need;
-use crate::server::Server;
-use crate::tree::contents;
-use crate::update_home::launcher;
+use crate::fixtures::ego_home::{PERSONAL, ship, with_ego};
+use crate::fixtures::server::Server;
+use crate::fixtures::update_home::launcher;
+use crate::support::home::{CODEX_ROOT, Home};
+use crate::support::needs::need;
+use crate::support::tree::contents;
 
 /// Installs 0.1.0 from a source that offers 0.2.0.
 fn install_old(home: &Home) -> Option<Server> {

@@ -5,8 +5,8 @@ use std::process::Stdio;
 use loopx_manifests::Digest;
 use serde_json::json;
 
-use crate::server::Fault;
-use crate::update_home::{ARCHIVE, INDEX, NEXT, Rig, listing, tar_gz};
+use crate::fixtures::server::Fault;
+use crate::fixtures::update_home::{ARCHIVE, INDEX, NEXT, Rig, listing, tar_gz};
 
 const SUCCEED: &str = r#"echo '{"ok": true, "changed": true}'"#;
 
@@ -121,7 +121,9 @@ fn updates_at_once_hand_over_one_at_a_time() {
 #[cfg(target_os = "linux")]
 fn a_full_disk_is_named() {
     let rig = Rig::new();
-    let Some(_mount) = crate::mounts::Mount::tmpfs(&rig.home.path("releases"), 64) else { return };
+    let Some(_mount) = crate::support::mounts::Mount::tmpfs(&rig.home.path("releases"), 64) else {
+        return;
+    };
     rig.publish(&tar_gz("loopx", &vec![1; 256 << 10]));
     rig.refuses("apply", "disk_full", "releases");
     rig.info();

@@ -6,10 +6,10 @@ use std::io::{Cursor, Write};
 
 use loopx_manifests::Digest;
 
-use crate::builds::CURRENT;
-use crate::home::{Home, binary};
-use crate::tree::untouched;
-use crate::update_home::{ARCHIVE, INDEX, NEXT, Rig, listing};
+use crate::fixtures::builds::CURRENT;
+use crate::fixtures::update_home::{ARCHIVE, INDEX, NEXT, Rig, listing};
+use crate::support::home::{Home, binary};
+use crate::support::tree::untouched;
 
 #[test]
 fn checks_and_plans_download_no_archive_and_write_nothing() {

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use url::form_urlencoded::byte_serialize;
 
-use crate::reader_pages_rig::{
+use crate::fixtures::reader_pages_rig::{
     Readers, SITE, StandIn, address, crash, failure, image, sha256, text,
 };
 
@@ -106,7 +106,7 @@ fn text_stays_text(readers: &mut Readers<'_>) {
     for words in ["one\u{2028}two\u{2029}three", "one\u{85}two"] {
         assert_eq!(readers.unlike(&invalid, &text(&with("/echo?text", words)))["text"], words);
     }
-    let imitation = include_str!("../standin/imitation.txt").trim_end();
+    let imitation = include_str!("../../standin/imitation.txt").trim_end();
     assert_eq!(readers.both(&text(&with("/echo?text", imitation)))["text"], imitation);
     assert_eq!(readers.both(&text(&with("/throws?text", "task space not found: 1"))), crash());
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::reader_pages_rig::{Readers, SITE, StandIn, crash, failure, image, text};
+use crate::fixtures::reader_pages_rig::{Readers, SITE, StandIn, crash, failure, image, text};
 
 #[test]
 fn both_readers_capture_the_images_of_pages() {

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::reader_pages_rig::{Readers, StandIn, failure, search, sha256};
+use crate::fixtures::reader_pages_rig::{Readers, StandIn, failure, search, sha256};
 
 #[test]
 fn both_readers_find_the_same_posts() {

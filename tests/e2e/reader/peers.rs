@@ -2,12 +2,14 @@
 
 use serde_json::{Value, json};
 
-use crate::codex_probe::{CODEX, app_server};
-use crate::home::{Home, binary};
-use crate::peers::Peers;
-use crate::reader_pages_rig::{Answer, Launcher, SITE, StandIn, address, crash, failure, text};
+use crate::fixtures::reader_pages_rig::{
+    Answer, Launcher, SITE, StandIn, address, crash, failure, text,
+};
+use crate::support::codex_probe::{CODEX, app_server};
+use crate::support::home::{Home, binary};
+use crate::support::peers::Peers;
 
-const CLIENT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/e2e/reader_peers.py");
+const CLIENT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/e2e/reader/peers.py");
 const TOOLS: [&str; 3] = ["read_public_url", "read_public_image", "search_x"];
 
 /// One test, for one start of Chromium.

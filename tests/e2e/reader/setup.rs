@@ -5,9 +5,9 @@ use std::process::Command;
 use serde_json::{Value, json};
 use snapbox::{assert_data_eq, str};
 
-use crate::board::pick;
-use crate::home::Home;
-use crate::mcp_client::Mcp;
+use crate::fixtures::board::pick;
+use crate::support::home::Home;
+use crate::support::mcp_client::Mcp;
 
 const ORIGINS: &str = "LOOPX_EGO_READ_ORIGINS";
 
@@ -172,7 +172,7 @@ fn an_entry_keeps_a_path_as_text() {
     let printed = home
         .run(&mut command)
         .transcript()
-        .replace(crate::home::binary().to_str().unwrap(), "LOOPX");
+        .replace(crate::support::home::binary().to_str().unwrap(), "LOOPX");
     assert_data_eq!(
         printed,
         snapbox::IntoData::raw(str![[r#"

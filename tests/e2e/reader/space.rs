@@ -4,8 +4,8 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::mcp_client::Mcp;
-use crate::reader_space_fake::{FakeEgo, answer, read};
+use crate::fixtures::reader_space_fake::{FakeEgo, answer, read};
+use crate::support::mcp_client::Mcp;
 
 const UNSURE: &str = "source_reader_space_unavailable: ";
 const NOT_OWNED: &str = "source_reader_not_agent_owned: ";

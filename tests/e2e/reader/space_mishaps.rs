@@ -8,8 +8,8 @@ use loopx_reader::ego::{Ego, Settings};
 use loopx_reader::{Call, Code, Reader};
 use serde_json::{Value, json};
 
-use crate::mcp_client::Mcp;
-use crate::reader_space_fake::{FakeEgo, URL, answer, eventually, is_running, png, read};
+use crate::fixtures::reader_space_fake::{FakeEgo, URL, answer, eventually, is_running, png, read};
+use crate::support::mcp_client::Mcp;
 
 fn start_hung_read(ego: &FakeEgo, reader: &mut Mcp, step: &str) {
     ego.tricks(json!([{"at": step, "hang": "block"}]));

@@ -2,8 +2,8 @@
 
 use std::fs;
 
-use crate::home::Home;
-use crate::tree::contents;
+use crate::support::home::Home;
+use crate::support::tree::contents;
 
 const TEA: &str = ".agents/skills/tea";
 
@@ -58,8 +58,8 @@ fn the_copy_shares_nothing_with_its_source() {
 #[cfg(unix)]
 mod unix {
     use super::{TEA, pack};
-    use crate::needs::need;
-    use crate::tree::{contents, untouched};
+    use crate::support::needs::need;
+    use crate::support::tree::{contents, untouched};
 
     #[test]
     fn modes_come_from_the_execute_bit_and_the_umask() {

@@ -1,6 +1,6 @@
 //! Which folders of a source are skills, and what each is called.
 
-use crate::home::{Home, skill_text, statuses};
+use crate::support::home::{Home, skill_text, statuses};
 
 #[test]
 fn skills_are_found_at_any_depth_but_not_in_the_folders_of_tools() {

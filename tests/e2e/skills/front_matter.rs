@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use crate::home::{Home, statuses};
-use crate::tree::untouched;
+use crate::support::home::{Home, statuses};
+use crate::support::tree::untouched;
 
 const TEA: &str = "---\nname: tea\ndescription: Brews thé.\n---\n# Tea\n";
 const COPY: &str = ".agents/skills/tea/SKILL.md";

@@ -4,8 +4,8 @@ use std::fs;
 
 use serde_json::Value;
 
-use crate::home::{Home, ROOT, skill_text, statuses};
-use crate::tree::{contents, untouched};
+use crate::support::home::{Home, ROOT, skill_text, statuses};
+use crate::support::tree::{contents, untouched};
 
 const WORK: &str = ".agents/.loopx-work/skills";
 const TOP: &str = ".agents/.loopx-work/.top";

@@ -2,11 +2,11 @@
 
 use serde_json::{Value, json};
 
-use crate::home::{Home, skill_text, statuses};
-use crate::tree::{contents, untouched};
+use crate::support::home::{Home, skill_text, statuses};
+use crate::support::tree::{contents, untouched};
 
-const PROJECT: &str = include_str!("skills_import_project.json");
-const PERSONAL: &str = include_str!("skills_import_personal.json");
+const PROJECT: &str = include_str!("import_project.json");
+const PERSONAL: &str = include_str!("import_personal.json");
 
 /// Byte order and the order of their hash differ on these names.
 pub(crate) fn pack(home: &Home) {
@@ -170,7 +170,7 @@ fn the_commit_that_was_installed_is_found_by_either_hash() {
     let home = Home::new();
     pack(&home);
     installed(&home, ".agents/skills");
-    let repo = crate::repo::Repo::new(&home, "pack");
+    let repo = crate::fixtures::repo::Repo::new(&home, "pack");
     let first = repo.commit();
     let mut lock: Value = serde_json::from_str(PERSONAL).unwrap();
     lock["skills"]["mint"]["skillFolderHash"] = repo.git("rev-parse HEAD:mint").into();

@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 
-use crate::home::{Home, statuses};
-use crate::peers::Peers;
-use crate::repo::Repo;
-use crate::skills_import::{pack, skills_in};
+use crate::fixtures::repo::Repo;
+use crate::skills::import::{pack, skills_in};
+use crate::support::home::{Home, statuses};
+use crate::support::peers::Peers;
 
 /// Runs theirs in `app`, and gives its output.
 fn theirs(peers: &Peers, home: &Home, line: &str) -> String {

@@ -1,7 +1,7 @@
 //! Using a skill, or checking it out on another system, is no edit. In a source, it is an update.
 
-use crate::home::{Home, skill_text};
-use crate::tree::untouched;
+use crate::support::home::{Home, skill_text};
+use crate::support::tree::untouched;
 
 fn installed() -> Home {
     let home = Home::new();

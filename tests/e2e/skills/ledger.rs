@@ -4,8 +4,8 @@ use std::fs;
 
 use serde_json::Value;
 
-use crate::home::{Home, statuses};
-use crate::tree::untouched;
+use crate::support::home::{Home, statuses};
+use crate::support::tree::untouched;
 
 const LEDGER: &str = ".agents/skills/.loopx-skills.json";
 
@@ -116,9 +116,9 @@ fn the_ledger_depends_on_neither_the_place_nor_the_order_of_installing() {
 #[test]
 fn a_committed_ledger_works_in_a_second_clone() {
     let home = Home::new();
-    let Some(()) = crate::needs::outside_wine("git") else { return };
+    let Some(()) = crate::support::needs::outside_wine("git") else { return };
     let has_git = home.command("git").arg("--version").output().ok();
-    let Some(_) = crate::needs::need("git", has_git) else {
+    let Some(_) = crate::support::needs::need("git", has_git) else {
         return;
     };
     let git = |line: &str| {

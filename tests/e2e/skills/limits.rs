@@ -1,6 +1,6 @@
 //! A source that is too large is refused before any write.
 
-use crate::home::Home;
+use crate::support::home::Home;
 
 /// Not [`Home::refuses`], which would read the whole source.
 #[track_caller]

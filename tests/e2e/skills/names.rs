@@ -1,7 +1,7 @@
 //! Names that one filesystem holds and another does not.
 
-use crate::bundle::{BUNDLED, INSTALL, visible};
-use crate::home::{Home, ROOT};
+use crate::fixtures::bundle::{BUNDLED, INSTALL, visible};
+use crate::support::home::{Home, ROOT};
 
 /// Needs `top` to ignore case. The root is spelled one way by the flag and another by Codex's
 /// variable, both before and after it exists.
@@ -9,7 +9,9 @@ fn require_spellings_to_be_one_root(home: &Home, top: &str) {
     let user = home.path(top);
     for changed in [true, false] {
         let mut install = home.loopx_command(&format!("--json {INSTALL}"));
-        install.env(crate::home::HOME_VARIABLE, &user).env("CODEX_HOME", user.join(".AGENTS"));
+        install
+            .env(crate::support::home::HOME_VARIABLE, &user)
+            .env("CODEX_HOME", user.join(".AGENTS"));
         assert_eq!(home.run(&mut install).json(0)["changed"], changed);
         assert_eq!(visible(&user.join(ROOT)), BUNDLED);
     }
@@ -25,7 +27,8 @@ fn require_spellings_to_be_one_root(home: &Home, top: &str) {
 fn roots_that_differ_only_in_case_are_one() {
     let home = Home::new();
     home.write("user/file", "");
-    let Some(()) = crate::needs::need("a folder that ignores case", home.has("USER").then_some(()))
+    let Some(()) =
+        crate::support::needs::need("a folder that ignores case", home.has("USER").then_some(()))
     else {
         return;
     };
@@ -64,7 +67,7 @@ mod mounted {
     use std::path::Path;
 
     use super::*;
-    use crate::mounts::Mount;
+    use crate::support::mounts::Mount;
 
     fn pack(home: &Home, names: &[&str]) {
         if home.has("pack") {
@@ -180,12 +183,12 @@ mod mounted {
         let Some(_mount) = Mount::ntfs(&home.path(".agents")) else { return };
         pack(&home, &[]);
         home.json("skills add pack", 0);
-        let before = crate::tree::contents(&home.path(".agents"));
+        let before = crate::support::tree::contents(&home.path(".agents"));
         for name in ["NUL", "a:b", "dot."] {
             pack(&home, &[name]);
             let error = home.short(&home.json("skills add pack", 1)["error"]);
             assert!(error.contains(&format!("`~/pack/tea/{name}`")), "{error}");
-            assert_eq!(crate::tree::contents(&home.path(".agents")), before);
+            assert_eq!(crate::support::tree::contents(&home.path(".agents")), before);
         }
     }
 }

@@ -3,8 +3,8 @@
 use loopx_manifests::readback::MANIFEST_FILE;
 use serde_json::json;
 
-use crate::home::{Home, ROOT, skill_text};
-use crate::tree::contents;
+use crate::support::home::{Home, ROOT, skill_text};
+use crate::support::tree::contents;
 
 /// `tea` is installed from `red`, and `blue` ships one too.
 fn rivals() -> Home {
@@ -41,11 +41,11 @@ fn adopt_changes_the_origin_and_keeps_what_it_displaced() {
 fn adopt_still_preserves_edits() {
     let home = rivals();
     home.skill(".agents/skills/tea", "mine");
-    let before = crate::tree::untouched(&home.path(""));
+    let before = crate::support::tree::untouched(&home.path(""));
     let preserved = home.json("skills add blue --adopt", 1);
-    assert_eq!(crate::home::statuses(&preserved), "tea preserved_modified");
+    assert_eq!(crate::support::home::statuses(&preserved), "tea preserved_modified");
     // The ledger and the lock file go on naming the source of what is installed.
-    assert_eq!(crate::tree::untouched(&home.path("")), before);
+    assert_eq!(crate::support::tree::untouched(&home.path("")), before);
     assert!(preserved["hint_command"].as_str().unwrap().ends_with("add blue --adopt --force"));
     assert_eq!(home.skills("add blue --adopt --force", 0), "tea updated");
     assert_eq!(home.skills("add blue", 0), "tea unchanged");

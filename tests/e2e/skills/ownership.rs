@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use crate::home::{Home, ROOT, skill_text, statuses};
-use crate::tree::{contents, untouched};
+use crate::support::home::{Home, ROOT, skill_text, statuses};
+use crate::support::tree::{contents, untouched};
 
 const TEA: &str = ".agents/skills/tea";
 

@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use crate::home::{Home, statuses};
-use crate::tree::untouched;
+use crate::support::home::{Home, statuses};
+use crate::support::tree::untouched;
 
 #[test]
 fn list_shows_every_skill_with_origin_and_state() {

@@ -10,10 +10,10 @@ use std::path::PathBuf;
 use loopx_manifests::Digest;
 use serde::Deserialize;
 
-use crate::bundle::LOCK_FILE;
-use crate::home::{Home, skill_text};
-use crate::project::Project;
-use crate::tree::{Node, contents, untouched};
+use crate::fixtures::bundle::LOCK_FILE;
+use crate::fixtures::project::Project;
+use crate::support::home::{Home, skill_text};
+use crate::support::tree::{Node, contents, untouched};
 
 const DATA_FOLDER: &str = ".local/share/loopx-rs";
 const OWN_WORK: [&str; 3] = [".local", ".loopx-work", LOCK_FILE];
@@ -30,9 +30,12 @@ struct Place {
 }
 
 const PROJECT: Place =
-    Place { image: include_str!("../fixtures/released/project.json"), top: "app", flag: "" };
-const PERSONAL: Place =
-    Place { image: include_str!("../fixtures/released/personal.json"), top: "", flag: "--global" };
+    Place { image: include_str!("../../fixtures/released/project.json"), top: "app", flag: "" };
+const PERSONAL: Place = Place {
+    image: include_str!("../../fixtures/released/personal.json"),
+    top: "",
+    flag: "--global",
+};
 
 #[derive(Deserialize)]
 struct State {

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use crate::home::{HOME_VARIABLE, Home};
+use crate::support::home::{HOME_VARIABLE, Home};
 
 fn pack() -> Home {
     let home = Home::new();

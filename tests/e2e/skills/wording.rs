@@ -6,7 +6,7 @@
 
 use snapbox::{assert_data_eq, str};
 
-use crate::home::Home;
+use crate::support::home::Home;
 
 /// Each command, its output, and its exit code unless that is 0. `!` marks the lines of stderr.
 fn dialogue(home: &Home, lines: &[&str]) -> String {
@@ -344,7 +344,7 @@ kept the previous `.loopx-skills.json` at `~/.agents/.loopx-work/skills/2/.loopx
 #[test]
 fn an_interrupted_change() {
     let home = installed();
-    crate::skills_history::uncommit(&home, 1);
+    crate::skills::history::uncommit(&home, 1);
     assert_data_eq!(
         dialogue(&home, &["list", "verify", "recover"]),
         str![[r#"

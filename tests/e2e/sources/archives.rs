@@ -9,8 +9,8 @@ use loopx_manifests::Digest;
 use loopx_platform::{Interrupt, RealDisk};
 use tar::EntryType::{self, Fifo, Link, Regular, Symlink};
 
-use crate::home::{Home, ROOT, skill_text};
-use crate::server::{Fault, Server};
+use crate::fixtures::server::{Fault, Server};
+use crate::support::home::{Home, ROOT, skill_text};
 
 /// The third part is the content, or the target of a link.
 type Entry<'a> = (&'a str, EntryType, &'a str);
@@ -108,7 +108,7 @@ fn a_download_is_checked_pinned_and_cached() {
     assert_eq!(home.skills(&format!("add {url} --offline"), 0), "tea unchanged");
     assert_eq!(server.requests().len(), asked);
     home.delete(ROOT);
-    home.delete(crate::home::DATA);
+    home.delete(crate::support::home::DATA);
     fails("sync", "digest_mismatch");
 }
 

@@ -13,9 +13,9 @@ use rustls::pki_types::PrivatePkcs8KeyDer;
 use rustls::{ServerConfig, ServerConnection, StreamOwned};
 use serde_json::{Value, json};
 
-use crate::home::{Home, Run};
-use crate::server::{Fault, Server};
-use crate::update_home::{INDEX, NEXT, listing};
+use crate::fixtures::server::{Fault, Server};
+use crate::fixtures::update_home::{INDEX, NEXT, listing};
+use crate::support::home::{Home, Run};
 
 struct Quiet;
 

@@ -5,10 +5,10 @@ use std::net::TcpListener;
 
 use serde_json::Value;
 
-use crate::home::{Home, ROOT, binary, statuses};
-use crate::repo::Repo;
-use crate::server::Server;
-use crate::tree::untouched;
+use crate::fixtures::repo::Repo;
+use crate::fixtures::server::Server;
+use crate::support::home::{Home, ROOT, binary, statuses};
+use crate::support::tree::untouched;
 
 const CACHE: &str = ".local/share/loopx-rs/sources";
 const TEA: &str = ".agents/skills/tea/SKILL.md";

@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::board::Board;
-use crate::http_client::Served;
-use crate::mcp_client::Mcp;
+use crate::fixtures::board::Board;
+use crate::support::http_client::Served;
+use crate::support::mcp_client::Mcp;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Kind {
@@ -93,10 +93,10 @@ pub(crate) fn with(arguments: &Value, key: &str, value: &Value) -> Value {
 macro_rules! for_both_servers {
     ($($name:ident),* $(,)?) => {
         mod mcp {
-            $(#[test] fn $name() { super::$name(crate::adapters::Kind::Mcp) })*
+            $(#[test] fn $name() { super::$name(crate::support::adapters::Kind::Mcp) })*
         }
         mod http {
-            $(#[test] fn $name() { super::$name(crate::adapters::Kind::Http) })*
+            $(#[test] fn $name() { super::$name(crate::support::adapters::Kind::Http) })*
         }
     };
 }

@@ -9,8 +9,8 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::home::Home;
-use crate::peers::Peers;
+use crate::support::home::Home;
+use crate::support::peers::Peers;
 
 /// Only so that a host that never answers fails the test instead of hanging it.
 const PATIENCE: Duration = Duration::from_mins(3);

@@ -6,9 +6,9 @@ use std::process::{Command, Stdio};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::home::Home;
-use crate::mcp_client::Mcp;
-use crate::peers::Peers;
+use crate::support::home::Home;
+use crate::support::mcp_client::Mcp;
+use crate::support::peers::Peers;
 
 #[derive(Debug, Deserialize)]
 pub(crate) struct Listing {

@@ -10,7 +10,7 @@ use std::{env, fs};
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::tree::{Node, contents, untouched};
+use crate::support::tree::{Node, contents, untouched};
 
 /// The root that `loopx skills` uses when it runs in the home.
 pub(crate) const ROOT: &str = ".agents/skills";

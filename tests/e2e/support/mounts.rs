@@ -8,7 +8,7 @@ use std::process::Command;
 
 use tempfile::TempDir;
 
-use crate::needs::need_to_run;
+use crate::support::needs::need_to_run;
 
 /// Unmounts when dropped.
 pub(crate) struct Mount {

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
 
-use crate::home::Home;
-use crate::needs::need;
+use crate::support::home::Home;
+use crate::support::needs::need;
 
 static CAN_GO_OFFLINE: LazyLock<bool> = LazyLock::new(|| {
     let probe = Command::new("unshare").args(["--net", "true"]).output();

@@ -7,10 +7,10 @@ use std::thread;
 
 use serde_json::Value;
 
-use crate::bundle::{BUNDLED, CHECK, INSTALL, LOCK_FILE, restorable, visible};
-use crate::home::{CODEX_ROOT, Home, ROOT};
-use crate::tree::contents;
-use crate::versions::{ADD, assert_current, before_an_upgrade, release, skill_files};
+use crate::fixtures::bundle::{BUNDLED, CHECK, INSTALL, LOCK_FILE, restorable, visible};
+use crate::fixtures::versions::{ADD, assert_current, before_an_upgrade, release, skill_files};
+use crate::support::home::{CODEX_ROOT, Home, ROOT};
+use crate::support::tree::contents;
 
 /// Runs sixteen commands at once. Each must succeed.
 fn together(home: &Home, line: impl Fn(usize) -> String) -> Vec<Value> {

@@ -5,13 +5,15 @@ use std::fs;
 use serde_json::json;
 use snapbox::{assert_data_eq, str};
 
-use crate::bundle::{
+use crate::fixtures::bundle::{
     BUNDLED, CHECK, COUNT, INSTALL, UNINSTALL, installed, lines, restorable, visible,
 };
-use crate::home::{CODEX_ROOT, Home, ROOT, statuses};
-use crate::mounts::Mount;
-use crate::tree::untouched;
-use crate::versions::{ADD, SKILLS, assert_current, before_an_upgrade, release, skill_files};
+use crate::fixtures::versions::{
+    ADD, SKILLS, assert_current, before_an_upgrade, release, skill_files,
+};
+use crate::support::home::{CODEX_ROOT, Home, ROOT, statuses};
+use crate::support::mounts::Mount;
+use crate::support::tree::untouched;
 
 /// From version 1, installed: upgrade, force over an edit, remove, and roll each back.
 fn upgrade_force_remove_and_roll_back(home: &Home) {
@@ -163,7 +165,7 @@ fn a_full_disk_leaves_the_old_skills_whole_until_there_is_room() {
         return;
     };
     before_an_upgrade(&home);
-    let old = crate::tree::contents(&home.path(".agents"));
+    let old = crate::support::tree::contents(&home.path(".agents"));
     let ballast = home.path(".agents/ballast");
     fs::write(&ballast, vec![1; 4 << 20]).unwrap_err();
     let ballast = fs::File::options().write(true).open(ballast).unwrap();
@@ -173,7 +175,7 @@ fn a_full_disk_leaves_the_old_skills_whole_until_there_is_room() {
         && !run.output.status.success()
     {
         assert_eq!(run.json(1)["error_code"], "disk_full");
-        let mut now = crate::tree::contents(&home.path(".agents"));
+        let mut now = crate::support::tree::contents(&home.path(".agents"));
         now.remove(std::path::Path::new("ballast"));
         assert_eq!(now, old);
         ballast.set_len(ballast.metadata().unwrap().len() - 4096).unwrap();

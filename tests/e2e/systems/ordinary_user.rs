@@ -7,11 +7,11 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::bundle::{BUNDLED, CHECK, INSTALL, LEDGER, UNINSTALL, restorable, visible};
-use crate::home::{CODEX_ROOT, Home, ROOT, binary};
-use crate::needs::need;
-use crate::tree::untouched;
-use crate::versions::{ADD, assert_current, release, skill_files};
+use crate::fixtures::bundle::{BUNDLED, CHECK, INSTALL, LEDGER, UNINSTALL, restorable, visible};
+use crate::fixtures::versions::{ADD, assert_current, release, skill_files};
+use crate::support::home::{CODEX_ROOT, Home, ROOT, binary};
+use crate::support::needs::need;
+use crate::support::tree::untouched;
 
 const NOBODY: u32 = 65534;
 

@@ -5,12 +5,12 @@ use std::process::Command;
 
 use snapbox::{assert_data_eq, str};
 
-use crate::bundle::{BUNDLED, CHECK, INSTALL, installed, restorable, visible};
-use crate::home::{CODEX_ROOT, Home, ROOT, Run};
-use crate::mounts::Mount;
-use crate::needs::need_to_run;
-use crate::tree::contents;
-use crate::versions::{ADD, SKILLS, assert_current, before_an_upgrade, skill_files};
+use crate::fixtures::bundle::{BUNDLED, CHECK, INSTALL, installed, restorable, visible};
+use crate::fixtures::versions::{ADD, SKILLS, assert_current, before_an_upgrade, skill_files};
+use crate::support::home::{CODEX_ROOT, Home, ROOT, Run};
+use crate::support::mounts::Mount;
+use crate::support::needs::need_to_run;
+use crate::support::tree::contents;
 
 /// In an upgrade of three skills: two journals, then two for each skill, the ledger and the lock.
 const RENAMES_BEFORE_COMMIT: usize = 12;

@@ -7,10 +7,10 @@ use std::path::Path;
 use serde_json::json;
 use snapbox::{assert_data_eq, str};
 
-use crate::bundle::{BUNDLED, INSTALL, restorable, visible};
-use crate::home::{HOME_VARIABLE, Home, ROOT, statuses};
-use crate::tree::contents;
-use crate::versions::{ADD, assert_current, before_an_upgrade, release};
+use crate::fixtures::bundle::{BUNDLED, INSTALL, restorable, visible};
+use crate::fixtures::versions::{ADD, assert_current, before_an_upgrade, release};
+use crate::support::home::{HOME_VARIABLE, Home, ROOT, statuses};
+use crate::support::tree::contents;
 
 const SHARE_READ_AND_WRITE: u32 = 3;
 const OPEN_FOLDERS: u32 = 0x0200_0000;
@@ -144,7 +144,7 @@ fn a_file_named_as_a_device_is_an_edit_in_a_root_and_is_refused_in_a_source() {
 #[test]
 fn a_skill_named_as_a_device_is_refused() {
     let home = Home::new();
-    home.write("pack/helper/SKILL.md", crate::home::skill_text("aux", ""));
+    home.write("pack/helper/SKILL.md", crate::support::home::skill_text("aux", ""));
     assert_eq!(
         home.refuses("add pack", "invalid_source"),
         "cannot install `~/pack/helper` on this filesystem: the name `aux` is reserved for a device"

@@ -1,0 +1,8 @@
+//! What all commands share, such as formats, hints and completions; and `loopx doctor`.
+
+mod completions;
+mod doctor;
+mod envelope;
+mod first_run;
+mod hints;
+mod terminal;
