@@ -29,33 +29,29 @@
 //! ```
 
 pub mod bundled;
-pub mod discovery;
-mod draft;
+pub mod download;
 mod edits;
 pub mod ego;
 mod engine;
 mod error;
-pub mod fetch;
 pub mod hosts;
-mod links;
 mod observer;
-mod origin;
+mod ownership;
 mod parallel;
-pub mod release;
-mod report;
-mod root;
+mod place;
+pub mod program;
+mod released;
 pub mod skills;
 mod source;
-mod state;
 mod tree;
-pub mod update;
 
-pub use draft::Permit;
 pub use edits::{Conflict, Reason};
 pub use engine::{Engine, GenerationReport, GenerationStatus, Outcome, PrunedFile, PrunedKind};
-pub use error::{Error, Record, Result};
+pub use error::{Error, Limit, Obstacle, Record, Result, SourceError};
 pub use observer::{Kept, Notice, Observer, Phase};
-pub use report::{SkillReport, Status};
-pub use root::Root;
-pub use source::{Limit, Obstacle, Skipped, Source, SourceError, Store, without_credentials};
-pub use tree::{Edit, FileEdit};
+pub use ownership::planner::Permit;
+pub use ownership::report::{SkillReport, Status};
+pub use source::{Skipped, Source, Store, without_credentials};
+pub use tree::{Edit, FileEdit, Root};
+// The names under which these modules were released.
+pub use {download as fetch, hosts::probe as discovery, program as release, program::update};

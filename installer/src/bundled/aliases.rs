@@ -1,7 +1,7 @@
 //! The bundled skills for a host that does not scan their root: a link to each, or a managed copy
 //! where no link can be made.
 //!
-//! An *alias* is either of those, and its *source* is the root of the real skill. [`crate::links`]
+//! An *alias* is either of those, and its *source* is the root of the real skill. [`links`]
 //! says which are ours. The host's root gets no manifest: the source's speaks for its aliases.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -10,12 +10,12 @@ use std::path::{Path, PathBuf};
 use loopx_manifests::{SkillId, ledger};
 
 use super::{Request, is_installed, reconcile};
-use crate::draft::{Draft, ManifestPlan};
-use crate::engine::{Change, Plan, RootPlan, Setback};
-use crate::links::{self, Links};
-use crate::state::{Examined, RootState, Standing};
-use crate::tree::{Content, Found, WantedTree};
-use crate::{Engine, Permit, Result, Root, SkillReport, Status, origin};
+use crate::engine::{Change, FailedAttempt, Plan, RootPlan};
+use crate::ownership::links::{self, Links};
+use crate::ownership::planner::{ManifestPlan, RootPlanner};
+use crate::ownership::state::{Examined, Ownership, RootState};
+use crate::tree::{Content, Found, WantedTree, joined};
+use crate::{Engine, Permit, Result, Root, SkillReport, Status};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Aliases<'a> {
@@ -27,7 +27,7 @@ pub struct Aliases<'a> {
 /// What a planner knows of the transaction that it plans a part of.
 #[derive(Clone, Copy)]
 pub(crate) struct Attempt<'a> {
-    pub(crate) setbacks: &'a [Setback],
+    pub(crate) failures: &'a [FailedAttempt],
     /// What other requests have planned so far. No entry may change twice.
     pub(crate) earlier: Option<&'a Plan>,
 }
@@ -67,7 +67,7 @@ pub(super) fn source(request: &Request<'_>) -> Option<Root> {
     }
     let source_of = |id: &SkillId| {
         let real = match loopx_platform::read_link(&state.path(id)) {
-            Ok(target) => origin::joined(state.root.real(), &target),
+            Ok(target) => joined(state.root.real(), &target),
             Err(_) => links::original(&state.root, state.ledger.valid()?.skills.get(id)?)?,
         };
         Root::new(real.parent().filter(|_| real.ends_with(id.as_str()))?).ok()
@@ -81,9 +81,9 @@ pub(super) fn source(request: &Request<'_>) -> Option<Root> {
 }
 
 /// An install into the host's own root takes over the copies that no source is keeping up.
-pub(super) fn take_over_copies(request: &Request<'_>, draft: &mut Draft<'_>) {
+pub(super) fn take_over_copies(request: &Request<'_>, planner: &mut RootPlanner<'_>) {
     if request.aliases.is_some_and(|aliases| aliases.root == request.root) {
-        for record in draft.ledger.skills.values_mut() {
+        for record in planner.ledger.skills.values_mut() {
             if links::original(request.root, record).is_some() {
                 record.origin = ledger::Origin::Bundled;
             }
@@ -114,8 +114,8 @@ pub(super) fn plan(
             request,
             wanted,
             state: &state,
-            draft: Draft::new(&state, permit, engine.dry_run).ok().filter(|_| may_copy),
-            has_links: links::can_be_made(root, attempt.setbacks),
+            planner: RootPlanner::new(&state, permit, engine.dry_run).ok().filter(|_| may_copy),
+            has_links: links::can_be_made(root, attempt.failures),
             links: Vec::new(),
             reports: Vec::new(),
         };
@@ -145,7 +145,7 @@ struct Planner<'a> {
     wanted: &'a Wanted<'a>,
     state: &'a RootState,
     /// For the copies; `None` where this request may not change the host's ledger.
-    draft: Option<Draft<'a>>,
+    planner: Option<RootPlanner<'a>>,
     has_links: bool,
     links: Vec<Change>,
     /// What becomes of the links, and of what is in an alias's way.
@@ -183,7 +183,7 @@ impl Planner<'_> {
                     self.link(entry, None, Status::Removed);
                 }
                 (Kind::Copy | Kind::Nothing, None) if self.is_recorded(&entry.id) => {
-                    self.draft.as_mut().map(|draft| draft.remove(entry)).transpose()?;
+                    self.planner.as_mut().map(|planner| planner.remove(entry)).transpose()?;
                 }
                 (Kind::Copy, Some(tree)) => self.copy(entry, tree)?,
                 (Kind::StaleLink, Some(tree)) if may_link => self.serve(entry, tree)?,
@@ -234,21 +234,20 @@ impl Planner<'_> {
     }
 
     /// Makes an alias where there is nothing, or our own link.
-    fn serve(&mut self, mut entry: Examined, tree: &WantedTree) -> Result<()> {
+    fn serve(&mut self, entry: Examined, tree: &WantedTree) -> Result<()> {
         if self.has_links && !self.is_recorded(&entry.id) {
             let target = self.rule().target(&entry.id);
             self.link(entry, Some(target), Status::Created);
             return Ok(());
         }
-        entry.standing = Standing::Absent;
-        self.copy(entry, tree)
+        self.copy(self.rules().fold(entry, Examined::among), tree)
     }
 
     /// Makes an alias in place of something else, which is saved as a backup.
     fn displace(&mut self, entry: Examined, tree: &WantedTree) -> Result<()> {
         let target = self.rule().target(&entry.id);
-        match &mut self.draft {
-            Some(draft) if self.has_links => drop(draft.put_link(entry, target)),
+        match &mut self.planner {
+            Some(planner) if self.has_links => drop(planner.put_link(entry, target)),
             _ => self.copy(entry, tree)?,
         }
         Ok(())
@@ -263,14 +262,14 @@ impl Planner<'_> {
     fn copy(&mut self, entry: Examined, tree: &WantedTree) -> Result<()> {
         self.follow(&entry.id);
         let origin = self.rule().origin(&entry.id);
-        self.draft.as_mut().map_or(Ok(()), |draft| draft.put(entry, &origin, tree).map(drop))
+        self.planner.as_mut().map_or(Ok(()), |planner| planner.put(entry, &origin, tree).map(drop))
     }
 
     /// Makes a copy's record follow its skill from one of Codex's roots to the other.
     fn follow(&mut self, id: &SkillId) {
         let origin = self.is_recorded(id).then(|| self.rule().origin(id));
-        if let (Some(origin), Some(draft)) = (origin, &mut self.draft) {
-            draft.ledger.skills.entry(id.clone()).and_modify(|record| record.origin = origin);
+        if let (Some(origin), Some(planner)) = (origin, &mut self.planner) {
+            planner.ledger.skills.entry(id.clone()).and_modify(|record| record.origin = origin);
         }
     }
 
@@ -280,8 +279,8 @@ impl Planner<'_> {
 
     fn finish(self, dry_run: bool) -> Result<Work> {
         let root = &self.state.root;
-        let (mut part, mut reports) = match self.draft {
-            Some(draft) => draft.finish(ManifestPlan::Follow)?,
+        let (mut part, mut reports) = match self.planner {
+            Some(planner) => planner.finish(ManifestPlan::Follow)?,
             None => (RootPlan::new(root, Vec::new()), Vec::new()),
         };
         part.changes.splice(..0, self.links);
@@ -322,7 +321,8 @@ pub fn are_skill_and_copy(a: &Path, b: &Path) -> bool {
         let state = RootState::read(&Root::new(folder.parent()?).ok()?).ok()?;
         let id: SkillId = folder.file_name()?.to_str()?.parse().ok()?;
         let record = state.ledger.valid()?.skills.get(&id)?.clone();
-        (state.examine(&id).ok()?.standing == Standing::Intact).then_some((state.root, id, record))
+        (*state.examine(&id).ok()?.ownership() == Ownership::Intact)
+            .then_some((state.root, id, record))
     };
     let (Some((a, id, of_a)), Some((b, other_id, of_b))) = (intact(a), intact(b)) else {
         return false;

@@ -8,13 +8,14 @@ use loopx_manifests::readback::{Manifest, Owner};
 use loopx_manifests::{CliName, HostSurface, SkillId, skill_file};
 use serde::Serialize;
 
-use super::aliases::{Attempt, Wanted};
+use super::aliases::{self, Attempt, Wanted};
 use super::readback::{self, Readback};
-use super::{Aliases, Build, ENTRY_SKILL, Reconciliation, aliases, reconcile, slash_commands};
-use crate::draft::{Draft, ManifestPlan};
-use crate::engine::Plan;
-use crate::state::{RootState, Standing};
-use crate::{Engine, Error, Outcome, Permit, Result, Root, SkillReport, Status, ego, report};
+use super::{Aliases, Build, ENTRY_SKILL, Reconciliation, reconcile};
+use crate::engine::{Attachment, Plan};
+use crate::ownership::planner::{ManifestPlan, RootPlanner};
+use crate::ownership::report;
+use crate::ownership::state::{Ownership, RootState};
+use crate::{Engine, Error, Outcome, Permit, Result, Root, SkillReport, Status, ego};
 
 #[derive(Clone, Debug)]
 pub struct Request<'a> {
@@ -92,6 +93,12 @@ impl Installed {
 }
 
 impl Request<'_> {
+    pub(crate) fn for_ego(&self) -> ego::Request<'_> {
+        let Self { build, root, ego: scope, permit: Permit { force, .. }, .. } = *self;
+        let bundled = build.skill_ids().into_iter().collect();
+        ego::Request { scope, root, bundled, version: build.version, force }
+    }
+
     /// The roots in which an earlier run of this request may have stopped half way.
     pub(crate) fn roots(&self) -> Vec<Root> {
         let mut roots = self.ego.map(ego::Scope::roots).unwrap_or_default();
@@ -107,8 +114,8 @@ pub fn install(engine: &Engine<'_>, request: &Request<'_>) -> Result<Outcome<Ins
     let roots = request.roots();
     engine.run_then(
         &roots.iter().collect::<Vec<_>>(),
-        |setbacks| plan(engine, request, Attempt { setbacks, earlier: None }),
-        |planned| planned.read_back(engine, request),
+        |failures| plan(engine, request, Attempt { failures, earlier: None }),
+        |read_back| read_back(engine, request),
     )
 }
 
@@ -142,30 +149,98 @@ pub fn inspect(engine: &Engine<'_>, request: &Request<'_>) -> Result<Inspection>
         install(&Engine { dry_run: true, ..*engine }, request).map(|outcome| outcome.report);
     let (readback, ego) = match &preview {
         Ok(preview) => (preview.readback.clone(), preview.ego.clone()),
-        Err(_) => (readback::of_request(request)?, ego::inspect(engine, request)),
+        Err(_) => (readback::of_request(request)?, ego::preview(engine, &request.for_ego())),
     };
     let preview = preview.and_then(|preview| preview.needs_adoption().map_or(Ok(preview), Err));
     Ok(Inspection { readback, preview, ego })
 }
 
-/// An install, before it is read back.
-pub(crate) struct Planned {
-    settings: EntrySettings,
-    skills: Vec<SkillReport>,
-    reconciliation: Reconciliation,
-    had_work: bool,
-    ego: ego::Report,
-    aliases: Vec<PathBuf>,
-    copies: Vec<PathBuf>,
-    unadopted: Vec<SkillReport>,
+/// Gives the result of an install once that has been carried out, and can be read back.
+pub(crate) type Planned = Box<dyn FnOnce(&Engine<'_>, &Request<'_>) -> Result<Installed>>;
+
+pub(crate) fn plan(
+    engine: &Engine<'_>,
+    request: &Request<'_>,
+    attempt: Attempt<'_>,
+) -> Result<(Plan, Planned)> {
+    // Settings for this host must not reach the hosts that read the source.
+    let has_settings = request.cli_bin.is_some() || request.host_surface.is_some();
+    let Some(source) = aliases::source(request).filter(|_| !has_settings) else {
+        return plan_root(engine, request, None, attempt);
+    };
+    let aliases = Some(Aliases { root: request.root, create: true });
+    let of_source = Request { root: &source, alternate: None, aliases, ..request.clone() };
+    let (plan, planned) = plan_root(engine, &of_source, Some(request.root), attempt)?;
+    Ok((plan.anchored_at(request.root), planned))
 }
 
-impl Planned {
-    pub(crate) fn read_back(self, engine: &Engine<'_>, request: &Request<'_>) -> Result<Installed> {
-        let Self { settings, skills, reconciliation, had_work, ego, aliases, copies, unadopted } =
-            self;
+/// `named` is the aliases' root, where the user named that and not the request's.
+fn plan_root(
+    engine: &Engine<'_>,
+    request: &Request<'_>,
+    named: Option<&Root>,
+    attempt: Attempt<'_>,
+) -> Result<(Plan, Planned)> {
+    let Request { build, root, alternate, permit, .. } = *request;
+    let state = RootState::read(root)?;
+    let mut planner = RootPlanner::new(&state, permit, engine.dry_run)?;
+    let mut dropped = state.python_skills();
+    if !dropped.is_empty() && !permit.adopt {
+        return Err(Error::ReferenceInstall(root.path().to_owned()));
+    }
+    let settings = settings(request, &planner);
+    aliases::take_over_copies(request, &mut planner);
+    // Markers name their owner, and a change of owner alone is no reason to rewrite them.
+    let current = state
+        .manifest
+        .valid()
+        .filter(|manifest| manifest.is_ours() && manifest.loopx_version == build.version);
+    let owner = current.and_then(Manifest::owner).unwrap_or(request.owner);
+    let trees = build.trees(owner, &settings);
+
+    dropped.extend(planner.ledger.bundled().map(|(id, _)| id.clone()));
+    dropped.retain(|id| !trees.contains_key(id));
+    dropped.sort();
+    dropped.dedup();
+    let mut unadopted = Vec::new();
+    for (entry, tree) in state.examine_all(trees.keys())?.into_iter().zip(trees.values()) {
+        let entry = entry.under_bundled_name(&state);
+        if !permit.adopt && matches!(entry.ownership(), Ownership::Python { .. }) {
+            let (path, status) = (state.path(&entry.id), Status::PreservedUnmanaged);
+            unadopted.push(SkillReport::new(entry.id, status, path));
+        } else {
+            planner.put(entry, &Origin::Bundled, tree)?;
+        }
+    }
+    state
+        .examine_all(&dropped)?
+        .into_iter()
+        .try_for_each(|entry| planner.remove(entry).map(drop))?;
+    planner.ledger.entry = settings.clone();
+
+    let now = format!("{:.0}", jiff::Timestamp::now());
+    let manifest = Manifest::new(owner, build.version, build.source(), now);
+    let (part, mut skills) = planner.finish(ManifestPlan::Replace(Box::new(manifest)))?;
+    skills.extend(unadopted.iter().cloned());
+    skills.sort_by(|a, b| a.name.cmp(&b.name));
+    let (retirement, mut reconciliation) = reconcile::plan(engine, root, alternate, &skills);
+    named.unwrap_or(root).path().clone_into(&mut reconciliation.target_root);
+    let wanted = Wanted { skills: &skills, trees: &trees, is_named: named.is_some() };
+    let work = aliases::plan(engine, request, &wanted, attempt)?;
+    let changes_aliases = work.changes_anything();
+    let had_work = !part.changes.is_empty() || changes_aliases;
+    let parts = [part].into_iter().chain(work.part).chain(retirement).collect();
+    let (mut plan, ego) =
+        ego::join(engine, &request.for_ego(), Action::Install, parts, attempt.failures);
+    plan.attachments.extend(work.new_links.into_iter().map(Attachment::Optional));
+    if changes_aliases && named.is_none() {
+        plan = plan.anchored_at(root);
+    }
+    skills.extend(work.reports);
+    let (aliases, copies) = (work.written, work.copies);
+    let read_back = move |engine: &Engine<'_>, request: &Request<'_>| {
         let readback = readback::of_request(request)?;
-        let ego = ego::confirm(engine, request, ego);
+        let ego = ego::confirm(engine, &request.for_ego(), ego);
         Ok(Installed {
             settings,
             skills,
@@ -177,100 +252,17 @@ impl Planned {
             copies,
             unadopted,
         })
-    }
-}
-
-pub(crate) fn plan(
-    engine: &Engine<'_>,
-    request: &Request<'_>,
-    attempt: Attempt<'_>,
-) -> Result<(Plan, Planned)> {
-    // Settings for this host must not reach the hosts that read the source.
-    let has_settings = request.cli_bin.is_some() || request.host_surface.is_some();
-    let Some(source) = aliases::source(request).filter(|_| !has_settings) else {
-        return plan_root(engine, request, false, attempt);
     };
-    let aliases = Some(Aliases { root: request.root, create: true });
-    let of_source = Request { root: &source, alternate: None, aliases, ..request.clone() };
-    let (plan, mut planned) = plan_root(engine, &of_source, true, attempt)?;
-    request.root.path().clone_into(&mut planned.reconciliation.target_root);
-    Ok((plan.anchored_at(request.root), planned))
-}
-
-/// `is_for_aliases` says that the user named the aliases' root, and not this one.
-fn plan_root(
-    engine: &Engine<'_>,
-    request: &Request<'_>,
-    is_for_aliases: bool,
-    attempt: Attempt<'_>,
-) -> Result<(Plan, Planned)> {
-    let Request { build, root, alternate, permit, .. } = *request;
-    let state = RootState::read(root)?;
-    let mut draft = Draft::new(&state, permit, engine.dry_run)?;
-    let mut dropped = state.reference_skills();
-    if !dropped.is_empty() && !permit.adopt {
-        return Err(Error::ReferenceInstall(root.path().to_owned()));
-    }
-    let settings = settings(request, &draft);
-    aliases::take_over_copies(request, &mut draft);
-    // Markers name their owner, and a change of owner alone is no reason to rewrite them.
-    let current = state
-        .manifest
-        .valid()
-        .filter(|manifest| manifest.is_ours() && manifest.loopx_version == build.version);
-    let owner = current.and_then(Manifest::owner).unwrap_or(request.owner);
-    let trees = build.trees(owner, &settings);
-
-    dropped.extend(draft.ledger.bundled().map(|(id, _)| id.clone()));
-    dropped.retain(|id| !trees.contains_key(id));
-    dropped.sort();
-    dropped.dedup();
-    let mut unadopted = Vec::new();
-    for (mut entry, tree) in state.examine_all(trees.keys())?.into_iter().zip(trees.values()) {
-        if slash_commands::is_references(&state, &entry) {
-            if !permit.adopt {
-                let (path, status) = (state.path(&entry.id), Status::PreservedUnmanaged);
-                unadopted.push(SkillReport::new(entry.id, status, path));
-                continue;
-            }
-            entry.standing = Standing::Reference { intact: true };
-        }
-        draft.put(entry, &Origin::Bundled, tree)?;
-    }
-    state.examine_all(&dropped)?.into_iter().try_for_each(|entry| draft.remove(entry).map(drop))?;
-    draft.ledger.entry = settings.clone();
-
-    let now = format!("{:.0}", jiff::Timestamp::now());
-    let manifest = Manifest::new(owner, build.version, build.source(), now);
-    let (part, mut skills) = draft.finish(ManifestPlan::Replace(Box::new(manifest)))?;
-    skills.extend(unadopted.iter().cloned());
-    skills.sort_by(|a, b| a.name.cmp(&b.name));
-    let (retirement, reconciliation) = reconcile::plan(engine, root, alternate, &skills);
-    let wanted = Wanted { skills: &skills, trees: &trees, is_named: is_for_aliases };
-    let work = aliases::plan(engine, request, &wanted, attempt)?;
-    let changes_aliases = work.changes_anything();
-    let had_work = !part.changes.is_empty() || changes_aliases;
-    let parts = [part].into_iter().chain(work.part).chain(retirement).collect();
-    let (mut plan, ego) = ego::join(engine, request, Action::Install, parts, attempt.setbacks);
-    plan.dispensable.extend(work.new_links);
-    if changes_aliases && !is_for_aliases {
-        plan = plan.anchored_at(root);
-    }
-    skills.extend(work.reports);
-    let (aliases, copies) = (work.written, work.copies);
-    Ok((
-        plan,
-        Planned { settings, skills, reconciliation, had_work, ego, aliases, copies, unadopted },
-    ))
+    Ok((plan, Box::new(read_back)))
 }
 
 /// What was asked for, else what is remembered. Skills that move from the alternate root bring
 /// its settings along.
-fn settings(request: &Request<'_>, draft: &Draft<'_>) -> EntrySettings {
-    let moving = request.alternate.filter(|_| draft.ledger.bundled().next().is_none());
+fn settings(request: &Request<'_>, planner: &RootPlanner<'_>) -> EntrySettings {
+    let moving = request.alternate.filter(|_| planner.ledger.bundled().next().is_none());
     let brought =
         moving.and_then(|root| Some(RootState::read(root).ok()?.ledger.valid()?.entry.clone()));
-    let remembered = brought.unwrap_or_else(|| draft.ledger.entry.clone());
+    let remembered = brought.unwrap_or_else(|| planner.ledger.entry.clone());
     EntrySettings {
         cli_bin: request
             .cli_bin

@@ -7,11 +7,12 @@ use loopx_manifests::{SkillId, Stored, skill_file};
 use serde::Serialize;
 
 use super::{Build, Request, aliases};
-use crate::draft::item_of;
 use crate::engine::History;
 use crate::error::quoted;
-use crate::links::Links;
-use crate::state::{RootState, Standing, matches_item};
+use crate::ownership::links::Links;
+use crate::ownership::planner::item_of;
+use crate::ownership::python::matches_item;
+use crate::ownership::state::{Ownership, RootState};
 use crate::tree::walk::View;
 use crate::tree::{Found, drift};
 use crate::{Result, Root};
@@ -222,7 +223,7 @@ fn read(build: &Build, root: &Root, source: Option<&Root>) -> Result<Readback> {
     let mut readback = Readback::unconfigured(build);
     readback.skills_dir = Some(root.path().to_owned());
     readback.manifest_path = Some(state.root.path().join(MANIFEST_FILE));
-    if let Some(manifest) = state.reference_manifest() {
+    if let Some(manifest) = state.python_manifest() {
         readback.required_skill_ids = manifest.skills.items.keys().cloned().collect();
     }
     let is_there = |id: &SkillId| host.path(id).join(skill_file::FILE_NAME).is_file();
@@ -279,7 +280,9 @@ impl Served<'_> {
         }
         let record = host.ledger.valid().and_then(|ledger| ledger.skills.get(id));
         let Some(copied) = record
-            .filter(|record| entry.standing == Standing::Intact && links.is_our_copy(id, record))
+            .filter(|record| {
+                *entry.ownership() == Ownership::Intact && links.is_our_copy(id, record)
+            })
             .map(|record| item_of(&record.files))
         else {
             return Ok(Condition::Edited);

@@ -8,9 +8,9 @@ use loopx_manifests::{SkillId, Stored};
 use loopx_platform::check_writable;
 use serde::Serialize;
 
-use crate::draft::{Draft, ManifestPlan};
 use crate::engine::RootPlan;
-use crate::state::{RootState, Standing};
+use crate::ownership::planner::{ManifestPlan, RootPlanner};
+use crate::ownership::state::{Ownership, RootState};
 use crate::{Engine, Permit, Result, Root, SkillReport};
 
 #[derive(Clone, Debug, Serialize)]
@@ -83,23 +83,23 @@ fn retire(
     installed: &[SkillReport],
 ) -> Result<(RootPlan, Vec<SkillId>)> {
     let state = RootState::read(alternate)?;
-    let mut draft = Draft::new(&state, Permit::default(), false)?;
+    let mut planner = RootPlanner::new(&state, Permit::default(), false)?;
     // Where the target could not take a skill, the copy here is the only one of ours.
     let is_needed = |id: &SkillId| {
         installed.iter().any(|skill| skill.name == *id && skill.status.is_preserved())
     };
-    let copies: Vec<_> = draft
+    let copies: Vec<_> = planner
         .ledger
         .bundled()
         .map(|(id, _)| id.clone())
         .filter(|id| !is_needed(id) && !is_same_folder(target, alternate, id))
         .collect();
     for entry in state.examine_all(&copies)? {
-        if entry.standing == Standing::Intact {
-            draft.remove(entry)?;
+        if *entry.ownership() == Ownership::Intact {
+            planner.remove(entry)?;
         }
     }
-    let (part, removed) = draft.finish(ManifestPlan::Follow)?;
+    let (part, removed) = planner.finish(ManifestPlan::Follow)?;
     Ok((part, removed.into_iter().map(|skill| skill.name).collect()))
 }
 

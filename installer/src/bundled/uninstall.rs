@@ -5,13 +5,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use loopx_manifests::SkillId;
 use loopx_manifests::journal::Action;
 
-use super::aliases::{Attempt, Wanted};
+use super::Request;
+use super::aliases::{self, Attempt, Wanted};
 use super::readback::{self, Readback};
-use super::{Request, aliases};
-use crate::draft::{Draft, ManifestPlan};
 use crate::engine::Plan;
-use crate::state::RootState;
-use crate::{Engine, Error, Outcome, Result, Root, SkillReport, Status, ego, report};
+use crate::ownership::planner::{ManifestPlan, RootPlanner};
+use crate::ownership::report;
+use crate::ownership::state::RootState;
+use crate::{Engine, Error, Outcome, Result, Root, SkillReport, Status, ego};
 
 #[derive(Clone, Debug)]
 pub struct Uninstalled {
@@ -32,7 +33,7 @@ pub fn uninstall(engine: &Engine<'_>, request: &Request<'_>) -> Result<Outcome<U
     let roots = Request { alternate: None, ..request.clone() }.roots();
     engine.run_then(
         &roots.iter().collect::<Vec<_>>(),
-        |setbacks| plan(engine, request, Attempt { setbacks, earlier: None }),
+        |failures| plan(engine, request, Attempt { failures, earlier: None }),
         Ok,
     )
 }
@@ -49,33 +50,34 @@ pub(crate) fn plan(
     let state = RootState::read(root)?;
     // Without a ledger nothing is known to be ours, so `--force` cannot help here.
     state.ledger.get()?;
-    let mut draft = Draft::new(&state, permit, engine.dry_run)?;
-    aliases::take_over_copies(request, &mut draft);
-    let mut ids: BTreeSet<_> = state.reference_skills().into_iter().collect();
+    let mut planner = RootPlanner::new(&state, permit, engine.dry_run)?;
+    aliases::take_over_copies(request, &mut planner);
+    let mut ids: BTreeSet<_> = state.python_skills().into_iter().collect();
     let manifest = match (ids.is_empty(), permit.adopt) {
         (true, _) => ManifestPlan::Follow,
         (false, true) => ManifestPlan::Remove,
         (false, false) => return Err(Error::ReferenceInstall(root.path().to_owned())),
     };
-    ids.extend(draft.ledger.bundled().map(|(id, _)| id.clone()));
+    ids.extend(planner.ledger.bundled().map(|(id, _)| id.clone()));
     let listed =
         state.manifest.valid().into_iter().flat_map(|manifest| manifest.skills.items.keys());
     let unrecorded: Vec<_> = listed
         .filter(|id| {
-            !draft.ledger.skills.contains_key(id) && !ids.contains(id) && state.path(id).is_dir()
+            !planner.ledger.skills.contains_key(id) && !ids.contains(id) && state.path(id).is_dir()
         })
         .cloned()
         .collect();
     if !unrecorded.is_empty() {
         return Err(Error::Unrecorded(unrecorded));
     }
-    state.examine_all(&ids)?.into_iter().try_for_each(|entry| draft.remove(entry).map(drop))?;
-    let (part, mut skills) = draft.finish(manifest)?;
+    state.examine_all(&ids)?.into_iter().try_for_each(|entry| planner.remove(entry).map(drop))?;
+    let (part, mut skills) = planner.finish(manifest)?;
     let wanted = Wanted { skills: &skills, trees: &BTreeMap::new(), is_named: false };
     let work = aliases::plan(engine, request, &wanted, attempt)?;
     let changes_aliases = work.changes_anything();
     let parts = work.part.into_iter().chain([part]).collect();
-    let (plan, ego) = ego::join(engine, request, Action::Uninstall, parts, attempt.setbacks);
+    let (plan, ego) =
+        ego::join(engine, &request.for_ego(), Action::Uninstall, parts, attempt.failures);
     let plan = if changes_aliases { plan.anchored_at(root) } else { plan };
     skills.extend(work.reports);
     Ok((plan, Uninstalled { before: readback::readback(build, root)?, skills, ego }))
@@ -98,6 +100,7 @@ fn plan_aliases(
     let of_source = Request { root: source, alternate: None, ..request.clone() };
     let work = aliases::plan(engine, &of_source, &wanted, attempt)?;
     let parts = work.part.into_iter().collect();
-    let (plan, ego) = ego::join(engine, request, Action::Uninstall, parts, attempt.setbacks);
+    let (plan, ego) =
+        ego::join(engine, &request.for_ego(), Action::Uninstall, parts, attempt.failures);
     Ok((plan, Uninstalled { before: readback::of_request(request)?, skills: work.reports, ego }))
 }

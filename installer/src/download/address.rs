@@ -7,7 +7,7 @@ use base64::prelude::{BASE64_STANDARD, Engine as _};
 use percent_encoding::percent_decode_str;
 use url::{Host, Url};
 
-use super::{Fault, FetchError};
+use crate::error::{Fault, FetchError};
 
 /// HTTPS, a local `file:`, or HTTP on loopback. It prints without its user, password and query.
 #[derive(Clone, PartialEq, Eq)]

@@ -1,7 +1,6 @@
 //! Downloads. They go into memory, so one that fails or is killed leaves nothing behind.
 
 mod address;
-mod error;
 mod network;
 
 use std::io::{ErrorKind, Read};
@@ -10,8 +9,8 @@ use std::thread;
 use loopx_manifests::Digest;
 use ureq::http::header::{AUTHORIZATION, LOCATION};
 
+pub use crate::error::{Fault, FetchError};
 pub use address::Address;
-pub use error::{Fault, FetchError};
 pub use network::Network;
 
 use crate::{Notice, Observer, Phase};

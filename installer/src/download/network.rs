@@ -9,7 +9,8 @@ use rustls_native_certs::{load_certs_from_paths, load_native_certs};
 use ureq::tls::{Certificate, RootCerts, TlsConfig};
 use ureq::{Agent, Proxy};
 
-use super::{Address, Fault};
+use super::Address;
+use crate::error::Fault;
 
 /// Not `Debug`: the proxy's URL may hold a password.
 #[derive(Clone)]

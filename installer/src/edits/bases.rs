@@ -14,13 +14,12 @@ use loopx_manifests::lockfile::content_digest;
 use loopx_manifests::{Digest, SkillId};
 use loopx_platform::Op;
 
-use super::retention::RETAINED;
-use super::{Engine, work};
+use crate::engine::{Engine, RETAINED, work};
 use crate::tree::walk::{self, Kind, View};
 use crate::tree::{TEXT_LIMIT, WantedFile};
 use crate::{Root, parallel};
 
-pub(super) const FOLDER: &str = "bases-v1";
+pub(crate) const FOLDER: &str = "bases-v1";
 const ARCHIVE_LIMIT: u64 = 32 << 20;
 
 #[derive(Debug)]
@@ -37,8 +36,9 @@ fn name(id: &SkillId, version: Digest) -> String {
 }
 
 /// The archives of a root, listed once.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub(crate) struct Bases {
+    pub(super) root: Root,
     /// By skill: each archive's file name and path.
     archives: BTreeMap<String, Vec<(String, PathBuf)>>,
 }
@@ -53,7 +53,7 @@ impl Bases {
                 archives.entry(id).or_default().push((name, folder.join(file)));
             }
         }
-        Self { archives }
+        Self { root: root.clone(), archives }
     }
 
     fn of_skill(&self, id: &SkillId) -> &[(String, PathBuf)] {
@@ -91,10 +91,10 @@ impl Bases {
 }
 
 /// Keeps as many earlier versions of each skill as rollbacks can bring back.
-pub(super) fn write(engine: &Engine<'_>, root: &Root, bases: &[&Base]) -> io::Result<()> {
+pub(super) fn write(engine: &Engine<'_>, root: &Root, bases: &[Base]) -> io::Result<()> {
     let (known, folder) =
         (Bases::of(root), work::prepare_shelf(engine, root, FOLDER, &mut Vec::new())?);
-    let write_one = |base: &&Base| {
+    let write_one = |base: &Base| {
         let own = name(&base.id, base.version);
         let replaced = base.replaces.map(|version| name(&base.id, version));
         let mut earlier: Vec<_> = known.of_skill(&base.id).iter().collect();
@@ -128,7 +128,7 @@ fn pack(files: &[WantedFile]) -> io::Result<Vec<u8>> {
     archive.into_inner()
 }
 
-pub(super) fn forget(engine: &Engine<'_>, root: &Root, ids: &[&SkillId]) -> io::Result<()> {
+pub(super) fn forget(engine: &Engine<'_>, root: &Root, ids: &[SkillId]) -> io::Result<()> {
     let known = Bases::of(root);
     for (_, path) in ids.iter().flat_map(|id| known.of_skill(id)) {
         engine.disk.apply(Op::Remove(path))?;
@@ -137,7 +137,7 @@ pub(super) fn forget(engine: &Engine<'_>, root: &Root, ids: &[&SkillId]) -> io::
 }
 
 /// All archives but those of the versions in `ledger`.
-pub(super) fn outdated(root: &Root, ledger: Option<&Ledger>) -> Vec<PathBuf> {
+pub(crate) fn outdated(root: &Root, ledger: Option<&Ledger>) -> Vec<PathBuf> {
     let records = ledger.iter().flat_map(|ledger| &ledger.skills);
     let current: BTreeSet<_> =
         records.map(|(id, it)| name(id, content_digest(&it.files))).collect();

@@ -9,8 +9,8 @@ use std::path::{Path, PathBuf};
 use loopx_manifests::{Digest, RelPath, SkillId};
 use loopx_platform::Op;
 
-use super::{Engine, moves, work};
 use crate::Root;
+use crate::engine::{Engine, put_back, work};
 use crate::tree::walk::{self, Kind, View};
 use crate::tree::{Seen, read_stored};
 
@@ -25,6 +25,12 @@ pub(crate) struct Mark {
     pub(crate) text: String,
     /// The content digest of the skill as the ledger has it.
     pub(crate) installed: Option<Digest>,
+}
+
+/// A marked file whose resolution a merge has used, with the digest of what it read.
+pub(crate) struct Resolved {
+    pub(crate) file: PathBuf,
+    pub(super) read: Digest,
 }
 
 /// Where the marked file of a conflict lies or will lie, and what it holds.
@@ -72,22 +78,18 @@ pub(super) fn write(
 
 /// Deletes marked files whose resolutions are installed. One that has changed since it was read
 /// stays, and so does what else the user has put beside it.
-pub(super) fn remove(
-    engine: &Engine<'_>,
-    root: &Root,
-    files: &[(&PathBuf, Digest)],
-) -> io::Result<()> {
-    for &(file, read) in files {
+pub(super) fn remove(engine: &Engine<'_>, root: &Root, files: &[Resolved]) -> io::Result<()> {
+    for Resolved { file, read } in files {
         let Some(folder) = file.parent() else { continue };
         // Under another name no editor saves to it between the check and the deletion.
         let aside = folder.join(".taken");
         engine.rename(file, &aside)?;
-        if read_stored(&aside).is_ok_and(|bytes| Digest::of(&bytes) == read) {
+        if read_stored(&aside).is_ok_and(|bytes| Digest::of(&bytes) == *read) {
             engine.disk.apply(Op::Remove(&aside))?;
             engine.disk.apply(Op::Remove(&folder.join(INSTALLED)))?;
             let _ = engine.disk.apply(Op::RemoveDir(folder));
         } else {
-            moves::put_back(engine, &aside, file)?;
+            put_back(engine, &aside, file)?;
         }
     }
     work::remove_empty_shelves(engine, root, FOLDER)
@@ -113,6 +115,6 @@ pub(crate) fn subject(file: &Path) -> Option<(SkillId, Option<Digest>)> {
     Some((id, note.and_then(|bytes| Digest::from_hex(str::from_utf8(&bytes).ok()?))))
 }
 
-pub(super) fn remove_all(engine: &Engine<'_>, root: &Root) -> io::Result<()> {
+pub(crate) fn remove_all(engine: &Engine<'_>, root: &Root) -> io::Result<()> {
     work::shelves(root, FOLDER).iter().try_for_each(|shelf| engine.disk.apply(Op::Remove(shelf)))
 }

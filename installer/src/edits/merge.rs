@@ -7,9 +7,8 @@ use loopx_manifests::{Digest, FileRecord, Hasher, RelPath, SkillId, skill_file};
 use loopx_platform::NameRules;
 
 use super::conflict::{Conflict, Markers, Reason, TAKE_OURS, TAKE_THEIRS};
+use super::marked::{self, Mark, Resolved};
 use super::texts::{Texts, ended_like, is_same, with_lf};
-use crate::engine::Errand;
-use crate::engine::marked::{self, Mark};
 use crate::{Result, Root};
 
 #[derive(Clone, Copy)]
@@ -27,7 +26,7 @@ pub(crate) struct Merge {
     /// The marked files to write, for the conflicts.
     pub(crate) to_mark: Vec<Mark>,
     /// The resolutions to delete once `files` is installed.
-    pub(crate) taken_up: Vec<Errand>,
+    pub(crate) resolved: Vec<Resolved>,
 }
 
 struct Merger<'a> {
@@ -132,7 +131,7 @@ impl<'a> Merger<'a> {
         let markers = self.markers(path);
         match content {
             Some(bytes) if !markers.are_in(&bytes) && self.take_up(path, reason, &bytes) => {
-                self.merge.taken_up.push(Errand::Unmark(file, Digest::of(&bytes)));
+                self.merge.resolved.push(Resolved { file, read: Digest::of(&bytes) });
                 return Ok(());
             }
             Some(_) => {}
@@ -208,10 +207,7 @@ impl<'a> Merger<'a> {
             both.map(|(ours, theirs)| self.markers(&path).around(&with_lf(&ours), &theirs));
         self.ask(&path, Reason::Unloadable, marked)?;
         if !is_open(self) && !loads(self) {
-            let marked_file = match self.merge.taken_up.pop() {
-                Some(Errand::Unmark(file, _)) => Some(file),
-                _ => None,
-            };
+            let marked_file = self.merge.resolved.pop().map(|resolved| resolved.file);
             self.merge.conflicts.push(Conflict { path, reason: Reason::Unloadable, marked_file });
         }
         Ok(())

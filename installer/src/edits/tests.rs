@@ -3,10 +3,10 @@ use loopx_manifests::lockfile::content_digest;
 
 use super::conflict::{Markers, TAKE_OURS, TAKE_THEIRS};
 use super::lines::Lines;
+use super::marked::Mark;
 use super::patch::{Direction, Style, apply, render};
 use super::{Merge, Reason, Sides, Texts, hunks};
 use crate::Root;
-use crate::engine::marked::Mark;
 
 type Tree<'a> = &'a [(&'a str, &'a str)];
 

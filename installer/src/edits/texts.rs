@@ -6,9 +6,9 @@ use std::path::Path;
 use loopx_manifests::ledger::Files;
 use loopx_manifests::{Digest, FileRecord, RelPath, SkillId};
 
-use crate::state::RootState;
-use crate::tree::{Edit, FileEdit, Found, Node, Nodes, WantedFile, WantedTree};
-use crate::{Root, tree};
+use super::bases::Bases;
+use crate::Root;
+use crate::tree::{self, Edit, FileEdit, Found, Node, Nodes, WantedFile, WantedTree};
 
 /// Each file stands under its exact digest, and under that of its text.
 #[derive(Default)]
@@ -16,11 +16,11 @@ pub(crate) struct Texts(BTreeMap<Digest, WantedFile>);
 
 impl Texts {
     /// Adds the bases of a skill, and what its folder holds.
-    pub(crate) fn add_installed(&mut self, state: &RootState, id: &SkillId, found: &Found) {
-        for bytes in state.bases().read(id) {
+    pub(crate) fn add_installed(&mut self, bases: &Bases, id: &SkillId, found: &Found) {
+        for bytes in bases.read(id) {
             self.add(WantedFile::of(bytes, false));
         }
-        self.add_found(&state.root, id, found);
+        self.add_found(&bases.root, id, found);
     }
 
     pub(crate) fn add_found(&mut self, root: &Root, id: &SkillId, found: &Found) {

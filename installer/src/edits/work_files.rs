@@ -1,62 +1,51 @@
-//! What a plan wants done in a work folder. No host sees it, so it is no part of the transaction.
+//! The bases and marked files that a plan writes to one root's work folder, or deletes from it.
 
 use std::io;
-use std::path::PathBuf;
 
-use loopx_manifests::{Digest, SkillId};
+use loopx_manifests::SkillId;
 
 use super::bases::{self, Base};
-use super::marked::{self, Mark};
-use super::{Engine, Plan};
+use super::marked::{self, Mark, Resolved};
+use crate::engine::SideEffect;
+use crate::{Engine, Root};
 
-#[derive(Debug)]
-pub(crate) enum Errand {
-    Keep(Base),
-    /// The bases of a skill that is removed.
-    Forget(SkillId),
-    /// A file with conflict markers.
-    Mark(Mark),
-    /// One whose resolution is installed, with the digest of what was read.
-    Unmark(PathBuf, Digest),
+pub(crate) struct WorkFiles {
+    root: Root,
+    pub(crate) bases: Vec<Base>,
+    /// The skills that are removed, whose bases go too.
+    pub(crate) removed: Vec<SkillId>,
+    pub(crate) marks: Vec<Mark>,
+    pub(crate) resolved: Vec<Resolved>,
 }
 
-/// Before any change, so that a failure means all old. The report will name these files.
-pub(super) fn mark(engine: &Engine<'_>, plan: &Plan) -> io::Result<()> {
-    for (root, errands) in &plan.errands {
-        for errand in errands {
-            if let Errand::Mark(mark) = errand {
-                match marked::write(engine, root, mark) {
-                    // An earlier attempt of this run wrote it.
-                    Err(error)
-                        if error.kind() == io::ErrorKind::AlreadyExists && mark.file.is_file() => {}
-                    result => result?,
-                }
-            }
-        }
+impl WorkFiles {
+    pub(crate) fn new(root: &Root) -> Self {
+        Self { root: root.clone(), bases: vec![], removed: vec![], marks: vec![], resolved: vec![] }
     }
-    Ok(())
 }
 
-/// After the commit. A failure costs a base at most, which the source can often stand in for.
-pub(super) fn finish(engine: &Engine<'_>, plan: &Plan) {
-    for (root, errands) in &plan.errands {
-        let (mut kept, mut forgotten, mut resolved) = (Vec::new(), Vec::new(), Vec::new());
-        for errand in errands {
-            match errand {
-                Errand::Keep(base) => kept.push(base),
-                Errand::Forget(id) => forgotten.push(id),
-                Errand::Unmark(file, read) => resolved.push((file, *read)),
-                Errand::Mark(..) => {}
+impl SideEffect for WorkFiles {
+    /// The command's report will name the marked files, so they must be there.
+    fn before(&self, engine: &Engine<'_>) -> io::Result<()> {
+        self.marks.iter().try_for_each(|mark| match marked::write(engine, &self.root, mark) {
+            // An earlier attempt of this run wrote it.
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists && mark.file.is_file() => {
+                Ok(())
             }
+            result => result,
+        })
+    }
+
+    /// A failure here costs a base at most, and the source can often stand in for that.
+    fn after(&self, engine: &Engine<'_>) {
+        if !self.resolved.is_empty() {
+            let _ = marked::remove(engine, &self.root, &self.resolved);
         }
-        if !resolved.is_empty() {
-            let _ = marked::remove(engine, root, &resolved);
+        if !self.bases.is_empty() {
+            let _ = bases::write(engine, &self.root, &self.bases);
         }
-        if !kept.is_empty() {
-            let _ = bases::write(engine, root, &kept);
-        }
-        if !forgotten.is_empty() {
-            let _ = bases::forget(engine, root, &forgotten);
+        if !self.removed.is_empty() {
+            let _ = bases::forget(engine, &self.root, &self.removed);
         }
     }
 }

@@ -7,8 +7,8 @@ use loopx_manifests::EntryName;
 use loopx_platform::resolve;
 
 use super::{SKILL, Scope, copy};
-use crate::engine::{Change, Guard, RootPlan};
-use crate::links::Links;
+use crate::engine::{Attachment, Change, RootPlan};
+use crate::ownership::links::Links;
 use crate::tree::{Content, Found, Seen, walk};
 use crate::{Error, Result, Root};
 
@@ -94,7 +94,7 @@ impl Entry {
     }
 
     /// For an entry that is to stay as it is.
-    pub(super) fn guard(&self) -> Guard {
+    pub(super) fn guard(&self) -> Attachment {
         let this = self.clone();
         let check = move || {
             if Seen::at(&this.real())? == this.seen {
@@ -103,7 +103,7 @@ impl Entry {
                 Err(Error::Raced(this.path()))
             }
         };
-        Guard { entry: self.real(), check: Box::new(check) }
+        Attachment::Guard { entry: self.real(), check: Box::new(check) }
     }
 }
 

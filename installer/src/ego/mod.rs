@@ -12,17 +12,32 @@ mod vendor;
 
 use std::path::{Path, PathBuf};
 
+use loopx_manifests::SkillId;
 use loopx_manifests::journal::Action;
 
+pub use crate::released::inspect_ego as inspect;
 pub(crate) use copy::is_managed;
 pub(crate) use plan::LOCK_FILE;
 pub use report::{NextStep, Report, Status};
 
-use crate::bundled::{CodexRoots, Request};
-use crate::engine::{Plan, RootPlan, Setback};
+use crate::engine::{FailedAttempt, Plan, RootPlan};
+use crate::ownership::CodexRoots;
 use crate::{Engine, Root};
 
 pub const SKILL: &str = "ego-browser";
+
+/// What a run on the bundled skills asks of Ego's skill.
+#[derive(Clone)]
+pub(crate) struct Request<'a> {
+    /// `None` leaves Ego's skill alone.
+    pub(crate) scope: Option<&'a Scope>,
+    /// The root of the bundled skills, and their names.
+    pub(crate) root: &'a Root,
+    pub(crate) bundled: Vec<SkillId>,
+    /// The version of loopx, for the copy's marker.
+    pub(crate) version: &'a str,
+    pub(crate) force: bool,
+}
 
 /// Where a run may look for Ego's skill, and change it.
 #[derive(Clone, Debug)]
@@ -79,16 +94,16 @@ pub(crate) fn join(
     request: &Request<'_>,
     action: Action,
     parts: Vec<RootPlan>,
-    setbacks: &[Setback],
+    failures: &[FailedAttempt],
 ) -> (Plan, Report) {
-    let (work, report) = plan::decide(engine, request, action, setbacks);
+    let (work, report) = plan::decide(engine, request, action, failures);
     let mut plan = Plan::new(action, work.parts.into_iter().chain(parts));
-    (plan.guards, plan.locks, plan.dispensable) = (work.guards, work.locks, work.entries);
+    plan.attachments.extend(work.attachments);
     (plan, report)
 }
 
 /// Takes no lock and writes nothing.
-pub fn inspect(engine: &Engine<'_>, request: &Request<'_>) -> Report {
+pub(crate) fn preview(engine: &Engine<'_>, request: &Request<'_>) -> Report {
     plan::decide(&Engine { dry_run: true, ..*engine }, request, Action::Install, &[]).1
 }
 
@@ -98,7 +113,7 @@ pub(crate) fn confirm(engine: &Engine<'_>, request: &Request<'_>, planned: Repor
         return planned;
     }
     let real = |path: &Option<PathBuf>| loopx_platform::resolve(path.as_ref()?).ok();
-    let now = inspect(engine, &Request { permit: crate::Permit::default(), ..request.clone() });
+    let now = preview(engine, &Request { force: false, ..request.clone() });
     match (now.status, &planned.alias_path) {
         (Status::Unchanged, Some(alias)) if real(&planned.alias_path) != real(&planned.path) => {
             Report::raced(alias, true, false)

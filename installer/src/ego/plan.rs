@@ -1,7 +1,8 @@
 //! Deciding what happens to Ego's entries.
 
+use std::collections::BTreeSet;
 use std::io::ErrorKind;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use loopx_manifests::ego::MARKER_FILE;
 use loopx_manifests::journal::Action;
@@ -9,9 +10,8 @@ use loopx_manifests::skill_file;
 
 use super::entry::{Entry, Kind, Layout};
 use super::vendor::{Fault, Vendor};
-use super::{NextStep, Report, SKILL, Scope, Status, copy};
-use crate::bundled::Request;
-use crate::engine::{Guard, History, RootPlan, Setback};
+use super::{NextStep, Report, Request, SKILL, Scope, Status, copy};
+use crate::engine::{Attachment, FailedAttempt, History, RootPlan};
 use crate::tree::Content;
 use crate::{Engine, Error, Result};
 
@@ -24,9 +24,7 @@ const RECOPIES: usize = 2;
 #[derive(Default)]
 pub(super) struct Work {
     pub(super) parts: Vec<RootPlan>,
-    pub(super) guards: Vec<Guard>,
-    pub(super) locks: Vec<(PathBuf, PathBuf)>,
-    pub(super) entries: Vec<PathBuf>,
+    pub(super) attachments: Vec<Attachment>,
 }
 
 struct Planner<'a> {
@@ -42,7 +40,7 @@ pub(super) fn decide(
     engine: &Engine<'_>,
     request: &Request<'_>,
     action: Action,
-    setbacks: &[Setback],
+    failures: &[FailedAttempt],
 ) -> (Work, Report) {
     let absent = || {
         Report::new(
@@ -51,16 +49,15 @@ pub(super) fn decide(
             "Ego's skill is not installed here, and loopx does not install it",
         )
     };
-    let Some(scope) = request.ego else {
+    let Some(scope) = request.scope else {
         return (Work::default(), absent());
     };
     let uninstalls = action == Action::Uninstall;
-    // A link to a bundled skill that could not be made is not Ego's setback.
-    let bundled = request.build.skill_ids();
-    let is_alias = |entry: &PathBuf| bundled.iter().any(|id| entry.ends_with(id.as_str()));
-    let setbacks: Vec<_> =
-        setbacks.iter().filter(|setback| !setback.entry.as_ref().is_some_and(is_alias)).collect();
-    if let Some(report) = pending(scope).or_else(|| after_setbacks(scope, &setbacks, uninstalls)) {
+    // A link to a bundled skill that could not be made is not Ego's failure.
+    let is_alias = |entry: &PathBuf| request.bundled.iter().any(|id| entry.ends_with(id.as_str()));
+    let failures: Vec<_> =
+        failures.iter().filter(|failure| !failure.entry.as_ref().is_some_and(is_alias)).collect();
+    if let Some(report) = pending(scope).or_else(|| after_failures(scope, &failures, uninstalls)) {
         return (Work::default(), report);
     }
     let decided = Layout::of(scope).and_then(|layout| match layout {
@@ -96,14 +93,14 @@ fn pending(scope: &Scope) -> Option<Report> {
 }
 
 /// The report of a run that gives Ego's skill up. `None` while it is worth another attempt.
-fn after_setbacks(scope: &Scope, setbacks: &[&Setback], uninstalls: bool) -> Option<Report> {
-    let Setback { error, entry } = setbacks.last()?;
+fn after_failures(scope: &Scope, failures: &[&FailedAttempt], uninstalls: bool) -> Option<Report> {
+    let FailedAttempt { error, entry } = failures.last()?;
     let is_upgrade = match error {
         Error::Io(cause) => cause.kind() == ErrorKind::NotFound,
         _ => matches!(error, Error::SourceChanged(_)),
     };
     match error {
-        _ if is_upgrade && setbacks.len() <= RECOPIES => None,
+        _ if is_upgrade && failures.len() <= RECOPIES => None,
         Error::Raced(path) => Some(Report::raced(
             path,
             entry.as_ref().is_some_and(|entry| entry.is_symlink()),
@@ -204,7 +201,7 @@ impl Planner<'_> {
                     format!("`{shown}` is a link that does not lead to Ego's skill"),
                 )
                 .then(relink),
-            Kind::Managed { intact: false } if !self.request.permit.force => {
+            Kind::Managed { intact: false } if !self.request.force => {
                 let next =
                     if self.uninstalls { NextStep::ForceUninstall } else { NextStep::ForceInstall };
                 self.report(
@@ -257,7 +254,7 @@ impl Planner<'_> {
             Err(fault) => return Ok(self.explain(&fault)),
         };
         let Layout { main, shared, .. } = &self.layout;
-        let (tree, marker) = copy::make(&vendor, self.request.build.version)?;
+        let (tree, marker) = copy::make(&vendor, self.request.version)?;
         if main.kind != (Kind::Managed { intact: true })
             || copy::marker(&main.real()) != Some(marker)
         {
@@ -296,17 +293,14 @@ impl Planner<'_> {
             ),
         };
         let alias_path = alias.map(Entry::path);
-        self.work.guards.push(vendor.guard(self.scope.vendor()));
+        self.work.attachments.push(vendor.guard(self.scope.vendor()));
         Ok(Report { alias_path, ..report })
     }
 
     fn restore(&mut self) -> Report {
         let link = match self.vendor() {
             Ok(_) => Some(Content::Link(self.scope.vendor())),
-            Err(_)
-                if self.request.permit.force
-                    && !self.layout.main.is_part_of(&self.scope.vendor()) =>
-            {
+            Err(_) if self.request.force && !self.layout.main.is_part_of(&self.scope.vendor()) => {
                 None
             }
             Err(fault) => return self.explain(&fault),
@@ -339,16 +333,16 @@ impl Planner<'_> {
     /// Watches the entries that stay, and makes sure that those that change are within reach.
     fn secure(&mut self) -> Result<()> {
         let Layout { main, lead, shared } = &self.layout;
-        self.work.entries.push(self.scope.vendor());
+        self.work.attachments.push(Attachment::Optional(self.scope.vendor()));
         for entry in [main].into_iter().chain(lead).chain(shared) {
-            self.work.entries.push(entry.real());
+            self.work.attachments.push(Attachment::Optional(entry.real()));
             let is_changed = |part: &RootPlan| {
                 part.changes
                     .iter()
                     .any(|change| part.root.real().join(change.name.as_str()) == entry.real())
             };
             if !self.work.parts.iter().any(is_changed) {
-                self.work.guards.push(entry.guard());
+                self.work.attachments.push(entry.guard());
             }
         }
         for part in &self.work.parts {
@@ -356,10 +350,11 @@ impl Planner<'_> {
             if part.root != *self.request.root && !self.engine.can_span_roots() {
                 return Err(Error::NoDataFolder);
             }
-            self.work.locks.push((part.root.real().join(LOCK_FILE), main.real()));
         }
-        self.work.locks.sort();
-        self.work.locks.dedup();
+        let roots: BTreeSet<_> = self.work.parts.iter().map(|part| part.root.real()).collect();
+        let lock =
+            |root: &Path| Attachment::Lock { entry: main.real(), file: root.join(LOCK_FILE) };
+        self.work.attachments.extend(roots.into_iter().map(lock));
         Ok(())
     }
 }

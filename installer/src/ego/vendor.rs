@@ -6,7 +6,7 @@ use loopx_manifests::ego::MARKER_FILE;
 use loopx_manifests::skill_file::{self, FILE_NAME};
 
 use super::SKILL;
-use crate::engine::Guard;
+use crate::engine::Attachment;
 use crate::tree::WantedTree;
 use crate::{Error, source};
 
@@ -45,7 +45,7 @@ impl Vendor {
     }
 
     /// Ego may upgrade while its files are being copied.
-    pub(super) fn guard(self, link: PathBuf) -> Guard {
+    pub(super) fn guard(self, link: PathBuf) -> Attachment {
         let entry = link.clone();
         let is_same = move |now: Self| {
             now.folder == self.folder
@@ -58,6 +58,6 @@ impl Vendor {
                 .then_some(())
                 .ok_or_else(|| Error::SourceChanged(link.clone()))
         };
-        Guard { entry, check: Box::new(check) }
+        Attachment::Guard { entry, check: Box::new(check) }
     }
 }

@@ -72,7 +72,7 @@ impl State {
 pub(crate) struct Generation {
     pub(crate) root: Root,
     pub(crate) number: u64,
-    pub(super) folder: PathBuf,
+    pub(crate) folder: PathBuf,
     pub(super) state: State,
     pub(super) exposed: bool,
     pub(super) has_log_entry: bool,
@@ -226,7 +226,7 @@ pub(crate) fn read_journal<T: Stored>(path: &Path) -> Result<T> {
 
 /// A root's generations, oldest first.
 #[derive(Debug)]
-pub(crate) struct History(pub(super) Vec<Generation>);
+pub(crate) struct History(pub(crate) Vec<Generation>);
 
 impl History {
     pub(crate) fn of(root: &Root) -> Result<Self> {

@@ -75,7 +75,7 @@ impl<'a> Locks<'a> {
                 file_of(root).map(|path| wait_for(self.engine, &path)).transpose()?.flatten();
             if slot.required && slot.lock.is_none() {
                 self.engine.create_folders(root.real(), &mut self.created)?;
-                let folder = if root.is_guest() {
+                let folder = if root.holds_lock_file() {
                     work::prepare(self.engine, root, &mut self.created)?
                 } else {
                     root.real().to_owned()
@@ -88,7 +88,7 @@ impl<'a> Locks<'a> {
 }
 
 fn file_of(root: &Root) -> Option<PathBuf> {
-    let folder = if root.is_guest() { work::beside(root)? } else { root.real().to_owned() };
+    let folder = if root.holds_lock_file() { work::beside(root)? } else { root.real().to_owned() };
     Some(folder.join(FILE_NAME))
 }
 

@@ -4,13 +4,10 @@
 //! locks the roots, recovers what an earlier run left unfinished, and carries the plan out as
 //! one transaction. No planner renames or deletes on its own.
 
-pub(crate) mod bases;
-mod errands;
 mod generation;
 mod hide;
 mod locks;
 pub(crate) mod log;
-pub(crate) mod marked;
 mod moves;
 mod plan;
 mod prune;
@@ -20,7 +17,7 @@ mod shared;
 mod stage;
 mod transaction;
 mod undo;
-mod work;
+pub(crate) mod work;
 
 use std::collections::BTreeSet;
 use std::io;
@@ -30,13 +27,14 @@ use std::time::Duration;
 use loopx_platform::{Disk, Interrupt, Op};
 use serde::Serialize;
 
-pub(crate) use errands::Errand;
 pub(crate) use generation::{Generation, History, read_journal};
 pub(crate) use locks::FILE_NAME as LOCK_FILE;
 use locks::Locks;
-pub(crate) use plan::{Change, Guard, Operation, Plan, RootPlan, Setback};
+pub(crate) use moves::put_back;
+pub(crate) use plan::{Attachment, Change, FailedAttempt, Operation, Plan, RootPlan, SideEffect};
 pub(crate) use prune::Pruning;
 pub use prune::{PrunedFile, PrunedKind};
+pub(crate) use retention::RETAINED;
 pub use retention::{GenerationReport, GenerationStatus};
 pub(crate) use shared::{JOURNALS, Shared};
 pub(crate) use work::WORK_FOLDER;
@@ -104,12 +102,12 @@ impl<'a> Engine<'a> {
         self.run_then(roots, |_| planner(), Ok)
     }
 
-    /// Like [`Self::run`]. The planner hears of the setbacks at its dispensable entries, and
+    /// Like [`Self::run`]. The planner hears of the failures at its dispensable entries, and
     /// `read_back` sees the result before another writer can change it.
     pub(crate) fn run_then<T, U>(
         &self,
         roots: &[&Root],
-        planner: impl Fn(&[Setback]) -> Result<(Plan, T)>,
+        planner: impl Fn(&[FailedAttempt]) -> Result<(Plan, T)>,
         read_back: impl FnOnce(T) -> Result<U>,
     ) -> Result<Outcome<U>> {
         let outcome =
@@ -119,15 +117,15 @@ impl<'a> Engine<'a> {
             return outcome(false, planner(&[])?.1, Vec::new()).map(read_back);
         }
         let mut locks = Locks::new(self, roots);
-        let (mut recovered, mut raced, mut setbacks) = (false, Vec::new(), Vec::new());
+        let (mut recovered, mut raced, mut failures) = (false, Vec::new(), Vec::new());
         loop {
             recovered |= self.lock_and_recover(&mut locks)?;
-            let attempt = planner(&setbacks);
+            let attempt = planner(&failures);
             if locks.first_writer_arrived() {
                 continue;
             }
             let (plan, report) = attempt?;
-            errands::mark(self, &plan)?;
+            plan.side_effects().try_for_each(|effect| effect.before(self))?;
             if plan.roots.is_empty() {
                 locks.roots().try_for_each(|root| History::of(root)?.flush_last_commit(self))?;
                 return outcome(recovered, report, Vec::new()).map(read_back);
@@ -142,25 +140,27 @@ impl<'a> Engine<'a> {
             match self.transact(&plan, locks.created()) {
                 Ok(kept) => return outcome(true, report, kept).map(read_back),
                 // Each root may lie on a filesystem of its own that refuses links.
-                Err(setback)
-                    if setbacks.len() < REPLANS + plan.roots.len()
-                        && plan.can_do_without(&setback) =>
+                Err(failure)
+                    if failures.len() < REPLANS + plan.roots.len()
+                        && plan.can_do_without(&failure) =>
                 {
-                    setbacks.push(setback)
+                    failures.push(failure)
                 }
-                Err(Setback { error: Error::Raced(path), .. }) if raced.len() < REPLANS => {
+                Err(FailedAttempt { error: Error::Raced(path), .. }) if raced.len() < REPLANS => {
                     raced.push(path)
                 }
-                Err(Setback { error, .. }) => return Err(error),
+                Err(FailedAttempt { error, .. }) => return Err(error),
             }
         }
     }
 
-    fn transact(&self, plan: &Plan, dirty: &[PathBuf]) -> Result<Vec<Kept>, Setback> {
-        let take = |(lock, entry): &(PathBuf, PathBuf)| {
-            locks::take_file(self, lock).map_err(Setback::at(entry.clone()))
-        };
-        let _held = plan.locks.iter().map(take).collect::<Result<Vec<_>, _>>()?;
+    fn transact(&self, plan: &Plan, dirty: &[PathBuf]) -> Result<Vec<Kept>, FailedAttempt> {
+        let mut held = Vec::new();
+        for attachment in &plan.attachments {
+            if let Attachment::Lock { entry, file } = attachment {
+                held.push(locks::take_file(self, file).map_err(FailedAttempt::at(entry.clone()))?);
+            }
+        }
         self.interrupt.deferring(|| transaction::run(self, plan, dirty))
     }
 
@@ -200,7 +200,7 @@ impl<'a> Engine<'a> {
     }
 
     /// Waits for the lock on a file, which it creates if need be.
-    pub(crate) fn lock_file(&self, path: &Path) -> Result<loopx_platform::Lock> {
+    pub(crate) fn lock_on(&self, path: &Path) -> Result<loopx_platform::Lock> {
         locks::take_file(self, path)
     }
 
@@ -208,11 +208,11 @@ impl<'a> Engine<'a> {
         if self.interrupt.requested() { Err(Error::Interrupted) } else { Ok(()) }
     }
 
-    fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {
+    pub(crate) fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {
         self.disk.apply(Op::Rename { from, to })
     }
 
-    fn flush(&self, paths: &[PathBuf]) -> io::Result<()> {
+    pub(crate) fn flush(&self, paths: &[PathBuf]) -> io::Result<()> {
         self.disk.apply(Op::Flush(paths))
     }
 

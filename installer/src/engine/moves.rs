@@ -114,7 +114,7 @@ pub(super) fn scatter(
 }
 
 /// Leaves `from` where it is if the user has just taken the name, or deleted the folder above it.
-pub(super) fn put_back(engine: &Engine<'_>, from: &Path, to: &Path) -> io::Result<()> {
+pub(crate) fn put_back(engine: &Engine<'_>, from: &Path, to: &Path) -> io::Result<()> {
     match engine.rename(from, to) {
         Err(error) if matches!(error.kind(), ErrorKind::AlreadyExists | ErrorKind::NotFound) => {
             Ok(())

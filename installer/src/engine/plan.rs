@@ -1,12 +1,13 @@
 //! What a planner hands to the engine.
 
 use std::collections::BTreeSet;
+use std::io;
 use std::path::PathBuf;
 
 use loopx_manifests::EntryName;
 use loopx_manifests::journal::Action;
 
-use super::{Engine, Errand, shared, work};
+use super::{Engine, shared, work};
 use crate::tree::{Content, Seen, WantedTree};
 use crate::{Error, Result, Root};
 
@@ -22,7 +23,6 @@ pub(crate) struct Change {
 }
 
 /// The changes to one root, in the order in which they are published.
-#[derive(Debug)]
 pub(crate) struct RootPlan {
     pub(crate) root: Root,
     pub(crate) changes: Vec<Change>,
@@ -31,7 +31,8 @@ pub(crate) struct RootPlan {
     /// The entries whose new content is text of the user's, such as a patch. Once it has been in
     /// place the user may have thrown its draft away, so a recovery keeps it.
     pub(crate) authored: BTreeSet<EntryName>,
-    pub(crate) errands: Vec<Errand>,
+    /// [`Plan::new`] takes these over, even from a part that changes no entry.
+    pub(crate) attachments: Vec<Attachment>,
 }
 
 impl RootPlan {
@@ -41,7 +42,7 @@ impl RootPlan {
             changes,
             undoes: None,
             authored: BTreeSet::new(),
-            errands: Vec::new(),
+            attachments: Vec::new(),
         }
     }
 
@@ -54,28 +55,46 @@ impl RootPlan {
     }
 }
 
-/// Something that a plan relies on and does not change. It is checked whenever the entries are.
-pub(crate) struct Guard {
-    /// The real path that a failure is put down to.
-    pub(crate) entry: PathBuf,
-    pub(crate) check: Box<dyn Fn() -> Result<()> + Sync>,
+/// What a plan needs besides its changes. A failure of one is put down to the real path `entry`.
+pub(crate) enum Attachment {
+    /// Something that the plan relies on and does not change. It is checked whenever the entries are.
+    Guard {
+        entry: PathBuf,
+        check: Box<dyn Fn() -> Result<()> + Sync>,
+    },
+    /// Another program's lock, to hold during the transaction.
+    Lock {
+        entry: PathBuf,
+        file: PathBuf,
+    },
+    /// An entry that the planner can do without. After a failure there, it is asked again.
+    Optional(PathBuf),
+    SideEffect(Box<dyn SideEffect>),
+}
+
+/// A change to a work folder. No host sees it, so it is no part of the transaction.
+pub(crate) trait SideEffect: Sync {
+    /// Runs before any entry changes, even where none will. A failure ends the command.
+    fn before(&self, engine: &Engine<'_>) -> io::Result<()>;
+    /// Runs after the commit, and before old backups are deleted.
+    fn after(&self, engine: &Engine<'_>);
 }
 
 /// Why an attempt failed, and was undone.
 #[derive(Debug)]
-pub(crate) struct Setback {
+pub(crate) struct FailedAttempt {
     pub(crate) error: Error,
     /// The real path of the entry that it concerns, if only one.
     pub(crate) entry: Option<PathBuf>,
 }
 
-impl Setback {
+impl FailedAttempt {
     pub(super) fn at<E: Into<Error>>(entry: PathBuf) -> impl FnOnce(E) -> Self {
         |error| Self { error: error.into(), entry: Some(entry) }
     }
 }
 
-impl<E: Into<Error>> From<E> for Setback {
+impl<E: Into<Error>> From<E> for FailedAttempt {
     fn from(error: E) -> Self {
         Self { error: error.into(), entry: None }
     }
@@ -96,15 +115,8 @@ pub(crate) struct Operation {
 pub(crate) struct Plan {
     pub(crate) action: Action,
     pub(crate) roots: Vec<RootPlan>,
-    pub(crate) guards: Vec<Guard>,
-    /// Other programs' lock files, to hold during the transaction, each with its entry.
-    pub(crate) locks: Vec<(PathBuf, PathBuf)>,
-    /// The real paths of entries that the planner can do without. After a setback at one of
-    /// them it is asked again.
-    pub(crate) dispensable: Vec<PathBuf>,
+    pub(crate) attachments: Vec<Attachment>,
     pub(super) operation: Option<Operation>,
-    /// Those of every part, even one that changes no entry.
-    pub(super) errands: Vec<(Root, Vec<Errand>)>,
 }
 
 impl Plan {
@@ -112,9 +124,9 @@ impl Plan {
     /// Parts for one root are joined, and a root with nothing to change is left out.
     pub(crate) fn new(action: Action, parts: impl IntoIterator<Item = RootPlan>) -> Self {
         let mut roots: Vec<RootPlan> = Vec::new();
-        let mut errands = Vec::new();
+        let mut attachments = Vec::new();
         for mut part in parts {
-            errands.push((part.root.clone(), std::mem::take(&mut part.errands)));
+            attachments.append(&mut part.attachments);
             if part.changes.is_empty() && part.undoes.is_none() {
                 continue;
             }
@@ -126,15 +138,7 @@ impl Plan {
                 None => roots.push(part),
             }
         }
-        Self {
-            action,
-            roots,
-            guards: Vec::new(),
-            locks: Vec::new(),
-            dispensable: Vec::new(),
-            operation: None,
-            errands,
-        }
+        Self { action, roots, attachments, operation: None }
     }
 
     /// Puts any change on the record of `root`, so that a rollback there undoes it.
@@ -181,16 +185,20 @@ impl Plan {
     #[must_use]
     pub(crate) fn then(mut self, later: Self) -> Self {
         self.roots = Self::new(self.action, self.roots.into_iter().chain(later.roots)).roots;
-        self.guards.extend(later.guards);
-        self.errands.extend(later.errands);
-        self.locks.extend(later.locks);
-        self.dispensable.extend(later.dispensable);
+        self.attachments.extend(later.attachments);
         self
     }
 
-    pub(super) fn can_do_without(&self, setback: &Setback) -> bool {
-        !matches!(setback.error, Error::Interrupted)
-            && setback.entry.as_ref().is_some_and(|entry| self.dispensable.contains(entry))
+    pub(super) fn can_do_without(&self, failure: &FailedAttempt) -> bool {
+        let is_at_fault = |it: &Attachment| matches!(it, Attachment::Optional(entry) if Some(entry) == failure.entry.as_ref());
+        !matches!(failure.error, Error::Interrupted) && self.attachments.iter().any(is_at_fault)
+    }
+
+    pub(super) fn side_effects(&self) -> impl Iterator<Item = &dyn SideEffect> {
+        self.attachments.iter().filter_map(|attachment| match attachment {
+            Attachment::SideEffect(effect) => Some(&**effect),
+            _ => None,
+        })
     }
 
     /// The entries whose content would be set aside rather than replaced.

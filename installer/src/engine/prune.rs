@@ -8,10 +8,8 @@ use serde::Serialize;
 use super::locks::{self, Locks};
 use super::shared::JOURNALS;
 use super::{
-    Engine, GenerationReport, GenerationStatus, History, Outcome, Shared, bases, marked, retention,
-    work,
+    Engine, GenerationReport, GenerationStatus, History, Outcome, Shared, retention, work,
 };
-use crate::state::RootState;
 use crate::{Result, Root};
 
 /// What a prune deletes or spares, besides whole generations.
@@ -46,11 +44,16 @@ pub(crate) struct Pruning {
 }
 
 impl Pruning {
-    pub(super) fn name(&mut self, paths: Vec<PathBuf>, kind: PrunedKind, status: GenerationStatus) {
+    pub(crate) fn name(&mut self, paths: Vec<PathBuf>, kind: PrunedKind, status: GenerationStatus) {
         self.files.extend(paths.into_iter().map(|path| PrunedFile { path, kind, status }));
     }
 
-    fn delete(&mut self, engine: &Engine<'_>, paths: Vec<PathBuf>, kind: PrunedKind) -> Result<()> {
+    pub(crate) fn delete(
+        &mut self,
+        engine: &Engine<'_>,
+        paths: Vec<PathBuf>,
+        kind: PrunedKind,
+    ) -> Result<()> {
         if engine.dry_run {
             self.name(paths, kind, GenerationStatus::WouldRemove);
         } else {
@@ -60,7 +63,7 @@ impl Pruning {
         Ok(())
     }
 
-    fn has_removed(&self) -> bool {
+    pub(crate) fn has_removed(&self) -> bool {
         let generations = self.generations.iter().map(|it| it.status);
         generations
             .chain(self.files.iter().map(|it| it.status))
@@ -69,9 +72,14 @@ impl Pruning {
 }
 
 impl Engine<'_> {
-    /// Deletes the generations of `roots`, and the bases of earlier versions. What may hold the
-    /// user's content goes only with `all`. The log stays.
-    pub(crate) fn prune(&self, roots: &[&Root], all: bool) -> Result<Outcome<Pruning>> {
+    /// Deletes the generations of `roots`; what may hold the user's content goes only with `all`.
+    /// `prune_more` then deletes what planners have put in a root's work folder. The log stays.
+    pub(crate) fn prune(
+        &self,
+        roots: &[&Root],
+        all: bool,
+        prune_more: impl Fn(&Root, &mut Pruning) -> Result<()>,
+    ) -> Result<Outcome<Pruning>> {
         let mut locks = Locks::new(self, roots);
         let mut changed = false;
         if !self.dry_run {
@@ -83,7 +91,12 @@ impl Engine<'_> {
         roots.iter().try_for_each(|root| History::of(root)?.require_settled())?;
         let mut whole = Pruning::default();
         for root in roots {
-            let own = self.prune_root(root, all)?;
+            let mut own = retention::remove(self, &History::of(root)?, all, |_| true)?;
+            prune_more(root, &mut own)?;
+            if own.has_removed() {
+                work::remove_empty_shelves(self, root, JOURNALS)?;
+                work::remove_empty(self, root)?;
+            }
             whole.generations.extend(own.generations);
             whole.files.extend(own.files);
         }
@@ -92,37 +105,8 @@ impl Engine<'_> {
         Ok(Outcome { changed, dry_run: self.dry_run, report: whole, kept: Vec::new() })
     }
 
-    fn prune_root(&self, root: &Root, all: bool) -> Result<Pruning> {
-        let mut pruning = retention::remove(self, &History::of(root)?, all, |_| true)?;
-        // A ledger that cannot be read does not say which bases are current.
-        if let Ok(ledger) = RootState::read(root)?.ledger.get() {
-            pruning.delete(self, bases::outdated(root, ledger), PrunedKind::Base)?;
-        }
-        let conflicts = marked::all(root)?;
-        if all {
-            pruning.delete(self, conflicts, PrunedKind::Conflict)?;
-        } else {
-            pruning.name(conflicts, PrunedKind::Conflict, GenerationStatus::PreservedUserContent);
-        }
-        if pruning.has_removed() {
-            if all {
-                marked::remove_all(self, root)?;
-            }
-            for shelf in [bases::FOLDER, JOURNALS] {
-                work::remove_empty_shelves(self, root, shelf)?;
-            }
-            work::remove_empty(self, root)?;
-        }
-        Ok(pruning)
-    }
-
-    /// Takes our own files out of a root that we are done with. Gives the generations that stay.
-    pub(crate) fn vacate(&self, root: &Root, other_locks: &[&str]) -> Result<Vec<PathBuf>> {
-        let pruned = self.prune(&[root], false);
-        let staying: Vec<_> = History::of(root)?.0.into_iter().map(|it| it.folder).collect();
-        if staying.is_empty() {
-            pruned?;
-        }
+    /// Deletes the empty work folders of `root`, its lock, and the `other_locks` in it.
+    pub(crate) fn remove_locks(&self, root: &Root, other_locks: &[&str]) -> Result<()> {
         let mut locks = Locks::new(self, &[root]);
         locks.take()?;
         work::remove_empty(self, root)?;
@@ -134,6 +118,6 @@ impl Engine<'_> {
                 self.disk.apply(Op::Remove(&path))?;
             }
         }
-        Ok(staying)
+        Ok(())
     }
 }

@@ -121,7 +121,8 @@ impl Unfinished {
 
     /// Names a root of skills, as the command spells it, before the folder of a lock file.
     fn notice(&self, known: &BTreeSet<Root>) -> Notice {
-        let first = self.parts.iter().map(|part| &part.root).min_by_key(|root| root.is_guest());
+        let first =
+            self.parts.iter().map(|part| &part.root).min_by_key(|root| root.holds_lock_file());
         let root = first.map(|root| known.get(root).unwrap_or(root));
         let skills_dir = root.map(|root| root.path().to_owned()).unwrap_or_default();
         Notice::Recovered { skills_dir, finished: self.has_committed }

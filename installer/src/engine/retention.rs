@@ -18,7 +18,7 @@ use crate::{Error, Result, Root, parallel};
 const GOING_PREFIX: &str = ".old-";
 
 /// How many rollbacks are possible.
-pub(super) const RETAINED: usize = 3;
+pub(crate) const RETAINED: usize = 3;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct GenerationReport {
@@ -45,7 +45,7 @@ pub enum GenerationStatus {
 /// After a commit: deletes what is neither recent nor within reach of a rollback.
 pub(super) fn evict_old(engine: &Engine<'_>, root: &Root) -> Result<()> {
     let history = History::of(root)?;
-    if root.is_plain() {
+    if root.holds_program() {
         // Windows cannot delete a parked launcher that is still running. The next run does.
         let _ = remove(engine, &history, false, |_| true);
         return Ok(work::remove_empty(engine, root)?);

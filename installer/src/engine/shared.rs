@@ -101,7 +101,7 @@ impl Shared {
                 .and_then(|top| path_within(top.real(), root))
                 .unwrap_or_else(|| root.real().to_string_lossy().into_owned()),
             generation: *number,
-            guest: root.is_guest(),
+            guest: root.holds_lock_file(),
         };
         let mut journal = SharedJournal::new(generations.iter().map(member).collect());
         journal.relative = project.is_some();
@@ -159,7 +159,7 @@ impl Shared {
 
     /// The journals that a kill cut short in the project at `top`, which the caller has locked.
     pub(super) fn torn_in(top: &Root) -> Vec<PathBuf> {
-        let Some(shelf) = Shelf::in_project(top.real()).filter(|_| top.is_guest()) else {
+        let Some(shelf) = Shelf::in_project(top.real()).filter(|_| top.holds_lock_file()) else {
             return Vec::new();
         };
         let is_torn = |id: &Digest| {
@@ -215,7 +215,7 @@ impl Shared {
 
     /// `None` where a project's journal names anything but a real folder of that project.
     fn root(&self, member: &Member) -> Result<Option<Root>> {
-        let open = if member.guest { Root::guest } else { Root::new };
+        let open = if member.guest { Root::for_lock_file } else { Root::new };
         let root = open(&self.path_of(member));
         let Some(top) = &self.shelf.project else { return root.map(Some) };
         let is_valid = member.root == TOP || member.root.parse::<RelPath>().is_ok();
@@ -230,7 +230,7 @@ impl Shared {
     /// The number of the generation that it lists for `root`.
     fn number_in(&self, root: &Root) -> Option<u64> {
         let is_root = |member: &&Member| {
-            member.guest == root.is_guest()
+            member.guest == root.holds_lock_file()
                 && self.root(member).is_ok_and(|listed| listed.as_ref() == Some(root))
         };
         self.journal.members.iter().find(is_root).map(|member| member.generation)
@@ -268,7 +268,7 @@ fn suffix(committed: bool) -> &'static str {
 pub(super) fn path_within(top: &Path, root: &Root) -> Option<String> {
     let inner = root.real().strip_prefix(top).ok()?;
     if inner.as_os_str().is_empty() {
-        return root.is_guest().then(|| TOP.into());
+        return root.holds_lock_file().then(|| TOP.into());
     }
     let is_reserved = inner
         .iter()

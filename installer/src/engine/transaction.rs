@@ -21,8 +21,8 @@ use loopx_platform::{Op, check_writable};
 use super::generation::State;
 use super::recovery::{self, Occasion};
 use super::{
-    Engine, Generation, Operation, Plan, RootPlan, Setback, Shared, errands, moves, retention,
-    stage,
+    Attachment, Engine, FailedAttempt, Generation, Operation, Plan, RootPlan, Shared, moves,
+    retention, stage,
 };
 use crate::tree::walk::View;
 use crate::tree::{Content, Found, Seen};
@@ -42,7 +42,7 @@ pub(super) fn run(
     engine: &Engine<'_>,
     plan: &Plan,
     dirty: &[PathBuf],
-) -> Result<Vec<Kept>, Setback> {
+) -> Result<Vec<Kept>, FailedAttempt> {
     plan.roots.iter().try_for_each(check_access)?;
     let mut transaction =
         Transaction { engine, plan, generations: Vec::new(), steps: Vec::new(), shared: None };
@@ -53,8 +53,7 @@ pub(super) fn run(
         settled?;
         return Err(cause);
     }
-    // Before the eviction, since a base may be read from a backup.
-    errands::finish(engine, plan);
+    plan.side_effects().for_each(|effect| effect.after(engine));
     let tidied = settled.and_then(|_| match &plan.operation {
         Some(operation) => retention::evict_operations(engine, operation),
         None => roots.iter().try_for_each(|root| retention::evict_old(engine, root)),
@@ -68,7 +67,7 @@ pub(super) fn run(
 }
 
 impl Transaction<'_> {
-    fn attempt(&mut self, dirty: Vec<PathBuf>) -> Result<(), Setback> {
+    fn attempt(&mut self, dirty: Vec<PathBuf>) -> Result<(), FailedAttempt> {
         self.stage(dirty)?;
         for generation in &mut self.generations {
             generation.enter(self.engine, State::Pending)?;
@@ -88,20 +87,21 @@ impl Transaction<'_> {
         Ok(self.commit()?)
     }
 
-    fn check_guards(&self) -> Result<(), Setback> {
-        self.plan
-            .guards
-            .iter()
-            .try_for_each(|guard| (guard.check)().map_err(Setback::at(guard.entry.clone())))
+    fn check_guards(&self) -> Result<(), FailedAttempt> {
+        self.plan.attachments.iter().try_for_each(|attachment| match attachment {
+            Attachment::Guard { entry, check } => check().map_err(FailedAttempt::at(entry.clone())),
+            _ => Ok(()),
+        })
     }
 
-    fn stage(&mut self, mut dirty: Vec<PathBuf>) -> Result<(), Setback> {
+    fn stage(&mut self, mut dirty: Vec<PathBuf>) -> Result<(), FailedAttempt> {
         let (engine, parts) = (self.engine, &self.plan.roots);
         for part in parts {
             let only_entry =
                 if let [change] = &part.changes[..] { Some(part.real_path(change)) } else { None };
             let begun = Generation::begin(engine, &part.root, &mut dirty);
-            self.generations.push(begun.map_err(|error| Setback { error, entry: only_entry })?);
+            self.generations
+                .push(begun.map_err(|error| FailedAttempt { error, entry: only_entry })?);
         }
         if parts.len() > 1 {
             let project = self.plan.project();
@@ -125,7 +125,7 @@ impl Transaction<'_> {
                     .as_ref()
                     .map(|content| stage::stage(engine, content, &to))
                     .transpose()
-                    .map_err(Setback::at(part.real_path(change)))
+                    .map_err(FailedAttempt::at(part.real_path(change)))
             })?;
             let mut journal = Journal::new(
                 self.plan.action,
@@ -166,7 +166,7 @@ impl Transaction<'_> {
         Ok(engine.flush(&dirty)?)
     }
 
-    fn publish(&self) -> Result<(), Setback> {
+    fn publish(&self) -> Result<(), FailedAttempt> {
         let mut dirty = Vec::new();
         for (generation, step) in self.each_step() {
             self.engine.check_interrupt()?;
@@ -175,7 +175,7 @@ impl Transaction<'_> {
                     ErrorKind::AlreadyExists
                     | ErrorKind::NotFound
                     | ErrorKind::DirectoryNotEmpty => raced(generation, step),
-                    _ => Setback::at(generation.live(&step.name))(error),
+                    _ => FailedAttempt::at(generation.live(&step.name))(error),
                 },
             )?;
         }
@@ -228,34 +228,34 @@ impl Transaction<'_> {
 }
 
 /// Fails before anything is staged, and names the folder itself.
-fn check_access(part: &RootPlan) -> Result<(), Setback> {
+fn check_access(part: &RootPlan) -> Result<(), FailedAttempt> {
     for change in &part.changes {
         let entry = part.real_path(change);
-        check_writable(part.root.real()).map_err(Setback::at(entry.clone()))?;
+        check_writable(part.root.real()).map_err(FailedAttempt::at(entry.clone()))?;
         // Moving a folder to another parent writes to the folder itself.
         if let Found::Tree(_) = change.seen.found
             && let Err(error) = check_writable(&part.path(change))
             && error.kind() == ErrorKind::PermissionDenied
         {
-            return Err(Setback::at(entry)(error));
+            return Err(FailedAttempt::at(entry)(error));
         }
     }
     Ok(())
 }
 
-fn recheck(part: &RootPlan) -> Result<(), Setback> {
+fn recheck(part: &RootPlan) -> Result<(), FailedAttempt> {
     parallel::try_map(&part.changes, parallel::SKILLS, |change| {
         let entry = part.real_path(change);
         if Seen::at(&entry)? == change.seen {
             Ok(())
         } else {
-            Err(Setback::at(entry)(Error::Raced(part.path(change))))
+            Err(FailedAttempt::at(entry)(Error::Raced(part.path(change))))
         }
     })
     .map(drop)
 }
 
-fn raced(generation: &Generation, step: &Step) -> Setback {
+fn raced(generation: &Generation, step: &Step) -> FailedAttempt {
     let shown = generation.root.path().join(step.name.as_str());
-    Setback::at(generation.live(&step.name))(Error::Raced(shown))
+    FailedAttempt::at(generation.live(&step.name))(Error::Raced(shown))
 }

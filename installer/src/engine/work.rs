@@ -14,23 +14,23 @@ use crate::Root;
 use crate::tree::walk::{self, Kind, View};
 
 pub(crate) const WORK_FOLDER: &str = ".loopx-work";
-const GUEST_FOLDER: &str = ".top";
+const TOP_FOLDER: &str = ".top";
 const IGNORE_FILE: &str = ".gitignore";
 
 /// The work folders that `root` has now.
 pub(super) fn existing(root: &Root) -> Vec<PathBuf> {
-    let inside = (!root.is_guest()).then(|| root.real().join(WORK_FOLDER));
+    let inside = (!root.holds_lock_file()).then(|| root.real().join(WORK_FOLDER));
     beside(root).into_iter().chain(inside).filter(|folder| is_real_folder(folder)).collect()
 }
 
 /// Where the next generation of `root` will lie.
-pub(super) fn choose(root: &Root) -> io::Result<PathBuf> {
+pub(crate) fn choose(root: &Root) -> io::Result<PathBuf> {
     let inside = root.real().join(WORK_FOLDER);
     match beside(root)
-        .filter(|folder| root.is_guest() || !root.is_plain() && can_hold(folder, root))
+        .filter(|folder| root.holds_lock_file() || !root.holds_program() && can_hold(folder, root))
     {
         Some(folder) => Ok(folder),
-        None if !root.is_guest() && is_free_or_ours(&inside) => Ok(inside),
+        None if !root.holds_lock_file() && is_free_or_ours(&inside) => Ok(inside),
         None => Err(io::Error::other(format!(
             "`{}` is in the way of the work folder",
             inside.display()
@@ -67,13 +67,13 @@ pub(super) fn prepare(
 }
 
 /// The folders called `name` in the work folders of `root`.
-pub(super) fn shelves(root: &Root, name: &str) -> Vec<PathBuf> {
+pub(crate) fn shelves(root: &Root, name: &str) -> Vec<PathBuf> {
     let all = existing(root).into_iter().map(|folder| folder.join(name));
     all.filter(|shelf| is_real_folder(shelf)).collect()
 }
 
 /// Finds or makes one, as private as the root, and adds what changed to `dirty`.
-pub(super) fn prepare_shelf(
+pub(crate) fn prepare_shelf(
     engine: &Engine<'_>,
     root: &Root,
     name: &str,
@@ -99,12 +99,12 @@ pub(super) fn prepare_shelf(
 
 /// The folder `name` in the work folder of the project at `top`, if it has one that can be trusted.
 pub(super) fn project_shelf(top: &Path, name: &str) -> Option<PathBuf> {
-    let shelf = top.join(WORK_FOLDER).join(GUEST_FOLDER).join(name);
+    let shelf = top.join(WORK_FOLDER).join(TOP_FOLDER).join(name);
     let is_ours = |folder: &Path| is_real_folder(folder) && !is_planted(folder);
     shelf.ancestors().take(3).all(is_ours).then_some(shelf)
 }
 
-pub(super) fn remove_empty_shelves(engine: &Engine<'_>, root: &Root, name: &str) -> io::Result<()> {
+pub(crate) fn remove_empty_shelves(engine: &Engine<'_>, root: &Root, name: &str) -> io::Result<()> {
     for shelf in shelves(root, name) {
         if walk::names(&shelf)?.is_empty() {
             engine.disk.apply(Op::RemoveDir(&shelf))?;
@@ -132,13 +132,13 @@ pub(super) fn is_exposed(root: &Root, folder: &Path) -> bool {
     let above = root.real().parent().unwrap_or(root.real());
     let is_scanned = folder.starts_with(root.real())
         || above.iter().any(|name| name == "skills" || name == "skill");
-    is_scanned && !root.is_plain() && !root.is_guest()
+    is_scanned && !root.holds_program() && !root.holds_lock_file()
 }
 
 /// A guest's lies among those of the roots inside it.
 pub(super) fn beside(root: &Root) -> Option<PathBuf> {
-    let (above, name) = if root.is_guest() {
-        (root.real(), GUEST_FOLDER.as_ref())
+    let (above, name) = if root.holds_lock_file() {
+        (root.real(), TOP_FOLDER.as_ref())
     } else {
         (root.real().parent()?, root.real().file_name()?)
     };
@@ -156,6 +156,6 @@ fn is_free_or_ours(folder: &Path) -> bool {
     }
 }
 
-pub(super) fn is_real_folder(path: &Path) -> bool {
+pub(crate) fn is_real_folder(path: &Path) -> bool {
     matches!(walk::kind(path, View::Live), Ok(Some(Kind::Folder)))
 }

@@ -59,7 +59,7 @@ impl Fault {
         )
     }
 
-    pub(super) fn in_body(error: io::Error) -> Self {
+    pub(crate) fn in_body(error: io::Error) -> Self {
         match Self::from(ureq::Error::from(error)) {
             Self::Connection(_) => Self::Cut,
             fault => fault,

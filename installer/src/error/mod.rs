@@ -1,12 +1,18 @@
 //! Why a command fails. Each message names the cause; the caller knows its own flags, and adds
 //! the next step.
 
+mod download;
+mod obstacle;
+mod source;
+
 use std::io;
 use std::path::PathBuf;
 
 use loopx_manifests::{FormatError, GitRef, HostId, SkillId};
 
-use crate::SourceError;
+pub use download::{Fault, FetchError};
+pub use obstacle::Obstacle;
+pub use source::{Limit, SourceError};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 

@@ -2,7 +2,7 @@
 
 use loopx_manifests::{Digest, Revision};
 
-use super::SourceError;
+use crate::SourceError;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Obstacle {
@@ -40,7 +40,7 @@ pub enum Obstacle {
 
 impl Obstacle {
     /// `from` prints without credentials.
-    pub(super) fn at(self, from: impl std::fmt::Display) -> SourceError {
+    pub(crate) fn at(self, from: impl std::fmt::Display) -> SourceError {
         SourceError::Blocked { from: from.to_string(), obstacle: self }
     }
 }

@@ -6,9 +6,8 @@ use std::path::PathBuf;
 use loopx_manifests::SkillId;
 use loopx_platform::NameFlaw;
 
-use super::Obstacle;
-use crate::error::quoted;
-use crate::fetch::FetchError;
+use super::{FetchError, quoted};
+use crate::Obstacle;
 
 #[derive(Debug, thiserror::Error)]
 pub enum SourceError {
@@ -54,7 +53,7 @@ pub enum SourceError {
 
 impl SourceError {
     /// Those that lie in the source.
-    pub(super) fn paths_mut(&mut self) -> Vec<&mut PathBuf> {
+    pub(crate) fn paths_mut(&mut self) -> Vec<&mut PathBuf> {
         match self {
             Self::Missing(path)
             | Self::NotAFolder(path)
@@ -95,11 +94,11 @@ pub enum Limit {
 }
 
 impl Limit {
-    pub(super) const FILES: usize = 200_000;
-    pub(super) const BYTES: u64 = 4 << 30;
-    pub(super) const DEPTH: usize = 64;
+    pub(crate) const FILES: usize = 200_000;
+    pub(crate) const BYTES: u64 = 4 << 30;
+    pub(crate) const DEPTH: usize = 64;
 
-    pub(super) fn passed_at(self, path: impl Into<PathBuf>) -> SourceError {
+    pub(crate) fn passed_at(self, path: impl Into<PathBuf>) -> SourceError {
         SourceError::OverLimit { path: path.into(), limit: self }
     }
 }

@@ -1,5 +1,7 @@
 //! The agent hosts, and where each one looks for skills.
 
+pub mod probe;
+
 use std::path::{Path, PathBuf};
 
 /// The folder whose `skills` holds the one real copy, in a project and in the home.

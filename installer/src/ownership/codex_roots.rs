@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use crate::state::RootState;
+use super::state::RootState;
 use crate::{Engine, Result, Root};
 
 /// Either may be unknown where there is no home.

@@ -12,9 +12,10 @@ use loopx_manifests::ledger::{Origin, SkillRecord};
 use loopx_manifests::readback::MARKER_FILE;
 use loopx_manifests::{Digest, SkillId};
 
-use crate::engine::Setback;
-use crate::tree::Found;
-use crate::{Error, Root, origin};
+use super::origin;
+use crate::engine::FailedAttempt;
+use crate::tree::{Found, joined, slashed};
+use crate::{Error, Root};
 
 /// The links from one host's root to the real copies.
 #[derive(Clone, Copy)]
@@ -37,16 +38,14 @@ impl Links<'_> {
     pub(crate) fn is_ours(self, id: &SkillId, found: &Found) -> bool {
         match found {
             Found::Link(target) => self.leads_to(id.as_str(), Path::new(target)),
-            Found::File(file) => {
-                file.sha256 == Digest::of(origin::slashed(&self.target(id)).as_bytes())
-            }
+            Found::File(file) => file.sha256 == Digest::of(slashed(&self.target(id)).as_bytes()),
             _ => false,
         }
     }
 
     /// Whether a link in the host's root that holds `target` names the real entry `name` itself.
     pub(crate) fn leads_to(self, name: &str, target: &Path) -> bool {
-        let target = origin::joined(self.from.real(), target);
+        let target = joined(self.from.real(), target);
         [self.to.real(), self.to.path()].iter().any(|root| root.join(name) == target)
     }
 
@@ -69,13 +68,13 @@ pub(crate) fn original(root: &Root, record: &SkillRecord) -> Option<PathBuf> {
 
 /// Whether links can be made in `root`. Once an attempt of this run has shown that they cannot,
 /// that holds for the whole filesystem. A planner hears of it by listing its links as dispensable.
-pub(crate) fn can_be_made(root: &Root, setbacks: &[Setback]) -> bool {
+pub(crate) fn can_be_made(root: &Root, failures: &[FailedAttempt]) -> bool {
     fn nearest_folder(path: &Path) -> &Path {
         path.ancestors().find(|above| above.is_dir()).unwrap_or(path)
     }
-    let is_refusal = |setback: &&Setback| matches!(&setback.error, Error::Io(error) if error.kind() == ErrorKind::Unsupported);
+    let is_refusal = |failure: &&FailedAttempt| matches!(&failure.error, Error::Io(error) if error.kind() == ErrorKind::Unsupported);
     let mut refused =
-        setbacks.iter().filter(is_refusal).filter_map(|it| it.entry.as_ref()?.parent());
+        failures.iter().filter(is_refusal).filter_map(|it| it.entry.as_ref()?.parent());
     !refused.any(|folder| {
         loopx_platform::same_mount(nearest_folder(folder), nearest_folder(root.real()))
     })

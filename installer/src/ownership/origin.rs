@@ -1,12 +1,13 @@
 //! Telling whether two skills come from the same place.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use loopx_manifests::ledger::Origin;
 use loopx_manifests::lockfile::{Locked, SourceKind};
 use loopx_manifests::skill_file;
 
 use crate::Root;
+use crate::tree::{joined, slashed};
 
 /// A local source as a file in `base` records it. It is relative where that will hold in every
 /// clone: inside one project, and in a checkout whose user names the source by a relative path.
@@ -19,10 +20,6 @@ pub(crate) fn spelled(root: &Root, base: &Path, source: &Path, named_relative: b
         Some(relative) => slashed(&relative),
         None => source.to_string_lossy().into_owned(),
     }
-}
-
-pub(crate) fn slashed(relative: &Path) -> String {
-    relative.iter().map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/")
 }
 
 /// The origin that `root` records for an entry of the lock file in `base`.
@@ -48,19 +45,6 @@ pub(crate) fn moved(from: &Root, origin: &Origin, to: &Root) -> Origin {
 fn respelled(base: &Path, source: &str, root: &Root) -> String {
     let source = Path::new(source);
     spelled(root, root.real(), &joined(base, source), source.is_relative())
-}
-
-/// Without asking the filesystem, since `base` has no links and `path` may lead to nothing.
-pub(crate) fn joined(base: &Path, path: &Path) -> PathBuf {
-    let mut whole = base.to_owned();
-    for part in path.components() {
-        match part {
-            Component::ParentDir => drop(whole.pop()),
-            Component::CurDir => {}
-            part => whole.push(part),
-        }
-    }
-    whole
 }
 
 /// The git checkout that holds `root`, else the `X` of `X/.agents/skills` and its like.

@@ -1,29 +1,25 @@
 //! Deciding what happens to what is there.
 //!
-//! Every planner of skills goes through a [`Draft`], so the rules of ownership stand once. It
+//! Every planner of skills goes through a [`RootPlanner`], so the rules of ownership stand once. It
 //! decides from what is wanted, recorded and found, and changes nothing.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::io;
 use std::path::PathBuf;
 
 use loopx_manifests::ledger::{self, Files, Ledger, Origin, SkillRecord};
 use loopx_manifests::lockfile::content_digest;
 use loopx_manifests::readback::{Item, MANIFEST_FILE, Manifest};
-use loopx_manifests::{EntryName, Revision, SkillId, Stored};
-use loopx_platform::NameRules;
+use loopx_manifests::{EntryName, Revision, SkillId};
 
-use crate::edits::{Merge, Sides, Texts, edited};
-use crate::engine::bases::Base;
-use crate::engine::marked::Mark;
-use crate::engine::{Change, Errand, RootPlan};
-use crate::state::{Examined, RootState, Standing, StoredFile};
+use super::origin;
+use super::state::{Examined, Ownership, RootState};
+use crate::edits::bases::Base;
+use crate::edits::marked::Mark;
+use crate::edits::{Merge, Sides, Texts, WorkFiles, edited};
+use crate::engine::{Attachment, Change, RootPlan};
 use crate::tree::local::{self, Carried};
-use crate::tree::{
-    Content, Edit, Found, Ignores, Node, STORED_LIMIT, TOO_LARGE, WantedFile, WantedTree, between,
-    drift,
-};
-use crate::{Conflict, Error, FileEdit, Reason, Result, SkillReport, Status, origin};
+use crate::tree::{Content, Found, Ignores, Node, WantedFile, WantedTree, between, drift};
+use crate::{Conflict, Error, FileEdit, Reason, Result, SkillReport, Status};
 
 /// What the user allows beyond replacing our own unchanged skills.
 #[derive(Clone, Copy, Debug, Default)]
@@ -36,7 +32,7 @@ pub struct Permit {
     pub merge: bool,
 }
 
-pub(crate) struct Draft<'a> {
+pub(crate) struct RootPlanner<'a> {
     state: &'a RootState,
     pub(crate) permit: Permit,
     dry_run: bool,
@@ -48,7 +44,7 @@ pub(crate) struct Draft<'a> {
     authored: BTreeSet<EntryName>,
     /// What a merge may draw on, besides the root's own bases.
     pub(crate) texts: Texts,
-    pub(crate) errands: Vec<Errand>,
+    pub(crate) work_files: WorkFiles,
 }
 
 /// What happens to the readback manifest.
@@ -61,7 +57,7 @@ pub(crate) enum ManifestPlan {
     Remove,
 }
 
-impl<'a> Draft<'a> {
+impl<'a> RootPlanner<'a> {
     pub(crate) fn new(state: &'a RootState, permit: Permit, dry_run: bool) -> Result<Self> {
         let ledger =
             if permit.force && state.ledger.is_broken() { None } else { state.ledger.get()? };
@@ -74,7 +70,7 @@ impl<'a> Draft<'a> {
             reports: Vec::new(),
             authored: BTreeSet::new(),
             texts: Texts::default(),
-            errands: Vec::new(),
+            work_files: WorkFiles::new(&state.root),
         })
     }
 
@@ -85,25 +81,25 @@ impl<'a> Draft<'a> {
         wanted: &Origin,
         tree: &WantedTree,
     ) -> Result<Status> {
-        self.defend_local_files(&mut entry, tree);
+        entry.defend_local_files(tree, &self.state.root);
         let (origin, adopted) = self.origin_for(&entry, wanted)?;
         let recorded = self.ledger.skills.get(&entry.id).map(|record| &record.files);
         let files = records(tree, recorded);
         let is_wanted = || matches!(&entry.seen.found, Found::Tree(nodes) if drift(&self.state.path(&entry.id), nodes, &files).is_empty());
         let is_current = recorded == Some(&files) && entry.dropped.is_empty();
-        let (status, keep) = match entry.standing {
-            Standing::Absent => (Status::Created, false),
-            Standing::Intact if is_current => (Status::Unchanged, false),
-            Standing::Intact => (Status::Updated, adopted),
-            Standing::Reference { intact: true } => (Status::Updated, true),
+        let (status, keep) = match entry.ownership() {
+            Ownership::Absent | Ownership::OurLink => (Status::Created, false),
+            Ownership::Intact if is_current => (Status::Unchanged, false),
+            Ownership::Intact => (Status::Updated, adopted),
+            Ownership::Python { intact: true } => (Status::Updated, true),
             _ if is_wanted() => (Status::Unchanged, false),
             _ if self.permit.force => (Status::Updated, true),
-            Standing::Unmanaged => (Status::PreservedUnmanaged, false),
-            Standing::Edited(_) if self.permit.merge && is_current => (Status::Unchanged, false),
-            Standing::Edited(_) if self.permit.merge && entry.seen.found != Found::Opaque => {
+            Ownership::Unmanaged => (Status::PreservedUnmanaged, false),
+            Ownership::Edited(_) if self.permit.merge && is_current => (Status::Unchanged, false),
+            Ownership::Edited(_) if self.permit.merge && entry.seen.found != Found::Opaque => {
                 (Status::Merged, true)
             }
-            Standing::Edited(_) | Standing::Reference { .. } => (Status::PreservedModified, false),
+            Ownership::Edited(_) | Ownership::Python { .. } => (Status::PreservedModified, false),
         };
         let changes =
             recorded.filter(|_| matches!(status, Status::Updated | Status::Merged)).map(|old| {
@@ -134,7 +130,7 @@ impl<'a> Draft<'a> {
             self.keep_base(&entry.id, &files, tree.files.values().cloned().collect());
         }
         if let Some(tree) = content {
-            if status == Status::Updated && entry.standing != Standing::Intact {
+            if status == Status::Updated && *entry.ownership() != Ownership::Intact {
                 // The user's own rules go to the backup, and so does what only they made local.
                 let mut rules = Ignores::of(&tree);
                 entry
@@ -159,31 +155,6 @@ impl<'a> Draft<'a> {
         Ok(status)
     }
 
-    /// A local file whose name `tree` needs for something else counts as an edit from here on.
-    fn defend_local_files(&self, entry: &mut Examined, tree: &WantedTree) {
-        if entry.local.is_empty() {
-            return;
-        }
-        let rules = NameRules::of(self.state.root.real());
-        let clashing =
-            local::take_clashing(&mut entry.local, tree.files.keys(), &tree.folders(), rules);
-        let differs = |(path, node): &(_, Node)| match (node, tree.files.get(path)) {
-            (Node::File(own), Some(shipped)) => own.text_digest() != shipped.record.text_digest(),
-            (node, _) => *node != Node::Folder,
-        };
-        let added = clashing.into_iter().filter(differs);
-        let mut added: Vec<_> =
-            added.map(|(path, _)| FileEdit { path, change: Edit::Added }).collect();
-        match &mut entry.standing {
-            Standing::Intact if !added.is_empty() => entry.standing = Standing::Edited(added),
-            Standing::Edited(edits) => {
-                edits.append(&mut added);
-                edits.sort_by(|a, b| a.path.cmp(&b.path));
-            }
-            _ => {}
-        }
-    }
-
     /// `tree`, whose records are `theirs`, with the user's edits. Else it reports the conflicts.
     fn merge(
         &mut self,
@@ -191,12 +162,12 @@ impl<'a> Draft<'a> {
         tree: &WantedTree,
         theirs: &Files,
     ) -> Result<Option<WantedTree>> {
-        let (Standing::Edited(edits), Found::Tree(nodes)) = (&entry.standing, &entry.seen.found)
+        let (Ownership::Edited(edits), Found::Tree(nodes)) = (entry.ownership(), &entry.seen.found)
         else {
             return Ok(Some(tree.clone()));
         };
         let (root, base) = (&self.state.root, &self.ledger.skills[&entry.id].files);
-        self.texts.add_installed(self.state, &entry.id, &entry.seen.found);
+        self.texts.add_installed(self.state.bases(), &entry.id, &entry.seen.found);
         self.texts.add_tree(tree);
         let (ours, links) = edited(base, nodes, edits);
         let sides = Sides { base, ours: &ours, theirs };
@@ -216,8 +187,8 @@ impl<'a> Draft<'a> {
                 merged.originals.insert(path.clone(), path.under(&folder));
             }
         }
-        self.authored.extend((!merge.taken_up.is_empty()).then(|| (&entry.id).into()));
-        self.errands.extend(merge.taken_up);
+        self.authored.extend((!merge.resolved.is_empty()).then(|| (&entry.id).into()));
+        self.work_files.resolved.extend(merge.resolved);
         Ok(Some(merged))
     }
 
@@ -227,7 +198,7 @@ impl<'a> Draft<'a> {
         }
         let installed = self.ledger.skills.get(&entry.id).map(|it| content_digest(&it.files));
         let marks = merge.to_mark.into_iter();
-        self.errands.extend(marks.map(|mark| Errand::Mark(Mark { installed, ..mark })));
+        self.work_files.marks.extend(marks.map(|mark| Mark { installed, ..mark }));
         self.report(entry, Status::Conflicted).conflicts = merge.conflicts;
     }
 
@@ -240,7 +211,7 @@ impl<'a> Draft<'a> {
     fn keep_base(&mut self, id: &SkillId, version: &Files, files: Vec<WantedFile>) {
         let replaces = self.ledger.skills.get(id).map(|old| content_digest(&old.files));
         let version = content_digest(version);
-        self.errands.push(Errand::Keep(Base { id: id.clone(), version, replaces, files }));
+        self.work_files.bases.push(Base { id: id.clone(), version, replaces, files });
     }
 
     /// Changes what is reported of a skill.
@@ -275,7 +246,7 @@ impl<'a> Draft<'a> {
 
     /// Makes an entry a link, where nothing of the user's is in the way. Says whether it will be.
     pub(crate) fn put_link(&mut self, entry: Examined, target: PathBuf) -> bool {
-        let is_free = entry.standing == Standing::Absent;
+        let is_free = entry.ownership().is_free();
         let status = match (is_free, self.permit.force) {
             (true, _) => Status::Created,
             (false, true) => Status::Updated,
@@ -312,26 +283,26 @@ impl<'a> Draft<'a> {
         self.require_adoption(&entry)?;
         let (root, path) = (&self.state.root, self.state.path(&entry.id));
         let origin = self.ledger.skills.get(&entry.id).map(|record| &record.origin);
-        let (status, keep) = match entry.standing {
-            Standing::Absent => (Status::Removed, false),
+        let (status, keep) = match entry.ownership() {
+            Ownership::Absent | Ownership::OurLink => (Status::Removed, false),
             _ if origin.is_some_and(|origin| origin::is_source(root, origin, &path)) => {
                 (Status::PreservedUnmanaged, false)
             }
-            Standing::Intact => {
+            Ownership::Intact => {
                 let is_last_copy =
                     origin.is_some_and(|origin| origin::is_only_copy(root, origin, &path));
                 (Status::Removed, is_last_copy || entry.is_irreplaceable || !entry.local.is_empty())
             }
-            Standing::Unmanaged => (Status::PreservedUnmanaged, false),
-            Standing::Reference { intact: true } => (Status::Removed, true),
+            Ownership::Unmanaged => (Status::PreservedUnmanaged, false),
+            Ownership::Python { intact: true } => (Status::Removed, true),
             _ if self.permit.force => (Status::Removed, true),
-            Standing::Edited(_) | Standing::Reference { .. } => (Status::PreservedModified, false),
+            Ownership::Edited(_) | Ownership::Python { .. } => (Status::PreservedModified, false),
         };
         self.report(&entry, status);
         if status != Status::PreservedModified && self.ledger.skills.remove(&entry.id).is_some() {
-            self.errands.push(Errand::Forget(entry.id.clone()));
+            self.work_files.removed.push(entry.id.clone());
         }
-        if status == Status::Removed && entry.standing != Standing::Absent {
+        if status == Status::Removed && *entry.ownership() != Ownership::Absent {
             self.changes.push(Change {
                 name: (&entry.id).into(),
                 seen: entry.seen,
@@ -352,9 +323,8 @@ impl<'a> Draft<'a> {
         let ledger = Some(&self.ledger).filter(|ledger| !ledger.skills.is_empty());
         let recorded = state.ledger.valid().filter(|ledger| !ledger.skills.is_empty());
         if ledger != recorded || state.ledger.is_broken() {
-            self.changes.push(rewrite(
+            self.changes.push(state.ledger.rewrite(
                 ledger::FILE_NAME,
-                &state.ledger,
                 ledger,
                 state.ledger.is_broken(),
             )?);
@@ -362,7 +332,7 @@ impl<'a> Draft<'a> {
         self.reports.sort_by(|a, b| a.name.cmp(&b.name));
         Ok((
             RootPlan {
-                errands: self.errands,
+                attachments: vec![Attachment::SideEffect(Box::new(self.work_files))],
                 authored: self.authored,
                 ..RootPlan::new(&state.root, self.changes)
             },
@@ -395,7 +365,7 @@ impl<'a> Draft<'a> {
         };
         if file.is_broken() || file.get()?.map(undated) != wanted.as_ref().map(undated) {
             let keep = ours.is_none() && file.seen.found != Found::Nothing;
-            self.changes.push(rewrite(MANIFEST_FILE, file, wanted.as_ref(), keep)?);
+            self.changes.push(file.rewrite(MANIFEST_FILE, wanted.as_ref(), keep)?);
         }
         Ok(())
     }
@@ -409,9 +379,7 @@ impl<'a> Draft<'a> {
         };
         match origin::continued(root, &record.origin, wanted) {
             Some(origin) => Ok((origin, false)),
-            None if self.permit.adopt || entry.standing == Standing::Absent => {
-                Ok((wanted.clone(), true))
-            }
+            None if self.permit.adopt || entry.ownership().is_free() => Ok((wanted.clone(), true)),
             None => Err(Error::OtherOrigin {
                 name: entry.id.clone(),
                 recorded: origin::describe(root, &record.origin),
@@ -421,8 +389,8 @@ impl<'a> Draft<'a> {
     }
 
     fn require_adoption(&self, entry: &Examined) -> Result<()> {
-        match entry.standing {
-            Standing::Reference { .. } if !self.permit.adopt => {
+        match entry.ownership() {
+            Ownership::Python { .. } if !self.permit.adopt => {
                 Err(Error::ReferenceInstall(self.state.path(&entry.id)))
             }
             _ => Ok(()),
@@ -430,8 +398,8 @@ impl<'a> Draft<'a> {
     }
 
     pub(crate) fn report(&mut self, entry: &Examined, status: Status) -> &mut SkillReport {
-        let files = match &entry.standing {
-            Standing::Edited(edits) if status != Status::Unchanged => edits.clone(),
+        let files = match entry.ownership() {
+            Ownership::Edited(edits) if status != Status::Unchanged => edits.clone(),
             _ => Vec::new(),
         };
         let report = SkillReport::new(
@@ -482,23 +450,4 @@ fn with_modes(
         file.record.executable = record.executable || set_by_user(path);
     }
     tree
-}
-
-pub(crate) fn rewrite<T: Stored>(
-    name: &str,
-    file: &StoredFile<T>,
-    wanted: Option<&T>,
-    keep: bool,
-) -> Result<Change> {
-    let bytes = wanted.map(Stored::render);
-    if bytes.as_ref().is_some_and(|bytes| bytes.len() as u64 > STORED_LIMIT) {
-        let message = format!("cannot write `{name}`: {TOO_LARGE}");
-        return Err(io::Error::new(io::ErrorKind::FileTooLarge, message).into());
-    }
-    Ok(Change {
-        name: name.parse::<EntryName>().expect("our file names have one component"),
-        seen: file.seen_whole()?,
-        content: bytes.map(|bytes| Content::File(WantedFile::of(bytes, false))),
-        keep,
-    })
 }

@@ -1,14 +1,24 @@
-//! Checking a skill against a readback manifest, which has one digest for the whole of it.
+//! Recognising what the `loopx` Python package installed: by its manifest, or by its mark.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::Path;
 
 use loopx_manifests::readback::Item;
-use loopx_manifests::{FileRecord, RelPath};
+use loopx_manifests::{FileRecord, RelPath, skill_file};
 
 use crate::tree::walk::{self, Kind, View};
-use crate::tree::{Node, Nodes, hash_file};
+use crate::tree::{Node, Nodes, hash_file, read_stored};
+
+/// Starts a line in each of the package's slash commands, which its manifest does not list.
+const COMMAND_MARK: &str = "<!-- loopx-managed-slash-command:";
+
+pub(super) fn is_slash_command(folder: &Path) -> bool {
+    let file = folder.join(skill_file::FILE_NAME);
+    let is_mark = |line: &[u8]| line.starts_with(COMMAND_MARK.as_bytes());
+    file.is_file()
+        && read_stored(&file).is_ok_and(|it| it.split(|&byte| byte == b'\n').any(is_mark))
+}
 
 /// Whether the skill in `folder` is what `item` describes, apart from the traces of use.
 pub(crate) fn matches_item(folder: &Path, nodes: &Nodes, item: &Item) -> io::Result<bool> {

@@ -1,78 +1,20 @@
 //! What a root records, and what stands under each name in it.
 
-mod reference;
-
 use std::cell::LazyCell;
-use std::io::ErrorKind;
 use std::path::PathBuf;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 use loopx_manifests::ledger::{self, Ledger};
 use loopx_manifests::readback::{MANIFEST_FILE, Manifest};
-use loopx_manifests::{FormatError, RelPath, SkillId, Stored, skill_file};
+use loopx_manifests::{RelPath, SkillId, skill_file};
+use loopx_platform::NameRules;
 
-pub(crate) use reference::matches_item;
-
-use crate::engine::bases::Bases;
-use crate::tree::{Edit, FileEdit, Found, Ignores, Node, Nodes, Seen, TOO_LARGE, compare};
-use crate::{Error, Record, Result, Root, parallel};
-
-/// One of our files in a root, as it was read.
-#[derive(Debug)]
-pub(crate) struct StoredFile<T> {
-    pub(crate) seen: Seen,
-    what: Record,
-    path: PathBuf,
-    /// `None` where there is no file.
-    parsed: Option<Result<T, FormatError>>,
-}
-
-impl<T: Stored> StoredFile<T> {
-    pub(crate) fn read(what: Record, path: PathBuf) -> Result<Self> {
-        let (seen, bytes) = match Seen::with_bytes(&path) {
-            Err(error) if error.kind() == ErrorKind::FileTooLarge => {
-                let parsed = Some(Err(FormatError::Malformed(TOO_LARGE.into())));
-                return Ok(Self { seen: Seen::UNREAD, what, path, parsed });
-            }
-            read => read?,
-        };
-        let parsed = match bytes {
-            Some(bytes) => Some(T::parse(&bytes)),
-            None if seen.found == Found::Nothing => None,
-            None => Some(Err(FormatError::Malformed(match &seen.found {
-                Found::Link(target) if !path.exists() => {
-                    format!("it is a link to `{target}`, which does not exist")
-                }
-                _ => "it is not a regular file".into(),
-            }))),
-        };
-        Ok(Self { seen, what, path, parsed })
-    }
-
-    /// What a change of this file starts from.
-    pub(crate) fn seen_whole(&self) -> Result<Seen> {
-        Ok(if self.seen == Seen::UNREAD { Seen::at(&self.path)? } else { self.seen.clone() })
-    }
-
-    /// Refuses a file that cannot be read.
-    pub(crate) fn get(&self) -> Result<Option<&T>> {
-        let unreadable = |cause: &FormatError| Error::Unreadable {
-            what: self.what,
-            path: self.path.clone(),
-            cause: cause.clone(),
-        };
-        self.parsed.as_ref().map(|parsed| parsed.as_ref().map_err(unreadable)).transpose()
-    }
-
-    pub(crate) fn valid(&self) -> Option<&T> {
-        self.parsed.as_ref()?.as_ref().ok()
-    }
-
-    /// Damaged, as opposed to written by a newer version.
-    pub(crate) fn is_broken(&self) -> bool {
-        matches!(self.parsed, Some(Err(FormatError::Conflict(_) | FormatError::Malformed(_))))
-    }
-}
+use super::StoredFile;
+use super::links::Links;
+use super::python::{is_slash_command, matches_item};
+use crate::edits::bases::Bases;
+use crate::tree::{Edit, FileEdit, Found, Ignores, Node, Nodes, Seen, WantedTree, compare, local};
+use crate::{Record, Result, Root, parallel};
 
 #[derive(Debug)]
 pub(crate) struct RootState {
@@ -86,23 +28,33 @@ pub(crate) struct RootState {
 
 /// Whose an entry is.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Standing {
+pub(crate) enum Ownership {
     Absent,
     /// Ours, as we wrote it.
     Intact,
     Edited(Vec<FileEdit>),
+    /// Our link to the real copy, in a host's root. It holds nothing of the user's.
+    OurLink,
     Unmanaged,
     /// The Python LoopX's, by its manifest.
-    Reference {
+    Python {
         intact: bool,
     },
+}
+
+impl Ownership {
+    /// Whether a skill can be put here at no cost to anyone.
+    pub(super) fn is_free(&self) -> bool {
+        matches!(self, Self::Absent | Self::OurLink)
+    }
 }
 
 #[derive(Debug)]
 pub(crate) struct Examined {
     pub(crate) id: SkillId,
     pub(crate) seen: Seen,
-    pub(crate) standing: Standing,
+    /// Private, so that only this file decides it.
+    ownership: Ownership,
     /// Its [local files](crate::tree::local), where it is ours.
     pub(crate) local: Nodes,
     /// Where it differs from its record only because git does not carry a shipped file that a
@@ -110,6 +62,57 @@ pub(crate) struct Examined {
     pub(crate) dropped: Vec<FileEdit>,
     /// It holds something of the user's that no successor will, so whatever displaces it keeps it.
     pub(crate) is_irreplaceable: bool,
+}
+
+impl Examined {
+    pub(crate) fn ownership(&self) -> &Ownership {
+        &self.ownership
+    }
+
+    /// The entry as a host's root has it, where a link may be ours by the rule of `links`.
+    pub(crate) fn among(mut self, links: Links<'_>) -> Self {
+        if links.is_ours(&self.id, &self.seen.found) {
+            self.ownership = Ownership::OurLink;
+        }
+        self
+    }
+
+    /// The entry under a bundled skill's name, which may be a slash command of the Python package.
+    /// No digest tells whether one was edited, but whatever is adopted is saved as a backup.
+    pub(crate) fn under_bundled_name(mut self, state: &RootState) -> Self {
+        if matches!(self.ownership, Ownership::Unmanaged | Ownership::Edited(_))
+            && matches!(self.seen.found, Found::Tree(_))
+            && is_slash_command(&state.path(&self.id))
+        {
+            self.ownership = Ownership::Python { intact: true };
+        }
+        self
+    }
+
+    /// A local file whose name `tree` needs for something else counts as an edit from here on.
+    pub(super) fn defend_local_files(&mut self, tree: &WantedTree, root: &Root) {
+        if self.local.is_empty() {
+            return;
+        }
+        let rules = NameRules::of(root.real());
+        let clashing =
+            local::take_clashing(&mut self.local, tree.files.keys(), &tree.folders(), rules);
+        let differs = |(path, node): &(_, Node)| match (node, tree.files.get(path)) {
+            (Node::File(own), Some(shipped)) => own.text_digest() != shipped.record.text_digest(),
+            (node, _) => *node != Node::Folder,
+        };
+        let added = clashing.into_iter().filter(differs);
+        let mut added: Vec<_> =
+            added.map(|(path, _)| FileEdit { path, change: Edit::Added }).collect();
+        match &mut self.ownership {
+            Ownership::Intact if !added.is_empty() => self.ownership = Ownership::Edited(added),
+            Ownership::Edited(edits) => {
+                edits.append(&mut added);
+                edits.sort_by(|a, b| a.path.cmp(&b.path));
+            }
+            _ => {}
+        }
+    }
 }
 
 impl RootState {
@@ -131,14 +134,14 @@ impl RootState {
         self.root.path().join(id.as_str())
     }
 
-    pub(crate) fn reference_manifest(&self) -> Option<&Manifest> {
+    pub(crate) fn python_manifest(&self) -> Option<&Manifest> {
         self.manifest.valid().filter(|manifest| !manifest.is_ours())
     }
 
     /// The skills that the Python LoopX's manifest lists and that are still there.
-    pub(crate) fn reference_skills(&self) -> Vec<SkillId> {
+    pub(crate) fn python_skills(&self) -> Vec<SkillId> {
         let listed =
-            self.reference_manifest().into_iter().flat_map(|manifest| manifest.skills.items.keys());
+            self.python_manifest().into_iter().flat_map(|manifest| manifest.skills.items.keys());
         listed.filter(|id| self.path(id).is_dir()).cloned().collect()
     }
 
@@ -155,10 +158,10 @@ impl RootState {
         let path = self.path(id);
         let seen = Seen::at(&path)?;
         let record = self.ledger.valid().and_then(|ledger| ledger.skills.get(id));
-        let listed = self.reference_manifest().and_then(|manifest| manifest.skills.items.get(id));
+        let listed = self.python_manifest().and_then(|manifest| manifest.skills.items.get(id));
         let (mut local, mut dropped) = (Nodes::new(), Vec::new());
-        let standing = match &seen.found {
-            Found::Nothing => Standing::Absent,
+        let ownership = match &seen.found {
+            Found::Nothing => Ownership::Absent,
             Found::Tree(nodes) => {
                 let edits = record.map(|record| {
                     let mut edits;
@@ -172,20 +175,20 @@ impl RootState {
                     edits
                 });
                 match (edits, listed) {
-                    (Some(edits), _) if edits.is_empty() => Standing::Intact,
+                    (Some(edits), _) if edits.is_empty() => Ownership::Intact,
                     (_, Some(item)) => {
-                        Standing::Reference { intact: matches_item(&path, nodes, item)? }
+                        Ownership::Python { intact: matches_item(&path, nodes, item)? }
                     }
-                    (Some(edits), None) => Standing::Edited(edits),
-                    (None, None) => Standing::Unmanaged,
+                    (Some(edits), None) => Ownership::Edited(edits),
+                    (None, None) => Ownership::Unmanaged,
                 }
             }
-            Found::Opaque if record.is_some() => Standing::Edited(Vec::new()),
-            Found::File(_) | Found::Link(_) | Found::Opaque => Standing::Unmanaged,
+            Found::Opaque if record.is_some() => Ownership::Edited(Vec::new()),
+            Found::File(_) | Found::Link(_) | Found::Opaque => Ownership::Unmanaged,
         };
         // A socket, or a file that cannot be read, cannot move into a new version.
         let is_irreplaceable = local.values().any(|node| *node == Node::Opaque);
-        Ok(Examined { id: id.clone(), seen, standing, local, dropped, is_irreplaceable })
+        Ok(Examined { id: id.clone(), seen, ownership, local, dropped, is_irreplaceable })
     }
 
     /// Whether a commit of the skill `id` would have the skill, but not its file `path`.

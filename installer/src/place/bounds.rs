@@ -10,10 +10,11 @@ use loopx_manifests::lockfile::{self, Locked};
 use loopx_platform::resolve;
 
 use crate::hosts::{HOSTS, SHARED_FOLDER, Surroundings};
-use crate::{Error, Result, Root, Source, origin};
+use crate::tree::joined;
+use crate::{Error, Result, Root, Source};
 
 #[derive(Clone, Debug)]
-pub(super) struct Bounds {
+pub(crate) struct Bounds {
     /// The project's real path.
     top: PathBuf,
     home: Option<PathBuf>,
@@ -22,7 +23,7 @@ pub(super) struct Bounds {
 }
 
 impl Bounds {
-    pub(super) fn of(top: &Root, around: Surroundings<'_>) -> Self {
+    pub(crate) fn of(top: &Root, around: Surroundings<'_>) -> Self {
         let of_hosts =
             HOSTS.iter().flat_map(|host| [host.own_folder(around), host.personal_root(around)]);
         let mut personal: Vec<_> = of_hosts.flatten().collect();
@@ -30,11 +31,11 @@ impl Bounds {
         Self { top: top.real().to_owned(), home: around.home.map(Path::to_owned), personal }
     }
 
-    pub(super) fn holds(&self, real: &Path) -> bool {
+    pub(crate) fn holds(&self, real: &Path) -> bool {
         real.starts_with(&self.top)
     }
 
-    pub(super) fn is_home(&self) -> bool {
+    pub(crate) fn is_home(&self) -> bool {
         self.real_home().is_some_and(|home| home == self.top)
     }
 
@@ -43,7 +44,7 @@ impl Bounds {
     }
 
     /// Whether no link of the project may lead to `real`.
-    pub(super) fn forbids(&self, real: &Path) -> bool {
+    pub(crate) fn forbids(&self, real: &Path) -> bool {
         if self.holds(real) {
             return false;
         }
@@ -59,14 +60,14 @@ impl Bounds {
 
     /// The real path of the source of `locked`, where that lies on this machine and outside the
     /// project. Fails where a link in the project leads to it, and may not.
-    pub(super) fn source_outside(&self, locked: &Locked) -> Result<Option<PathBuf>> {
+    pub(crate) fn source_outside(&self, locked: &Locked) -> Result<Option<PathBuf>> {
         let source = Source::of_locked(locked, &self.top).ok();
         source.and_then(|source| source.on_this_machine()).map_or(Ok(None), |it| self.outside(&it))
     }
 
     /// The real path of `path`, where that lies outside the project. Fails as [`Self::source_outside`].
-    pub(super) fn outside(&self, path: &Path) -> Result<Option<PathBuf>> {
-        let path = origin::joined(&self.top, path);
+    pub(crate) fn outside(&self, path: &Path) -> Result<Option<PathBuf>> {
+        let path = joined(&self.top, path);
         let real = resolve(&path).unwrap_or_else(|_| path.clone());
         if self.holds(&path) && self.forbids(&real) {
             return Err(Error::LeadsToPersonal(path));

@@ -6,84 +6,82 @@ use loopx_manifests::SkillId;
 use loopx_manifests::ledger::Origin;
 use loopx_manifests::lockfile::Locked;
 
-use super::place::{Place, Seat};
-use crate::draft::Draft;
-use crate::state::{Examined, RootState, Standing};
+use super::{HostRoot, Place};
+use crate::Result;
+use crate::ownership::origin;
+use crate::ownership::planner::RootPlanner;
+use crate::ownership::state::{Examined, Ownership, RootState};
 use crate::tree::{Found, WantedTree, drift, walk};
-use crate::{Result, origin};
 
-pub(super) struct Mirror<'a> {
+pub(crate) struct HostPlanner<'a> {
     place: &'a Place,
-    pub(super) state: &'a RootState,
-    pub(super) draft: Draft<'a>,
+    pub(crate) state: &'a RootState,
+    pub(crate) planner: RootPlanner<'a>,
     /// False once the filesystem has refused a link here.
-    pub(super) has_links: bool,
+    pub(crate) has_links: bool,
     /// The real paths of the links that are to be made.
-    pub(super) new_links: Vec<PathBuf>,
+    pub(crate) new_links: Vec<PathBuf>,
     /// The links that the team committed, which git checked out as files, and which become copies.
-    pub(super) committed_links: Vec<PathBuf>,
+    pub(crate) committed_links: Vec<PathBuf>,
 }
 
-impl<'a> Mirror<'a> {
-    pub(super) fn new(place: &'a Place, state: &'a RootState, draft: Draft<'a>) -> Self {
+impl<'a> HostPlanner<'a> {
+    pub(crate) fn new(place: &'a Place, state: &'a RootState, planner: RootPlanner<'a>) -> Self {
         Self {
             place,
             state,
-            draft,
+            planner,
             has_links: true,
             new_links: Vec::new(),
             committed_links: Vec::new(),
         }
     }
 
-    pub(super) fn seats(&self) -> impl Iterator<Item = &'a Seat> {
-        self.place.seats_in(&self.state.root)
+    pub(crate) fn hosts(&self) -> impl Iterator<Item = &'a HostRoot> {
+        self.place.hosts_in(&self.state.root)
     }
 
     /// Whether the skill is served here now.
-    pub(super) fn has(&self, id: &SkillId) -> Result<bool> {
-        Ok(self.has_copy(id) || self.is_link(&self.state.examine(id)?))
+    pub(crate) fn has(&self, id: &SkillId) -> Result<bool> {
+        Ok(self.has_copy(id) || *self.examine(id)?.ownership() == Ownership::OurLink)
     }
 
     /// Serves the skill as `locked` says. `origin` is as the real root records it. Without a `tree`,
     /// as where the real copy was preserved, a copy stays as it is.
-    pub(super) fn put(
+    pub(crate) fn put(
         &mut self,
         id: &SkillId,
         locked: &Locked,
         origin: &Origin,
         tree: Option<&WantedTree>,
     ) -> Result<()> {
-        if !self.seats().any(|seat| seat.may_have(locked)) {
+        if !self.hosts().any(|host| host.may_have(locked)) {
             return self.remove(id);
         }
         // What a colleague with that host has committed is kept up, and `--force` corrects it.
-        let is_forced = self.draft.permit.force
-            && self.seats().any(|seat| seat.is_in_project)
+        let is_forced = self.planner.permit.force
+            && self.hosts().any(|host| host.is_in_project)
             && walk::exists(&self.state.path(id))?;
-        if !self.seats().any(|seat| seat.must_have(locked)) && !is_forced && !self.has(id)? {
+        if !self.hosts().any(|host| host.must_have(locked)) && !is_forced && !self.has(id)? {
             return Ok(());
         }
-        let mut entry = self.state.examine(id)?;
-        let (is_link, origin) =
-            (self.is_link(&entry), origin::moved(&self.place.root, origin, &self.state.root));
+        let entry = self.examine(id)?;
+        let is_link = *entry.ownership() == Ownership::OurLink;
+        let origin = origin::moved(&self.place.root, origin, &self.state.root);
         // A host's root may be the very folder that the skill comes from.
         if matches!(entry.seen.found, Found::Tree(_))
             && origin::is_source(&self.state.root, &origin, &self.real_path(id))
         {
-            self.draft.ledger.skills.remove(id);
+            self.planner.ledger.skills.remove(id);
             return Ok(());
         }
         let is_working_link = is_link && matches!(entry.seen.found, Found::Link(_));
-        if is_link {
-            entry.standing = Standing::Absent;
-        }
         let is_folder = matches!(entry.seen.found, Found::Tree(_));
-        let is_copy = self.draft.ledger.skills.get(id).is_some_and(|record| {
+        let is_copy = self.planner.ledger.skills.get(id).is_some_and(|record| {
             origin::continued(&self.state.root, &record.origin, &origin).is_some()
         });
         let may_be_equal =
-            is_folder && entry.standing == Standing::Unmanaged && !self.draft.permit.force;
+            is_folder && *entry.ownership() == Ownership::Unmanaged && !self.planner.permit.force;
         if may_be_equal && self.may_be_moved_source(&entry, &origin, tree) {
             return Ok(());
         }
@@ -93,14 +91,14 @@ impl<'a> Mirror<'a> {
             || !self.has_links && !is_working_link
         {
             let Some(tree) = tree else { return Ok(()) };
-            if !self.draft.put(entry, &origin, tree)?.is_preserved() {
-                self.draft.pin(id, locked.revision.clone(), true);
+            if !self.planner.put(entry, &origin, tree)?.is_preserved() {
+                self.planner.pin(id, locked.revision.clone(), true);
             }
             if is_link && !is_working_link && !locked.copy {
                 self.committed_links.push(self.state.path(id));
             }
         } else if !is_working_link
-            && self.draft.put_link(entry, self.place.links(&self.state.root).target(id))
+            && self.planner.put_link(entry, self.place.links(&self.state.root).target(id))
         {
             self.new_links.push(self.real_path(id));
         }
@@ -120,29 +118,27 @@ impl<'a> Mirror<'a> {
             && drift(&self.state.path(&entry.id), nodes, &tree.records()).is_empty()
     }
 
-    pub(super) fn remove(&mut self, id: &SkillId) -> Result<()> {
-        let mut entry = self.state.examine(id)?;
-        if self.is_link(&entry) {
-            entry.standing = Standing::Intact;
-        } else if !self.has_copy(id) {
+    pub(crate) fn remove(&mut self, id: &SkillId) -> Result<()> {
+        let entry = self.examine(id)?;
+        if *entry.ownership() != Ownership::OurLink && !self.has_copy(id) {
             return Ok(());
         }
-        self.draft.remove(entry).map(drop)
+        self.planner.remove(entry).map(drop)
     }
 
-    pub(super) fn copies(&self) -> impl Iterator<Item = &SkillId> {
-        self.draft.ledger.skills.keys().filter(|id| self.has_copy(id))
+    pub(crate) fn copies(&self) -> impl Iterator<Item = &SkillId> {
+        self.planner.ledger.skills.keys().filter(|id| self.has_copy(id))
     }
 
     fn has_copy(&self, id: &SkillId) -> bool {
-        self.draft.ledger.skills.get(id).is_some_and(|record| record.locked)
+        self.planner.ledger.skills.get(id).is_some_and(|record| record.locked)
     }
 
     fn real_path(&self, id: &SkillId) -> PathBuf {
         self.state.root.real().join(id.as_str())
     }
 
-    fn is_link(&self, entry: &Examined) -> bool {
-        self.place.links(&self.state.root).is_ours(&entry.id, &entry.seen.found)
+    fn examine(&self, id: &SkillId) -> Result<Examined> {
+        Ok(self.state.examine(id)?.among(self.place.links(&self.state.root)))
     }
 }

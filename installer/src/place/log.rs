@@ -3,69 +3,26 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use loopx_manifests::journal::Action;
 use loopx_manifests::lockfile::{self, Locked, Lockfile};
 use loopx_manifests::operation::{self, OperationRecord};
 use loopx_manifests::{Digest, FormatError, SkillId, Stored};
-use serde::Serialize;
 
-use super::Place;
-use super::place::Spot;
+use super::{Place, Spot};
 use crate::engine::{self, Plan, read_journal};
 use crate::tree::{Content, Data, Seen, WantedFile, WantedTree};
 use crate::{Engine, Error, Record, Result};
 
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Log {
-    pub skills_dir: PathBuf,
-    /// Newest first.
-    pub operations: Vec<Operation>,
-}
-
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Operation {
-    pub id: u64,
-    /// RFC 3339, in UTC.
-    pub at: String,
-    pub command: Action,
-    /// For a rollback to an earlier operation: that one's id.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub to: Option<u64>,
-    /// The skills that it changed, in any folder or in the lock file.
-    pub skills: Vec<SkillId>,
-}
-
-/// Takes no lock and writes nothing. An entry that is damaged is left out.
-pub fn log(place: &Place) -> Result<Log> {
-    let mut operations = Vec::new();
-    for (id, folder) in entries(place)?.into_iter().rev() {
-        match read_record(&folder) {
-            Ok(OperationRecord { at, command, to, skills, .. }) => {
-                operations.push(Operation { id, at, command, to, skills });
-            }
-            Err(Error::Unreadable {
-                cause: FormatError::Conflict(_) | FormatError::Malformed(_),
-                ..
-            }) => {}
-            Err(error) => return Err(error),
-        }
-    }
-    Ok(Log { skills_dir: place.root.path().to_owned(), operations })
-}
-
 /// Each operation's id and folder, oldest first.
-pub(super) fn entries(place: &Place) -> Result<Vec<(u64, PathBuf)>> {
+pub(crate) fn entries(place: &Place) -> Result<Vec<(u64, PathBuf)>> {
     Ok(place.top.as_ref().map(engine::log::entries).transpose()?.unwrap_or_default())
 }
 
-fn read_record(folder: &Path) -> Result<OperationRecord> {
+pub(crate) fn read_record(folder: &Path) -> Result<OperationRecord> {
     read_journal(&folder.join(operation::FILE_NAME))
 }
 
 /// The lock file that the operation in `folder` left, if it left one.
-pub(super) fn lock_after(folder: &Path) -> Result<Option<Lockfile>> {
+pub(crate) fn lock_after(folder: &Path) -> Result<Option<Lockfile>> {
     let Some(digest) = read_record(folder)?.lock_sha256 else { return Ok(None) };
     let path = folder.join(lockfile::FILE_NAME);
     let bytes = Seen::with_bytes(&path)?.1.filter(|bytes| Digest::of(bytes) == digest);
@@ -75,12 +32,12 @@ pub(super) fn lock_after(folder: &Path) -> Result<Option<Lockfile>> {
 }
 
 /// The lock file as the last operation left it, where that is known.
-pub(super) fn last_lock(place: &Place) -> Option<Lockfile> {
+pub(crate) fn last_lock(place: &Place) -> Option<Lockfile> {
     lock_after(&entries(place).ok()?.pop()?.1).ok()?
 }
 
 /// Makes `plan` an operation of `place`. `to` is the operation that it returns to, if it does.
-pub(super) fn record(
+pub(crate) fn record(
     engine: &Engine<'_>,
     place: &Place,
     plan: Plan,
@@ -94,7 +51,7 @@ pub(super) fn record(
     let (mut planned, mut skills) = (BTreeMap::new(), BTreeSet::<SkillId>::new());
     for part in &plan.roots {
         for change in &part.changes {
-            if part.root.is_guest() {
+            if part.root.holds_lock_file() {
                 planned.insert((&part.root, &change.name), change.content.as_ref());
             } else {
                 skills.extend(change.name.as_str().parse().ok());

@@ -1,68 +1,81 @@
 //! Where a command works: the root of the real copies, the lock file, and the hosts' own roots.
 
+mod bounds;
+mod carry_over;
+mod changes;
+pub(crate) mod host_planner;
+pub(crate) mod log;
+pub(crate) mod patch_file;
+pub(crate) mod pins;
+pub(crate) mod planner;
+pub(crate) mod upstream;
+pub(crate) mod wanted;
+
 use std::path::{Path, PathBuf};
 
-use loopx_manifests::lockfile::{self, Locked};
+use loopx_manifests::lockfile::{self, Locked, Lockfile};
 use loopx_manifests::{EntryName, SkillId};
 
-use super::bounds::Bounds;
 use crate::error::quoted;
 use crate::hosts::{HOSTS, Host, SHARED_FOLDER, Surroundings};
-use crate::links::Links;
-use crate::tree::walk;
-use crate::{Error, Result, Root, origin};
+use crate::ownership::StoredFile;
+use crate::ownership::links::Links;
+use crate::tree::{joined, walk};
+use crate::{Error, Record, Result, Root};
+use bounds::Bounds;
+pub use changes::Changes;
 
 #[derive(Clone, Debug)]
 pub struct Place {
     pub root: Root,
     /// The folder of the lock file.
-    pub(super) top: Option<Root>,
-    pub(super) lock: Option<Spot>,
+    pub(crate) top: Option<Root>,
+    pub(crate) lock: Option<Spot>,
     /// What a project's skills must stay out of; `None` for any other place.
-    pub(super) bounds: Option<Bounds>,
+    pub(crate) bounds: Option<Bounds>,
     /// One for each host that does not scan `root`.
-    pub(super) seats: Vec<Seat>,
+    pub(crate) hosts: Vec<HostRoot>,
     /// Every folder that some host searches for the skills of this place.
-    pub(super) searched: Vec<PathBuf>,
+    pub(crate) searched: Vec<PathBuf>,
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Seat {
-    pub(super) host: &'static Host,
-    pub(super) is_installed: bool,
+pub(crate) struct HostRoot {
+    pub(crate) info: &'static Host,
+    pub(crate) is_installed: bool,
     /// The project has a skills folder for this host, so someone on the team uses it.
-    pub(super) is_in_project: bool,
+    pub(crate) is_in_project: bool,
     /// Else the path that cannot be a root, such as a project's own file called `skills`.
-    pub(super) root: Result<Root, PathBuf>,
+    pub(crate) root: Result<Root, PathBuf>,
 }
 
 /// Where the lock file or a patch really lies.
 #[derive(Clone, Debug)]
-pub(super) struct Spot {
-    pub(super) folder: Root,
-    pub(super) name: EntryName,
+pub(crate) struct Spot {
+    pub(crate) folder: Root,
+    pub(crate) name: EntryName,
 }
 
 impl Spot {
-    pub(super) fn new(folder: &Root, name: &str) -> Self {
+    pub(crate) fn new(folder: &Root, name: &str) -> Self {
         Self {
             folder: folder.clone(),
             name: name.parse().expect("our file names have one component"),
         }
     }
 
-    pub(super) fn path(&self) -> PathBuf {
+    pub(crate) fn path(&self) -> PathBuf {
         self.folder.path().join(self.name.as_str())
     }
 
     /// The file that it links to, as a manager of dotfiles arranges it. That need not exist yet.
     fn followed(self) -> Self {
         let follow = |link: PathBuf| {
-            let dangling = || {
-                Some(origin::joined(self.folder.real(), &loopx_platform::read_link(&link).ok()?))
-            };
+            let dangling =
+                || Some(joined(self.folder.real(), &loopx_platform::read_link(&link).ok()?));
             let target = loopx_platform::resolve(&link).ok().or_else(dangling)?;
-            let folder = Root::guest(target.parent().filter(|folder| folder.is_dir())?).ok()?;
+            let folder =
+                Root::for_lock_file(target.parent().filter(|folder| folder.is_dir())?).ok()?;
             Some(Self { folder, name: target.file_name()?.to_str()?.parse().ok()? })
         };
         Some(self.path()).filter(|path| path.is_symlink()).and_then(follow).unwrap_or(self)
@@ -72,10 +85,10 @@ impl Spot {
 impl Place {
     /// One folder, with no lock file and no hosts.
     pub fn bare(root: Root) -> Self {
-        Self { root, top: None, lock: None, bounds: None, seats: Vec::new(), searched: Vec::new() }
+        Self { root, top: None, lock: None, bounds: None, hosts: Vec::new(), searched: Vec::new() }
     }
 
-    pub(super) fn without_hosts(root: Root, top: Root) -> Self {
+    pub(crate) fn without_hosts(root: Root, top: Root) -> Self {
         Self {
             lock: Some(Spot::new(&top, lockfile::FILE_NAME)),
             top: Some(top),
@@ -86,7 +99,7 @@ impl Place {
     /// `root` is the shared folder's `skills` in the project at `top`. Where that is the home's, it
     /// is the personal place: one root with two lock files would have each remove the other's skills.
     pub fn project(root: Root, top: &Path, around: Surroundings<'_>) -> Result<Self> {
-        let top = Root::guest(top)?;
+        let top = Root::for_lock_file(top)?;
         let bounds = Bounds::of(&top, around);
         let personal = around.home.map(|home| home.join(SHARED_FOLDER).join("skills"));
         if personal.is_some_and(|path| Root::new(&path).is_ok_and(|personal| personal == root))
@@ -97,48 +110,49 @@ impl Place {
         if bounds.forbids(root.real()) {
             return Err(Error::LeadsToPersonal(root.path().to_owned()));
         }
-        let mut seats = seats(&root, around, |host| Some(host.project_root(top.path())));
-        for seat in &mut seats {
-            let Ok(own) = &seat.root else { continue };
+        let mut hosts = hosts(&root, around, |host| Some(host.project_root(top.path())));
+        for host in &mut hosts {
+            let Ok(own) = &host.root else { continue };
             // A folder that is just called `skills` is more often a source than a host's.
-            seat.is_in_project = own.path().parent() != Some(top.path())
+            host.is_in_project = own.path().parent() != Some(top.path())
                 && bounds.holds(own.real())
                 && own.real().is_dir();
             if bounds.forbids(own.real()) {
-                seat.root = Err(own.path().to_owned());
+                host.root = Err(own.path().to_owned());
             }
         }
         let searched = searched(around, Some(top.path()));
-        Ok(Self { bounds: Some(bounds), seats, searched, ..Self::without_hosts(root, top) })
+        Ok(Self { bounds: Some(bounds), hosts, searched, ..Self::without_hosts(root, top) })
     }
 
     /// `root` is the shared folder's `skills` in the home.
     pub fn personal(root: Root, around: Surroundings<'_>) -> Result<Self> {
-        let top = Root::guest(&around.home.ok_or(Error::NoDataFolder)?.join(SHARED_FOLDER))?;
+        let top =
+            Root::for_lock_file(&around.home.ok_or(Error::NoDataFolder)?.join(SHARED_FOLDER))?;
         let lock = Some(Spot::new(&top, lockfile::FILE_NAME).followed());
-        let seats = seats(&root, around, |host| host.personal_root(around));
+        let hosts = hosts(&root, around, |host| host.personal_root(around));
         Ok(Self {
             root,
             top: Some(top),
             lock,
             bounds: None,
-            seats,
+            hosts,
             searched: searched(around, None),
         })
     }
 
-    pub(super) fn is_project(&self) -> bool {
+    pub(crate) fn is_project(&self) -> bool {
         self.bounds.is_some()
     }
 
     /// What a relative source starts from.
-    pub(super) fn base(&self) -> &Path {
+    pub(crate) fn base(&self) -> &Path {
         self.top.as_ref().unwrap_or(&self.root).real()
     }
 
     /// The roots of a project that a link takes out of it.
     pub fn outside(&self) -> Vec<&Root> {
-        let roots = [&self.root].into_iter().chain(self.seat_roots());
+        let roots = [&self.root].into_iter().chain(self.all_host_roots());
         roots.filter(|root| self.bounds.as_ref().is_some_and(|it| !it.holds(root.real()))).collect()
     }
 
@@ -149,9 +163,9 @@ impl Place {
             let (link, target) = (root.path().display(), root.real().display());
             format!("`{link}` leads out of the project, to `{target}`")
         });
-        let refused = self.seats.iter().filter_map(|seat| match seat.refusal()? {
+        let refused = self.hosts.iter().filter_map(|host| match host.refusal()? {
             refusal @ Error::LeadsToPersonal(_) => {
-                Some(format!("{refusal}; `{}` gets none", seat.host.id))
+                Some(format!("{refusal}; `{}` gets none", host.info.id))
             }
             _ => None,
         });
@@ -172,13 +186,25 @@ impl Place {
         })
     }
 
+    /// The lock file as it is now; `None` for a place that cannot have one.
+    pub(crate) fn read_lock(&self) -> Result<Option<StoredFile<Lockfile>>> {
+        self.lock.as_ref().map(|spot| StoredFile::read(Record::Lock, spot.path())).transpose()
+    }
+
+    /// The place's lock file; an error where it has none.
+    pub(crate) fn require_lock(&self) -> Result<Lockfile> {
+        let lock =
+            self.read_lock()?.map(|file| file.get().map(Option::<&_>::cloned)).transpose()?;
+        lock.flatten().ok_or_else(|| Error::NoLock(self.lock_path()))
+    }
+
     pub fn lock_path(&self) -> Option<PathBuf> {
         Some(self.top.as_ref()?.path().join(lockfile::FILE_NAME))
     }
 
     /// Where the patch of a skill lies or will lie. A personal lock file that is a link has its
     /// patches beside its target, so that they travel together.
-    pub(super) fn patch(&self, id: &SkillId) -> Spot {
+    pub(crate) fn patch(&self, id: &SkillId) -> Spot {
         let name = lockfile::patch_name(id);
         let own = Spot::new(self.top.as_ref().unwrap_or(&self.root), &name);
         match &self.lock {
@@ -192,31 +218,31 @@ impl Place {
 
     /// The hosts' own roots that exist, each once.
     pub fn host_roots(&self) -> Vec<&Root> {
-        let mut roots = self.seat_roots();
+        let mut roots = self.all_host_roots();
         roots.retain(|root| root.real().is_dir());
         roots
     }
 
-    pub(super) fn seat_roots(&self) -> Vec<&Root> {
+    pub(crate) fn all_host_roots(&self) -> Vec<&Root> {
         let mut roots: Vec<_> =
-            self.seats.iter().filter_map(|seat| seat.root.as_ref().ok()).collect();
+            self.hosts.iter().filter_map(|host| host.root.as_ref().ok()).collect();
         roots.sort();
         roots.dedup();
         roots
     }
 
     /// The links from the host's root `from` to the real copies.
-    pub(super) fn links<'a>(&'a self, from: &'a Root) -> Links<'a> {
+    pub(crate) fn links<'a>(&'a self, from: &'a Root) -> Links<'a> {
         Links { from, to: &self.root, are_relative: self.is_project() }
     }
 
     /// The hosts that are served in `root`.
-    pub(super) fn seats_in<'a>(&'a self, root: &'a Root) -> impl Iterator<Item = &'a Seat> {
-        self.seats.iter().filter(move |seat| seat.root.as_ref() == Ok(root))
+    pub(crate) fn hosts_in<'a>(&'a self, root: &'a Root) -> impl Iterator<Item = &'a HostRoot> {
+        self.hosts.iter().filter(move |host| host.root.as_ref() == Ok(root))
     }
 
     /// Those in which an earlier run may have left something, the real root first.
-    pub(super) fn roots(&self) -> Vec<&Root> {
+    pub(crate) fn roots(&self) -> Vec<&Root> {
         let linked =
             self.lock.iter().map(|lock| &lock.folder).filter(|it| Some(*it) != self.top.as_ref());
         [&self.root].into_iter().chain(&self.top).chain(linked).chain(self.host_roots()).collect()
@@ -229,45 +255,45 @@ fn searched(around: Surroundings<'_>, top: Option<&Path>) -> Vec<PathBuf> {
     all.filter(|root| root.is_personal == top.is_none()).map(|root| root.path).collect()
 }
 
-fn seats(
+fn hosts(
     root: &Root,
     around: Surroundings<'_>,
     root_of: impl Fn(&Host) -> Option<PathBuf>,
-) -> Vec<Seat> {
-    let seat = |host: &'static Host| {
+) -> Vec<HostRoot> {
+    let host = |host: &'static Host| {
         let path = root_of(host)?;
         let own = Root::new(&path).map_err(|_| path);
         // A user may have linked the host's whole root to the shared one.
-        (own.as_ref() != Ok(root)).then(|| Seat {
-            host,
+        (own.as_ref() != Ok(root)).then(|| HostRoot {
+            info: host,
             is_installed: host.is_installed(around),
             is_in_project: false,
             root: own,
         })
     };
-    HOSTS.iter().filter(|host| !host.scans_shared_folder()).filter_map(seat).collect()
+    HOSTS.iter().filter(|host| !host.scans_shared_folder()).filter_map(host).collect()
 }
 
-impl Seat {
+impl HostRoot {
     /// Whether `locked` lets this host have the skill.
-    pub(super) fn may_have(&self, locked: &Locked) -> bool {
+    pub(crate) fn may_have(&self, locked: &Locked) -> bool {
         !self.is_excluded(locked) && (locked.hosts.is_empty() || self.is_named(locked))
     }
 
-    pub(super) fn must_have(&self, locked: &Locked) -> bool {
+    pub(crate) fn must_have(&self, locked: &Locked) -> bool {
         self.may_have(locked) && (self.is_installed || self.is_named(locked))
     }
 
-    pub(super) fn is_named(&self, locked: &Locked) -> bool {
-        locked.hosts.iter().any(|id| id.as_str() == self.host.id)
+    pub(crate) fn is_named(&self, locked: &Locked) -> bool {
+        locked.hosts.iter().any(|id| id.as_str() == self.info.id)
     }
 
-    pub(super) fn is_excluded(&self, locked: &Locked) -> bool {
-        locked.excluded_hosts.iter().any(|id| id.as_str() == self.host.id)
+    pub(crate) fn is_excluded(&self, locked: &Locked) -> bool {
+        locked.excluded_hosts.iter().any(|id| id.as_str() == self.info.id)
     }
 
     /// Why this host cannot be served, if it cannot.
-    pub(super) fn refusal(&self) -> Option<Error> {
+    pub(crate) fn refusal(&self) -> Option<Error> {
         let path = self.root.as_ref().err()?;
         let refuse =
             if Root::new(path).is_ok() { Error::LeadsToPersonal } else { Error::NotAFolder };

@@ -6,36 +6,35 @@ use loopx_manifests::lockfile::{Lockfile, SourceKind};
 use loopx_manifests::{GitRef, Revision, SkillId};
 
 use super::Place;
-use super::deployment::require_lock;
 use crate::source::{Snapshot, Source};
 use crate::{Error, Result};
 
 /// The locked skills of one repository. A ref of `None` is its default branch.
 #[derive(Default, PartialEq, Eq)]
-pub(super) struct Pins {
+pub(crate) struct Pins {
     skills: BTreeMap<SkillId, (Option<GitRef>, Option<Revision>)>,
     /// The ref that most of them have, which a new skill gets too.
     usual: Option<GitRef>,
 }
 
 /// What to read at one ref.
-pub(super) struct Wish {
-    pub(super) reference: Option<GitRef>,
+pub(crate) struct Wish {
+    pub(crate) reference: Option<GitRef>,
     /// All skills where it is empty.
-    pub(super) only: Vec<SkillId>,
-    pub(super) except: BTreeSet<SkillId>,
+    pub(crate) only: Vec<SkillId>,
+    pub(crate) except: BTreeSet<SkillId>,
     /// The user did not name them, so one that the ref no longer has is no error.
-    pub(super) may_be_gone: bool,
+    pub(crate) may_be_gone: bool,
 }
 
 impl Pins {
     /// A lock file that cannot be read is reported by the plan, after any recovery.
-    pub(super) fn read(place: &Place, source: &Source) -> Self {
-        let lock = (source.kind == SourceKind::Git).then(|| require_lock(place).ok()).flatten();
+    pub(crate) fn read(place: &Place, source: &Source) -> Self {
+        let lock = (source.kind == SourceKind::Git).then(|| place.require_lock().ok()).flatten();
         lock.map(|lock| Self::of(&lock, source)).unwrap_or_default()
     }
 
-    pub(super) fn of(lock: &Lockfile, source: &Source) -> Self {
+    pub(crate) fn of(lock: &Lockfile, source: &Source) -> Self {
         let (address, mut counts) = (source.to_string(), BTreeMap::<_, usize>::new());
         let mut skills = BTreeMap::new();
         for (id, locked) in &lock.skills {
@@ -51,7 +50,7 @@ impl Pins {
     }
 
     /// One wish for each ref that `only` needs, the usual one first.
-    pub(super) fn wishes(&self, source: &Source, only: &[SkillId]) -> Vec<Wish> {
+    pub(crate) fn wishes(&self, source: &Source, only: &[SkillId]) -> Vec<Wish> {
         let wish = |reference, only, except| Wish { reference, only, except, may_be_gone: false };
         if source.names_ref() {
             return vec![wish(source.reference.clone(), only.to_vec(), BTreeSet::new())];
@@ -76,12 +75,12 @@ impl Pins {
     }
 
     /// Whether the skill is pinned to a ref of its own, so that its absence at `read` says nothing.
-    pub(super) fn stands_apart(&self, id: &SkillId, read: Option<&GitRef>) -> bool {
+    pub(crate) fn stands_apart(&self, id: &SkillId, read: Option<&GitRef>) -> bool {
         self.skills.get(id).is_some_and(|(own, _)| *own != self.usual && own.as_ref() != read)
     }
 
     /// A pin to a tag is a pin to its commit.
-    pub(super) fn refuse_moved_tag(&self, snapshot: &Snapshot, source: &Source) -> Result<()> {
+    pub(crate) fn refuse_moved_tag(&self, snapshot: &Snapshot, source: &Source) -> Result<()> {
         let Some(tag) = snapshot.reference.as_ref().filter(|_| snapshot.is_tag) else {
             return Ok(());
         };

@@ -12,37 +12,37 @@ use loopx_manifests::ledger::Origin;
 use loopx_manifests::lockfile::{Locked, Lockfile, content_digest};
 use loopx_platform::shell_command;
 
-use super::mirror::Mirror;
-use super::patched::PatchFile;
-use super::place::Seat;
+use super::host_planner::HostPlanner;
+use super::patch_file::{self, PatchFile};
 use super::upstream::Upstream;
-use super::{Changes, Place, log, patched};
-use crate::draft::{Draft, ManifestPlan, rewrite};
-use crate::engine::{Plan, RootPlan, Setback};
+use super::{Changes, HostRoot, Place, log};
+use crate::engine::{Attachment, FailedAttempt, Plan, RootPlan};
 use crate::error::quoted;
+use crate::ownership::planner::{ManifestPlan, RootPlanner};
+use crate::ownership::state::{Examined, Ownership, RootState};
+use crate::ownership::{StoredFile, links, origin};
 use crate::source::Store;
-use crate::state::{Examined, RootState, Standing, StoredFile};
 use crate::tree::{Found, WantedTree, walk};
-use crate::{Engine, Error, Outcome, Permit, Record, Result, Status, links, origin};
+use crate::{Engine, Error, Outcome, Permit, Result, Status};
 
-pub(super) struct Deployment<'a> {
-    pub(super) place: &'a Place,
-    pub(super) upstream: &'a Upstream<'a>,
-    pub(super) state: &'a RootState,
-    pub(super) draft: Draft<'a>,
-    pub(super) mirrors: Vec<Mirror<'a>>,
+pub(crate) struct PlacePlanner<'a> {
+    pub(crate) place: &'a Place,
+    pub(crate) upstream: &'a Upstream<'a>,
+    pub(crate) state: &'a RootState,
+    pub(crate) real: RootPlanner<'a>,
+    pub(crate) host_planners: Vec<HostPlanner<'a>>,
     /// As it was found, if there is one.
-    pub(super) old_lock: Option<&'a Lockfile>,
+    pub(crate) old_lock: Option<&'a Lockfile>,
     /// As it will be. A place without a lock file drops it.
-    pub(super) lock: Lockfile,
+    pub(crate) lock: Lockfile,
     /// The patches that change.
-    pub(super) beside: Vec<RootPlan>,
+    pub(crate) beside: Vec<RootPlan>,
     /// Whether a patch that cannot be used is given up, as `--force` asks.
-    pub(super) may_drop_patches: bool,
+    pub(crate) may_drop_patches: bool,
     /// Set by a rollback to an earlier operation.
-    pub(super) returning: Option<Returning>,
+    pub(crate) returning: Option<Returning>,
     /// They are shown once, when the plan has been carried out.
-    pub(super) warnings: BTreeSet<String>,
+    pub(crate) warnings: BTreeSet<String>,
     /// The lock file as the last operation left it.
     logged_lock: OnceCell<Option<Lockfile>>,
     /// The sources whose place has been judged.
@@ -50,50 +50,40 @@ pub(super) struct Deployment<'a> {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Returning {
-    pub(super) to: u64,
+pub(crate) struct Returning {
+    pub(crate) to: u64,
     /// Whether that operation left a lock file.
-    pub(super) has_lock: bool,
-}
-
-/// The lock file of a place that can have one.
-pub(super) fn read_lock(place: &Place) -> Result<Option<StoredFile<Lockfile>>> {
-    place.lock.as_ref().map(|spot| StoredFile::read(Record::Lock, spot.path())).transpose()
-}
-
-/// The place's lock file; an error where it has none.
-pub(super) fn require_lock(place: &Place) -> Result<Lockfile> {
-    let lock = read_lock(place)?.map(|file| file.get().map(Option::<&_>::cloned)).transpose()?;
-    lock.flatten().ok_or_else(|| Error::NoLock(place.lock_path()))
+    pub(crate) has_lock: bool,
 }
 
 /// `decide` may be called more than once.
-pub(super) fn deploy<T>(
+pub(crate) fn change_place<T>(
     engine: &Engine<'_>,
     place: &Place,
     store: &Store,
     action: Action,
     permit: Permit,
-    decide: impl Fn(&mut Deployment<'_>) -> Result<T>,
+    decide: impl Fn(&mut PlacePlanner<'_>) -> Result<T>,
 ) -> Result<Outcome<(Changes, T)>> {
     let upstream = Upstream::new(engine, store, place);
-    let plan = |setbacks: &[Setback]| {
-        let (state, lock_file) = (RootState::read(&place.root)?, read_lock(place)?);
+    let plan = |failures: &[FailedAttempt]| {
+        let (state, lock_file) = (RootState::read(&place.root)?, place.read_lock()?);
         let states =
-            place.seat_roots().into_iter().map(RootState::read).collect::<Result<Vec<_>>>()?;
-        let mut mirrors = Vec::new();
+            place.all_host_roots().into_iter().map(RootState::read).collect::<Result<Vec<_>>>()?;
+        let mut host_planners = Vec::new();
         for state in &states {
-            let mut mirror = Mirror::new(place, state, Draft::new(state, permit, engine.dry_run)?);
-            mirror.has_links = links::can_be_made(&state.root, setbacks);
-            mirrors.push(mirror);
+            let mut host =
+                HostPlanner::new(place, state, RootPlanner::new(state, permit, engine.dry_run)?);
+            host.has_links = links::can_be_made(&state.root, failures);
+            host_planners.push(host);
         }
         let old_lock = lock_file.as_ref().map(StoredFile::get).transpose()?.flatten();
-        let mut deployment = Deployment {
+        let mut planner = PlacePlanner {
             place,
             upstream: &upstream,
             state: &state,
-            draft: Draft::new(&state, permit, engine.dry_run)?,
-            mirrors,
+            real: RootPlanner::new(&state, permit, engine.dry_run)?,
+            host_planners,
             old_lock,
             lock: old_lock.cloned().unwrap_or_default(),
             beside: Vec::new(),
@@ -103,9 +93,9 @@ pub(super) fn deploy<T>(
             logged_lock: OnceCell::new(),
             located: BTreeSet::new(),
         };
-        let report = decide(&mut deployment)?;
-        let (to, warnings) = (deployment.returning.map(|it| it.to), deployment.take_warnings());
-        let (plan, changes) = deployment.finish(action, lock_file.as_ref())?;
+        let report = decide(&mut planner)?;
+        let (to, warnings) = (planner.returning.map(|it| it.to), planner.take_warnings());
+        let (plan, changes) = planner.finish(action, lock_file.as_ref())?;
         let plan = log::record(engine, place, plan, to)?;
         if plan.needs_data_folder() && !engine.can_span_roots() {
             return Err(Error::NoDataFolder);
@@ -114,9 +104,9 @@ pub(super) fn deploy<T>(
     };
     let mut has_recovered = false;
     loop {
-        let planner = |setbacks: &[Setback]| {
+        let planner = |failures: &[FailedAttempt]| {
             upstream
-                .without_fetching(|| plan(setbacks))
+                .without_fetching(|| plan(failures))
                 .unwrap_or(Ok((Plan::new(action, []), None)))
         };
         let Outcome { changed, dry_run, report, kept } =
@@ -133,14 +123,14 @@ pub(super) fn deploy<T>(
     }
 }
 
-impl<'a> Deployment<'a> {
+impl<'a> PlacePlanner<'a> {
     /// The lock file as it was found; an error where there is none.
-    pub(super) fn require_lock(&self) -> Result<&'a Lockfile> {
+    pub(crate) fn require_lock(&self) -> Result<&'a Lockfile> {
         self.old_lock.ok_or_else(|| Error::NoLock(self.place.lock_path()))
     }
 
     /// Warns where the lock file takes a skill from this machine, but from outside the project.
-    pub(super) fn mind_source(&mut self, locked: &Locked) -> Result<()> {
+    pub(crate) fn mind_source(&mut self, locked: &Locked) -> Result<()> {
         if let Some(bounds) = &self.place.bounds
             && self.located.insert(locked.source.clone())
             && let Some(source) = bounds.source_outside(locked)?
@@ -154,7 +144,7 @@ impl<'a> Deployment<'a> {
 
     /// Makes the skill `tree`, which is what `locked` names in its source, unless that would cost
     /// the user something. Then the lock file keeps the version that is installed.
-    pub(super) fn put(
+    pub(crate) fn put(
         &mut self,
         mut entry: Examined,
         locked: Locked,
@@ -164,14 +154,14 @@ impl<'a> Deployment<'a> {
             entry.is_irreplaceable |= self.has_lost_its_patch(&entry.id)?;
         }
         let (id, origin) = (entry.id.clone(), self.origin(&locked));
-        let recorded = self.draft.ledger.skills.get(&id).map(|record| record.origin.clone());
-        let status = self.draft.put(entry, &origin, tree)?;
+        let recorded = self.real.ledger.skills.get(&id).map(|record| record.origin.clone());
+        let status = self.real.put(entry, &origin, tree)?;
         // The lock file goes on naming the source of what is installed, and so must the ledger.
         if let (true, Some(recorded)) = (status.is_preserved(), recorded)
             && self.lock.skills.contains_key(&id)
             && origin::continued(&self.place.root, &recorded, &origin).is_none()
         {
-            self.draft.ledger.skills.entry(id.clone()).and_modify(|it| it.origin = recorded);
+            self.real.ledger.skills.entry(id.clone()).and_modify(|it| it.origin = recorded);
         }
         match (status, self.lock.skills.get(&id)) {
             (Status::PreservedUnmanaged, _)
@@ -180,7 +170,7 @@ impl<'a> Deployment<'a> {
                 self.leave(&id, &old.clone(), locked)?;
             }
             _ => {
-                self.draft.pin(&id, locked.revision.clone(), self.place.top.is_some());
+                self.real.pin(&id, locked.revision.clone(), self.place.top.is_some());
                 self.serve(&id, locked, Some(tree))?;
             }
         }
@@ -188,15 +178,15 @@ impl<'a> Deployment<'a> {
     }
 
     /// Keeps a skill at its `old` version, for the hosts of `new`.
-    pub(super) fn leave(&mut self, id: &SkillId, old: &Locked, new: Locked) -> Result<()> {
+    pub(crate) fn leave(&mut self, id: &SkillId, old: &Locked, new: Locked) -> Result<()> {
         let Locked { copy, excluded_hosts, hosts, .. } = new;
         self.serve(id, Locked { copy, excluded_hosts, hosts, ..old.clone() }, None)
     }
 
     /// Whether the ledger says that the content of `locked` was installed, from there.
-    pub(super) fn has_installed(&self, entry: &Examined, locked: &Locked) -> bool {
-        let is_there = matches!(entry.standing, Standing::Intact | Standing::Edited(_));
-        self.draft.ledger.skills.get(&entry.id).is_some_and(|record| {
+    pub(crate) fn has_installed(&self, entry: &Examined, locked: &Locked) -> bool {
+        let is_there = matches!(entry.ownership(), Ownership::Intact | Ownership::Edited(_));
+        self.real.ledger.skills.get(&entry.id).is_some_and(|record| {
             is_there
                 && Some(content_digest(&record.files)) == locked.wanted_digest()
                 && origin::continued(&self.place.root, &record.origin, &self.origin(locked))
@@ -206,7 +196,7 @@ impl<'a> Deployment<'a> {
 
     /// Whether the installed skill holds accepted edits that their patch no longer does.
     fn has_lost_its_patch(&self, id: &SkillId) -> Result<bool> {
-        let Some(record) = self.draft.ledger.skills.get(id) else { return Ok(false) };
+        let Some(record) = self.real.ledger.skills.get(id) else { return Ok(false) };
         let accepted = [self.old_lock, self.logged_lock()].into_iter().flatten();
         let mut accepted = accepted.filter_map(|lock| lock.skills.get(id)?.patch);
         match accepted.find(|patch| patch.digest == content_digest(&record.files)) {
@@ -220,22 +210,22 @@ impl<'a> Deployment<'a> {
     }
 
     /// Leaves the real copy of a skill that [`Self::has_installed`] as it is, and reports `status`.
-    pub(super) fn keep(&mut self, entry: &Examined, locked: Locked, status: Status) -> Result<()> {
-        patched::check(self.place, entry, self.draft.ledger.skills.get(&entry.id), &locked)?;
+    pub(crate) fn keep(&mut self, entry: &Examined, locked: Locked, status: Status) -> Result<()> {
+        patch_file::check(self.place, entry, self.real.ledger.skills.get(&entry.id), &locked)?;
         self.keep_unchecked(entry, locked, status)
     }
 
     /// [`Self::keep`], whatever has become of its patch.
-    pub(super) fn keep_unchecked(
+    pub(crate) fn keep_unchecked(
         &mut self,
         entry: &Examined,
         locked: Locked,
         status: Status,
     ) -> Result<()> {
-        self.draft.report(entry, status);
-        self.draft.pin(&entry.id, locked.revision.clone(), true);
-        let tree = match (&entry.standing, &entry.seen.found) {
-            (Standing::Intact, Found::Tree(nodes)) if entry.dropped.is_empty() => {
+        self.real.report(entry, status);
+        self.real.pin(&entry.id, locked.revision.clone(), true);
+        let tree = match (entry.ownership(), &entry.seen.found) {
+            (Ownership::Intact, Found::Tree(nodes)) if entry.dropped.is_empty() => {
                 let shipped = nodes.iter().filter(|(path, _)| !entry.local.contains_key(path));
                 let shipped = shipped.map(|(path, node)| (path.clone(), node.clone())).collect();
                 WantedTree::of_found(&self.state.path(&entry.id), &shipped)
@@ -246,34 +236,34 @@ impl<'a> Deployment<'a> {
     }
 
     /// Records `locked`, and gives its hosts their links or copies.
-    pub(super) fn serve(
+    pub(crate) fn serve(
         &mut self,
         id: &SkillId,
         locked: Locked,
         tree: Option<&WantedTree>,
     ) -> Result<()> {
-        let mut named = self.place.seats.iter().filter(|seat| seat.is_named(&locked));
-        if let Some(refusal) = named.find_map(Seat::refusal) {
+        let mut named = self.place.hosts.iter().filter(|host| host.is_named(&locked));
+        if let Some(refusal) = named.find_map(HostRoot::refusal) {
             return Err(refusal);
         }
         let origin = self.origin(&locked);
-        for mirror in &mut self.mirrors {
-            mirror.put(id, &locked, &origin, tree)?;
+        for host in &mut self.host_planners {
+            host.put(id, &locked, &origin, tree)?;
         }
         self.lock.skills.insert(id.clone(), locked);
         Ok(())
     }
 
     /// An edited real copy stays, for every host and in the lock file. A host's edited copy stays alone.
-    pub(super) fn remove(&mut self, mut entry: Examined) -> Result<()> {
+    pub(crate) fn remove(&mut self, mut entry: Examined) -> Result<()> {
         let id = entry.id.clone();
         entry.is_irreplaceable |= self.has_lost_its_patch(&id)?;
-        let is_only_locked =
-            entry.standing == Standing::Unmanaged && !self.draft.ledger.skills.contains_key(&id);
-        if !is_only_locked && self.draft.remove(entry)? == Status::PreservedModified {
+        let is_only_locked = *entry.ownership() == Ownership::Unmanaged
+            && !self.real.ledger.skills.contains_key(&id);
+        if !is_only_locked && self.real.remove(entry)? == Status::PreservedModified {
             return Ok(());
         }
-        self.mirrors.iter_mut().try_for_each(|mirror| mirror.remove(&id))?;
+        self.host_planners.iter_mut().try_for_each(|host| host.remove(&id))?;
         if self.lock.skills.remove(&id).is_some_and(|locked| locked.patch.is_some()) {
             self.beside
                 .extend(PatchFile::read(self.place, &id, None)?.becoming(String::new(), true));
@@ -282,8 +272,8 @@ impl<'a> Deployment<'a> {
     }
 
     /// Removes what came from the lock file, or is in it, and is not in `wanted`.
-    pub(super) fn remove_all_but(&mut self, wanted: &Lockfile) -> Result<()> {
-        let installed = self.draft.ledger.skills.iter().filter(|(_, record)| record.locked);
+    pub(crate) fn remove_all_but(&mut self, wanted: &Lockfile) -> Result<()> {
+        let installed = self.real.ledger.skills.iter().filter(|(_, record)| record.locked);
         let mut left: BTreeSet<_> =
             installed.map(|(id, _)| id).chain(self.lock.skills.keys()).cloned().collect();
         left.retain(|id| !wanted.skills.contains_key(id));
@@ -293,10 +283,10 @@ impl<'a> Deployment<'a> {
 
     /// Links to real copies that something else has removed, as a `git pull` does.
     fn remove_dangling_links(&mut self) -> Result<()> {
-        for mirror in &mut self.mirrors {
+        for host in &mut self.host_planners {
             let decided: BTreeSet<_> =
-                mirror.draft.reports().iter().map(|it| it.name.clone()).collect();
-            for name in walk::names(mirror.state.root.path())? {
+                host.planner.reports().iter().map(|it| it.name.clone()).collect();
+            for name in walk::names(host.state.root.path())? {
                 let Some(id) = name.to_str().and_then(|name| name.parse::<SkillId>().ok()) else {
                     continue;
                 };
@@ -304,7 +294,7 @@ impl<'a> Deployment<'a> {
                     && !walk::exists(&self.state.path(&id))?
                     && !decided.contains(&id)
                 {
-                    mirror.remove(&id)?;
+                    host.remove(&id)?;
                 }
             }
         }
@@ -312,18 +302,18 @@ impl<'a> Deployment<'a> {
     }
 
     /// Whether the next skills may change their origin.
-    pub(super) fn adopting(&mut self, adopt: bool) {
-        let drafts = self.mirrors.iter_mut().map(|mirror| &mut mirror.draft);
-        drafts.chain([&mut self.draft]).for_each(|draft| draft.permit.adopt = adopt);
+    pub(crate) fn adopting(&mut self, adopt: bool) {
+        let planners = self.host_planners.iter_mut().map(|host| &mut host.planner);
+        planners.chain([&mut self.real]).for_each(|real| real.permit.adopt = adopt);
     }
 
     /// As the real root records it.
-    pub(super) fn origin(&self, locked: &Locked) -> Origin {
+    pub(crate) fn origin(&self, locked: &Locked) -> Origin {
         origin::of_locked(&self.place.root, self.place.base(), locked)
     }
 
     fn take_warnings(&mut self) -> BTreeSet<String> {
-        let links = self.mirrors.iter().flat_map(|mirror| &mirror.committed_links);
+        let links = self.host_planners.iter().flat_map(|host| &host.committed_links);
         let links: Vec<_> = links.collect();
         self.warnings.extend((!links.is_empty()).then(|| committed_links_warning(&links)));
         std::mem::take(&mut self.warnings)
@@ -336,13 +326,13 @@ impl<'a> Deployment<'a> {
     ) -> Result<(Plan, Changes)> {
         // A lock file that no operation left holds what the user or a colleague wrote.
         let keeps_lock = self.returning.is_some() && self.old_lock != self.logged_lock();
-        let (real, skills) = self.draft.finish(ManifestPlan::Follow)?;
+        let (real, skills) = self.real.finish(ManifestPlan::Follow)?;
         let (mut parts, mut links, mut changes) =
             (vec![real], Vec::new(), Changes::new(&self.place.root, skills));
-        for mirror in self.mirrors {
-            let (part, entries) = mirror.draft.finish(ManifestPlan::Follow)?;
+        for host in self.host_planners {
+            let (part, entries) = host.planner.finish(ManifestPlan::Follow)?;
             parts.push(part);
-            links.extend(mirror.new_links);
+            links.extend(host.new_links);
             changes
                 .host_entries
                 .extend(entries.into_iter().filter(|entry| entry.status != Status::Unchanged));
@@ -356,14 +346,14 @@ impl<'a> Deployment<'a> {
             let lock = has_lock.then_some(&self.lock);
             parts.append(&mut self.beside);
             if lock != self.old_lock {
-                let change = rewrite(spot.name.as_str(), file, lock, keeps_lock)?;
+                let change = file.rewrite(spot.name.as_str(), lock, keeps_lock)?;
                 parts.push(RootPlan::new(&spot.folder, vec![change]));
                 changes.lock_changed = true;
             }
             changes.lock_file = self.place.lock_path();
         }
         let mut plan = Plan::new(action, parts).anchored_at(&self.place.root);
-        plan.dispensable = links;
+        plan.attachments.extend(links.into_iter().map(Attachment::Optional));
         Ok((plan, changes))
     }
 }

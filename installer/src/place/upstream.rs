@@ -18,7 +18,7 @@ use crate::tree::WantedTree;
 use crate::{Engine, Error, Result};
 
 /// Remembers what it has read, since a plan is made more than once.
-pub(super) struct Upstream<'a> {
+pub(crate) struct Upstream<'a> {
     engine: &'a Engine<'a>,
     store: &'a Store,
     place: &'a Place,
@@ -29,7 +29,7 @@ pub(super) struct Upstream<'a> {
 
 /// One state of a source.
 type Key = (SourceKind, String, Option<GitRef>, Option<Revision>);
-pub(super) type Entries<'a> = [(&'a SkillId, &'a Locked)];
+pub(crate) type Entries<'a> = [(&'a SkillId, &'a Locked)];
 
 #[derive(Default)]
 struct Memo {
@@ -58,14 +58,14 @@ struct Read {
 }
 
 /// A skill as its source has it, and the entry that pins it there.
-pub(super) struct Version {
-    pub(super) locked: Locked,
-    pub(super) tree: WantedTree,
-    pub(super) is_tag: bool,
+pub(crate) struct Version {
+    pub(crate) locked: Locked,
+    pub(crate) tree: WantedTree,
+    pub(crate) is_tag: bool,
 }
 
 impl<'a> Upstream<'a> {
-    pub(super) fn new(engine: &'a Engine<'a>, store: &'a Store, place: &'a Place) -> Self {
+    pub(crate) fn new(engine: &'a Engine<'a>, store: &'a Store, place: &'a Place) -> Self {
         Self {
             engine,
             store,
@@ -77,7 +77,7 @@ impl<'a> Upstream<'a> {
     }
 
     /// Runs `plan` with fetching put off. `None` where it asked for a fetch, whatever it gave.
-    pub(super) fn without_fetching<T>(&self, plan: impl FnOnce() -> T) -> Option<T> {
+    pub(crate) fn without_fetching<T>(&self, plan: impl FnOnce() -> T) -> Option<T> {
         self.may_fetch.set(false);
         let planned = plan();
         self.may_fetch.set(true);
@@ -85,7 +85,7 @@ impl<'a> Upstream<'a> {
     }
 
     /// Fetches what was put off.
-    pub(super) fn catch_up(&self) -> Result<()> {
+    pub(crate) fn catch_up(&self) -> Result<()> {
         let due = std::mem::take(&mut self.memo.borrow_mut().due);
         for (key, (source, need)) in due {
             match self.fetch(&key, &source) {
@@ -100,7 +100,7 @@ impl<'a> Upstream<'a> {
     }
 
     /// Each entry's content, checked against its digest. What an entry leaves open is resolved.
-    pub(super) fn locked(&self, entries: &Entries<'_>) -> Result<BTreeMap<SkillId, Version>> {
+    pub(crate) fn locked(&self, entries: &Entries<'_>) -> Result<BTreeMap<SkillId, Version>> {
         let groups = grouped(entries, |locked| locked.revision.clone());
         self.ask_for(&groups)?;
         let mut versions = BTreeMap::new();
@@ -117,7 +117,7 @@ impl<'a> Upstream<'a> {
 
     /// What each entry's ref leads to now. One that its source no longer has is left out. An
     /// archive is pinned by its digest, and has no newer version.
-    pub(super) fn newest(&self, entries: &Entries<'_>) -> Result<BTreeMap<SkillId, Version>> {
+    pub(crate) fn newest(&self, entries: &Entries<'_>) -> Result<BTreeMap<SkillId, Version>> {
         let pin = |locked: &Locked| {
             locked.revision.clone().filter(|_| locked.kind == SourceKind::Archive)
         };
@@ -132,7 +132,7 @@ impl<'a> Upstream<'a> {
 
     /// The skill `id` at the revision of `locked`, whatever its digest. A source that is out of
     /// reach gives none. Its siblings in `lock` are read along, since they are often asked for next.
-    pub(super) fn consult(
+    pub(crate) fn consult(
         &self,
         lock: &Lockfile,
         id: &SkillId,

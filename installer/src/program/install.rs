@@ -12,11 +12,11 @@ use loopx_platform::user_path;
 
 use super::launcher::{ADOPTED, CANARY, DEFAULT, Launcher};
 use super::profile::{PathLine, Profile};
-use super::{is_intact, join, missing, part, read_back, read_receipt, retire};
+use super::{is_intact, join, missing, read_back, read_receipt, retire};
 use crate::bundled::{self, Build, Installed, Request};
-use crate::draft::rewrite;
-use crate::engine::{Change, Plan};
-use crate::state::RootState;
+use crate::engine::{Change, Plan, RootPlan};
+use crate::ownership::prune::vacate;
+use crate::ownership::state::RootState;
 use crate::tree::{Content, Data, Found, Seen, WantedFile, WantedTree, hash_file};
 use crate::{Engine, Error, Outcome, Result, Root};
 
@@ -91,9 +91,9 @@ pub fn install(engine: &Engine<'_>, setup: &Setup<'_>) -> Result<Outcome<Deploye
     );
     let outcome = engine.run_then(
         &roots.iter().collect::<Vec<_>>(),
-        |setbacks| {
+        |failures| {
             let (plan, deployed) = planner.plan(engine)?;
-            let (plan, skills) = join(engine, plan, &requests, setbacks, bundled::install::plan)?;
+            let (plan, skills) = join(engine, plan, &requests, failures, bundled::install::plan)?;
             Ok((plan, (deployed, skills)))
         },
         |(deployed, skills)| {
@@ -102,7 +102,7 @@ pub fn install(engine: &Engine<'_>, setup: &Setup<'_>) -> Result<Outcome<Deploye
     );
     if let Some(root) = profile_root
         .filter(|root| !engine.dry_run && ![&planner.bin, &planner.releases].contains(&root))
-        && let Err(error) = engine.vacate(&root, &[])
+        && let Err(error) = vacate(engine, &root, &[])
     {
         engine.observer.warn(format!("`{}` is left to tidy up: {error}", root.path().display()));
     }
@@ -123,9 +123,9 @@ impl<'a> Planner<'a> {
             version: setup.build.version.into(),
             sha256: record.sha256,
         };
-        let bin = Root::plain(setup.bin_dir)?;
+        let bin = Root::for_program(setup.bin_dir)?;
         let recorded = super::receipt(bin.path())?.map(|receipt| receipt.releases_dir);
-        let releases = Root::plain(recorded.as_deref().unwrap_or(setup.releases_dir))?;
+        let releases = Root::for_program(recorded.as_deref().unwrap_or(setup.releases_dir))?;
 
         let journals = engine.data_dir.map(|data| data.join(crate::engine::JOURNALS));
         let skills = setup.skills.iter().flat_map(|request| {
@@ -220,15 +220,15 @@ impl<'a> Planner<'a> {
         let in_releases = self.releases_changes(&old, &new)?;
         if file.valid() != Some(&new) {
             new.created.extend(self.created.iter().cloned());
-            in_bin.push(rewrite(receipt::FILE_NAME, &file, Some(&new), false)?);
+            in_bin.push(file.rewrite(receipt::FILE_NAME, Some(&new), false)?);
         }
         let mut plan = Plan::new(
             action,
-            [part(&self.releases, in_releases), part(&self.bin, in_bin)]
+            [RootPlan::new(&self.releases, in_releases), RootPlan::new(&self.bin, in_bin)]
                 .into_iter()
                 .chain(in_profile),
         );
-        plan.guards = guards;
+        plan.attachments.extend(guards);
         Ok((plan, deployed))
     }
 

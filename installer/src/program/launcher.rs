@@ -9,7 +9,7 @@ use loopx_manifests::receipt::Receipt;
 use loopx_manifests::{Digest, EntryName};
 use loopx_platform::{Ending, Interrupt, Streams, Supervised};
 
-use crate::engine::{Change, Guard};
+use crate::engine::{Attachment, Change};
 use crate::tree::walk::View;
 use crate::tree::{Content, Found, Seen, WantedFile, hash_file};
 use crate::{Error, Result, Root};
@@ -68,7 +68,7 @@ impl Launcher {
     }
 
     /// Runs the new launcher once it is in place, since its folder may forbid that.
-    pub(super) fn guard(&self, binary: Digest, interrupt: Interrupt) -> Guard {
+    pub(super) fn guard(&self, binary: Digest, interrupt: Interrupt) -> Attachment {
         let path = self.path.clone();
         let check = move || {
             if !hash_file(&path, |_| {}).is_ok_and(|found| found.sha256 == binary) {
@@ -90,6 +90,6 @@ impl Launcher {
             };
             Err(Error::LauncherFails { path: path.clone(), cause })
         };
-        Guard { entry: self.path.clone(), check: Box::new(check) }
+        Attachment::Guard { entry: self.path.clone(), check: Box::new(check) }
     }
 }

@@ -8,6 +8,7 @@ mod install;
 mod launcher;
 mod profile;
 mod uninstall;
+pub mod update;
 
 use std::path::{Path, PathBuf};
 
@@ -20,8 +21,8 @@ pub use profile::PathLine;
 pub use uninstall::{Leftover, Removed, uninstall};
 
 use crate::bundled::{self, Attempt, Installed, Request};
-use crate::engine::{Change, Plan, RootPlan, Setback};
-use crate::state::StoredFile;
+use crate::engine::{Change, FailedAttempt, Plan};
+use crate::ownership::StoredFile;
 use crate::tree::{Found, Node, Seen};
 use crate::{Engine, Outcome, Record, Result, Root};
 
@@ -32,7 +33,7 @@ pub fn receipt(bin_dir: &Path) -> Result<Option<Receipt>> {
 
 /// Ends an interrupted change of the launcher in `bin_dir`. Says whether there was one.
 pub fn recover(engine: &Engine<'_>, bin_dir: &Path) -> Result<bool> {
-    Ok(engine.recover(&Root::plain(bin_dir)?)?.changed)
+    Ok(engine.recover(&Root::for_program(bin_dir)?)?.changed)
 }
 
 /// Installs into several roots as one transaction, and leaves the program as it is.
@@ -40,8 +41,8 @@ pub fn refresh(engine: &Engine<'_>, requests: &[Request<'_>]) -> Result<Outcome<
     let roots: Vec<_> = requests.iter().flat_map(Request::roots).collect();
     engine.run_then(
         &roots.iter().collect::<Vec<_>>(),
-        |setbacks| {
-            join(engine, Plan::new(Action::Install, []), requests, setbacks, bundled::install::plan)
+        |failures| {
+            join(engine, Plan::new(Action::Install, []), requests, failures, bundled::install::plan)
         },
         |planned| read_back(engine, planned, requests),
     )
@@ -56,12 +57,12 @@ fn join<T>(
     engine: &Engine<'_>,
     mut plan: Plan,
     requests: &[Request<'_>],
-    setbacks: &[Setback],
+    failures: &[FailedAttempt],
     planner: impl Fn(&Engine<'_>, &Request<'_>, Attempt<'_>) -> Result<(Plan, T)>,
 ) -> Result<(Plan, Vec<T>)> {
     let mut reports = Vec::new();
     for request in requests {
-        let (more, report) = planner(engine, request, Attempt { setbacks, earlier: Some(&plan) })?;
+        let (more, report) = planner(engine, request, Attempt { failures, earlier: Some(&plan) })?;
         plan = plan.then(more);
         reports.push(report);
     }
@@ -76,12 +77,8 @@ fn read_back(
     planned
         .into_iter()
         .zip(requests)
-        .map(|(planned, request)| planned.read_back(engine, request))
+        .map(|(read_back, request)| read_back(engine, request))
         .collect()
-}
-
-fn part(root: &Root, changes: Vec<Change>) -> RootPlan {
-    RootPlan::new(root, changes)
 }
 
 /// Whether a release's folder holds its binary and nothing else.

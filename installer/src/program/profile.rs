@@ -3,7 +3,6 @@
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use super::part;
 use crate::Root;
 use crate::engine::{Change, RootPlan};
 use crate::tree::{Content, Found, Seen, WantedFile};
@@ -33,7 +32,7 @@ impl Profile {
             loopx_platform::check_writable(folder.ancestors().find(|above| above.exists())?)
                 .is_ok()
                 && fs_err::metadata(&real).map_or(true, |found| !found.permissions().readonly());
-        let root = Root::plain(folder).ok()?;
+        let root = Root::for_program(folder).ok()?;
         (is_writable && (bytes.is_some() || seen.found == Found::Nothing)).then_some(Self {
             root,
             real,
@@ -69,7 +68,10 @@ impl Profile {
             None => Content::File(WantedFile::of(bytes, false)),
         });
         let name = self.real.file_name()?.to_str()?.parse().ok()?;
-        Some(part(&self.root, vec![Change { name, seen: self.seen.clone(), content, keep: false }]))
+        Some(RootPlan::new(
+            &self.root,
+            vec![Change { name, seen: self.seen.clone(), content, keep: false }],
+        ))
     }
 }
 

@@ -11,13 +11,14 @@ use serde::Serialize;
 
 use super::launcher::{ADOPTED, CANARY, DEFAULT, Launcher};
 use super::profile::Profile;
-use super::{join, part, read_receipt, retire};
+use super::{join, read_receipt, retire};
 use crate::bundled::{self, Request, Uninstalled};
-use crate::draft::rewrite;
-use crate::engine::{JOURNALS, Plan};
-use crate::state::RootState;
+use crate::engine::{JOURNALS, Plan, RootPlan};
+use crate::ownership::links;
+use crate::ownership::prune::vacate;
+use crate::ownership::state::RootState;
 use crate::tree::{hash_file, walk};
-use crate::{Engine, Error, Outcome, Result, Root, ego, links};
+use crate::{Engine, Error, Outcome, Result, Root, ego};
 
 #[derive(Clone, Debug)]
 pub struct Removed {
@@ -52,12 +53,12 @@ pub fn uninstall(
     running: &Path,
     skills: &[Request<'_>],
 ) -> Result<Outcome<Removed>> {
-    let bin = Root::plain(bin_dir)?;
+    let bin = Root::for_program(bin_dir)?;
     let mut roots: Vec<_> = skills.iter().flat_map(Request::roots).collect();
     roots.push(bin.clone());
-    let planner = |setbacks: &[_]| {
+    let planner = |failures: &[_]| {
         let (plan, receipt, removed) = plan(&bin, running)?;
-        let (plan, roots) = join(engine, plan, skills, setbacks, bundled::uninstall::plan)?;
+        let (plan, roots) = join(engine, plan, skills, failures, bundled::uninstall::plan)?;
         let touched: Vec<_> = plan.roots.iter().map(|part| part.root.clone()).collect();
         Ok((plan, (receipt, touched, Removed { roots, ..removed })))
     };
@@ -120,9 +121,9 @@ fn plan(bin: &Root, running: &Path) -> Result<(Plan, Receipt, Removed)> {
             report.removed.push(launcher.path().to_owned());
         }
     }
-    in_bin.push(rewrite(receipt::FILE_NAME, &file, None, false)?);
+    in_bin.push(file.rewrite(receipt::FILE_NAME, None, false)?);
 
-    let releases = Root::plain(&receipt.releases_dir)?;
+    let releases = Root::for_program(&receipt.releases_dir)?;
     let mut in_releases = Vec::new();
     for (id, release) in
         receipt.all_releases().map(|release| (&release.id, release)).collect::<BTreeMap<_, _>>()
@@ -132,7 +133,7 @@ fn plan(bin: &Root, running: &Path) -> Result<(Plan, Receipt, Removed)> {
             report.removed.push(releases.path().join(id.as_str()));
         }
     }
-    let mut parts = vec![part(&releases, in_releases), part(bin, in_bin)];
+    let mut parts = vec![RootPlan::new(&releases, in_releases), RootPlan::new(bin, in_bin)];
     for (path, text) in &receipt.profiles {
         match Profile::open(path) {
             Some(profile) => {
@@ -158,7 +159,7 @@ fn tidy(
         user_path::set(bin.path(), false)?;
     }
     // What a killed update had unpacked.
-    engine.disk.apply(Op::Remove(&receipt.releases_dir.join(crate::update::WORK_FOLDER)))?;
+    engine.disk.apply(Op::Remove(&receipt.releases_dir.join(super::update::WORK_FOLDER)))?;
     if let Some(data) = engine.data_dir {
         engine.disk.apply(Op::Remove(&data.join(crate::source::CACHE_FOLDER)))?;
     }
@@ -174,7 +175,7 @@ fn tidy(
             );
             continue;
         }
-        for generation in engine.vacate(root, &[ego::LOCK_FILE])? {
+        for generation in vacate(engine, root, &[ego::LOCK_FILE])? {
             report.leave(generation, "this backup holds your files, or a program that is running");
         }
     }

@@ -8,15 +8,15 @@ use loopx_manifests::lockfile::Locked;
 use loopx_manifests::{RelPath, SkillId};
 use serde::Serialize;
 
-use super::deployment::{Deployment, deploy};
-use super::patched::{PatchFile, accepted, consult_source};
 use super::update::chosen;
-use super::{Changes, Place};
 use crate::edits::edited;
 use crate::edits::patch::{self, Direction, Style};
 use crate::error::quoted;
+use crate::ownership::state::{Examined, Ownership};
+use crate::place::patch_file::{PatchFile, accepted, consult_source};
+use crate::place::planner::{PlacePlanner, change_place};
+use crate::place::{Changes, Place};
 use crate::source::Store;
-use crate::state::{Examined, Standing};
 use crate::tree::local::is_local;
 use crate::tree::{Found, Ignores, between};
 use crate::{Engine, Error, Outcome, Permit, Result, Status};
@@ -38,20 +38,21 @@ pub fn accept(
     store: &Store,
     name: &SkillId,
 ) -> Result<Outcome<Acceptance>> {
-    let outcome = deploy(engine, place, store, Action::Accept, Permit::default(), |deployment| {
-        let lock = deployment.require_lock()?;
-        let (_, locked) = chosen(place, lock, std::slice::from_ref(name))?[0];
-        let entry = deployment.state.examine(name)?;
-        if !locked.is_pinned() || !deployment.has_installed(&entry, locked) {
-            return Err(Error::OutOfSync(vec![name.clone()]));
-        }
-        deployment.accept(&entry, locked)
-    })?;
+    let outcome =
+        change_place(engine, place, store, Action::Accept, Permit::default(), |planner| {
+            let lock = planner.require_lock()?;
+            let (_, locked) = chosen(place, lock, std::slice::from_ref(name))?[0];
+            let entry = planner.state.examine(name)?;
+            if !locked.is_pinned() || !planner.has_installed(&entry, locked) {
+                return Err(Error::OutOfSync(vec![name.clone()]));
+            }
+            planner.accept(&entry, locked)
+        })?;
     outcome
         .map(|(changes, (patch_file, left_out))| Ok(Acceptance { changes, patch_file, left_out }))
 }
 
-impl Deployment<'_> {
+impl PlacePlanner<'_> {
     fn accept(
         &mut self,
         entry: &Examined,
@@ -62,9 +63,9 @@ impl Deployment<'_> {
         let source = self.unpatched(entry, locked, &file)?;
         let source = source
             .ok_or_else(|| file.unusable("cannot be written anew: the locked version is gone"))?;
-        let recorded = self.draft.ledger.skills[id].files.clone();
-        let (mut ours, mut left_out) = match (&entry.standing, &entry.seen.found) {
-            (Standing::Edited(edits), Found::Tree(nodes)) => edited(&recorded, nodes, edits),
+        let recorded = self.real.ledger.skills[id].files.clone();
+        let (mut ours, mut left_out) = match (entry.ownership(), &entry.seen.found) {
+            (Ownership::Edited(edits), Found::Tree(nodes)) => edited(&recorded, nodes, edits),
             _ => (recorded.clone(), Vec::new()),
         };
         // An earlier loopx may have accepted a local file.
@@ -74,7 +75,7 @@ impl Deployment<'_> {
             !recorded.contains_key(path) && self.state.is_kept_private(id, path)
         });
         let private: Vec<_> = private.map(|(path, _)| path).collect();
-        let texts = &mut self.draft.texts;
+        let texts = &mut self.real.texts;
         let is_lacking = |files: &Files| files.values().any(|record| texts.file(record).is_none());
         if is_lacking(&source) {
             consult_source(self.upstream, (self.place, &self.lock), (id, locked), None, texts)?;
@@ -119,10 +120,10 @@ impl Deployment<'_> {
         let is_new = change.is_some() || new != *locked;
         self.beside.extend(change);
         let status = if is_new { Status::Accepted } else { Status::Unchanged };
-        self.draft.report(entry, status).files = between(&recorded, &files);
-        let tree = self.draft.texts.tree(&files, &[]);
+        self.real.report(entry, status).files = between(&recorded, &files);
+        let tree = self.real.texts.tree(&files, &[]);
         if is_new {
-            self.draft.record(id, files);
+            self.real.record(id, files);
         }
         self.serve(id, new, tree.as_ref())?;
         Ok((patch_file, left_out))

@@ -1,7 +1,6 @@
 //! Installing or upgrading the skills of a source.
 
 use std::collections::BTreeSet;
-use std::path::Path;
 
 use loopx_manifests::journal::Action;
 use loopx_manifests::ledger::{Ledger, Origin};
@@ -9,12 +8,14 @@ use loopx_manifests::lockfile::{Locked, SourceKind, content_digest};
 use loopx_manifests::{GitRef, HostId, RelPath, Revision, SkillId};
 use serde::Serialize;
 
-use super::deployment::{Deployment, deploy};
-use super::pins::{Pins, Wish};
-use super::{Changes, Place};
 use crate::error::quoted;
+use crate::ownership::origin;
+use crate::place::pins::{Pins, Wish};
+use crate::place::planner::{PlacePlanner, change_place};
+use crate::place::{Changes, Place};
 use crate::source::{Pack, Part, Snapshot, Source, Store};
-use crate::{Engine, Error, Notice, Outcome, Permit, Result, Root, Skipped, SourceError, origin};
+use crate::tree::joined;
+use crate::{Engine, Error, Notice, Outcome, Permit, Result, Root, Skipped, SourceError};
 
 #[derive(Clone, Copy, Debug)]
 pub struct AddRequest<'a> {
@@ -165,19 +166,6 @@ pub fn offer(
     Ok(Offer { provenance, skills: skills.collect(), skipped: pack.skipped })
 }
 
-/// [`add_to`] for one folder and one root, with no lock file.
-pub fn add(
-    engine: &Engine<'_>,
-    root: &Root,
-    source: &Path,
-    only: &[SkillId],
-    permit: Permit,
-) -> Result<Outcome<Added>> {
-    let request =
-        AddRequest { source: &Source::folder(source)?, only, hosts: &[], copy: false, permit };
-    add_to(engine, &Place::bare(root.clone()), &Store::default(), &request)
-}
-
 pub fn add_to(
     engine: &Engine<'_>,
     place: &Place,
@@ -188,7 +176,7 @@ pub fn add_to(
     // The user typed a path in the project, but a clone may have brought a link there.
     if let (Some(bounds), Some(path)) = (&place.bounds, source.on_this_machine())
         && let Some(real) = bounds.outside(&path)?
-        && bounds.holds(&origin::joined(place.base(), &path))
+        && bounds.holds(&joined(place.base(), &path))
     {
         let (link, target) = (path.display(), real.display());
         engine.observer.warn(format!("`{link}` leads out of the project, to `{target}`"));
@@ -196,10 +184,10 @@ pub fn add_to(
     loop {
         let pins = Pins::read(place, source);
         let mut opened = open_all(engine, place, store, source, only, &pins)?;
-        let outcome = deploy(engine, place, store, Action::Add, request.permit, |deployment| {
+        let outcome = change_place(engine, place, store, Action::Add, request.permit, |planner| {
             // A recovery or another run may have changed the lock file since it was read.
-            let is_current = Pins::of(&deployment.lock, source) == pins;
-            is_current.then(|| add_opened(deployment, request, &opened, &pins)).transpose()
+            let is_current = Pins::of(&planner.lock, source) == pins;
+            is_current.then(|| add_opened(planner, request, &opened, &pins)).transpose()
         })?;
         if outcome.report.1.is_some() {
             let Opened { provenance, pack, .. } = opened.swap_remove(0);
@@ -210,15 +198,15 @@ pub fn add_to(
 }
 
 fn add_opened(
-    deployment: &mut Deployment<'_>,
+    planner: &mut PlacePlanner<'_>,
     request: &AddRequest<'_>,
     opened: &[Opened],
     pins: &Pins,
 ) -> Result<()> {
-    let (place, first) = (deployment.place, &opened[0]);
+    let (place, first) = (planner.place, &opened[0]);
     let mut dropped = match (request.only, request.source.kind) {
-        ([], SourceKind::Folder) => dropped(&place.root, &deployment.draft.ledger, &first.pack)?,
-        ([], _) => dropped_upstream(deployment, &first.entry(place, request.source)?, first),
+        ([], SourceKind::Folder) => dropped(&place.root, &planner.real.ledger, &first.pack)?,
+        ([], _) => dropped_upstream(planner, &first.entry(place, request.source)?, first),
         _ => Vec::new(),
     };
     dropped.retain(|id| !pins.stands_apart(id, first.snapshot.reference.as_ref()));
@@ -228,32 +216,28 @@ fn add_opened(
             pins.refuse_moved_tag(snapshot, request.source)?;
         }
         let whole = it.entry(place, request.source)?;
-        let entries = deployment.state.examine_all(pack.skills.iter().map(|skill| &skill.id))?;
+        let entries = planner.state.examine_all(pack.skills.iter().map(|skill| &skill.id))?;
         for (entry, skill) in entries.into_iter().zip(&pack.skills) {
             let digest = Some(content_digest(&skill.tree.records()));
             let locked = Locked { digest, path: skill.path.clone(), ..whole.clone() };
-            let locked = carried_on(deployment, &skill.id, locked, request)?;
-            deployment.put_from(entry, locked, &skill.tree)?;
+            let locked = carried_on(planner, &skill.id, locked, request)?;
+            planner.put_from(entry, locked, &skill.tree)?;
         }
     }
-    deployment
-        .state
-        .examine_all(&dropped)?
-        .into_iter()
-        .try_for_each(|entry| deployment.remove(entry))
+    planner.state.examine_all(&dropped)?.into_iter().try_for_each(|entry| planner.remove(entry))
 }
 
 /// `new`, with what the lock file says already of hosts and accepted edits. Naming a host takes the
 /// skill from no other.
 fn carried_on(
-    deployment: &Deployment<'_>,
+    planner: &PlacePlanner<'_>,
     id: &SkillId,
     mut new: Locked,
     request: &AddRequest<'_>,
 ) -> Result<Locked> {
-    if let Some(old) = deployment.lock.skills.get(id) {
+    if let Some(old) = planner.lock.skills.get(id) {
         let (root, recorded, wanted) =
-            (&deployment.place.root, deployment.origin(old), deployment.origin(&new));
+            (&planner.place.root, planner.origin(old), planner.origin(&new));
         match origin::continued(root, &recorded, &wanted) {
             None if !request.permit.adopt => {
                 let [recorded, wanted] =
@@ -267,11 +251,13 @@ fn carried_on(
         }
         (new.copy, new.patch) = (old.copy, old.patch);
         (new.hosts, new.excluded_hosts) = (old.hosts.clone(), old.excluded_hosts.clone());
-        for mirror in
-            deployment.mirrors.iter().filter(|_| old.hosts.is_empty() && !request.hosts.is_empty())
+        for host in planner
+            .host_planners
+            .iter()
+            .filter(|_| old.hosts.is_empty() && !request.hosts.is_empty())
         {
-            if mirror.has(id)? {
-                new.hosts.extend(mirror.seats().filter_map(|seat| seat.host.id.parse().ok()));
+            if host.has(id)? {
+                new.hosts.extend(host.hosts().filter_map(|host| host.info.id.parse().ok()));
             }
         }
     }
@@ -282,8 +268,8 @@ fn carried_on(
 }
 
 /// Those of a repository or an archive that are no longer in the part of it that was read.
-fn dropped_upstream(deployment: &Deployment<'_>, whole: &Locked, opened: &Opened) -> Vec<SkillId> {
-    let (pack, wanted) = (&opened.pack, deployment.origin(whole));
+fn dropped_upstream(planner: &PlacePlanner<'_>, whole: &Locked, opened: &Opened) -> Vec<SkillId> {
+    let (pack, wanted) = (&opened.pack, planner.origin(whole));
     let is_dropped = |id: &SkillId, origin: &Origin| {
         let (Origin::Archive { path, .. } | Origin::Git { path, .. }) = origin else {
             return false;
@@ -291,11 +277,11 @@ fn dropped_upstream(deployment: &Deployment<'_>, whole: &Locked, opened: &Opened
         let folder = |inner: &Option<RelPath>| {
             inner.as_ref().map_or(pack.folder.clone(), |inner| inner.under(&pack.folder))
         };
-        origin::continued(&deployment.place.root, origin, &wanted).is_some()
+        origin::continued(&planner.place.root, origin, &wanted).is_some()
             && folder(path).starts_with(folder(&opened.snapshot.within))
             && !pack.still_has(id, &folder(path))
     };
-    let records = deployment.draft.ledger.skills.iter();
+    let records = planner.real.ledger.skills.iter();
     records
         .filter(|(id, record)| is_dropped(id, &record.origin))
         .map(|(id, _)| id.clone())

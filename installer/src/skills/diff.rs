@@ -7,16 +7,16 @@ use std::path::PathBuf;
 use loopx_manifests::{RelPath, SkillId};
 use serde::Serialize;
 
-use super::Place;
-use super::deployment::read_lock;
-use super::patched::consult_source;
-use super::upstream::Upstream;
 use crate::edits::patch::{self, Style};
 use crate::edits::{Texts, edited};
+use crate::ownership::StoredFile;
+use crate::ownership::state::{Ownership, RootState};
+use crate::place::Place;
+use crate::place::patch_file::consult_source;
+use crate::place::upstream::Upstream;
 use crate::source::Store;
-use crate::state::{RootState, Standing, StoredFile};
-use crate::tree::Found;
-use crate::{Engine, Error, FileEdit, Result, origin};
+use crate::tree::{Found, slashed};
+use crate::{Engine, Error, FileEdit, Result};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Differences {
@@ -46,7 +46,7 @@ pub fn diff(
     names: &[SkillId],
 ) -> Result<Differences> {
     super::check_settled(&place.root)?;
-    let (state, lock_file) = (RootState::read(&place.root)?, read_lock(place)?);
+    let (state, lock_file) = (RootState::read(&place.root)?, place.read_lock()?);
     let records = state.ledger.get()?.cloned().unwrap_or_default().skills;
     let skills_dir = place.root.path().to_owned();
     if let Some(name) = names.iter().find(|name| !records.contains_key(name)) {
@@ -67,13 +67,13 @@ pub fn diff(
         }
     }
     for (own, entry, record) in found {
-        let (Standing::Edited(edits), Found::Tree(nodes)) = (entry.standing, &entry.seen.found)
+        let (Ownership::Edited(edits), Found::Tree(nodes)) = (entry.ownership(), &entry.seen.found)
         else {
             continue;
         };
-        let (id, mut texts) = (entry.id, Texts::default());
+        let (id, mut texts) = (entry.id.clone(), Texts::default());
         let path = own.path(&id);
-        texts.add_installed(own, &id, &entry.seen.found);
+        texts.add_installed(own.bases(), &id, &entry.seen.found);
         let mut bases = edits.iter().filter_map(|edit| record.files.get(&edit.path));
         if let Some(lock) = lock
             && let Some(locked) = lock.skills.get(&id)
@@ -81,8 +81,8 @@ pub fn diff(
         {
             consult_source(&upstream, (place, lock), (&id, locked), Some(record), &mut texts)?;
         }
-        let (ours, mut not_shown) = edited(&record.files, nodes, &edits);
-        let folder = path.strip_prefix(top.path()).map_or(id.to_string(), origin::slashed);
+        let (ours, mut not_shown) = edited(&record.files, nodes, edits);
+        let folder = path.strip_prefix(top.path()).map_or(id.to_string(), slashed);
         let (lines, left_out) = patch::render(&record.files, &ours, &texts, Style::Exact(&folder));
         not_shown.extend(left_out);
         let mut diff = String::new();
@@ -91,7 +91,13 @@ pub fn diff(
             let _ =
                 writeln!(diff, "# {name} differs; it is not text, or its original is not at hand");
         }
-        skills.push(Difference { name: id, path, files: edits, diff: diff + &lines, not_shown });
+        skills.push(Difference {
+            name: id,
+            path,
+            files: edits.clone(),
+            diff: diff + &lines,
+            not_shown,
+        });
     }
     Ok(Differences { skills_dir, skills })
 }

@@ -7,11 +7,12 @@ use loopx_manifests::ledger::Origin;
 use loopx_manifests::{RelPath, SkillId, skill_file};
 use serde::Serialize;
 
-use super::patched::BadPatch;
 use crate::engine::History;
-use crate::state::{RootState, Standing};
+use crate::ownership::origin;
+use crate::ownership::state::{Ownership, RootState};
+use crate::place::patch_file::BadPatch;
 use crate::tree::walk;
-use crate::{Error, FileEdit, Result, Root, origin};
+use crate::{Error, FileEdit, Result, Root};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Listing {
@@ -109,22 +110,24 @@ pub(super) fn list_of(state: &RootState) -> Result<Listing> {
     let root = &state.root;
     let recovery_pending = History::of(root)?.is_pending();
     let ledger = state.ledger.get()?;
-    let mut ids: BTreeSet<SkillId> = state.reference_skills().into_iter().collect();
+    let mut ids: BTreeSet<SkillId> = state.python_skills().into_iter().collect();
     ids.extend(ledger.iter().flat_map(|ledger| ledger.skills.keys().cloned()));
 
     let mut skills = Vec::new();
     for entry in state.examine_all(&ids)? {
         let record = ledger.and_then(|ledger| ledger.skills.get(&entry.id));
         let recorded = record.map(|record| listed_origin(root, &record.origin));
-        let (status, origin, files) = match entry.standing {
-            Standing::Absent => (State::Missing, recorded, Vec::new()),
-            Standing::Intact if entry.dropped.is_empty() => {
+        let (status, origin, files) = match entry.ownership() {
+            Ownership::Absent => (State::Missing, recorded, Vec::new()),
+            Ownership::Intact if entry.dropped.is_empty() => {
                 (State::Unchanged, recorded, Vec::new())
             }
-            Standing::Intact => (State::Modified, recorded, entry.dropped),
-            Standing::Edited(files) => (State::Modified, recorded, [files, entry.dropped].concat()),
-            Standing::Unmanaged => (State::Unmanaged, None, Vec::new()),
-            Standing::Reference { .. } => {
+            Ownership::Intact => (State::Modified, recorded, entry.dropped),
+            Ownership::Edited(files) => {
+                (State::Modified, recorded, [&files[..], &entry.dropped].concat())
+            }
+            Ownership::Unmanaged | Ownership::OurLink => (State::Unmanaged, None, Vec::new()),
+            Ownership::Python { .. } => {
                 (State::Unmanaged, Some(ListedOrigin::Reference), Vec::new())
             }
         };

@@ -9,16 +9,16 @@ use loopx_platform::resolve;
 use serde::Serialize;
 use walkdir::WalkDir;
 
-use super::Place;
-use super::place::Seat;
-use super::upstream::Upstream;
 use crate::engine::WORK_FOLDER;
 use crate::observer::Silent;
+use crate::ownership::origin;
+use crate::ownership::state::RootState;
+use crate::place::upstream::Upstream;
+use crate::place::{HostRoot, Place};
 use crate::source::{Source, Store};
-use crate::state::RootState;
 use crate::tree::walk::{self, View};
 use crate::tree::{Found, drift, hash_file};
-use crate::{Engine, Error, Result, Root, origin};
+use crate::{Engine, Error, Result, Root};
 
 /// So many folders below a root, some hosts still find a skill.
 const SEARCH_DEPTH: usize = 32;
@@ -84,10 +84,10 @@ impl MismatchKind {
 /// The folders besides the real root in which a host looks for this place's skills: those that we
 /// serve, and those that a host searches anyway.
 fn host_folders(place: &Place, lock: &Lockfile) -> BTreeSet<Root> {
-    let is_used = |seat: &&Seat| {
-        seat.is_installed || seat.is_in_project || lock.skills.values().any(|it| seat.is_named(it))
+    let is_used = |host: &&HostRoot| {
+        host.is_installed || host.is_in_project || lock.skills.values().any(|it| host.is_named(it))
     };
-    let served = place.seats.iter().filter(is_used).filter_map(|seat| seat.root.clone().ok());
+    let served = place.hosts.iter().filter(is_used).filter_map(|host| host.root.clone().ok());
     let searched = place.searched.iter().filter(|path| path.is_dir());
     let searched = searched.filter_map(|path| Root::new(path).ok());
     served.chain(searched).filter(|root| *root != place.root).collect()
@@ -100,16 +100,16 @@ pub(super) fn in_host_folders(
     lock: &Lockfile,
 ) -> Result<Vec<Mismatch>> {
     let mut found = Vec::new();
-    for seat in &place.seats {
-        let Err(path) = &seat.root else { continue };
-        let named = lock.skills.iter().filter(|(_, it)| seat.is_named(it) && seat.may_have(it));
+    for host in &place.hosts {
+        let Err(path) = &host.root else { continue };
+        let named = lock.skills.iter().filter(|(_, it)| host.is_named(it) && host.may_have(it));
         found.extend(
             named.map(|(id, _)| Mismatch::new(id, path.join(id.as_str()), MismatchKind::Missing)),
         );
     }
     for root in host_folders(place, lock) {
-        let (state, seats) = (RootState::read(&root)?, place.seats_in(&root).collect());
-        let folder = HostFolder { place, real, state, seats, exists: root.real().is_dir() };
+        let (state, hosts) = (RootState::read(&root)?, place.hosts_in(&root).collect());
+        let folder = HostFolder { place, real, state, hosts, exists: root.real().is_dir() };
         for (id, locked) in &lock.skills {
             let reason = folder.judge(id, locked)?;
             found.extend(reason.map(|reason| Mismatch::new(id, folder.state.path(id), reason)));
@@ -123,20 +123,20 @@ struct HostFolder<'a> {
     real: &'a RootState,
     state: RootState,
     /// None where the folder is only searched.
-    seats: Vec<&'a Seat>,
+    hosts: Vec<&'a HostRoot>,
     exists: bool,
 }
 
 impl HostFolder<'_> {
     fn judge(&self, id: &SkillId, locked: &Locked) -> Result<Option<MismatchKind>> {
-        let any = |test: &dyn Fn(&Seat) -> bool| self.seats.iter().any(|seat| test(seat));
+        let any = |test: &dyn Fn(&HostRoot) -> bool| self.hosts.iter().any(|host| test(host));
         let is_wanted =
-            any(&|seat| seat.must_have(locked) && (self.exists || seat.is_named(locked)));
-        let is_served = is_wanted || any(&|seat| seat.is_in_project && seat.may_have(locked));
-        let is_unwanted = !self.seats.is_empty() && !any(&|seat| seat.may_have(locked));
+            any(&|host| host.must_have(locked) && (self.exists || host.is_named(locked)));
+        let is_served = is_wanted || any(&|host| host.is_in_project && host.may_have(locked));
+        let is_unwanted = !self.hosts.is_empty() && !any(&|host| host.may_have(locked));
         let (root, path) = (&self.state.root, self.state.path(id));
         let record = self.state.ledger.valid().and_then(|ledger| ledger.skills.get(id));
-        if record.is_some_and(|record| record.locked) && !self.seats.is_empty() {
+        if record.is_some_and(|record| record.locked) && !self.hosts.is_empty() {
             return Ok(is_unwanted.then_some(MismatchKind::Unwanted));
         }
         let found = Found::at(&path, View::Live)?;
@@ -147,7 +147,7 @@ impl HostFolder<'_> {
             Found::Nothing => is_wanted.then_some(MismatchKind::Missing),
             // Git has checked the link out as a file.
             _ if is_ours => is_served.then_some(MismatchKind::Missing),
-            _ if any(&|seat| seat.is_excluded(locked)) || self.is_right(id, locked, &path)? => None,
+            _ if any(&|host| host.is_excluded(locked)) || self.is_right(id, locked, &path)? => None,
             _ if is_served => Some(MismatchKind::OtherContent),
             _ => path.join(skill_file::FILE_NAME).is_file().then_some(MismatchKind::Shadowed),
         })

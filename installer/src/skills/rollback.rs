@@ -9,12 +9,13 @@ use loopx_manifests::{RelPath, SkillId, Stored, lockfile};
 use loopx_platform::NameRules;
 use serde::Serialize;
 
-use super::{Changes, Place, log};
 use crate::engine::{Change, Generation, History, Plan, RootPlan, Shared};
-use crate::state::RootState;
+use crate::ownership::origin;
+use crate::ownership::state::RootState;
+use crate::place::{Changes, Place, log};
 use crate::tree::local::{Carried, take_clashing};
 use crate::tree::{Content, Found, Node, Nodes, Seen, compare};
-use crate::{Engine, Error, Outcome, Result, Root, SkillReport, Status, origin};
+use crate::{Engine, Error, Outcome, Result, Root, SkillReport, Status};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct RolledBack {
@@ -24,11 +25,6 @@ pub struct RolledBack {
     pub skills_dirs: Vec<PathBuf>,
     #[serde(flatten)]
     pub changes: Changes,
-}
-
-/// [`rollback_in`] for one root, with no log.
-pub fn rollback(engine: &Engine<'_>, root: &Root) -> Result<Outcome<RolledBack>> {
-    rollback_in(engine, &Place::bare(root.clone()), false)
 }
 
 /// Undoes the last transaction of the place's real root, in every root that it touched. Doing it
@@ -49,7 +45,8 @@ pub fn rollback_in(engine: &Engine<'_>, place: &Place, force: bool) -> Result<Ou
         let members = undoing.members(generation, &journal)?;
         let parts: Result<Vec<_>> = members.iter().rev().map(|it| undoing.plan_root(it)).collect();
         let parts = parts?;
-        let touched = parts.iter().filter(|part| !part.root.is_guest() || !part.changes.is_empty());
+        let touched =
+            parts.iter().filter(|part| !part.root.holds_lock_file() || !part.changes.is_empty());
         let report = RolledBack {
             undone: journal.action,
             skills_dirs: touched.map(|part| part.root.path().to_owned()).collect(),
@@ -73,8 +70,8 @@ pub fn rollback_in(engine: &Engine<'_>, place: &Place, force: bool) -> Result<Ou
 /// The project in which a transaction had these `members`, without its hosts.
 fn project_of(members: &[Generation]) -> Option<Place> {
     let roots = || members.iter().map(|member| &member.root);
-    let top = roots().filter(|root| root.is_guest()).min()?;
-    Some(Place::without_hosts(roots().find(|root| !root.is_guest())?.clone(), top.clone()))
+    let top = roots().filter(|root| root.holds_lock_file()).min()?;
+    Some(Place::without_hosts(roots().find(|root| !root.holds_lock_file())?.clone(), top.clone()))
 }
 
 struct Undoing<'a> {
@@ -127,7 +124,7 @@ impl Undoing<'_> {
         own: &Generation,
         mut listed: Vec<(PathBuf, Option<Generation>)>,
     ) -> Result<Vec<Generation>> {
-        let is_hosts = |path: &Path| self.place.seat_roots().iter().any(|it| it.real() == path);
+        let is_hosts = |path: &Path| self.place.all_host_roots().iter().any(|it| it.real() == path);
         listed.retain(|(path, part)| part.is_some() || path.exists() || !is_hosts(path));
         let member = |(path, generation): (PathBuf, Option<Generation>)| match generation {
             // This one knows the path as the user spells it.
@@ -150,7 +147,8 @@ impl Undoing<'_> {
         };
         let has_part = |root: &Root| parts.iter().any(|part| part.root == *root);
         parts.len() > 1
-            && (parts.iter().any(|part| part.root.is_guest()) || journal.action == Action::Sync)
+            && (parts.iter().any(|part| part.root.holds_lock_file())
+                || journal.action == Action::Sync)
             && self.place.host_roots().into_iter().all(|root| has_part(root) || !is_affected(root))
     }
 
@@ -174,8 +172,12 @@ impl Undoing<'_> {
                 unchanged.push(Change { name, seen, content, keep: step.keep });
                 continue;
             }
-            let id =
-                step.name.as_str().parse::<SkillId>().ok().filter(|_| !generation.root.is_guest());
+            let id = step
+                .name
+                .as_str()
+                .parse::<SkillId>()
+                .ok()
+                .filter(|_| !generation.root.holds_lock_file());
             let record = id.as_ref().and_then(|id| state.ledger.valid()?.skills.get(id));
             let live = Live::of(&path, &seen.found, record);
             // Only a ledger that the step's transaction wrote is checked too, and describes what it left.
@@ -215,7 +217,7 @@ impl Undoing<'_> {
     /// Beside the lock file, we write only patches.
     fn is_patch(&self, root: &Root, step: &Step) -> bool {
         let lock = self.place.lock.as_ref().map_or(lockfile::FILE_NAME, |lock| lock.name.as_str());
-        root.is_guest() && step.name.as_str() != lock
+        root.holds_lock_file() && step.name.as_str() != lock
     }
 
     fn backup(&mut self, generation: &Generation, step: &Step) -> Result<Option<Content>> {

@@ -12,15 +12,14 @@ use loopx_manifests::lockfile::{self, Locked, Lockfile, content_digest};
 use loopx_manifests::{SkillId, Stored};
 use serde::Serialize;
 
-use super::deployment::{Deployment, Returning, deploy};
-use super::patched::PatchFile;
-use super::place::Spot;
-use super::{Changes, Place, log};
-use crate::draft::Draft;
 use crate::edits::Texts;
 use crate::engine::{Generation, History};
+use crate::ownership::planner::RootPlanner;
+use crate::ownership::state::{Examined, Ownership, RootState};
+use crate::place::patch_file::PatchFile;
+use crate::place::planner::{PlacePlanner, Returning, change_place};
+use crate::place::{Changes, Place, Spot, log};
 use crate::source::Store;
-use crate::state::{Examined, RootState, Standing};
 use crate::tree::walk::View;
 use crate::tree::{Found, Seen, WantedTree};
 use crate::{Engine, Error, Outcome, Permit, Result, Root, SkillReport, Status};
@@ -70,9 +69,9 @@ pub fn rollback_to(
     let lock = log::lock_after(folder).map_err(out_of_reach)?;
     let returning = Returning { to: id, has_lock: lock.is_some() };
     let (lock, permit) = (lock.unwrap_or_default(), Permit { force, adopt: true, merge: false });
-    let outcome = deploy(engine, place, store, Action::Rollback, permit, |deployment| {
-        deployment.returning = Some(returning);
-        deployment.return_to(&lock, folder)
+    let outcome = change_place(engine, place, store, Action::Rollback, permit, |planner| {
+        planner.returning = Some(returning);
+        planner.return_to(&lock, folder)
     });
     let mut outcome = outcome.map_err(|error| match error {
         Error::Source(_) | Error::NotAsLocked { .. } | Error::PatchUnusable { .. } => {
@@ -84,10 +83,10 @@ pub fn rollback_to(
     Ok(outcome.map(|(changes, ())| Ok(Returned { to: id, changes }))?)
 }
 
-impl Deployment<'_> {
+impl PlacePlanner<'_> {
     /// `folder` holds the patches of `lock`.
     fn return_to(&mut self, lock: &Lockfile, folder: &Path) -> Result<()> {
-        let (logged, mut backups) = (Root::guest(folder)?, None);
+        let (logged, mut backups) = (Root::for_lock_file(folder)?, None);
         let logged_patch = |id: &SkillId, locked: &Locked| {
             PatchFile::at(Spot::new(&logged, &lockfile::patch_name(id)), id, locked.patch)
         };
@@ -126,8 +125,8 @@ impl Deployment<'_> {
             self.put(entry, locked.clone(), &tree)?;
         }
         self.remove_all_but(lock)?;
-        let drafts = self.mirrors.iter().map(|mirror| &mirror.draft);
-        let mut reports = [&self.draft].into_iter().chain(drafts).flat_map(Draft::reports);
+        let planners = self.host_planners.iter().map(|host| &host.planner);
+        let mut reports = [&self.real].into_iter().chain(planners).flat_map(RootPlanner::reports);
         let is_in_the_way = |it: &&SkillReport| match it.status {
             // What is not ours stays where our skill is to go, as it does in any removal.
             Status::PreservedUnmanaged if !lock.skills.contains_key(&it.name) => false,
@@ -175,7 +174,7 @@ impl Backups {
         locked: &Locked,
     ) -> Result<Option<WantedTree>> {
         let ledgers = self.generations.iter().filter_map(|(_, ledger)| ledger.as_ref());
-        let current = state.ledger.valid().filter(|_| entry.standing == Standing::Absent);
+        let current = state.ledger.valid().filter(|_| *entry.ownership() == Ownership::Absent);
         let mut records = ledgers.chain(current).filter_map(|ledger| ledger.skills.get(&entry.id));
         let Some(record) =
             records.find(|it| Some(content_digest(&it.files)) == locked.wanted_digest())
@@ -183,7 +182,7 @@ impl Backups {
             return Ok(None);
         };
         let mut texts = Texts::default();
-        texts.add_installed(state, &entry.id, &entry.seen.found);
+        texts.add_installed(state.bases(), &entry.id, &entry.seen.found);
         for (generation, _) in &self.generations {
             let backup = generation.backup(&(&entry.id).into());
             texts.add_folder(&backup, &Found::at(&backup, View::Live)?);

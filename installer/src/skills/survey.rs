@@ -9,14 +9,17 @@ use loopx_manifests::SkillId;
 use loopx_manifests::lockfile::{Locked, Lockfile, content_digest};
 use serde::Serialize;
 
-use super::deployment::read_lock;
 use super::list::{list_of, listed_origin};
 use super::mismatches::{self, Mismatch, MismatchKind};
-use super::{BadPatch, Listed, ListedOrigin, Listing, Place, State, patched};
-use crate::engine::{History, marked};
+use super::{Listed, ListedOrigin, Listing, State};
+use crate::edits::marked;
+use crate::engine::History;
 use crate::error::quoted;
-use crate::state::{RootState, Standing, StoredFile};
-use crate::{Engine, Error, Result, origin};
+use crate::ownership::state::{Ownership, RootState};
+use crate::ownership::{StoredFile, origin};
+use crate::place::Place;
+use crate::place::patch_file::{self, BadPatch};
+use crate::{Engine, Error, Result};
 
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
@@ -128,7 +131,7 @@ pub fn verify(engine: &Engine<'_>, place: &Place, strict: bool) -> Result<Survey
 }
 
 fn survey_with_lock(place: &Place) -> Result<(Survey, Lockfile)> {
-    let (state, file) = (RootState::read(&place.root)?, read_lock(place)?);
+    let (state, file) = (RootState::read(&place.root)?, place.read_lock()?);
     let Listing { skills_dir, mut recovery_pending, mut skills, .. } = list_of(&state)?;
     let found = file.as_ref().map(StoredFile::get).transpose()?.flatten();
     let lock = found.cloned().unwrap_or_default();
@@ -142,7 +145,7 @@ fn survey_with_lock(place: &Place) -> Result<(Survey, Lockfile)> {
         for (id, entry) in &lock.skills {
             let record = state.ledger.valid().and_then(|ledger| ledger.skills.get(id));
             if entry.patch.is_some() {
-                bad_patches.extend(patched::flaw(place, &state.examine(id)?, record, entry)?);
+                bad_patches.extend(patch_file::flaw(place, &state.examine(id)?, record, entry)?);
             }
         }
         mismatches.extend(dropped_files(&state, &skills)?);
@@ -227,7 +230,7 @@ fn dropped_files(state: &RootState, skills: &[Listed]) -> Result<Vec<Mismatch>> 
     let mut found = Vec::new();
     for skill in skills.iter().filter(|skill| skill.status == State::Modified) {
         let Ok(id) = skill.name.parse() else { continue };
-        if is_locked(state, &id) && state.examine(&id)?.standing == Standing::Intact {
+        if is_locked(state, &id) && *state.examine(&id)?.ownership() == Ownership::Intact {
             found.push(Mismatch::new(&id, skill.path.clone(), MismatchKind::FilesIgnored));
         }
     }

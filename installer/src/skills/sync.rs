@@ -2,11 +2,11 @@
 
 use loopx_manifests::journal::Action;
 
-use super::deployment::deploy;
-use super::{Changes, Place, patched};
 use crate::hosts::Host;
+use crate::ownership::state::Ownership;
+use crate::place::planner::change_place;
+use crate::place::{Changes, Place, patch_file};
 use crate::source::Store;
-use crate::state::Standing;
 use crate::{Engine, Error, Outcome, Permit, Result, Status};
 
 /// Reaches a source only for a skill that is not installed as the lock file says. With `frozen` it
@@ -18,56 +18,56 @@ pub fn sync(
     frozen: bool,
     permit: Permit,
 ) -> Result<Outcome<Changes>> {
-    let outcome = deploy(engine, place, store, Action::Sync, permit, |deployment| {
-        let lock = deployment.require_lock()?;
-        deployment.may_drop_patches &= !frozen;
+    let outcome = change_place(engine, place, store, Action::Sync, permit, |planner| {
+        let lock = planner.require_lock()?;
+        planner.may_drop_patches &= !frozen;
         if let Some((id, _)) = lock.skills.iter().find(|(_, locked)| frozen && !locked.is_pinned())
         {
             return Err(Error::NotPinned(id.clone()));
         }
         let mut due = Vec::new();
         for (entry, locked) in
-            deployment.state.examine_all(lock.skills.keys())?.into_iter().zip(lock.skills.values())
+            planner.state.examine_all(lock.skills.keys())?.into_iter().zip(lock.skills.values())
         {
-            let record = deployment.draft.ledger.skills.get(&entry.id);
+            let record = planner.real.ledger.skills.get(&entry.id);
             // A commit may change only modes or line ends, which the digest leaves out.
             let is_current = locked.is_pinned()
                 && record.is_some_and(|record| record.revision == locked.revision)
-                && deployment.has_installed(&entry, locked);
+                && planner.has_installed(&entry, locked);
             let is_whole = entry.dropped.is_empty()
-                && !(permit.force && patched::flaw(place, &entry, record, locked)?.is_some());
-            let status = match entry.standing {
+                && !(permit.force && patch_file::flaw(place, &entry, record, locked)?.is_some());
+            let status = match entry.ownership() {
                 _ if !is_current => None,
-                Standing::Intact => is_whole.then_some(Status::Unchanged),
+                Ownership::Intact => is_whole.then_some(Status::Unchanged),
                 _ if permit.force => None,
                 _ if permit.merge => is_whole.then_some(Status::Unchanged),
                 _ => Some(Status::PreservedModified),
             };
             match status {
-                Some(status) => deployment.keep(&entry, locked.clone(), status)?,
+                Some(status) => planner.keep(&entry, locked.clone(), status)?,
                 None => due.push((entry, locked)),
             }
         }
         let wanted: Vec<_> = due.iter().map(|(entry, locked)| (&entry.id, *locked)).collect();
-        let mut versions = deployment.upstream.locked(&wanted)?;
+        let mut versions = planner.upstream.locked(&wanted)?;
         for (entry, locked) in due {
             let Some(version) = versions.remove(&entry.id) else { continue };
-            deployment.mind_source(locked)?;
+            planner.mind_source(locked)?;
             // The lock file may change the origin of what came from it.
             let is_from_lock =
-                deployment.draft.ledger.skills.get(&entry.id).is_some_and(|record| record.locked);
-            deployment.adopting(permit.adopt || is_from_lock);
-            deployment.put_from(
+                planner.real.ledger.skills.get(&entry.id).is_some_and(|record| record.locked);
+            planner.adopting(permit.adopt || is_from_lock);
+            planner.put_from(
                 entry,
                 if locked.is_pinned() { locked.clone() } else { version.locked },
                 &version.tree,
             )?;
         }
-        deployment.remove_all_but(lock)?;
+        planner.remove_all_but(lock)?;
         let named = lock.skills.values().flat_map(|locked| &locked.hosts);
-        deployment.warnings.extend(named.filter(|id| Host::find(id.as_str()).is_none()).map(
-            |id| format!("the lock file names the host `{id}`, which this loopx does not know"),
-        ));
+        planner.warnings.extend(named.filter(|id| Host::find(id.as_str()).is_none()).map(|id| {
+            format!("the lock file names the host `{id}`, which this loopx does not know")
+        }));
         Ok(())
     })?;
     outcome.map(|(changes, ())| Ok(changes))

@@ -8,11 +8,11 @@ use loopx_manifests::lockfile::{Locked, Lockfile};
 use loopx_manifests::{GitRef, Revision, SkillId};
 use serde::Serialize;
 
-use super::deployment::{deploy, require_lock};
-use super::upstream::{Upstream, Version};
-use super::{Changes, Place};
+use crate::ownership::state::Ownership;
+use crate::place::planner::change_place;
+use crate::place::upstream::{Upstream, Version};
+use crate::place::{Changes, Place};
 use crate::source::Store;
-use crate::state::Standing;
 use crate::{Engine, Error, Outcome, Permit, Result, Status};
 
 #[derive(Clone, Debug, Serialize)]
@@ -82,7 +82,7 @@ pub fn outdated(
     store: &Store,
     names: &[SkillId],
 ) -> Result<Outdated> {
-    let lock = require_lock(place)?;
+    let lock = place.require_lock()?;
     let entries = chosen(place, &lock, names)?;
     let newest = Upstream::new(engine, store, place).newest(&entries)?;
     let prospect = |(id, old): (&SkillId, &Locked)| Prospect {
@@ -106,14 +106,14 @@ pub fn update(
     names: &[SkillId],
     permit: Permit,
 ) -> Result<Outcome<Changes>> {
-    let outcome = deploy(engine, place, store, Action::Update, permit, |deployment| {
-        let entries = chosen(place, deployment.require_lock()?, names)?;
-        let mut newest = deployment.upstream.newest(&entries)?;
-        let found = deployment.state.examine_all(entries.iter().map(|(id, _)| *id))?;
+    let outcome = change_place(engine, place, store, Action::Update, permit, |planner| {
+        let entries = chosen(place, planner.require_lock()?, names)?;
+        let mut newest = planner.upstream.newest(&entries)?;
+        let found = planner.state.examine_all(entries.iter().map(|(id, _)| *id))?;
         for (entry, (id, old)) in found.into_iter().zip(entries) {
             let currency = Currency::of(old, newest.get(id));
             let Some(Version { locked, tree, .. }) = newest.remove(id) else {
-                deployment
+                planner
                     .warnings
                     .insert(format!("`{}` no longer has `{id}`, which stays as it is", old.source));
                 continue;
@@ -126,14 +126,12 @@ pub fn update(
                 });
             }
             // An edit is in nobody's way while there is nothing new.
-            let is_edited = entry.standing != Standing::Intact && !permit.force;
-            if currency == Currency::Current
-                && is_edited
-                && deployment.has_installed(&entry, &locked)
+            let is_edited = *entry.ownership() != Ownership::Intact && !permit.force;
+            if currency == Currency::Current && is_edited && planner.has_installed(&entry, &locked)
             {
-                deployment.keep(&entry, locked, Status::Unchanged)?;
-            } else if deployment.put_from(entry, locked, &tree)? != Status::Unchanged {
-                deployment.mind_source(old)?;
+                planner.keep(&entry, locked, Status::Unchanged)?;
+            } else if planner.put_from(entry, locked, &tree)? != Status::Unchanged {
+                planner.mind_source(old)?;
             }
         }
         Ok(())
@@ -143,7 +141,7 @@ pub fn update(
 
 /// The locked skills that come from the same source and ref as `name`, which is among them.
 pub fn locked_with(place: &Place, name: &SkillId) -> Result<Vec<SkillId>> {
-    let lock = require_lock(place)?;
+    let lock = place.require_lock()?;
     let (_, own) = chosen(place, &lock, std::slice::from_ref(name))?[0];
     let is_alike = |it: &Locked| (&it.source, &it.reference) == (&own.source, &own.reference);
     Ok(lock.skills.iter().filter(|(_, it)| is_alike(it)).map(|(id, _)| id.clone()).collect())

@@ -6,9 +6,11 @@ use std::path::{Path, PathBuf};
 use loopx_manifests::lockfile::{Locked, SourceKind};
 use loopx_manifests::{Digest, GitRef, RelPath};
 
+use super::archive;
 use super::remote::Remote;
-use super::{Obstacle, SourceError, archive};
-use crate::fetch::Address;
+use crate::download::Address;
+use crate::tree::joined;
+use crate::{Obstacle, SourceError};
 
 /// It prints without credentials.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -80,11 +82,9 @@ impl Source {
             (SourceKind::Folder, _) if text.contains("://") => {
                 return Err(invalid(text, "the lock file calls it `folder`, but it is a URL"));
             }
-            (kind, _) => Self {
-                kind,
-                is_relative: path.is_relative(),
-                ..Self::folder(&crate::origin::joined(top, path))?
-            },
+            (kind, _) => {
+                Self { kind, is_relative: path.is_relative(), ..Self::folder(&joined(top, path))? }
+            }
         };
         Ok(Self { reference: locked.reference.clone(), ..source })
     }

@@ -7,7 +7,7 @@ use flate2::bufread::GzDecoder;
 use tar::EntryType;
 
 use super::unpack::{BYTES, Gap, Gaps, Unpacker};
-use super::{Obstacle, SourceError};
+use crate::{Obstacle, SourceError};
 
 /// Of the archive itself, which is held in memory.
 pub(super) const SIZE_LIMIT: u64 = 512 << 20;

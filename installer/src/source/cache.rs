@@ -17,10 +17,10 @@ use loopx_platform::{Lock, Op};
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
+use super::Source;
 use super::unpack::{Gaps, Unpacker};
-use super::{Obstacle, Source};
 use crate::tree::{STORED_LIMIT, read_stored, walk};
-use crate::{Engine, Result};
+use crate::{Engine, Obstacle, Result};
 
 /// In the data folder.
 pub(crate) const FOLDER: &str = "sources";
@@ -83,7 +83,7 @@ impl<'a> Cache<'a> {
 
     pub(super) fn lock(&self) -> Result<Lock> {
         self.engine.create_folders(&self.folder, &mut Vec::new())?;
-        self.engine.lock_file(&self.folder.join("lock"))
+        self.engine.lock_on(&self.folder.join("lock"))
     }
 
     pub(super) fn remove(&self, path: &Path) -> io::Result<()> {

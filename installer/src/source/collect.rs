@@ -8,10 +8,10 @@ use loopx_manifests::{RelPath, SkillId};
 use loopx_platform::NameRules;
 
 use super::discover::{Candidate, entries};
-use super::{Bounds, Limit, SourceError, SourceSkill};
+use super::{Bounds, SourceSkill};
 use crate::tree::walk::{LINK_SUFFIX, SAVED_SUFFIX, is_litter};
 use crate::tree::{Data, WantedFile, WantedTree, hash_file};
-use crate::{Observer, Phase, parallel};
+use crate::{Limit, Observer, Phase, SourceError, parallel};
 
 struct Listed {
     /// The index of its skill.

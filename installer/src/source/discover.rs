@@ -8,9 +8,9 @@ use std::path::{Path, PathBuf};
 use loopx_manifests::skill_file::{self, FILE_NAME, SkillFile, Unusable};
 use loopx_manifests::{RelPath, SkillId};
 
-use super::{Bounds, Limit, SourceError};
+use super::Bounds;
 use crate::tree::walk::is_litter;
-use crate::{Notice, parallel};
+use crate::{Limit, Notice, SourceError, parallel};
 
 /// So much of a `SKILL.md` is held in memory. A longer one is streamed, and cannot be repaired.
 const READ_LIMIT: u64 = 2 << 20;

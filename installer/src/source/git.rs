@@ -7,9 +7,8 @@ use std::time::{Duration, Instant};
 
 use loopx_platform::{Ending, Streams, Supervised};
 
-use super::Obstacle;
 use super::remote::Remote;
-use crate::{Engine, Error, Result};
+use crate::{Engine, Error, Obstacle, Result};
 
 /// How long git may print nothing. It reports its progress, so a slow fetch has no limit.
 const SILENCE: Duration = Duration::from_mins(2);

@@ -7,11 +7,9 @@ mod archive;
 mod cache;
 mod collect;
 mod discover;
-mod error;
 mod git;
 mod history;
 mod names;
-mod obstacle;
 mod output;
 mod remote;
 mod repository;
@@ -31,9 +29,7 @@ use serde::Serialize;
 pub use address::Source;
 pub(crate) use cache::FOLDER as CACHE_FOLDER;
 use discover::Candidate;
-pub use error::{Limit, SourceError};
 pub(crate) use history::History;
-pub use obstacle::Obstacle;
 pub use secrets::without_credentials;
 pub(crate) use snapshot::Snapshot;
 pub use store::Store;
@@ -41,7 +37,7 @@ pub use store::Store;
 use crate::engine::WORK_FOLDER;
 use crate::observer::Silent;
 use crate::tree::{WantedTree, walk};
-use crate::{Engine, Notice, Observer, Result, Root};
+use crate::{Engine, Notice, Observer, Result, Root, SourceError};
 
 #[derive(Debug)]
 pub(crate) struct Pack {

@@ -6,8 +6,8 @@ use std::path::Path;
 use loopx_manifests::RelPath;
 use loopx_platform::NameRules;
 
-use super::{Pack, SourceError, SourceSkill};
-use crate::Root;
+use super::{Pack, SourceSkill};
+use crate::{Root, SourceError};
 
 impl Pack {
     /// Ask again under the root's lock: an empty filesystem shows its rules only once it holds

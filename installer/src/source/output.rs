@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use loopx_manifests::ledger::{self, Ledger};
 use loopx_manifests::{SkillId, Stored, lockfile};
 
+use crate::Root;
 use crate::engine::LOCK_FILE;
 use crate::hosts::{HOSTS, SHARED_FOLDER};
-use crate::tree::{read_stored, walk};
-use crate::{Root, origin};
+use crate::tree::{joined, read_stored, walk};
 
 /// The data folder; and the lock file, its patches and our entries in the hosts' roots, as far as
 /// they lie in `source`. The user's own skills in a host's root are not among them.
@@ -34,7 +34,7 @@ pub(super) fn around(root: &Root, data_dir: Option<&Path>, source: &Path) -> BTr
         let is_served = |id: SkillId| {
             let (entry, real) = (folder.join(id.as_str()), root.real().join(id.as_str()));
             copies.skills.get(&id).is_some_and(|record| record.locked)
-                || fs_err::read_link(&entry).is_ok_and(|to| origin::joined(&folder, &to) == real)
+                || fs_err::read_link(&entry).is_ok_and(|to| joined(&folder, &to) == real)
                 // What git checks out for a link, where it cannot make one.
                 || entry.is_file() && real.is_dir()
         };

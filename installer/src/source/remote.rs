@@ -7,7 +7,7 @@ use percent_encoding::percent_decode_str;
 use url::Url;
 
 use super::without_credentials;
-use crate::fetch::Address;
+use crate::download::Address;
 use crate::tree::walk::is_skill_file;
 
 /// Hosts that serve a repository with and without `.git`. Elsewhere those may be two.

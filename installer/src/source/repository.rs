@@ -8,8 +8,8 @@ use super::cache::{Cache, Held, Layout, Tips};
 use super::git::Git;
 use super::remote::Remote;
 use super::unpack::Unpacker;
-use super::{Obstacle, Snapshot, Source, SourceError};
-use crate::{Error, Result};
+use super::{Snapshot, Source};
+use crate::{Error, Obstacle, Result, SourceError};
 
 /// So much content is asked of git at a time.
 const BATCH_BYTES: u64 = 64 << 20;

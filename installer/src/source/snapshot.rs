@@ -6,9 +6,10 @@ use loopx_manifests::{GitRef, RelPath, Revision, SkillId};
 
 use super::cache::Held;
 use super::unpack::Gap;
-use super::{Obstacle, Pack, Part, Source, archive};
+use super::{Pack, Part, Source, archive};
+use crate::tree::slashed;
 use crate::tree::walk::is_skill_file;
-use crate::{Engine, Error, Notice, Observer, Phase, Result, Root};
+use crate::{Engine, Error, Notice, Observer, Obstacle, Phase, Result, Root};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Snapshot {
@@ -77,7 +78,7 @@ impl Snapshot {
             });
             let hides_skill = matches!(part, Part::Asked(_))
                 && path.file_name().is_some_and(|name| is_skill_file(&name.to_string_lossy()));
-            let obstacle = Obstacle::Entry { name: crate::origin::slashed(path), why: gap.why() };
+            let obstacle = Obstacle::Entry { name: slashed(path), why: gap.why() };
             if is_needed && *gap != Gap::Submodule {
                 return Err(obstacle.at(source).into());
             } else if is_needed || hides_skill {
@@ -98,7 +99,7 @@ struct Alias<'a> {
 impl Alias<'_> {
     fn rename(&self, path: &mut PathBuf) {
         if let Ok(inner) = path.strip_prefix(self.real) {
-            let whole = format!("{}/{}", self.shown, crate::origin::slashed(inner));
+            let whole = format!("{}/{}", self.shown, slashed(inner));
             *path = whole.trim_end_matches('/').into();
         }
     }

@@ -10,9 +10,9 @@ use super::address::Location;
 use super::archive::{self, SIZE_LIMIT};
 use super::cache::{Cache, Held, Layout, Tips};
 use super::repository::Repository;
-use super::{Obstacle, Snapshot, Source, SourceError};
-use crate::fetch::{Fetcher, Network};
-use crate::{Engine, Result};
+use super::{Snapshot, Source};
+use crate::download::{Fetcher, Network};
+use crate::{Engine, Obstacle, Result, SourceError};
 
 /// The name under which an archive's last digest is remembered.
 const NEWEST: &str = "newest";

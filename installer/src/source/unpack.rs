@@ -11,8 +11,8 @@ use std::path::{Path, PathBuf};
 use loopx_platform::{Disk, NameRules, Op};
 use serde::{Deserialize, Serialize};
 
-use super::{Limit, Obstacle, SourceError};
 use crate::tree::walk::is_skill_file;
+use crate::{Limit, Obstacle, SourceError};
 
 /// A file is held in memory while it is written, so this is less than a folder may hold.
 pub(super) const BYTES: u64 = 1 << 30;

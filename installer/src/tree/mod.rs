@@ -5,6 +5,8 @@ mod drift;
 mod found;
 mod ignores;
 pub(crate) mod local;
+mod paths;
+mod root;
 pub(crate) mod walk;
 mod wanted;
 
@@ -12,4 +14,6 @@ pub use drift::{Edit, FileEdit};
 pub(crate) use drift::{between, compare, drift};
 pub(crate) use found::{Found, Node, Nodes, STORED_LIMIT, Seen, TOO_LARGE, hash_file, read_stored};
 pub(crate) use ignores::Ignores;
+pub(crate) use paths::{joined, slashed};
+pub use root::Root;
 pub(crate) use wanted::{Content, Data, TEXT_LIMIT, WantedFile, WantedTree};

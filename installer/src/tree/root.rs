@@ -13,14 +13,14 @@ pub struct Root {
     real: PathBuf,
     /// `real`, folded as far as the filesystem folds names.
     key: PathBuf,
-    kind: Kind,
+    kind: RootKind,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Kind {
+enum RootKind {
     Skills,
-    Plain,
-    Guest,
+    Program,
+    LockFile,
 }
 
 impl Root {
@@ -40,27 +40,27 @@ impl Root {
                 return Err(Error::NotUnicode(path.clone()));
             }
         }
-        Ok(Self { shown, key: loopx_platform::path_key(&real), real, kind: Kind::Skills })
+        Ok(Self { shown, key: loopx_platform::path_key(&real), real, kind: RootKind::Skills })
     }
 
     /// A folder that holds no skills, such as the launcher's. Its work folder lies inside it, and
     /// goes once the transaction is over.
-    pub(crate) fn plain(path: &Path) -> Result<Self> {
-        Ok(Self { kind: Kind::Plain, ..Self::new(path)? })
+    pub(crate) fn for_program(path: &Path) -> Result<Self> {
+        Ok(Self { kind: RootKind::Program, ..Self::new(path)? })
     }
 
-    pub(crate) fn is_plain(&self) -> bool {
-        self.kind == Kind::Plain
+    pub(crate) fn holds_program(&self) -> bool {
+        self.kind == RootKind::Program
     }
 
     /// A folder of the user's in which only a few files are ours, such as a project's top. Our work
     /// and our lock lie inside it, where git ignores them.
-    pub(crate) fn guest(path: &Path) -> Result<Self> {
-        Ok(Self { kind: Kind::Guest, ..Self::new(path)? })
+    pub(crate) fn for_lock_file(path: &Path) -> Result<Self> {
+        Ok(Self { kind: RootKind::LockFile, ..Self::new(path)? })
     }
 
-    pub(crate) fn is_guest(&self) -> bool {
-        self.kind == Kind::Guest
+    pub(crate) fn holds_lock_file(&self) -> bool {
+        self.kind == RootKind::LockFile
     }
 
     /// The path as the user knows it.

@@ -8,11 +8,22 @@ mod scan;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use loopx_manifests::SkillId;
+
 pub use ask::{Question, Unanswered};
 pub use compare::{SkillReadback, State};
 
-use crate::hosts::{Host, ScannedRoot};
-use crate::skills::Wanted;
+use super::{Host, ScannedRoot};
+
+/// A skill that the lock file wants a host to load.
+#[derive(Debug)]
+pub struct Wanted {
+    pub(crate) id: SkillId,
+    pub(crate) real_copy: PathBuf,
+    /// Where the host is to find it: the real copy, a link or a managed copy.
+    pub(crate) served_at: PathBuf,
+    pub(crate) is_personal: bool,
+}
 
 /// Each name that several folders in `roots` offer to `host`, with those folders.
 pub fn duplicate_names(host: &Host, roots: &[PathBuf]) -> BTreeMap<String, Vec<PathBuf>> {

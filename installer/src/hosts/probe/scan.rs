@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use loopx_manifests::skill_file::{self, FILE_NAME, FRONT_MATTER_LIMIT, Repair, SkillFile};
 use walkdir::{DirEntry, WalkDir};
 
+use super::Wanted;
 use crate::hosts::{Flaw, Scan, ScannedRoot};
-use crate::skills::Wanted;
 
 const NAME_LIMIT: usize = 64;
 

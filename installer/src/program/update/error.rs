@@ -4,8 +4,7 @@ use std::io;
 use std::path::PathBuf;
 
 use super::Manager;
-use crate::error::quoted;
-use crate::fetch::FetchError;
+use crate::error::{FetchError, quoted};
 
 #[derive(Debug, thiserror::Error)]
 pub enum UpdateError {

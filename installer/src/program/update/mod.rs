@@ -21,7 +21,7 @@ pub use source::{Offer, Settings, Source};
 pub use workspace::FOLDER as WORK_FOLDER;
 
 use crate::Engine;
-use crate::fetch::{Fetcher, Network};
+use crate::download::{Fetcher, Network};
 use candidate::Candidate;
 use workspace::Workspace;
 

@@ -7,7 +7,7 @@ use self_update::backends::manifest::parse_manifest;
 use semver::Version;
 
 use super::{Result, UpdateError};
-use crate::fetch::{Address, Fetcher};
+use crate::download::{Address, Fetcher};
 
 const INDEX: &str = "releases.json";
 const INDEX_LIMIT: u64 = 4 << 20;

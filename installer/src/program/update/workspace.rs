@@ -24,7 +24,7 @@ impl<'a> Workspace<'a> {
         let mut workspace = Self { engine, folder: releases.join(FOLDER), lock: None };
         while workspace.lock.is_none() {
             engine.create_folders(&workspace.folder, &mut Vec::new())?;
-            match engine.lock_file(&workspace.folder.join("lock")) {
+            match engine.lock_on(&workspace.folder.join("lock")) {
                 // The last holder took the folder with it.
                 Err(Error::Io(error))
                     if error.kind() == ErrorKind::NotFound && !workspace.folder.is_symlink() => {}

@@ -7,7 +7,7 @@ use loopx_manifests::{RelPath, vercel};
 use super::hash;
 use super::resolve::Resolved;
 use crate::Result;
-use crate::state::{Examined, RootState};
+use crate::ownership::state::{Examined, RootState};
 use crate::tree::{Data, FileEdit, Found, Node, Nodes, WantedTree, drift, hash_file, walk};
 
 /// A folder that they installed.

@@ -13,12 +13,13 @@ use loopx_manifests::vercel::{self, Entry, Format};
 use loopx_manifests::{FormatError, SkillId};
 use serde::Serialize;
 
-use super::deployment::{deploy, read_lock};
-use super::{Changes, Place};
+use crate::ownership::state::RootState;
+use crate::ownership::{StoredFile, origin};
+use crate::place::planner::change_place;
+use crate::place::{Changes, Place};
 use crate::source::Store;
-use crate::state::{RootState, StoredFile};
 use crate::tree::{Found, Seen};
-use crate::{Engine, Error, Outcome, Permit, Record, Result, Status, origin};
+use crate::{Engine, Error, Outcome, Permit, Record, Result, Status};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Imported {
@@ -68,7 +69,7 @@ pub fn import(
     state_folder: Option<&Path>,
 ) -> Result<Outcome<Imported>> {
     let (imported_from, entries) = read_theirs(place, state_folder)?;
-    let (state, lock_file) = (RootState::read(&place.root)?, read_lock(place)?);
+    let (state, lock_file) = (RootState::read(&place.root)?, place.read_lock()?);
     let ledger = state.ledger.get()?.cloned().unwrap_or_default();
     let lock = lock_file.as_ref().map(StoredFile::get).transpose()?.flatten();
 
@@ -100,24 +101,25 @@ pub fn import(
     }
     let resolved = resolve::all(engine, place, store, &due)?;
 
-    let outcome = deploy(engine, place, store, Action::Import, Permit::default(), |deployment| {
-        let (mut source_moved, mut skipped) = (BTreeMap::new(), skipped.clone());
-        for entry in deployment.state.examine_all(&done)? {
-            deployment.draft.report(&entry, Status::Unchanged);
-        }
-        for (id, resolved) in &resolved {
-            let taken = match resolved {
-                Ok(resolved) => take::over(deployment, id, resolved)?,
-                Err(reason) => Err(reason.clone()),
-            };
-            match taken {
-                Ok(moved) => source_moved.extend(moved.map(|moved| (id.clone(), moved))),
-                Err(reason) => skipped.push(NotImported { name: names[id].clone(), reason }),
+    let outcome =
+        change_place(engine, place, store, Action::Import, Permit::default(), |planner| {
+            let (mut source_moved, mut skipped) = (BTreeMap::new(), skipped.clone());
+            for entry in planner.state.examine_all(&done)? {
+                planner.real.report(&entry, Status::Unchanged);
             }
-        }
-        skipped.sort_by(|a, b| a.name.cmp(&b.name));
-        Ok((source_moved, skipped))
-    })?;
+            for (id, resolved) in &resolved {
+                let taken = match resolved {
+                    Ok(resolved) => take::over(planner, id, resolved)?,
+                    Err(reason) => Err(reason.clone()),
+                };
+                match taken {
+                    Ok(moved) => source_moved.extend(moved.map(|moved| (id.clone(), moved))),
+                    Err(reason) => skipped.push(NotImported { name: names[id].clone(), reason }),
+                }
+            }
+            skipped.sort_by(|a, b| a.name.cmp(&b.name));
+            Ok((source_moved, skipped))
+        })?;
     outcome.map(|(changes, (source_moved, skipped))| {
         Ok(Imported { imported_from, changes, source_moved, skipped })
     })

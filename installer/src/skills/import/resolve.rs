@@ -8,10 +8,12 @@ use loopx_manifests::vercel::Entry;
 use loopx_manifests::{Digest, RelPath, SkillId};
 
 use super::{Reason, hash};
-use crate::skills::Place;
-use crate::skills::upstream::{Upstream, Version};
+use crate::ownership::origin;
+use crate::place::Place;
+use crate::place::upstream::{Upstream, Version};
 use crate::source::{History, Snapshot, Source, Store};
-use crate::{Engine, Error, Result, origin};
+use crate::tree::joined;
+use crate::{Engine, Error, Result};
 
 /// So many earlier versions of a skill are unpacked and hashed.
 const TRIES: usize = 30;
@@ -66,7 +68,7 @@ fn translate(place: &Place, entry: &Entry) -> Result<Locked, Reason> {
         _ if entry.source.is_empty() => return Err("its `source` is empty".into()),
         "local" => {
             let path = Path::new(&entry.source);
-            let real = loopx_platform::resolve(&origin::joined(place.base(), path))
+            let real = loopx_platform::resolve(&joined(place.base(), path))
                 .map_err(|error| error.to_string())?;
             let spelled = origin::spelled(&place.root, place.base(), &real, path.is_relative());
             (SourceKind::Folder, spelled)

@@ -8,13 +8,14 @@ use loopx_manifests::lockfile::{Locked, SourceKind, content_digest};
 use super::copies::{Compared, Installed};
 use super::resolve::{Age, Resolved};
 use super::{Moved, Reason};
+use crate::Result;
 use crate::hosts::HOSTS;
-use crate::skills::deployment::Deployment;
-use crate::state::{Examined, Standing};
+use crate::ownership::origin;
+use crate::ownership::state::{Examined, Ownership};
+use crate::place::planner::PlacePlanner;
 use crate::tree::Found;
-use crate::{Result, origin};
 
-/// Where a skill stands. Numbers count the deployment's mirrors.
+/// Where a skill stands. Numbers count the planner's host_planners.
 struct Layout {
     /// Else the entry where it would be: for one host alone, they make only that host's copy.
     real: Result<Installed, Box<Examined>>,
@@ -23,24 +24,24 @@ struct Layout {
 }
 
 impl Layout {
-    fn read(deployment: &Deployment<'_>, id: &SkillId, resolved: &Resolved) -> Result<Self> {
-        let (place, state) = (deployment.place, deployment.state);
+    fn read(planner: &PlacePlanner<'_>, id: &SkillId, resolved: &Resolved) -> Result<Self> {
+        let (place, state) = (planner.place, planner.state);
         let (mut copies, mut links) = (Vec::new(), Vec::new());
-        for (index, mirror) in deployment.mirrors.iter().enumerate() {
-            let (entry, root) = (mirror.state.examine(id)?, &mirror.state.root);
-            let real = loopx_platform::resolve(&mirror.state.path(id)).ok();
+        for (index, host) in planner.host_planners.iter().enumerate() {
+            let (entry, root) = (host.state.examine(id)?, &host.state.root);
+            let real = loopx_platform::resolve(&host.state.path(id)).ok();
             // A project's own `skills` is a host's root only for those who have that host.
             let is_projects_own = root.real().parent() == Some(place.base())
-                && !mirror.seats().any(|seat| seat.is_installed);
-            if mirror.draft.ledger.skills.contains_key(id) {
+                && !host.hosts().any(|host| host.is_installed);
+            if host.planner.ledger.skills.contains_key(id) {
                 continue;
             }
-            if mirror.has(id)? || real == Some(place.root.real().join(id.as_str())) {
+            if host.has(id)? || real == Some(place.root.real().join(id.as_str())) {
                 links.push(index);
-            } else if entry.standing == Standing::Unmanaged
+            } else if *entry.ownership() == Ownership::Unmanaged
                 && !is_projects_own
                 && real.as_ref() != Some(&resolved.folder)
-                && let Ok(copy) = Installed::of(mirror.state, entry)
+                && let Ok(copy) = Installed::of(host.state, entry)
             {
                 copies.push((index, copy));
             }
@@ -52,12 +53,12 @@ impl Layout {
         self.real.iter().chain(self.copies.iter().map(|(_, copy)| copy))
     }
 
-    fn obstacle(&self, deployment: &Deployment<'_>) -> Option<Reason> {
+    fn obstacle(&self, planner: &PlacePlanner<'_>) -> Option<Reason> {
         match &self.real {
-            Ok(real) => (real.entry.standing != Standing::Unmanaged)
+            Ok(real) => (*real.entry.ownership() != Ownership::Unmanaged)
                 .then(|| "LoopX has installed a skill of that name".into()),
             Err(entry) if entry.seen.found != Found::Nothing => {
-                Some(format!("`{}` is no real folder", deployment.state.path(&entry.id).display()))
+                Some(format!("`{}` is no real folder", planner.state.path(&entry.id).display()))
             }
             Err(_) => self
                 .copies
@@ -67,10 +68,10 @@ impl Layout {
     }
 
     /// `locked`, for the hosts that have the skill now, and in that way.
-    fn served(&self, deployment: &Deployment<'_>, locked: Locked) -> Locked {
+    fn served(&self, planner: &PlacePlanner<'_>, locked: Locked) -> Locked {
         let roots = self.links.iter().chain(self.copies.iter().map(|(index, _)| index));
-        let seats = roots.flat_map(|&index| deployment.mirrors[index].seats());
-        let mut hosts: BTreeSet<_> = seats.map(|seat| seat.host.id).collect();
+        let hosts = roots.flat_map(|&index| planner.host_planners[index].hosts());
+        let mut hosts: BTreeSet<_> = hosts.map(|host| host.info.id).collect();
         // With none named, every installed host would get it.
         if hosts.is_empty() {
             hosts
@@ -83,12 +84,12 @@ impl Layout {
 
 /// Decides nothing where it gives a reason.
 pub(super) fn over(
-    deployment: &mut Deployment<'_>,
+    planner: &mut PlacePlanner<'_>,
     id: &SkillId,
     resolved: &Resolved,
 ) -> Result<Result<Option<Moved>, Reason>> {
-    let layout = Layout::read(deployment, id, resolved)?;
-    if let Some(reason) = layout.obstacle(deployment) {
+    let layout = Layout::read(planner, id, resolved)?;
+    if let Some(reason) = layout.obstacle(planner) {
         return Ok(Err(reason));
     }
     let mut older = None;
@@ -110,7 +111,7 @@ pub(super) fn over(
 
     let mut locked = resolved.version.locked.clone();
     if !resolved.is_ours {
-        locked = layout.served(deployment, locked);
+        locked = layout.served(planner, locked);
     }
     let edited = compared.iter().position(|it| !it.edits.is_empty());
     let moved = match (resolved.age, &older) {
@@ -125,7 +126,7 @@ pub(super) fn over(
         (Age::Same, None) => None,
     };
     let (origin, revision) =
-        (deployment.origin(&locked), locked.revision.clone().filter(|_| older.is_none()));
+        (planner.origin(&locked), locked.revision.clone().filter(|_| older.is_none()));
 
     // Edits belong in the real copy, where `diff`, `accept` and `update` find them.
     let (entry, real) = match layout.real {
@@ -136,25 +137,28 @@ pub(super) fn over(
         }
     };
     let content = real.whole.filter(|_| real.lacks_files);
-    deployment.draft.take_over(entry, origin.clone(), base, content, real.edits);
-    deployment.draft.pin(id, revision.clone(), true);
+    planner.real.take_over(entry, origin.clone(), base, content, real.edits);
+    planner.real.pin(id, revision.clone(), true);
     for ((index, copy), it) in layout.copies.into_iter().zip(compared) {
-        let mirror = &mut deployment.mirrors[index];
-        let origin = origin::moved(&deployment.place.root, &origin, &mirror.state.root);
+        let host = &mut planner.host_planners[index];
+        let origin = origin::moved(&planner.place.root, &origin, &host.state.root);
         let content = it.whole.filter(|_| it.lacks_files);
-        mirror.draft.take_over(copy.entry, origin, base, content, it.edits);
-        mirror.draft.pin(id, revision.clone(), true);
+        host.planner.take_over(copy.entry, origin, base, content, it.edits);
+        host.planner.pin(id, revision.clone(), true);
     }
     if resolved.is_ours {
         // Its hosts are the team's choice, which `sync` follows.
         return Ok(Ok(moved));
     }
     // A link that reaches the real copy by a detour gives way to ours.
-    let allow = |deployment: &mut Deployment<'_>, force| {
-        layout.links.iter().for_each(|&index| deployment.mirrors[index].draft.permit.force = force);
+    let allow = |planner: &mut PlacePlanner<'_>, force| {
+        layout
+            .links
+            .iter()
+            .for_each(|&index| planner.host_planners[index].planner.permit.force = force);
     };
-    allow(deployment, true);
-    deployment.serve(id, locked, None)?;
-    allow(deployment, false);
+    allow(planner, true);
+    planner.serve(id, locked, None)?;
+    allow(planner, false);
     Ok(Ok(moved))
 }

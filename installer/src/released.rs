@@ -1,0 +1,60 @@
+//! Public functions that the binary no longer needs in this form. Programs written against a
+//! release may call them, so they stay, each under its released path.
+
+use std::path::Path;
+
+use loopx_manifests::SkillId;
+
+use crate::skills::{
+    AddRequest, Added, Changes, Place, Pruned, RolledBack, Selection, add_to, prune_place,
+    recover_in, remove_from, rollback_in,
+};
+use crate::{Engine, Outcome, Permit, Result, Root, Source, Store, bundled, ego};
+
+/// [`add_to`] for one folder and one root, with no lock file.
+pub fn add(
+    engine: &Engine<'_>,
+    root: &Root,
+    source: &Path,
+    only: &[SkillId],
+    permit: Permit,
+) -> Result<Outcome<Added>> {
+    let request =
+        AddRequest { source: &Source::folder(source)?, only, hosts: &[], copy: false, permit };
+    add_to(engine, &Place::bare(root.clone()), &Store::default(), &request)
+}
+
+/// [`remove_from`] for one root, with no lock file.
+pub fn remove(
+    engine: &Engine<'_>,
+    root: &Root,
+    selection: Selection<'_>,
+    permit: Permit,
+) -> Result<Outcome<Changes>> {
+    remove_from(engine, &Place::bare(root.clone()), selection, permit)
+}
+
+/// [`rollback_in`] for one root, with no log.
+pub fn rollback(engine: &Engine<'_>, root: &Root) -> Result<Outcome<RolledBack>> {
+    rollback_in(engine, &Place::bare(root.clone()), false)
+}
+
+/// [`prune_in`] for one root.
+pub fn prune(engine: &Engine<'_>, root: &Root, all: bool) -> Result<Outcome<Pruned>> {
+    prune_in(engine, &Place::bare(root.clone()), all)
+}
+
+/// [`prune_place`], naming only the generations.
+pub fn prune_in(engine: &Engine<'_>, place: &Place, all: bool) -> Result<Outcome<Pruned>> {
+    prune_place(engine, place, all)?.map(|it| Ok(it.pruned))
+}
+
+/// [`recover_in`] for one root.
+pub fn recover(engine: &Engine<'_>, root: &Root) -> Result<Outcome<Changes>> {
+    recover_in(engine, &Place::bare(root.clone()))
+}
+
+/// What an install would do with Ego's skill. Takes no lock and writes nothing.
+pub fn inspect_ego(engine: &Engine<'_>, request: &bundled::Request<'_>) -> ego::Report {
+    ego::preview(engine, &request.for_ego())
+}
