@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 /// From this many files on, threads pay off.
 pub(crate) const FILES: usize = 32;
-/// The same for whole skills. The bundled ones, which are small, stay below it.
+/// From this many skills on, threads pay off. The bundled ones, which are small, stay below it.
 pub(crate) const SKILLS: usize = 16;
 
 /// Maps in order, and stops at an error.

@@ -10,7 +10,7 @@ use imara_diff::Token;
 
 /// The most edits that one search looks ahead. Its memory grows with the square of this.
 const FAR: usize = 2048;
-/// The same once [`STEPS`] are spent. The time for each further line grows with this.
+/// [`FAR`] once [`STEPS`] are spent. The time for each further line grows with this.
 const NEAR: usize = 32;
 const STEPS: usize = 1 << 23;
 

@@ -15,7 +15,7 @@ pub(super) const TAKE_THEIRS: &str = "loopx: take the new version";
 pub struct Conflict {
     pub path: RelPath,
     pub reason: Reason,
-    /// Where to resolve it. A dry run writes none, and a link has none.
+    /// The file in which to resolve the conflict. A dry run writes none, and a link has none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub marked_file: Option<PathBuf>,
 }
@@ -33,7 +33,7 @@ pub enum Reason {
     NoBase,
     /// One name is wanted for a file and a folder, or in two spellings.
     Collision,
-    /// The user's is a link, a special file or unreadable.
+    /// The user's version is a link, a special file or unreadable.
     Link,
     /// No host could load the merged `SKILL.md`.
     Unloadable,
@@ -58,8 +58,8 @@ impl Markers {
         sign_runs(text).any(|length| length == self.0)
     }
 
-    /// The error is the text with markers. Changes conflict where they differ, and no line that
-    /// both sides kept lies between them.
+    /// Merges three texts; the error is the text with markers. Two changes conflict where they
+    /// differ, and no line that both sides kept lies between them.
     pub(super) fn merge(self, base: &str, ours: &str, theirs: &str) -> Result<String, String> {
         let [base, sides @ ..] = &Lines::of([base, ours, theirs]);
         let mut changes = sides.each_ref().map(|side| base.changes_to(side).into_iter().peekable());
@@ -109,7 +109,7 @@ impl Markers {
         }
     }
 
-    /// Two whole sides.
+    /// A conflict between two whole texts, with markers around them.
     pub(super) fn around(self, ours: &str, theirs: &str) -> String {
         let [open, middle, close] = ["<", "=", ">"].map(|sign| sign.repeat(self.0));
         let [ours, theirs] = [ours, theirs].map(|side| side.strip_suffix('\n').unwrap_or(side));

@@ -13,7 +13,7 @@ const CONTEXT: usize = 3;
 /// not applying. Only a long text of few distinct lines gets there.
 const SEARCH_LIMIT: usize = 1 << 25;
 
-/// Empty where the texts are equal.
+/// The hunks that lead from `old` to `new`; empty where the texts are equal.
 pub(super) fn write(old: &str, new: &str) -> String {
     let [old, new] = &Lines::of([old, new]);
     let mut out = String::new();
@@ -88,7 +88,7 @@ pub(super) fn apply<'a>(text: &'a str, hunks: &[Hunk<'a, str>]) -> Option<String
 }
 
 struct Finder {
-    /// `None` where a hunk has taken the line.
+    /// The text's lines; `None` for one that a hunk has taken.
     free: Vec<Option<Token>>,
     /// Every line's token and number, sorted. It is made when a hunk is first found to have moved.
     index: Vec<(u32, usize)>,

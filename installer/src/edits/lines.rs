@@ -27,7 +27,7 @@ pub(super) struct Change {
 }
 
 impl<'a> Lines<'a> {
-    /// Only texts of one call can be compared.
+    /// Splits `texts` into lines. Only texts that were split together can be compared.
     pub(super) fn of<const N: usize>(texts: [&'a str; N]) -> [Self; N] {
         // Room for lines of a usual length, since growing hashes every line again.
         let mut interner = Interner::new(texts.iter().map(|text| text.len() / 16).sum());
@@ -52,7 +52,7 @@ impl<'a> Lines<'a> {
         &self.text[self.starts[lines.start]..self.starts[lines.end]]
     }
 
-    /// In order, and with at least one unchanged line between any two.
+    /// The changes that lead to `new`, in order, with at least one unchanged line between any two.
     pub(super) fn changes_to(&self, new: &Self) -> Vec<Change> {
         let sides = [&self.tokens[..], &new.tokens[..]];
         let kept = align::kept(sides, self.kinds.max(new.kinds));

@@ -20,7 +20,7 @@ pub(crate) struct Sides<'a> {
 
 #[derive(Default)]
 pub(crate) struct Merge {
-    /// Whole only where there is no conflict.
+    /// The merged skill. It is complete only where there is no conflict.
     pub(crate) files: Files,
     pub(crate) conflicts: Vec<Conflict>,
     /// The marked files to write, for the conflicts.
@@ -38,7 +38,8 @@ struct Merger<'a> {
 }
 
 impl Merge {
-    /// Takes up each resolution that the user has left in the work folder of `root`.
+    /// Merges the three `sides`, using each resolution that the user has left in the work folder of
+    /// `root`.
     pub(crate) fn of(
         root: &Root,
         id: &SkillId,
@@ -59,7 +60,7 @@ impl<'a> Merger<'a> {
         [self.sides.base, self.sides.ours, self.sides.theirs].map(|side| side.get(path))
     }
 
-    /// With LF line ends.
+    /// The text of `path` on each side, with LF line ends.
     fn side_texts(&self, path: &RelPath) -> [Option<String>; 3] {
         self.records(path).map(|record| Some(with_lf(&self.texts.text(record?)?)))
     }
@@ -111,7 +112,7 @@ impl<'a> Merger<'a> {
     }
 
     fn markers(&self, path: &RelPath) -> Markers {
-        // Not the base: whether that is at hand may change while the user is resolving.
+        // The base is left out, since it may come or go while the user is resolving.
         let [_, sides @ ..] = self.records(path);
         // Line ends do not bear on markers, so the texts serve as they are.
         let [ours, theirs] =
@@ -119,8 +120,8 @@ impl<'a> Merger<'a> {
         Markers::unused_in(&[&ours, &theirs])
     }
 
-    /// Takes the user's resolution, else records a conflict. Without a `marked` text, the user
-    /// chooses a side.
+    /// Uses the user's resolution if there is one, else records a conflict. Without a `marked`
+    /// text, the user chooses a side.
     fn ask(&mut self, path: &RelPath, reason: Reason, marked: Option<String>) -> Result<()> {
         let mut key = Hasher::default();
         key.update(path.as_str()).update([0, u8::from(reason == Reason::Collision)]);
@@ -145,7 +146,7 @@ impl<'a> Merger<'a> {
         Ok(())
     }
 
-    /// Says whether `resolution` is one.
+    /// Uses `resolution`, and says whether it really resolves the conflict.
     fn take_up(&mut self, path: &RelPath, reason: Reason, resolution: &[u8]) -> bool {
         let said = String::from_utf8_lossy(resolution);
         let side = match said.trim_start_matches('\u{feff}').trim() {

@@ -29,7 +29,7 @@ pub(crate) enum Direction {
     Reverse,
 }
 
-/// The patch from `old` to `new`, and the files that it leaves out for want of their text.
+/// The patch from `old` to `new`, and the files that it leaves out because their text is not available.
 pub(crate) fn render(
     old: &Files,
     new: &Files,
@@ -131,7 +131,7 @@ fn path_of(head: &str) -> Option<RelPath> {
     name.strip_prefix("a/")?.parse().ok().filter(may_hold)
 }
 
-/// As git quotes a name, and also where it has a space.
+/// Quotes `name` as git does, and also where it has a space.
 pub(crate) fn quote(name: &str) -> String {
     let is_plain = |c: char| c == ' ' || !(c.is_control() || c == '"' || c == '\\');
     if name.chars().all(|c| c != ' ' && is_plain(c)) {

@@ -10,7 +10,8 @@ use super::bases::Bases;
 use crate::Root;
 use crate::tree::{self, Edit, FileEdit, Found, Node, Nodes, WantedFile, WantedTree};
 
-/// Each file stands under its exact digest, and under that of its text.
+/// Files by digest. Each is listed under its exact digest, and under that of its text with LF line
+/// ends.
 #[derive(Default)]
 pub(crate) struct Texts(BTreeMap<Digest, WantedFile>);
 
@@ -27,7 +28,7 @@ impl Texts {
         self.add_folder(&root.path().join(id.as_str()), found);
     }
 
-    /// `found` is what `folder` holds.
+    /// Adds the files of `folder`, which holds `found`.
     pub(crate) fn add_folder(&mut self, folder: &Path, found: &Found) {
         let Found::Tree(nodes) = found else { return };
         for (path, node) in nodes {
@@ -58,19 +59,19 @@ impl Texts {
         self.0.insert(file.record.sha256, file);
     }
 
-    /// Its line ends may be others than the record's.
+    /// The file that `record` describes, though perhaps with other line ends.
     pub(crate) fn file(&self, record: &FileRecord) -> Option<WantedFile> {
         let mut file = self.0.get(&record.sha256).or(self.0.get(&record.text_digest()))?.clone();
         file.record.executable = record.executable;
         is_same(Some(&file.record), Some(record)).then_some(file)
     }
 
-    /// `None` where it is not at hand, or is not text.
+    /// The text that `record` describes; `None` where it is not available, or is not text.
     pub(crate) fn text(&self, record: &FileRecord) -> Option<String> {
         self.file(record)?.text()
     }
 
-    /// `None` where a file is not at hand.
+    /// The tree of `files`; `None` where one of them is not available.
     pub(crate) fn tree(&self, files: &Files, empty_folders: &[RelPath]) -> Option<WantedTree> {
         let mut tree = WantedTree::default();
         for (path, record) in files {

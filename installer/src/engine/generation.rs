@@ -20,7 +20,7 @@ use crate::{Error, Record, Result, Root};
 const STAGED_PREFIX: &str = ".new-";
 /// The operation's entry for the log, until it is filed there.
 const LOG_ENTRY: &str = ".new-.log";
-/// Present from the start until the generation is hidden from hosts.
+/// A file that is present until the generation has been hidden from hosts.
 const EXPOSED_FLAG: &str = ".exposed";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,7 +32,7 @@ pub(super) enum State {
     Committed,
     /// Undone, but it holds something that could not go back.
     Kept,
-    /// It had committed, and only the user's entries are left of it.
+    /// It committed, and pruning has left only the user's entries.
     Thinned,
     /// To be deleted.
     Discarded,
@@ -89,8 +89,9 @@ impl Generation {
         let last = History::of(root)?.0.pop();
         let number = last.as_ref().map_or(0, |last| last.number).checked_add(1);
         let number = number
-            .ok_or_else(|| io::Error::other(format!("`{}` has no number left", work.display())))?;
-        // Its run may have died before flushing the commit, and this one builds on it.
+            .ok_or_else(|| io::Error::other(format!("`{}` has run out of backup numbers", work.display())))?;
+        // The last generation's run may have died before flushing its commit, and this one builds
+        // on it.
         dirty.extend(last.filter(|last| last.state == State::Committed).map(|last| last.folder));
         let folder = work.join(number.to_string());
         engine.disk.apply(Op::CreateDir(&folder))?;
@@ -167,7 +168,7 @@ impl Generation {
         read_journal(&self.journal_path())
     }
 
-    /// Not flushed.
+    /// Changes the state, by renaming the journal. The caller flushes.
     pub(super) fn enter(&mut self, engine: &Engine<'_>, state: State) -> io::Result<()> {
         engine.rename(&self.journal_path(), &self.folder.join(state.file_name()))?;
         self.state = state;
@@ -275,7 +276,8 @@ impl History {
         self.0.iter().rev().filter(|generation| generation.state == State::Committed)
     }
 
-    /// A run that died may not have flushed its commit, and "nothing to do" vouches for it.
+    /// Flushes the last commit. Its run may have died before that, and "nothing to do" must be
+    /// durable too.
     pub(super) fn flush_last_commit(&self, engine: &Engine<'_>) -> Result<()> {
         let last = self.0.last().filter(|last| last.state == State::Committed);
         match last.filter(|last| loopx_platform::check_writable(&last.folder).is_ok()) {

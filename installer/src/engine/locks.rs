@@ -15,7 +15,7 @@ use loopx_platform::{Lock, Op};
 use super::{Engine, work};
 use crate::{Error, Result, Root};
 
-/// The Python LoopX locks the same file.
+/// The file that writers lock, in each root. The Python package locks the same one.
 pub(crate) const FILE_NAME: &str = ".loopx-workflow-skills.lock";
 
 pub(super) struct Locks<'a> {
@@ -56,7 +56,7 @@ impl<'a> Locks<'a> {
         lacking
     }
 
-    /// Whether a root that had no lock file has one now, so that what was read may be torn.
+    /// Whether a root that had no file to lock has one now, so that what was read may be half written.
     pub(super) fn first_writer_arrived(&self) -> bool {
         self.slots.iter().any(|(root, slot)| {
             slot.lock.is_none() && file_of(root).is_some_and(|file| file.is_file())
@@ -105,7 +105,7 @@ pub(super) fn take_file(engine: &Engine<'_>, path: &Path) -> Result<Lock> {
     }
 }
 
-/// `None` where there is no lock file.
+/// Waits for the lock on `path`; `None` where that file does not exist.
 fn wait_for(engine: &Engine<'_>, path: &Path) -> Result<Option<Lock>> {
     let start = Instant::now();
     let mut announced = false;

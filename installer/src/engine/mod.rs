@@ -102,7 +102,7 @@ impl<'a> Engine<'a> {
         self.run_then(roots, |_| planner(), Ok)
     }
 
-    /// Like [`Self::run`]. The planner hears of the failures at its dispensable entries, and
+    /// Like [`Self::run`]. The planner hears of failures at its optional entries, and
     /// `read_back` sees the result before another writer can change it.
     pub(crate) fn run_then<T, U>(
         &self,

@@ -82,7 +82,7 @@ fn tidy(engine: &Engine<'_>, root: &Root) -> Result<()> {
 /// Leftovers harm no skill, so they must not stand in the way of the next command.
 fn tolerate(engine: &Engine<'_>, leftover: &Path, tidied: io::Result<()>) {
     if let Err(error) = tidied {
-        engine.observer.warn(format!("`{}` is left to tidy up: {error}", leftover.display()));
+        engine.observer.warn(format!("`{}` could not be tidied up: {error}", leftover.display()));
     }
 }
 
@@ -172,7 +172,7 @@ fn without_shared_journal(
     }
     let root = pending.root.path().display();
     engine.observer.warn(format!(
-        "the interrupted change to `{root}` touched other folders too, but its record of them is gone"
+        "the interrupted change to `{root}` touched other folders too, but loopx no longer knows which"
     ));
     Ok(vec![pending])
 }

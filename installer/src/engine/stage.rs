@@ -14,7 +14,8 @@ use crate::tree::{Content, Data, Found, Node, WantedFile, WantedTree};
 use crate::{Error, Result, parallel};
 
 pub(super) struct Staged {
-    /// Read back from disk, since a filesystem may spell names and modes in its own way.
+    /// What was staged, read back from disk, since a filesystem may spell names and modes in its
+    /// own way.
     pub(super) fingerprint: Option<Fingerprint>,
     /// The files and folders that were made.
     pub(super) dirty: Vec<PathBuf>,
@@ -36,7 +37,7 @@ pub(super) fn stage(engine: &Engine<'_>, content: &Content, to: &Path) -> Result
     Ok(Staged { fingerprint: found.fingerprint(), dirty })
 }
 
-/// Gives the files and folders that were made.
+/// Writes `content` at `to`, and returns the files and folders that were made.
 fn write(engine: &Engine<'_>, content: &Content, to: &Path) -> Result<Vec<PathBuf>> {
     Ok(match content {
         Content::Tree(tree) => write_tree(engine, tree, to)?,
@@ -61,7 +62,7 @@ fn write(engine: &Engine<'_>, content: &Content, to: &Path) -> Result<Vec<PathBu
     })
 }
 
-/// The ledger will vouch for the planned digest, so the copy must have it.
+/// Checks a copy against the digest in the plan, which is the one that will be recorded.
 fn verify(file: &WantedFile, listed: Option<&Node>, copy: &Path) -> Result<()> {
     let Data::File { path, .. } = &file.data else {
         return Ok(());
@@ -112,7 +113,7 @@ fn write_file(engine: &Engine<'_>, file: &WantedFile, to: PathBuf) -> Result<Pat
     Ok(to)
 }
 
-/// The backup stays as it is, so that a rollback that fails has cost nothing.
+/// Copies a backup and leaves it as it is, so that a rollback that fails has cost nothing.
 fn copy_backup(engine: &Engine<'_>, backup: &Path, view: View, to: &Path) -> Result<Vec<PathBuf>> {
     let unusable = || Error::BackupUnusable(backup.to_owned());
     let top = walk::kind(backup, view)?.ok_or_else(unusable)?;
@@ -128,7 +129,8 @@ fn copy_backup(engine: &Engine<'_>, backup: &Path, view: View, to: &Path) -> Res
     copy_exactly(engine, copies)
 }
 
-/// Leaves out what cannot be copied, such as a socket. The planner keeps the old folder for that.
+/// Copies local files, but for what cannot be copied, such as a socket. The planner saves the old
+/// folder then.
 fn copy_local(engine: &Engine<'_>, local: &Carried, to: &Path) -> Result<Vec<PathBuf>> {
     let mut kinds = BTreeMap::new();
     for (name, node) in &local.nodes {

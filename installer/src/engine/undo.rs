@@ -127,8 +127,8 @@ fn restore(
     Ok(())
 }
 
-/// Whether someone else has since brought the whole root to one state, which undoing our part
-/// would break: finished the change, as a `git pull` of the same upgrade does, or emptied it.
+/// Whether someone else has since finished the change, as a `git pull` of the same upgrade does, or
+/// has emptied the root. Undoing our part would then break what they did.
 fn is_overtaken(generation: &Generation, journal: &Journal) -> io::Result<bool> {
     let (mut finished, mut emptied) = (true, true);
     let (mut any_waiting, mut any_deleted) = (false, false);

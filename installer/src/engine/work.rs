@@ -32,7 +32,7 @@ pub(crate) fn choose(root: &Root) -> io::Result<PathBuf> {
         Some(folder) => Ok(folder),
         None if !root.holds_lock_file() && is_free_or_ours(&inside) => Ok(inside),
         None => Err(io::Error::other(format!(
-            "`{}` is in the way of the work folder",
+            "`{}` is in the way of loopx's folder for backups",
             inside.display()
         ))),
     }
@@ -66,13 +66,14 @@ pub(super) fn prepare(
     Ok(folder)
 }
 
-/// The folders called `name` in the work folders of `root`.
+/// The shelves called `name`. A shelf is a folder in a work folder that is no generation, such as
+/// the log.
 pub(crate) fn shelves(root: &Root, name: &str) -> Vec<PathBuf> {
     let all = existing(root).into_iter().map(|folder| folder.join(name));
     all.filter(|shelf| is_real_folder(shelf)).collect()
 }
 
-/// Finds or makes one, as private as the root, and adds what changed to `dirty`.
+/// Finds or makes the shelf `name`, as private as the root, and adds what changed to `dirty`.
 pub(crate) fn prepare_shelf(
     engine: &Engine<'_>,
     root: &Root,
@@ -135,7 +136,7 @@ pub(super) fn is_exposed(root: &Root, folder: &Path) -> bool {
     is_scanned && !root.holds_program() && !root.holds_lock_file()
 }
 
-/// A guest's lies among those of the roots inside it.
+/// The work folder's usual place, beside `root`. That of a lock file's folder lies inside that folder.
 pub(super) fn beside(root: &Root) -> Option<PathBuf> {
     let (above, name) = if root.holds_lock_file() {
         (root.real(), TOP_FOLDER.as_ref())
@@ -147,7 +148,8 @@ pub(super) fn beside(root: &Root) -> Option<PathBuf> {
     (is_free_or_ours(&shared) && is_free_or_ours(&own)).then_some(own)
 }
 
-/// A link could lead anywhere, and a stranger's folder in `/tmp` could hold any journal.
+/// Whether `folder` is absent or ours. A link could lead anywhere, and a stranger's could hold any
+/// journal.
 fn is_free_or_ours(folder: &Path) -> bool {
     match walk::kind(folder, View::Live) {
         Ok(None) => true,

@@ -34,14 +34,14 @@ pub enum Error {
     Raced(PathBuf),
     #[error("`{0}` changed while it was being copied; nothing was changed")]
     SourceChanged(PathBuf),
-    #[error("a transaction in `{0}` was interrupted or is still running")]
+    #[error("a change to `{0}` was interrupted or is still running")]
     RecoveryPending(PathBuf),
     #[error("cannot restore `{entry}`: {cause}; what was there is safe in `{backup}`")]
     RestoreFailed { root: PathBuf, entry: PathBuf, backup: PathBuf, cause: io::Error },
     #[error("cannot read the {what} `{path}`: {cause}")]
     Unreadable { what: Record, path: PathBuf, cause: FormatError },
     #[error(
-        "a change to several folders needs a data folder for its journal, and none can be written"
+        "a change to several folders must be recorded in loopx's data folder, which cannot be written"
     )]
     NoDataFolder,
     #[error(transparent)]
@@ -49,12 +49,12 @@ pub enum Error {
     #[error("`{name}` is installed from {recorded}, and this one comes from {wanted}")]
     OtherOrigin { name: SkillId, recorded: String, wanted: String },
     #[error(
-        "`{0}` belongs to an install by the Python LoopX, which ships more skills than this program"
+        "`{0}` was installed by the `loopx` Python package, a separate program that ships more skills"
     )]
     ReferenceInstall(PathBuf),
     #[error("no skill `{name}` is installed in `{root}`")]
     NotInstalled { name: SkillId, root: PathBuf },
-    #[error("the ledger has lost its record of {}, so they cannot be told from your own", quoted(.0))]
+    #[error("the install record no longer lists {}, so they cannot be told from your own", quoted(.0))]
     Unrecorded(Vec<SkillId>),
     #[error("`{0}` was not installed by loopx, so it stays")]
     NotOurs(PathBuf),
@@ -62,9 +62,9 @@ pub enum Error {
     NothingToRollBack(PathBuf),
     #[error("`{0}` has changed since loopx last wrote it, and a rollback would undo that too")]
     LaterChange(PathBuf),
-    #[error("the last transaction also changed `{0}`, whose backup has been pruned")]
+    #[error("the last operation also changed `{0}`, whose backup has been pruned")]
     PeerPruned(PathBuf),
-    #[error("the last transaction changed other folders too, and its record of them is gone")]
+    #[error("the last operation changed other folders too, and loopx no longer knows which")]
     PeersUnknown,
     #[error("the last change to `{0}` came with a change of the loopx program")]
     ReleaseTransaction(PathBuf),
@@ -91,12 +91,12 @@ pub enum Error {
     NoLock(Option<PathBuf>),
     #[error("`{lock}` has no skill `{name}`")]
     NotLocked { name: SkillId, lock: PathBuf },
-    #[error("there is no lock file of `skills` at `{0}`")]
+    #[error("there is no lock file from `npx skills` at `{0}`")]
     NothingToImport(PathBuf),
     #[error("could not import {}", quoted(.0))]
     NotImported(Vec<String>),
     #[error(
-        "the lock file leaves `{0}` open: it lacks a revision or a digest, or its patch is for another version"
+        "`{0}` is not pinned in the lock file: it lacks a revision or a digest, or its patch is for another version"
     )]
     NotPinned(SkillId),
     #[error("`{name}` {} `{from}`; nothing was changed", if *.is_missing { "is in the lock file, but not in" } else { "does not have the lock file's digest in" })]
@@ -124,7 +124,7 @@ pub enum Record {
 impl std::fmt::Display for Record {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(match self {
-            Self::Ledger => "ledger",
+            Self::Ledger => "install record",
             Self::Lock => "lock file",
             Self::Manifest => "manifest",
             Self::Journal => "journal",

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::state::RootState;
 use crate::{Engine, Result, Root};
 
-/// Either may be unknown where there is no home.
+/// Codex's two personal roots. Either may be unknown where there is no home.
 #[derive(Clone, Debug, Default)]
 pub struct CodexRoots {
     /// `skills` in Codex's own folder.
@@ -36,7 +36,7 @@ impl CodexRoots {
         }
     }
 
-    /// The other one, where `root` is one of the two.
+    /// Codex's other root, where `root` is one of the two.
     pub fn alternate(&self, root: &Root) -> Option<Root> {
         let own = Root::new(self.own.as_ref()?).ok()?;
         let shared = Root::new(self.shared.as_ref()?).ok()?;

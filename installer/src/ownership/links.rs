@@ -66,8 +66,8 @@ pub(crate) fn original(root: &Root, record: &SkillRecord) -> Option<PathBuf> {
     origin::skill_folder(root, &record.origin).filter(|_| is_bundled)
 }
 
-/// Whether links can be made in `root`. Once an attempt of this run has shown that they cannot,
-/// that holds for the whole filesystem. A planner hears of it by listing its links as dispensable.
+/// Whether links can be made in `root`. One refusal during this run holds for the whole filesystem.
+/// A planner hears of refusals by attaching its links as optional entries.
 pub(crate) fn can_be_made(root: &Root, failures: &[FailedAttempt]) -> bool {
     fn nearest_folder(path: &Path) -> &Path {
         path.ancestors().find(|above| above.is_dir()).unwrap_or(path)

@@ -9,8 +9,8 @@ use loopx_manifests::skill_file;
 use crate::Root;
 use crate::tree::{joined, slashed};
 
-/// A local source as a file in `base` records it. It is relative where that will hold in every
-/// clone: inside one project, and in a checkout whose user names the source by a relative path.
+/// How a file in `base` writes down a local `source`. The path is relative where that will hold in
+/// every clone: inside one project, and in a checkout whose user typed a relative path.
 pub(crate) fn spelled(root: &Root, base: &Path, source: &Path, named_relative: bool) -> String {
     let travels = project(root).is_some_and(|top| {
         source.starts_with(top) || (named_relative && top.join(".git").exists())
@@ -94,8 +94,8 @@ pub(crate) fn is_only_copy(root: &Root, origin: &Origin, entry: &Path) -> bool {
         || is_source(root, origin, entry)
 }
 
-/// What to record where `wanted` continues `recorded`; `None` where it is another origin. A
-/// skill may move inside its pack, and may be added by its own folder or by the pack's.
+/// The origin to record where `wanted` is the same source as `recorded`, else `None`. A skill may
+/// move inside its pack, and may be added by its own folder or by the pack's.
 pub(crate) fn continued(root: &Root, recorded: &Origin, wanted: &Origin) -> Option<Origin> {
     match (recorded, wanted) {
         (Origin::Bundled, Origin::Bundled) | (Origin::Folder { .. }, Origin::Folder { .. }) => {}
@@ -114,7 +114,7 @@ pub(crate) fn continued(root: &Root, recorded: &Origin, wanted: &Origin) -> Opti
     }
 }
 
-/// For use in a sentence.
+/// The origin in words, for use in a sentence.
 pub(crate) fn describe(root: &Root, origin: &Origin) -> String {
     match (origin, skill_folder(root, origin)) {
         (Origin::Archive { source, .. } | Origin::Git { source, .. }, _) => format!("`{source}`"),

@@ -1,4 +1,4 @@
-//! Deciding what happens to what is there.
+//! Deciding what happens to the entries of one root.
 //!
 //! Every planner of skills goes through a [`RootPlanner`], so the rules of ownership stand once. It
 //! decides from what is wanted, recorded and found, and changes nothing.
@@ -26,7 +26,7 @@ use crate::{Conflict, Error, FileEdit, Reason, Result, SkillReport, Status};
 pub struct Permit {
     /// Set aside edited skills, what is in the way, and a broken ledger.
     pub force: bool,
-    /// Take over from another origin, or from the Python LoopX.
+    /// Take a skill over from another origin, or from the Python package.
     pub adopt: bool,
     /// Carry the user's edits over into a new version.
     pub merge: bool,
@@ -36,7 +36,7 @@ pub(crate) struct RootPlanner<'a> {
     state: &'a RootState,
     pub(crate) permit: Permit,
     dry_run: bool,
-    /// As it will be.
+    /// The ledger as it will be.
     pub(crate) ledger: Ledger,
     changes: Vec<Change>,
     reports: Vec<SkillReport>,
@@ -49,11 +49,11 @@ pub(crate) struct RootPlanner<'a> {
 
 /// What happens to the readback manifest.
 pub(crate) enum ManifestPlan {
-    /// Where it is ours, it goes on listing the ledger's bundled skills.
+    /// If the manifest is ours, it goes on listing the ledger's bundled skills.
     Follow,
-    /// It becomes this, listing them, whoever wrote it.
+    /// The manifest becomes this one and lists those skills, whoever wrote it.
     Replace(Box<Manifest>),
-    /// It goes, though it is the Python LoopX's.
+    /// The manifest is removed, though the Python package wrote it.
     Remove,
 }
 
@@ -131,7 +131,8 @@ impl<'a> RootPlanner<'a> {
         }
         if let Some(tree) = content {
             if status == Status::Updated && *entry.ownership() != Ownership::Intact {
-                // The user's own rules go to the backup, and so does what only they made local.
+                // The user's `.gitignore` goes to the backup, and so do the files that only it made
+                // local.
                 let mut rules = Ignores::of(&tree);
                 entry
                     .local
@@ -155,7 +156,8 @@ impl<'a> RootPlanner<'a> {
         Ok(status)
     }
 
-    /// `tree`, whose records are `theirs`, with the user's edits. Else it reports the conflicts.
+    /// Merges the user's edits into `tree`, whose records are `theirs`. `None` after reporting
+    /// conflicts.
     fn merge(
         &mut self,
         entry: &Examined,
@@ -278,7 +280,7 @@ impl<'a> RootPlanner<'a> {
         }
     }
 
-    /// Removes an entry that the ledger or the Python LoopX's manifest lists.
+    /// Removes an entry that the ledger or the Python package's manifest lists.
     pub(crate) fn remove(&mut self, entry: Examined) -> Result<Status> {
         self.require_adoption(&entry)?;
         let (root, path) = (&self.state.root, self.state.path(&entry.id));
@@ -420,7 +422,7 @@ pub(crate) fn item_of(files: &Files) -> Item {
     Item::of(files.iter().map(|(path, file)| (path, file.sha256)))
 }
 
-/// A system without execute bits must not erase those of a ledger that is shared through git.
+/// The records of `tree`. A system without execute bits keeps those of a ledger shared through git.
 fn records(tree: &WantedTree, recorded: Option<&Files>) -> Files {
     let mut files = tree.records();
     if let (false, Some(recorded)) = (loopx_platform::HAS_EXECUTE_BITS, recorded) {

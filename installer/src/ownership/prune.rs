@@ -7,7 +7,7 @@ use crate::edits::{bases, marked};
 use crate::engine::{History, Pruning, work};
 use crate::{Engine, GenerationStatus, Outcome, PrunedKind, Result, Root};
 
-/// What may hold the user's content goes only with `all`.
+/// Prunes `roots`. What may hold the user's content goes only with `all`.
 pub(crate) fn prune(engine: &Engine<'_>, roots: &[&Root], all: bool) -> Result<Outcome<Pruning>> {
     engine.prune(roots, all, |root, pruning| {
         // A ledger that cannot be read does not say which bases are current.

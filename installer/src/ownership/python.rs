@@ -42,7 +42,7 @@ pub(crate) fn matches_item(folder: &Path, nodes: &Nodes, item: &Item) -> io::Res
     {
         return Ok(true);
     }
-    // pip compiles a package's scripts, so the Python LoopX may have installed and counted the
+    // pip compiles a package's scripts, so the Python package may have installed and counted the
     // bytecode of one interpreter. Another may have added its own since.
     let mut cached = BTreeMap::new();
     for file in walk::list(folder, View::Live, true)?.unwrap_or_default() {

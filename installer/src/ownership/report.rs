@@ -27,7 +27,7 @@ pub enum Status {
     WouldImport,
     PreservedModified,
     PreservedUnmanaged,
-    /// It stays as it is, since a merge needs the user.
+    /// The skill stays as it is until the user has resolved a conflict.
     Conflicted,
 }
 

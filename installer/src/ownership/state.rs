@@ -36,7 +36,7 @@ pub(crate) enum Ownership {
     /// Our link to the real copy, in a host's root. It holds nothing of the user's.
     OurLink,
     Unmanaged,
-    /// The Python LoopX's, by its manifest.
+    /// Installed by the Python package.
     Python {
         intact: bool,
     },
@@ -57,10 +57,11 @@ pub(crate) struct Examined {
     ownership: Ownership,
     /// Its [local files](crate::tree::local), where it is ours.
     pub(crate) local: Nodes,
-    /// Where it differs from its record only because git does not carry a shipped file that a
-    /// `.gitignore` names: the file is absent, or is as an earlier version had it. They are no edits.
+    /// Shipped files that a `.gitignore` of the project keeps out of git, so that a clone lacks
+    /// them or has an earlier version. They are not edits.
     pub(crate) dropped: Vec<FileEdit>,
-    /// It holds something of the user's that no successor will, so whatever displaces it keeps it.
+    /// The entry holds something of the user's that a new version will lack, so it is saved when
+    /// replaced.
     pub(crate) is_irreplaceable: bool,
 }
 
@@ -138,7 +139,7 @@ impl RootState {
         self.manifest.valid().filter(|manifest| !manifest.is_ours())
     }
 
-    /// The skills that the Python LoopX's manifest lists and that are still there.
+    /// The skills that the Python package's manifest lists and that are still there.
     pub(crate) fn python_skills(&self) -> Vec<SkillId> {
         let listed =
             self.python_manifest().into_iter().flat_map(|manifest| manifest.skills.items.keys());
@@ -198,8 +199,8 @@ impl RootState {
                 .ask_checkout(id, skill_file::FILE_NAME, |rules, whole, _| rules.name(whole, false))
     }
 
-    /// Whether the checkout's rules keep the file `path` of a skill out of commits for its own
-    /// sake, and not only along with the whole skill.
+    /// Whether the checkout ignores the file `path` of a skill by itself, and not only as part of
+    /// an ignored skill.
     pub(crate) fn is_kept_private(&self, id: &SkillId, path: &RelPath) -> bool {
         let below =
             |rules: &mut Ignores<'_>, whole: &RelPath, depth| rules.name_below(whole, depth, false);
@@ -207,7 +208,7 @@ impl RootState {
             && !self.ask_checkout(id, skill_file::FILE_NAME, below)
     }
 
-    /// `ask` gets the rules, the path of `file` in the checkout, and how deep its skill lies there.
+    /// Calls `ask` with the checkout's rules, the path of `file` there, and the depth of its skill.
     fn ask_checkout(
         &self,
         id: &SkillId,

@@ -55,7 +55,7 @@ impl<T: Stored> StoredFile<T> {
         })
     }
 
-    /// Refuses a file that cannot be read.
+    /// The file's content, if there is a file; an error where it cannot be read.
     pub(crate) fn get(&self) -> Result<Option<&T>> {
         let unreadable = |cause: &FormatError| Error::Unreadable {
             what: self.what,
@@ -69,7 +69,7 @@ impl<T: Stored> StoredFile<T> {
         self.parsed.as_ref()?.as_ref().ok()
     }
 
-    /// Damaged, as opposed to written by a newer version.
+    /// Whether the file is damaged, as opposed to written by a newer version.
     pub(crate) fn is_broken(&self) -> bool {
         matches!(self.parsed, Some(Err(FormatError::Conflict(_) | FormatError::Malformed(_))))
     }

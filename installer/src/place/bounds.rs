@@ -48,9 +48,9 @@ impl Bounds {
         if self.holds(real) {
             return false;
         }
-        // In a folder above a personal one, a skill could take that one's name.
+        // A folder above a personal one is forbidden too: a skill could be named to replace that one.
         let mut personal = self.personal.iter().filter_map(|folder| resolve(folder).ok());
-        // A home that is itself a checkout does not make all in it a project.
+        // A home that is itself a git checkout does not make every folder in it a project.
         let home = self.real_home().unwrap_or_default();
         let mut above = real.ancestors().take_while(|above| !home.starts_with(above));
         personal.any(|folder| real.starts_with(&folder) || folder.starts_with(real))
@@ -58,14 +58,14 @@ impl Bounds {
                 .any(|above| [".git", lockfile::FILE_NAME].iter().any(|it| above.join(it).exists()))
     }
 
-    /// The real path of the source of `locked`, where that lies on this machine and outside the
-    /// project. Fails where a link in the project leads to it, and may not.
+    /// [`Self::outside`] for the source of `locked`, where that lies on this machine.
     pub(crate) fn source_outside(&self, locked: &Locked) -> Result<Option<PathBuf>> {
         let source = Source::of_locked(locked, &self.top).ok();
         source.and_then(|source| source.on_this_machine()).map_or(Ok(None), |it| self.outside(&it))
     }
 
-    /// The real path of `path`, where that lies outside the project. Fails as [`Self::source_outside`].
+    /// The real path of `path`, if that lies outside the project. Fails where a link leads
+    /// somewhere forbidden.
     pub(crate) fn outside(&self, path: &Path) -> Result<Option<PathBuf>> {
         let path = joined(&self.top, path);
         let real = resolve(&path).unwrap_or_else(|_| path.clone());

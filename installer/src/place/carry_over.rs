@@ -12,8 +12,8 @@ use crate::tree::WantedTree;
 use crate::{Error, Result, Status};
 
 impl PlacePlanner<'_> {
-    /// [`Self::put`], with the accepted edits on top of `tree`, and with the source as a stand-in
-    /// for a base that a merge lacks.
+    /// [`Self::put`], with the accepted edits on top of `tree`. A merge that lacks a base asks the
+    /// source.
     pub(crate) fn put_from(
         &mut self,
         entry: Examined,
@@ -79,7 +79,7 @@ impl PlacePlanner<'_> {
     ) -> Result<WantedTree> {
         self.check_patched(file, files, &source.records())?;
         let tree = self.real.texts.tree(files, &source.empty_folders);
-        tree.ok_or_else(|| file.unusable("needs a file that cannot be had"))
+        tree.ok_or_else(|| file.unusable("needs a file that is not available"))
     }
 
     pub(crate) fn check_patched(
@@ -93,7 +93,7 @@ impl PlacePlanner<'_> {
         } else if is_loadable(files, source, &self.real.texts) {
             Ok(())
         } else {
-            Err(file.unusable("would leave the skill without a `SKILL.md` that hosts can load"))
+            Err(file.unusable("would leave the skill without a `SKILL.md` that agents can load"))
         }
     }
 
@@ -122,7 +122,7 @@ impl PlacePlanner<'_> {
         if let Some(path) = left_out.first() {
             return Err(file.unusable(format!("cannot hold `{path}`, which is not text")));
         }
-        // As every other machine will get it.
+        // Install what the patch gives, as every other machine will.
         let files = patch::apply(&patch, Direction::Forward, &theirs, &mut self.real.texts)
             .map_err(|cause| file.unusable(cause))?;
         let patched = self.patched_tree(&file, &files, tree)?;
@@ -130,7 +130,7 @@ impl PlacePlanner<'_> {
         let status = self.put(entry, locked, &patched)?;
         if !status.is_preserved() {
             // A resolution may have left out lines that the user had written.
-            self.beside.extend(file.becoming(patch, !merge.resolved.is_empty()));
+            self.patches.extend(file.becoming(patch, !merge.resolved.is_empty()));
             self.real.work_files.resolved.extend(merge.resolved);
         }
         Ok(if status == Status::Updated { self.real.restate(&id, Status::Merged) } else { status })
@@ -145,7 +145,7 @@ impl PlacePlanner<'_> {
     ) -> Result<Status> {
         let id = &entry.id;
         self.warnings.insert(format!("`{id}` is installed without its accepted edits"));
-        self.beside.extend(file.becoming(String::new(), true));
+        self.patches.extend(file.becoming(String::new(), true));
         self.put(entry, Locked { patch: None, ..locked }, tree)
     }
 

@@ -1,4 +1,5 @@
-//! The root of hosts that do not scan the real copies: a link to each skill, or a managed copy.
+//! Planning a host's own root, where the host does not scan the real copies: a link to each skill,
+//! or a copy.
 
 use std::path::PathBuf;
 
@@ -41,13 +42,13 @@ impl<'a> HostPlanner<'a> {
         self.place.hosts_in(&self.state.root)
     }
 
-    /// Whether the skill is served here now.
+    /// Whether this root has our link to the skill, or our copy.
     pub(crate) fn has(&self, id: &SkillId) -> Result<bool> {
         Ok(self.has_copy(id) || *self.examine(id)?.ownership() == Ownership::OurLink)
     }
 
-    /// Serves the skill as `locked` says. `origin` is as the real root records it. Without a `tree`,
-    /// as where the real copy was preserved, a copy stays as it is.
+    /// Gives this root a link or a copy, as `locked` says. `origin` is as the real root records it.
+    /// Without a `tree`, as where the real copy was preserved, a copy stays as it is.
     pub(crate) fn put(
         &mut self,
         id: &SkillId,
@@ -58,7 +59,7 @@ impl<'a> HostPlanner<'a> {
         if !self.hosts().any(|host| host.may_have(locked)) {
             return self.remove(id);
         }
-        // What a colleague with that host has committed is kept up, and `--force` corrects it.
+        // What a colleague who uses that host has committed is kept current, and `--force` corrects it.
         let is_forced = self.planner.permit.force
             && self.hosts().any(|host| host.is_in_project)
             && walk::exists(&self.state.path(id))?;
@@ -105,8 +106,8 @@ impl<'a> HostPlanner<'a> {
         Ok(())
     }
 
-    /// A folder of the user's that equals `tree` becomes our copy, unless the skill has left its
-    /// source. Then this may be where it went.
+    /// Whether `entry` may be the skill's source folder, moved here. Any other folder of the user's
+    /// that equals `tree` becomes our copy.
     fn may_be_moved_source(
         &self,
         entry: &Examined,

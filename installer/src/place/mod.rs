@@ -33,7 +33,7 @@ pub struct Place {
     pub(crate) lock: Option<Spot>,
     /// What a project's skills must stay out of; `None` for any other place.
     pub(crate) bounds: Option<Bounds>,
-    /// One for each host that does not scan `root`.
+    /// The root of each host that does not scan `root`.
     pub(crate) hosts: Vec<HostRoot>,
     /// Every folder that some host searches for the skills of this place.
     pub(crate) searched: Vec<PathBuf>,
@@ -45,7 +45,7 @@ pub(crate) struct HostRoot {
     pub(crate) is_installed: bool,
     /// The project has a skills folder for this host, so someone on the team uses it.
     pub(crate) is_in_project: bool,
-    /// Else the path that cannot be a root, such as a project's own file called `skills`.
+    /// The host's root; or the path that cannot be one, such as a project's own file called `skills`.
     pub(crate) root: Result<Root, PathBuf>,
 }
 
@@ -68,7 +68,7 @@ impl Spot {
         self.folder.path().join(self.name.as_str())
     }
 
-    /// The file that it links to, as a manager of dotfiles arranges it. That need not exist yet.
+    /// The file that this one links to, as with managed dotfiles. That file need not exist yet.
     fn followed(self) -> Self {
         let follow = |link: PathBuf| {
             let dangling =
@@ -83,7 +83,7 @@ impl Spot {
 }
 
 impl Place {
-    /// One folder, with no lock file and no hosts.
+    /// A place of one folder, with no lock file and no hosts.
     pub fn bare(root: Root) -> Self {
         Self { root, top: None, lock: None, bounds: None, hosts: Vec::new(), searched: Vec::new() }
     }
@@ -96,8 +96,9 @@ impl Place {
         }
     }
 
-    /// `root` is the shared folder's `skills` in the project at `top`. Where that is the home's, it
-    /// is the personal place: one root with two lock files would have each remove the other's skills.
+    /// The project at `top`, whose `.agents/skills` is `root`. Where that is the home's, the result
+    /// is the personal place: one root with two lock files would have each remove the other's
+    /// skills.
     pub fn project(root: Root, top: &Path, around: Surroundings<'_>) -> Result<Self> {
         let top = Root::for_lock_file(top)?;
         let bounds = Bounds::of(&top, around);
@@ -125,7 +126,7 @@ impl Place {
         Ok(Self { bounds: Some(bounds), hosts, searched, ..Self::without_hosts(root, top) })
     }
 
-    /// `root` is the shared folder's `skills` in the home.
+    /// The user's personal skills. `root` is `~/.agents/skills`.
     pub fn personal(root: Root, around: Surroundings<'_>) -> Result<Self> {
         let top =
             Root::for_lock_file(&around.home.ok_or(Error::NoDataFolder)?.join(SHARED_FOLDER))?;
@@ -145,7 +146,7 @@ impl Place {
         self.bounds.is_some()
     }
 
-    /// What a relative source starts from.
+    /// The folder from which a relative source starts.
     pub(crate) fn base(&self) -> &Path {
         self.top.as_ref().unwrap_or(&self.root).real()
     }
@@ -165,7 +166,7 @@ impl Place {
         });
         let refused = self.hosts.iter().filter_map(|host| match host.refusal()? {
             refusal @ Error::LeadsToPersonal(_) => {
-                Some(format!("{refusal}; `{}` gets none", host.info.id))
+                Some(format!("{refusal}; `{}` gets no skills", host.info.id))
             }
             _ => None,
         });
@@ -236,12 +237,12 @@ impl Place {
         Links { from, to: &self.root, are_relative: self.is_project() }
     }
 
-    /// The hosts that are served in `root`.
+    /// The hosts whose own root is `root`.
     pub(crate) fn hosts_in<'a>(&'a self, root: &'a Root) -> impl Iterator<Item = &'a HostRoot> {
         self.hosts.iter().filter(move |host| host.root.as_ref() == Ok(root))
     }
 
-    /// Those in which an earlier run may have left something, the real root first.
+    /// The roots in which an earlier run may have left something, the real root first.
     pub(crate) fn roots(&self) -> Vec<&Root> {
         let linked =
             self.lock.iter().map(|lock| &lock.folder).filter(|it| Some(*it) != self.top.as_ref());
@@ -249,7 +250,7 @@ impl Place {
     }
 }
 
-/// At the top of the project at `top`, or else in the home.
+/// The folders that hosts search at the top of the project at `top`, or else in the home.
 fn searched(around: Surroundings<'_>, top: Option<&Path>) -> Vec<PathBuf> {
     let all = HOSTS.iter().flat_map(|host| host.scanned_roots(around, top.zip(top)));
     all.filter(|root| root.is_personal == top.is_none()).map(|root| root.path).collect()

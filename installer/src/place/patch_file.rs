@@ -22,7 +22,7 @@ pub(crate) struct PatchFile {
     pub(crate) path: PathBuf,
     spot: Spot,
     seen: Seen,
-    /// Only where it is the patch that the lock file records.
+    /// The file's text, but only where it is the patch that the lock file records.
     text: Option<String>,
 }
 
@@ -64,7 +64,8 @@ impl PatchFile {
         patch::apply(self.text()?, direction, files, texts).map_err(|cause| self.unusable(cause))
     }
 
-    /// The source's version, from the installed one. `None` where that cannot tell.
+    /// The source's version, found by reversing the patch on the installed one; `None` where that
+    /// fails.
     pub(crate) fn undo(
         &self,
         installed: &Files,
@@ -75,8 +76,8 @@ impl PatchFile {
         (content_digest(&files) == locked.patch?.base).then_some(files)
     }
 
-    /// Makes the file hold `patch`, or go where that is empty. What it held is kept where `keep`
-    /// says so, and where it is not the recorded patch.
+    /// The change that makes the file hold `patch`, or removes it where that is empty. The old file
+    /// is saved where `keep` says so, and where it is not the recorded patch.
     pub(crate) fn becoming(self, patch: String, keep: bool) -> Option<RootPlan> {
         let is_as_wanted = match &self.seen.found {
             Found::File(file) if !patch.is_empty() => {
@@ -136,7 +137,7 @@ pub struct BadPatch {
     pub cause: String,
 }
 
-/// [`check`] for a listing, which goes on.
+/// [`check`], with a bad patch as a result and not as an error.
 pub(crate) fn flaw(
     place: &Place,
     entry: &Examined,
@@ -151,8 +152,8 @@ pub(crate) fn flaw(
 
 pub(super) const WRONG_DIGEST: &str = "does not agree with the lock file's digests";
 
-/// Adds to `texts` what the source holds of the installed version, and gives those files. A source
-/// that is out of reach gives none.
+/// Adds to `texts` what the source holds of the installed version, and returns those files. `None`
+/// where the source cannot be reached.
 pub(crate) fn consult_source(
     upstream: &Upstream<'_>,
     (place, lock): (&Place, &Lockfile),
@@ -168,7 +169,7 @@ pub(crate) fn consult_source(
     texts.add_tree(&tree);
     if locked.patch.is_some() {
         let file = PatchFile::read(place, id, locked.patch)?;
-        // For the texts that this adds.
+        // The result does not matter; applying the patch adds the patched texts.
         let _ = file.apply(Direction::Forward, &tree.records(), texts);
     }
     Ok(Some(tree.records()))

@@ -20,15 +20,15 @@ pub(crate) struct Pins {
 /// What to read at one ref.
 pub(crate) struct Wish {
     pub(crate) reference: Option<GitRef>,
-    /// All skills where it is empty.
+    /// The skills to read; all of them where this is empty.
     pub(crate) only: Vec<SkillId>,
     pub(crate) except: BTreeSet<SkillId>,
-    /// The user did not name them, so one that the ref no longer has is no error.
+    /// The user did not name these skills, so one that the ref no longer has is no error.
     pub(crate) may_be_gone: bool,
 }
 
 impl Pins {
-    /// A lock file that cannot be read is reported by the plan, after any recovery.
+    /// The pins of `source`. A lock file that cannot be read has none; the plan reports it later.
     pub(crate) fn read(place: &Place, source: &Source) -> Self {
         let lock = (source.kind == SourceKind::Git).then(|| place.require_lock().ok()).flatten();
         lock.map(|lock| Self::of(&lock, source)).unwrap_or_default()
@@ -79,7 +79,7 @@ impl Pins {
         self.skills.get(id).is_some_and(|(own, _)| *own != self.usual && own.as_ref() != read)
     }
 
-    /// A pin to a tag is a pin to its commit.
+    /// Fails where a pinned tag now names another commit.
     pub(crate) fn refuse_moved_tag(&self, snapshot: &Snapshot, source: &Source) -> Result<()> {
         let Some(tag) = snapshot.reference.as_ref().filter(|_| snapshot.is_tag) else {
             return Ok(());

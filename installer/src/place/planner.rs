@@ -31,21 +31,21 @@ pub(crate) struct PlacePlanner<'a> {
     pub(crate) state: &'a RootState,
     pub(crate) real: RootPlanner<'a>,
     pub(crate) host_planners: Vec<HostPlanner<'a>>,
-    /// As it was found, if there is one.
+    /// The lock file as it was found, if there is one.
     pub(crate) old_lock: Option<&'a Lockfile>,
-    /// As it will be. A place without a lock file drops it.
+    /// The lock file as it will be. A place that has none ignores this.
     pub(crate) lock: Lockfile,
     /// The patches that change.
-    pub(crate) beside: Vec<RootPlan>,
+    pub(crate) patches: Vec<RootPlan>,
     /// Whether a patch that cannot be used is given up, as `--force` asks.
     pub(crate) may_drop_patches: bool,
     /// Set by a rollback to an earlier operation.
     pub(crate) returning: Option<Returning>,
-    /// They are shown once, when the plan has been carried out.
+    /// Warnings to show once, when the plan has been carried out.
     pub(crate) warnings: BTreeSet<String>,
     /// The lock file as the last operation left it.
     logged_lock: OnceCell<Option<Lockfile>>,
-    /// The sources whose place has been judged.
+    /// The sources that [`Self::mind_source`] has checked.
     located: BTreeSet<String>,
 }
 
@@ -56,7 +56,7 @@ pub(crate) struct Returning {
     pub(crate) has_lock: bool,
 }
 
-/// `decide` may be called more than once.
+/// Plans with `decide`, which may be called more than once, and carries the plan out.
 pub(crate) fn change_place<T>(
     engine: &Engine<'_>,
     place: &Place,
@@ -86,7 +86,7 @@ pub(crate) fn change_place<T>(
             host_planners,
             old_lock,
             lock: old_lock.cloned().unwrap_or_default(),
-            beside: Vec::new(),
+            patches: Vec::new(),
             may_drop_patches: permit.force,
             returning: None,
             warnings: BTreeSet::new(),
@@ -142,8 +142,8 @@ impl<'a> PlacePlanner<'a> {
         Ok(())
     }
 
-    /// Makes the skill `tree`, which is what `locked` names in its source, unless that would cost
-    /// the user something. Then the lock file keeps the version that is installed.
+    /// Installs `tree`, the version that `locked` names. Where that would cost the user something,
+    /// the skill stays, and the lock file keeps the installed version.
     pub(crate) fn put(
         &mut self,
         mut entry: Examined,
@@ -254,7 +254,8 @@ impl<'a> PlacePlanner<'a> {
         Ok(())
     }
 
-    /// An edited real copy stays, for every host and in the lock file. A host's edited copy stays alone.
+    /// Removes a skill. An edited real copy stays, for every host; a host's edited copy stays for
+    /// that host.
     pub(crate) fn remove(&mut self, mut entry: Examined) -> Result<()> {
         let id = entry.id.clone();
         entry.is_irreplaceable |= self.has_lost_its_patch(&id)?;
@@ -281,7 +282,7 @@ impl<'a> PlacePlanner<'a> {
         self.remove_dangling_links()
     }
 
-    /// Links to real copies that something else has removed, as a `git pull` does.
+    /// Removes our links to real copies that something else has deleted, as a `git pull` does.
     fn remove_dangling_links(&mut self) -> Result<()> {
         for host in &mut self.host_planners {
             let decided: BTreeSet<_> =
@@ -301,13 +302,13 @@ impl<'a> PlacePlanner<'a> {
         Ok(())
     }
 
-    /// Whether the next skills may change their origin.
+    /// Sets whether the next skills may change their origin.
     pub(crate) fn adopting(&mut self, adopt: bool) {
         let planners = self.host_planners.iter_mut().map(|host| &mut host.planner);
         planners.chain([&mut self.real]).for_each(|real| real.permit.adopt = adopt);
     }
 
-    /// As the real root records it.
+    /// The origin of `locked`, as the real root records it.
     pub(crate) fn origin(&self, locked: &Locked) -> Origin {
         origin::of_locked(&self.place.root, self.place.base(), locked)
     }
@@ -344,7 +345,7 @@ impl<'a> PlacePlanner<'a> {
                     returning.has_lock
                 });
             let lock = has_lock.then_some(&self.lock);
-            parts.append(&mut self.beside);
+            parts.append(&mut self.patches);
             if lock != self.old_lock {
                 let change = file.rewrite(spot.name.as_str(), lock, keeps_lock)?;
                 parts.push(RootPlan::new(&spot.folder, vec![change]));

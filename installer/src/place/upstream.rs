@@ -17,7 +17,7 @@ use crate::source::{Part, Snapshot, Source, SourceSkill, Store};
 use crate::tree::WantedTree;
 use crate::{Engine, Error, Result};
 
-/// Remembers what it has read, since a plan is made more than once.
+/// Reads the sources of a place. It remembers what it has read, since a plan is made more than once.
 pub(crate) struct Upstream<'a> {
     engine: &'a Engine<'a>,
     store: &'a Store,
@@ -35,13 +35,13 @@ pub(crate) type Entries<'a> = [(&'a SkillId, &'a Locked)];
 struct Memo {
     snapshots: BTreeMap<Key, Snapshot>,
     read: BTreeMap<(Key, Vec<SkillId>), Rc<Read>>,
-    /// All locked skills of a source, for those who consult it; `None` where that failed.
+    /// For [`Upstream::consult`]: all locked skills of a source, or `None` where reading them failed.
     consulted: BTreeMap<Key, Option<Rc<Read>>>,
     /// What a planner asked for while it could not be fetched, and whether it is needed.
     due: BTreeMap<Key, (Source, Need)>,
     /// What was only consulted, and could not be fetched.
     out_of_reach: BTreeSet<Key>,
-    /// What was dropped from the cache for its wrong digest, which is worth trying once.
+    /// What was dropped from the cache for its wrong digest. It is fetched again only once.
     refetched: BTreeSet<Key>,
 }
 
@@ -76,7 +76,7 @@ impl<'a> Upstream<'a> {
         }
     }
 
-    /// Runs `plan` with fetching put off. `None` where it asked for a fetch, whatever it gave.
+    /// Runs `plan` with fetching put off. `None` where it asked for a fetch, whatever its result.
     pub(crate) fn without_fetching<T>(&self, plan: impl FnOnce() -> T) -> Option<T> {
         self.may_fetch.set(false);
         let planned = plan();
@@ -99,7 +99,8 @@ impl<'a> Upstream<'a> {
         Ok(())
     }
 
-    /// Each entry's content, checked against its digest. What an entry leaves open is resolved.
+    /// The version that each entry locks, checked against its digest. An entry without one gets the
+    /// newest.
     pub(crate) fn locked(&self, entries: &Entries<'_>) -> Result<BTreeMap<SkillId, Version>> {
         let groups = grouped(entries, |locked| locked.revision.clone());
         self.ask_for(&groups)?;
@@ -159,7 +160,7 @@ impl<'a> Upstream<'a> {
         Ok(read.and_then(|read| Some(read.skills.get(id)?.tree.clone())))
     }
 
-    /// Names every source of `groups` before it fails, so that one pause fetches them all.
+    /// Asks for every source of `groups` before failing, so that one pause fetches them all.
     fn ask_for(&self, groups: &BTreeMap<Key, Vec<(&SkillId, &Locked)>>) -> Result<()> {
         let mut result = Ok(());
         for (key, group) in groups {
@@ -289,7 +290,7 @@ fn key_of(locked: &Locked, revision: Option<Revision>) -> Key {
     (locked.kind, locked.source.clone(), locked.reference.clone(), revision)
 }
 
-/// By the state of a source that they need, so that each is fetched and read once.
+/// Groups entries by the state of a source that they need, so that each is fetched and read once.
 fn grouped<'a>(
     entries: &Entries<'a>,
     revision: impl Fn(&Locked) -> Option<Revision>,

@@ -5,7 +5,7 @@ use crate::Result;
 use crate::hosts::Host;
 use crate::hosts::probe::Wanted;
 
-/// Whether the host counts as installed does not matter here.
+/// The locked skills that `host` should load, whether or not that host is installed.
 pub fn wanted_for(place: &Place, host: &Host) -> Result<Vec<Wanted>> {
     let Some(file) = place.read_lock()? else { return Ok(Vec::new()) };
     let own = place.hosts.iter().find(|own| own.info == host);

@@ -25,13 +25,14 @@ use crate::{Engine, Error, Outcome, Permit, Result, Status};
 pub struct Acceptance {
     #[serde(flatten)]
     pub changes: Changes,
-    /// `None` where no edit is left to save.
+    /// The patch; `None` where no edit is left to save.
     pub patch_file: Option<PathBuf>,
-    /// The edits that a patch cannot hold, which are drift as before.
+    /// The files whose edits a patch cannot hold. They still count as edited.
     pub left_out: Vec<RelPath>,
 }
 
-/// The skill's own folder does not change.
+/// Saves a skill's edits as a patch, and records it in the lock file. The skill's folder does not
+/// change.
 pub fn accept(
     engine: &Engine<'_>,
     place: &Place,
@@ -62,7 +63,7 @@ impl PlacePlanner<'_> {
         let file = PatchFile::read(self.place, id, locked.patch)?;
         let source = self.unpatched(entry, locked, &file)?;
         let source = source
-            .ok_or_else(|| file.unusable("cannot be written anew: the locked version is gone"))?;
+            .ok_or_else(|| file.unusable("cannot be written again: the locked version is gone"))?;
         let recorded = self.real.ledger.skills[id].files.clone();
         let (mut ours, mut left_out) = match (entry.ownership(), &entry.seen.found) {
             (Ownership::Edited(edits), Found::Tree(nodes)) => edited(&recorded, nodes, edits),
@@ -84,7 +85,7 @@ impl PlacePlanner<'_> {
         unfit.extend(ours.keys().filter(|path| !patch::may_hold(path)).cloned());
         for path in &unfit {
             ours.remove(path);
-            // What was accepted of it before stays so.
+            // Keep whatever was accepted of this file before.
             ours.extend(recorded.get(path).map(|record| (path.clone(), *record)));
         }
         left_out.extend(unfit);
@@ -102,7 +103,7 @@ impl PlacePlanner<'_> {
         left_out.sort();
         left_out.dedup();
         let (patch, _) = patch::render(&source, &ours, texts, Style::Portable);
-        // As every other machine will get it.
+        // Record what the patch gives, which is what every other machine will install.
         let files = patch::apply(&patch, Direction::Forward, &source, texts)
             .map_err(|cause| file.unusable(cause))?;
         self.check_patched(&file, &files, &source)?;
@@ -118,7 +119,7 @@ impl PlacePlanner<'_> {
         // A file that the lock file never knew is not ours to remove.
         let change = new.patch.or(locked.patch).and_then(|_| file.becoming(patch, false));
         let is_new = change.is_some() || new != *locked;
-        self.beside.extend(change);
+        self.patches.extend(change);
         let status = if is_new { Status::Accepted } else { Status::Unchanged };
         self.real.report(entry, status).files = between(&recorded, &files);
         let tree = self.real.texts.tree(&files, &[]);

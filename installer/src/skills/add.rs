@@ -20,9 +20,9 @@ use crate::{Engine, Error, Notice, Outcome, Permit, Result, Root, Skipped, Sourc
 #[derive(Clone, Copy, Debug)]
 pub struct AddRequest<'a> {
     pub source: &'a Source,
-    /// Where it is empty: all of them, and those that the source no longer has are removed.
+    /// The skills to add. If empty: all of them, and those that the source no longer has are removed.
     pub only: &'a [SkillId],
-    /// Added to those that each skill has. With none, a new skill serves every installed host.
+    /// Hosts to add to each skill. With none, a new skill goes to every installed host.
     pub hosts: &'a [HostId],
     pub copy: bool,
     pub permit: Permit,
@@ -58,7 +58,7 @@ pub struct Offer {
 #[derive(Clone, Debug, Serialize)]
 pub struct Offered {
     pub name: SkillId,
-    /// In the source.
+    /// The skill's folder in the source.
     pub path: Option<RelPath>,
     pub description: Option<String>,
 }
@@ -227,8 +227,7 @@ fn add_opened(
     planner.state.examine_all(&dropped)?.into_iter().try_for_each(|entry| planner.remove(entry))
 }
 
-/// `new`, with what the lock file says already of hosts and accepted edits. Naming a host takes the
-/// skill from no other.
+/// `new`, keeping the hosts and accepted edits of its old entry. Naming one host removes no other.
 fn carried_on(
     planner: &PlacePlanner<'_>,
     id: &SkillId,
@@ -267,7 +266,7 @@ fn carried_on(
     Ok(new)
 }
 
-/// Those of a repository or an archive that are no longer in the part of it that was read.
+/// The installed skills that are no longer in the part of a repository or an archive that was read.
 fn dropped_upstream(planner: &PlacePlanner<'_>, whole: &Locked, opened: &Opened) -> Vec<SkillId> {
     let (pack, wanted) = (&opened.pack, planner.origin(whole));
     let is_dropped = |id: &SkillId, origin: &Origin| {

@@ -21,7 +21,7 @@ use crate::{Engine, Error, FileEdit, Result};
 #[derive(Clone, Debug, Serialize)]
 pub struct Differences {
     pub skills_dir: PathBuf,
-    /// Only those that were edited.
+    /// The skills that were edited.
     pub skills: Vec<Difference>,
 }
 
@@ -31,14 +31,14 @@ pub struct Difference {
     /// The real copy, or a host's managed one.
     pub path: PathBuf,
     pub files: Vec<FileEdit>,
-    /// Its paths start at the top of a project, and elsewhere at the root. A `#` line names each
-    /// file of `not_shown`.
+    /// A unified diff. Its paths start at the top of a project, and elsewhere at the root. A `#`
+    /// line names each file of `not_shown`.
     pub diff: String,
-    /// What is not text, or has no base.
+    /// The edited files that are not text, or whose original is not available.
     pub not_shown: Vec<RelPath>,
 }
 
-/// Of every skill where `names` is empty. Writes only to the cache.
+/// The edits to the skills called `names`, or to all where that is empty. Writes only to the cache.
 pub fn diff(
     engine: &Engine<'_>,
     place: &Place,
@@ -89,7 +89,7 @@ pub fn diff(
         for path in &not_shown {
             let name = patch::quote(&format!("{folder}/{path}"));
             let _ =
-                writeln!(diff, "# {name} differs; it is not text, or its original is not at hand");
+                writeln!(diff, "# {name} differs; it is not text, or its original is not available");
         }
         skills.push(Difference {
             name: id,

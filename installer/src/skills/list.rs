@@ -34,7 +34,7 @@ pub struct Listed {
     pub path: PathBuf,
     /// Whether the ledger lists it.
     pub managed: bool,
-    /// `None` for the user's own.
+    /// Where the skill came from; `None` for the user's own.
     pub origin: Option<ListedOrigin>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub files: Vec<FileEdit>,
@@ -65,7 +65,7 @@ pub enum ListedOrigin {
         source: String,
         path: Option<RelPath>,
     },
-    /// Installed by the Python LoopX.
+    /// Installed by the Python package.
     Reference,
     /// A managed copy of Ego's skill, or a link to one.
     Ego,
@@ -101,7 +101,7 @@ impl Listing {
     }
 }
 
-/// Takes no lock and writes nothing.
+/// Lists the skills of one root. Takes no lock and writes nothing.
 pub fn list(root: &Root) -> Result<Listing> {
     list_of(&RootState::read(root)?)
 }

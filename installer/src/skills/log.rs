@@ -33,7 +33,7 @@ pub struct Operation {
     pub skills: Vec<SkillId>,
 }
 
-/// Takes no lock and writes nothing. An entry that is damaged is left out.
+/// Lists the operations, but for damaged entries. Takes no lock and writes nothing.
 pub fn log(place: &Place) -> Result<Log> {
     let mut operations = Vec::new();
     for (id, folder) in entries(place)?.into_iter().rev() {

@@ -20,7 +20,7 @@ use crate::tree::walk::{self, View};
 use crate::tree::{Found, drift, hash_file};
 use crate::{Engine, Error, Result, Root};
 
-/// So many folders below a root, some hosts still find a skill.
+/// How many folders below a root some hosts still find a skill.
 const SEARCH_DEPTH: usize = 32;
 /// Where Codex puts the skills that come with it.
 const CODEX_OWN_SKILLS: &str = ".system";
@@ -34,7 +34,7 @@ pub struct Mismatch {
     pub reason: MismatchKind,
 }
 
-/// In the order in which they are best put right.
+/// The kinds of mismatch, in the order in which they are best fixed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
@@ -93,7 +93,8 @@ fn host_folders(place: &Place, lock: &Lockfile) -> BTreeSet<Root> {
     served.chain(searched).filter(|root| *root != place.root).collect()
 }
 
-/// `real` is the state of the real root. Whether our own copies are intact is not judged here.
+/// The mismatches in hosts' folders, other than edits to our own copies. `real` is the real root's
+/// state.
 pub(super) fn in_host_folders(
     place: &Place,
     real: &RootState,
@@ -122,7 +123,7 @@ struct HostFolder<'a> {
     place: &'a Place,
     real: &'a RootState,
     state: RootState,
-    /// None where the folder is only searched.
+    /// The hosts whose own root this is; empty where the folder is only searched.
     hosts: Vec<&'a HostRoot>,
     exists: bool,
 }

@@ -9,7 +9,7 @@ use crate::{Engine, GenerationReport, Outcome, PrunedFile, Result};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Pruned {
-    /// No skill changes.
+    /// Always without skills, since a prune changes none.
     #[serde(flatten)]
     pub changes: Changes,
     pub generations: Vec<GenerationReport>,

@@ -20,7 +20,7 @@ pub enum Selection<'a> {
     Named(&'a [SkillId]),
 }
 
-/// A name that is not ours refuses the whole run, since it may be a slip for another.
+/// Removes skills. One name that is not ours refuses the whole run, since it may be a typing mistake.
 pub fn remove_from(
     engine: &Engine<'_>,
     place: &Place,

@@ -113,7 +113,7 @@ impl Undoing<'_> {
             return Err(Error::PeersUnknown);
         }
         self.warnings.push(
-            "the transaction touched other folders too, but its record of them is gone".into(),
+            "that operation changed other folders too, but loopx no longer knows which".into(),
         );
         Ok(vec![own.clone()])
     }
@@ -127,15 +127,15 @@ impl Undoing<'_> {
         let is_hosts = |path: &Path| self.place.all_host_roots().iter().any(|it| it.real() == path);
         listed.retain(|(path, part)| part.is_some() || path.exists() || !is_hosts(path));
         let member = |(path, generation): (PathBuf, Option<Generation>)| match generation {
-            // This one knows the path as the user spells it.
+            // `own` knows the path as the user spells it.
             Some(generation) if generation.root == own.root => Ok(own.clone()),
             generation => generation.ok_or(Error::PeerPruned(path)),
         };
         listed.into_iter().map(member).collect()
     }
 
-    /// Where nothing says how many parts the transaction of `journal` had: whether `parts` hold the
-    /// lock file, and every host's folder in which a link would dangle or a copy go stale.
+    /// Whether `parts` seem complete, where nothing says how many there were: they must hold the
+    /// lock file, and every host's root in which a link would dangle or a copy go stale.
     fn look_whole(&self, parts: &[Generation], journal: &Journal) -> bool {
         let is_affected = |root: &Root| {
             journal.steps.iter().filter(|step| step.name.as_str().parse::<SkillId>().is_ok()).any(
@@ -180,7 +180,8 @@ impl Undoing<'_> {
                 .filter(|_| !generation.root.holds_lock_file());
             let record = id.as_ref().and_then(|id| state.ledger.valid()?.skills.get(id));
             let live = Live::of(&path, &seen.found, record);
-            // Only a ledger that the step's transaction wrote is checked too, and describes what it left.
+            // The ledger proves that only where this transaction wrote it, since it is then checked
+            // too.
             let is_as_left =
                 live.is_as_left(&seen.found, step, ledger_step.is_some() && record.is_some());
             if !is_as_left && !self.force {
@@ -214,7 +215,7 @@ impl Undoing<'_> {
         Ok(RootPlan { undoes: Some(generation.number), ..RootPlan::new(&generation.root, changes) })
     }
 
-    /// Beside the lock file, we write only patches.
+    /// Whether `step` is about a patch. Beside the lock file, we write nothing else.
     fn is_patch(&self, root: &Root, step: &Step) -> bool {
         let lock = self.place.lock.as_ref().map_or(lockfile::FILE_NAME, |lock| lock.name.as_str());
         root.holds_lock_file() && step.name.as_str() != lock
@@ -229,7 +230,7 @@ impl Undoing<'_> {
         match parked {
             None => return Err(Error::BackupUnusable(path)),
             parked if parked != step.before => self.warnings.push(format!(
-                "`{}` was edited after it was parked, and comes back with that edit",
+                "`{}` was edited after it was saved as a backup, and comes back with that edit",
                 path.display()
             )),
             _ => {}
@@ -242,7 +243,7 @@ fn parked_ledger(generation: &Generation, step: &Step) -> Option<Ledger> {
     Ledger::parse(&Seen::with_bytes(&generation.backup(&step.name)).ok()?.1?).ok()
 }
 
-/// How an entry stands to the ledger's record of it.
+/// How a skill on disk differs from the ledger's record of it.
 #[derive(Default)]
 struct Live {
     is_edited: bool,

@@ -27,7 +27,7 @@ use crate::{Engine, Error, Outcome, Permit, Result, Root, SkillReport, Status};
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Returned {
-    /// The operation after which things were as they are now.
+    /// The id of the operation that was returned to.
     pub to: u64,
     #[serde(flatten)]
     pub changes: Changes,
@@ -50,7 +50,7 @@ pub enum ReturnError {
     Installer(#[from] Error),
 }
 
-/// Refuses to replace an edit; with `force` it keeps the edited entry as a backup.
+/// Returns to operation `id`. It refuses to replace an edit; with `force` it saves that as a backup.
 pub fn rollback_to(
     engine: &Engine<'_>,
     place: &Place,
@@ -84,7 +84,7 @@ pub fn rollback_to(
 }
 
 impl PlacePlanner<'_> {
-    /// `folder` holds the patches of `lock`.
+    /// Plans the return to `lock`, whose patches are in `folder`.
     fn return_to(&mut self, lock: &Lockfile, folder: &Path) -> Result<()> {
         let (logged, mut backups) = (Root::for_lock_file(folder)?, None);
         let logged_patch = |id: &SkillId, locked: &Locked| {
@@ -135,7 +135,7 @@ impl PlacePlanner<'_> {
         reports.find(is_in_the_way).map_or(Ok(()), |it| Err(Error::LaterChange(it.path.clone())))
     }
 
-    /// Makes the skill's patch the `logged` one, and keeps whichever that displaces.
+    /// Makes the skill's patch the `logged` one, and saves the current one as a backup.
     fn return_patch(&mut self, id: &SkillId, locked: &Locked, logged: &PatchFile) -> Result<()> {
         let now = self.lock.skills.get(id).and_then(|it| it.patch);
         let text = match (locked.patch, logged.text()) {
@@ -144,7 +144,7 @@ impl PlacePlanner<'_> {
             // There was none then either, or it was missing.
             _ => return Ok(()),
         };
-        self.beside.extend(PatchFile::read(self.place, id, now)?.becoming(text, true));
+        self.patches.extend(PatchFile::read(self.place, id, now)?.becoming(text, true));
         Ok(())
     }
 }

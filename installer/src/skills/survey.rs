@@ -46,13 +46,13 @@ pub struct Survey {
 pub struct Surveyed {
     #[serde(flatten)]
     pub listed: Listed,
-    /// The lock file has accepted edits for it.
+    /// The lock file has accepted edits for this skill.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub patched: bool,
     /// A merge into a new version waits for the user.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub conflicted: bool,
-    /// It is not what the lock file says, or was added without entering that.
+    /// The skill is not what the lock file says, or is missing from the lock file.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub off_lock: bool,
 }
@@ -62,7 +62,7 @@ pub struct Surveyed {
 #[non_exhaustive]
 pub enum Finding {
     Installer(Error),
-    /// All that are of one kind.
+    /// All the mismatches of one kind.
     Mismatches(MismatchKind, Vec<Mismatch>),
 }
 
@@ -75,7 +75,7 @@ impl Survey {
         }
         let is_urgent =
             matches!(problem, Some(Error::RecoveryPending(_) | Error::PatchUnusable { .. }));
-        // A plain `sync` puts the others right, so they are reported with what else it does.
+        // A plain `sync` fixes the other kinds, so they are reported as "out of sync".
         let kinds = self.mismatches.iter().map(|it| it.reason).filter(|it| !it.is_for_sync());
         let first = kinds
             .min()
@@ -85,7 +85,7 @@ impl Survey {
         Some(Finding::Mismatches(kind, alike.cloned().collect()))
     }
 
-    /// Without what only a survey knows.
+    /// The survey in the older, smaller form of a [`Listing`].
     pub fn listing(&self) -> Listing {
         Listing {
             skills_dir: self.skills_dir.clone(),
@@ -108,8 +108,7 @@ impl fmt::Display for Finding {
     }
 }
 
-/// [`list`](super::list), with the managed copies in the hosts' roots that have drifted, and the
-/// lock file's word.
+/// [`list`](super::list), with the hosts' edited copies, and whether each locked skill is installed.
 pub fn list_in(place: &Place) -> Result<Listing> {
     Ok(survey(place)?.listing())
 }
@@ -225,7 +224,7 @@ fn never_installed(place: &Place, state: &RootState, id: &SkillId, locked: &Lock
     }
 }
 
-/// Those of `skills` that differ from the ledger only by files that no commit brought along.
+/// The `skills` that differ from the ledger only by files that a `.gitignore` kept out of git.
 fn dropped_files(state: &RootState, skills: &[Listed]) -> Result<Vec<Mismatch>> {
     let mut found = Vec::new();
     for skill in skills.iter().filter(|skill| skill.status == State::Modified) {

@@ -9,8 +9,8 @@ use crate::place::{Changes, Place, patch_file};
 use crate::source::Store;
 use crate::{Engine, Error, Outcome, Permit, Result, Status};
 
-/// Reaches a source only for a skill that is not installed as the lock file says. With `frozen` it
-/// refuses an entry that it would have to complete, so the lock file is never written.
+/// Installs what the lock file says, and reads a source only for a skill that differs. With
+/// `frozen` it fails if a skill is not pinned, so the lock file is never written.
 pub fn sync(
     engine: &Engine<'_>,
     place: &Place,
@@ -66,7 +66,7 @@ pub fn sync(
         planner.remove_all_but(lock)?;
         let named = lock.skills.values().flat_map(|locked| &locked.hosts);
         planner.warnings.extend(named.filter(|id| Host::find(id.as_str()).is_none()).map(|id| {
-            format!("the lock file names the host `{id}`, which this loopx does not know")
+            format!("the lock file names the agent `{id}`, which this loopx does not know")
         }));
         Ok(())
     })?;

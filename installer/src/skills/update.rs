@@ -35,7 +35,7 @@ pub struct Prospect {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Currency {
-    /// Its content is the same, though the source may have moved on.
+    /// The skill's content is the same, though the source may have moved on.
     Current,
     Outdated,
     /// Its tag names another commit now, which `update` refuses.
@@ -59,7 +59,7 @@ impl Currency {
     }
 }
 
-/// All of them where `names` is empty.
+/// The lock file's entries called `names`, or all where that is empty.
 pub(super) fn chosen<'a>(
     place: &Place,
     lock: &'a Lockfile,
@@ -75,7 +75,7 @@ pub(super) fn chosen<'a>(
     Ok(lock.skills.iter().filter(|(id, _)| names.is_empty() || names.contains(id)).collect())
 }
 
-/// Writes only to the cache.
+/// Says which skills an update would change. Writes only to the cache.
 pub fn outdated(
     engine: &Engine<'_>,
     place: &Place,

@@ -25,8 +25,8 @@ pub struct FileEdit {
     pub change: Edit,
 }
 
-/// The user's edits to the skill in `folder`. Line ends, execute bits, empty folders and local
-/// files are none, and neither is a filesystem's own spelling of a name.
+/// The user's edits to the skill in `folder`. These do not count as edits: line ends, execute bits,
+/// empty folders, local files, and a filesystem's own spelling of a name.
 pub(crate) fn drift(folder: &Path, found: &Nodes, recorded: &Files) -> Vec<FileEdit> {
     compare(folder, found, recorded).0
 }

@@ -20,7 +20,7 @@ pub(crate) enum Node {
     Opaque,
 }
 
-/// A folder's content, without litter.
+/// A folder's content, without [litter](walk::is_litter).
 pub(crate) type Nodes = BTreeMap<RelPath, Node>;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -48,7 +48,7 @@ impl Found {
         })
     }
 
-    /// Journals store this, so its encoding is part of their format.
+    /// A digest of the entry. Journals store it, so its encoding is part of their format.
     pub(crate) fn fingerprint(&self) -> Option<Fingerprint> {
         Some(match self {
             Self::Nothing => return None,
@@ -90,7 +90,7 @@ impl Seen {
         Ok(Self { identity: identity(path)?, found: Found::at(path, View::Live)? })
     }
 
-    /// Also gives the bytes of a file: the very ones that were hashed. Fails as [`read_stored`] does.
+    /// [`Self::at`], and for a file the very bytes that were hashed. Fails as [`read_stored`] does.
     pub(crate) fn with_bytes(path: &Path) -> io::Result<(Self, Option<Vec<u8>>)> {
         if walk::kind(path, View::Live)? != Some(Kind::File) {
             return Ok((Self::at(path)?, None));
@@ -111,7 +111,7 @@ pub(crate) fn read_stored(path: &Path) -> io::Result<Vec<u8>> {
     Ok(read_capped(path)?.0)
 }
 
-/// Also says whether the file is executable.
+/// [`read_stored`], and whether the file is executable.
 fn read_capped(path: &Path) -> io::Result<(Vec<u8>, bool)> {
     let (file, mut bytes) = (open(path)?, Vec::new());
     let found = file.metadata()?;

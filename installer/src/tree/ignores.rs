@@ -12,11 +12,12 @@ use super::{WantedTree, read_stored};
 
 pub(super) const FILE_NAME: &str = ".gitignore";
 
-/// Reads each `.gitignore` when it is first needed. One that cannot be read names nothing.
+/// The ignore rules under a folder. Each `.gitignore` is read when first needed; an unreadable one
+/// is empty.
 #[derive(Debug)]
 pub(crate) struct Ignores<'a> {
     top: Top<'a>,
-    /// By their folder: empty, or a path that ends in `/`.
+    /// Each file's rules, by its folder: an empty string, or a path that ends in `/`.
     parsed: HashMap<String, Option<Gitignore>>,
 }
 
@@ -41,13 +42,14 @@ impl<'a> Ignores<'a> {
         self.name_below(path, 0, is_folder)
     }
 
-    /// [`Self::name`], whatever is said of the first `depth` folders of `path`.
+    /// [`Self::name`], but a rule that ignores one of the first `depth` folders of `path` does not
+    /// count.
     pub(crate) fn name_below(&mut self, path: &RelPath, depth: usize, is_folder: bool) -> bool {
         path.folders().skip(depth).any(|above| self.matches(above.as_str(), true))
             || self.matches(path.as_str(), is_folder)
     }
 
-    /// The innermost file that has a word on `path` decides.
+    /// Whether `path` itself is ignored. The innermost `.gitignore` with a matching rule decides.
     fn matches(&mut self, path: &str, is_folder: bool) -> bool {
         for start in path.rmatch_indices('/').map(|(at, _)| at + 1).chain([0]) {
             let (folder, rest) = path.split_at(start);

@@ -12,7 +12,7 @@ use loopx_platform::NameRules;
 use super::ignores::{self, Ignores};
 use super::{Node, Nodes};
 
-/// Local at any depth, whatever the skill's `.gitignore` says.
+/// The names that are local at any depth, whatever the skill's `.gitignore` says.
 const NAMES: [&str; 6] =
     ["node_modules", ".venv", ".env", ".mypy_cache", ".pytest_cache", ".ruff_cache"];
 
@@ -31,11 +31,12 @@ pub(crate) fn is_local(path: &RelPath, is_folder: bool, rules: &mut Ignores<'_>)
 pub(crate) struct Carried {
     pub(crate) from: PathBuf,
     pub(crate) nodes: Nodes,
-    /// Their earlier versions in a backup that is restored.
+    /// Older local files in the backup that is being restored, which these replace.
     pub(crate) replaces: Vec<RelPath>,
 }
 
-/// Takes out of `local` what cannot stand beside `files` and `folders` under these name `rules`.
+/// Removes and returns the `local` files whose names clash with `files` or `folders` under these
+/// `rules`.
 pub(crate) fn take_clashing<'a>(
     local: &mut Nodes,
     files: impl Iterator<Item = &'a RelPath>,

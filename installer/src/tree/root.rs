@@ -11,7 +11,7 @@ use crate::{Error, Result};
 pub struct Root {
     shown: PathBuf,
     real: PathBuf,
-    /// `real`, folded as far as the filesystem folds names.
+    /// `real` in the form that is compared: in one case, if the filesystem ignores case.
     key: PathBuf,
     kind: RootKind,
 }

@@ -10,7 +10,7 @@ use walkdir::WalkDir;
 
 /// Ends the name of a parked `SKILL.md` in a place where a host might look.
 pub(crate) const SAVED_SUFFIX: &str = ".loopx-saved";
-/// Ends the name of a file that stands for a parked link there, and holds its target.
+/// Ends the name of a file that stands in for a parked link in such a place, and holds its target.
 pub(crate) const LINK_SUFFIX: &str = ".loopx-link";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,19 +38,19 @@ pub(crate) struct Item {
     pub(crate) kind: Kind,
 }
 
-/// What using a skill leaves behind in it.
+/// Whether `name` is litter: what merely using a skill leaves behind, such as Python's caches.
 pub(crate) fn is_litter(name: &OsStr) -> bool {
     [".DS_Store", "Thumbs.db", "desktop.ini", "__pycache__"]
         .iter()
         .any(|litter| name.eq_ignore_ascii_case(litter))
 }
 
-/// Whether `name` is `SKILL.md`, hidden any number of times.
+/// Whether `name` is `SKILL.md`, also with [`SAVED_SUFFIX`] added any number of times.
 pub(crate) fn is_skill_file(name: &str) -> bool {
     name.trim_end_matches(SAVED_SUFFIX).eq_ignore_ascii_case(skill_file::FILE_NAME)
 }
 
-/// `None` where nothing is there.
+/// The kind of the entry at `path`; `None` where nothing is there.
 pub(crate) fn kind(path: &Path, view: View) -> io::Result<Option<Kind>> {
     match fs_err::symlink_metadata(path) {
         Ok(found) => classify(path, found.file_type(), view).map(Some),
@@ -100,7 +100,7 @@ pub(crate) fn list(folder: &Path, view: View, with_litter: bool) -> io::Result<O
     Ok(Some(items))
 }
 
-/// Forbidden, or gone since it was listed. Any other error says nothing about the content.
+/// Whether an entry is forbidden, or gone since it was listed. Other errors say nothing of its content.
 pub(crate) fn is_unreadable(error: &io::Error) -> bool {
     matches!(error.kind(), ErrorKind::PermissionDenied | ErrorKind::NotFound)
 }

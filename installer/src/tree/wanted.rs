@@ -58,7 +58,7 @@ impl WantedFile {
         Self { record: FileRecord::of(&bytes, executable), data: Data::Bytes(bytes) }
     }
 
-    /// `None` where it cannot be read, or is over the limit. It may have changed since it was hashed.
+    /// The file's bytes as they are now; `None` where it is unreadable or over [`TEXT_LIMIT`].
     pub(crate) fn small_bytes(&self) -> Option<Cow<'_, [u8]>> {
         let bytes = match &self.data {
             _ if self.size() > TEXT_LIMIT => return None,
@@ -76,8 +76,8 @@ impl WantedFile {
         (bytes.len() as u64 <= TEXT_LIMIT).then_some(bytes)
     }
 
-    /// `None` also where it is not UTF-8, or has a carriage return that would not survive a change
-    /// of line ends.
+    /// [`Self::small_bytes`] as text; `None` where they are not UTF-8, or hold a carriage return
+    /// that would not survive a change of line ends.
     pub(crate) fn text(&self) -> Option<String> {
         let bytes = self.small_bytes().filter(|bytes| Digest::of(bytes) == self.record.sha256)?;
         let text = String::from_utf8(bytes.into_owned()).ok()?;
@@ -116,7 +116,7 @@ impl WantedTree {
         self.files.iter().map(|(path, file)| (path.clone(), file.record)).collect()
     }
 
-    /// Parents first.
+    /// Every folder of the tree, parents first.
     pub(crate) fn folders(&self) -> BTreeSet<RelPath> {
         let above = self.files.keys().chain(&self.empty_folders).flat_map(RelPath::folders);
         above.chain(self.empty_folders.iter().cloned()).collect()

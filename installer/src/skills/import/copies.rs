@@ -1,4 +1,4 @@
-//! Telling the user's edits in one of their copies from what their installer did to it.
+//! Telling the user's edits from what Vercel's `skills` ("they", in this folder) did to a copy.
 
 use std::path::{Path, PathBuf};
 
@@ -19,7 +19,7 @@ pub(super) struct Installed {
 
 pub(super) struct Compared {
     pub(super) edits: Vec<FileEdit>,
-    /// The copy with what it lacks of an install of ours. `None` where it holds more than files
+    /// The copy, plus the files that our install would have. `None` where it holds more than files
     /// and folders.
     pub(super) whole: Option<WantedTree>,
     /// Whether `whole` is more than is there.
@@ -27,7 +27,7 @@ pub(super) struct Compared {
 }
 
 impl Installed {
-    /// Gives the entry back where it is no folder.
+    /// Reads the copy at `entry`, or hands the entry back where it is not a folder.
     pub(super) fn of(state: &RootState, entry: Examined) -> Result<Self, Box<Examined>> {
         match &entry.seen.found {
             Found::Tree(nodes) => {
@@ -41,7 +41,7 @@ impl Installed {
         WantedTree::of_found(&self.folder, &self.nodes)
     }
 
-    /// `source` is the folder that `base` was read from.
+    /// Compares the copy with `base`, which was read from the folder `source`.
     pub(super) fn compare(&self, base: &WantedTree, source: &Path) -> Compared {
         let mut nodes = self.nodes.clone();
         // We repair a `SKILL.md` that hosts cannot load, and they copy it as it is.

@@ -38,7 +38,7 @@ pub struct Imported {
 pub enum Moved {
     /// The lock file names the version that was installed.
     Pinned,
-    /// It is untouched, but its commit was not found: the lock file names a newer one.
+    /// The skill is unedited, but its commit was not found, so the lock file names a newer one.
     BehindLock,
     /// The version that was installed is unknown, so the source's changes are among the edits.
     Mixed,
@@ -46,7 +46,7 @@ pub enum Moved {
 
 #[derive(Clone, Debug, Serialize)]
 pub struct NotImported {
-    /// As their lock file has it.
+    /// The skill's name in the imported lock file.
     pub name: String,
     pub reason: String,
 }
@@ -61,7 +61,7 @@ impl Imported {
     }
 }
 
-/// `state_folder` is what `XDG_STATE_HOME` names.
+/// Imports every skill that it can. `state_folder` is what `XDG_STATE_HOME` names.
 pub fn import(
     engine: &Engine<'_>,
     place: &Place,

@@ -1,4 +1,5 @@
-//! From an entry of their lock file, which anyone may have written, to a version of its source.
+//! From an entry of the lock file of Vercel's `skills`, which anyone may have written, to a version
+//! of its source.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -15,7 +16,7 @@ use crate::source::{History, Snapshot, Source, Store};
 use crate::tree::joined;
 use crate::{Engine, Error, Result};
 
-/// So many earlier versions of a skill are unpacked and hashed.
+/// The most earlier versions of a skill that are unpacked and hashed.
 const TRIES: usize = 30;
 
 pub(super) struct Request {
@@ -39,9 +40,9 @@ pub(super) struct Resolved {
 /// How the resolved version relates to the one that was installed, by their hash.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Age {
-    /// It is that one, or no hash says otherwise.
+    /// It is the installed version, or no hash says otherwise.
     Same,
-    /// It is that one, and the source has a newer one.
+    /// It is the installed version, and the source has a newer one.
     Earlier,
     Other,
 }
@@ -108,7 +109,7 @@ fn translate(place: &Place, entry: &Entry) -> Result<Locked, Reason> {
     Ok(locked)
 }
 
-/// Reaches each source once. Only an interrupt ends the whole run.
+/// Resolves every request, and reaches each source once. Only an interrupt ends the whole run.
 pub(super) fn all(
     engine: &Engine<'_>,
     place: &Place,

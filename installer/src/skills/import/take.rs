@@ -1,4 +1,5 @@
-//! Making one skill of theirs ours: its real copy, its hosts' links and copies, and its entry.
+//! Taking over one skill of Vercel's `skills`: its real copy, its hosts' links and copies, and its
+//! entry.
 
 use std::collections::BTreeSet;
 
@@ -15,9 +16,10 @@ use crate::ownership::state::{Examined, Ownership};
 use crate::place::planner::PlacePlanner;
 use crate::tree::Found;
 
-/// Where a skill stands. Numbers count the planner's host_planners.
+/// Where a skill is installed. Numbers are indexes into `host_planners`.
 struct Layout {
-    /// Else the entry where it would be: for one host alone, they make only that host's copy.
+    /// The real copy, or else the entry where it would be: for one host alone, they make only that
+    /// host's copy.
     real: Result<Installed, Box<Examined>>,
     copies: Vec<(usize, Installed)>,
     links: Vec<usize>,
@@ -56,14 +58,14 @@ impl Layout {
     fn obstacle(&self, planner: &PlacePlanner<'_>) -> Option<Reason> {
         match &self.real {
             Ok(real) => (*real.entry.ownership() != Ownership::Unmanaged)
-                .then(|| "LoopX has installed a skill of that name".into()),
+                .then(|| "one of loopx's own skills has that name".into()),
             Err(entry) if entry.seen.found != Found::Nothing => {
-                Some(format!("`{}` is no real folder", planner.state.path(&entry.id).display()))
+                Some(format!("`{}` is a link or a file, not a folder", planner.state.path(&entry.id).display()))
             }
             Err(_) => self
                 .copies
                 .is_empty()
-                .then(|| "it is not installed here, for any host that loopx knows".into()),
+                .then(|| "it is not installed here, for any agent that loopx knows".into()),
         }
     }
 
@@ -82,7 +84,7 @@ impl Layout {
     }
 }
 
-/// Decides nothing where it gives a reason.
+/// Plans the takeover of one skill, or gives the reason why not and plans nothing.
 pub(super) fn over(
     planner: &mut PlacePlanner<'_>,
     id: &SkillId,
