@@ -8,10 +8,10 @@
 
 import { once } from "node:events";
 import { mkdirSync, writeFileSync } from "node:fs";
-import { createRequire } from "node:module";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
+import { launchChromium } from "./chromium.mjs";
 import { respond } from "./site.mjs";
 import { Spaces } from "./spaces.mjs";
 
@@ -62,18 +62,7 @@ function serveRun(spaces, run) {
   });
 }
 
-const browser = await createRequire(import.meta.url)(playwright).chromium.launch({
-  executablePath,
-  args: [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--host-resolver-rules=MAP * ~NOTFOUND",
-  ],
-});
+const browser = await launchChromium(playwright, executablePath);
 try {
   await interceptEveryRequest(browser);
   const context = await browser.newContext({ viewport: { width: 800, height: 600 } });

@@ -4,8 +4,8 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { mkdirSync } from "node:fs";
-import { createRequire } from "node:module";
 import { createInterface } from "node:readline";
+import { launchChromium } from "../../standin/chromium.mjs";
 
 const [playwright, executablePath, screenshots] = process.argv.slice(2);
 const input = createInterface({ input: process.stdin })[Symbol.asyncIterator]();
@@ -46,18 +46,7 @@ function parserGoal() {
   return loopx;
 }
 
-const browser = await createRequire(import.meta.url)(playwright).chromium.launch({
-  executablePath,
-  args: [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-  ],
-});
+const browser = await launchChromium(playwright, executablePath, ["127.0.0.1"]);
 const WIDE = { width: 960, height: 1000 };
 const NARROW = { width: 375, height: 800 };
 const context = await browser.newContext({
