@@ -19,11 +19,11 @@ target=$(realpath -m "${CARGO_TARGET_DIR:-target}")
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
-# Cargo goes by modification times, so the files get today's.
+# Cargo rebuilds by modification time, so the extracted files get the current time.
 git archive "$released" Cargo.toml runtime skills | tar -xm -C "$scratch"
-# Today's versions of the dependencies are the ones that the target folder holds.
+# Use today's versions of the dependencies, which the target folder already holds.
 cp Cargo.lock "$scratch"
-# Under its own name the package would share its build products with today's.
+# Rename the package, or it would share its build products with today's.
 sed -i -e '0,/^name = "loopx"$/s//name = "loopx-released"/' -e '/^members = /d' \
   -e "/^loopx-/s|path = \"|&$PWD/|" "$scratch/Cargo.toml"
 cargo check --manifest-path "$scratch/Cargo.toml" --target-dir "$target" --package loopx-released

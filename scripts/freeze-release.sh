@@ -19,8 +19,8 @@ scratch=$(realpath "$(mktemp -d)")
 trap 'rm -rf "$scratch"' EXIT
 home=$scratch/home pack=$scratch/pack states=$scratch/states
 data=$home/.local/share/loopx-rs
-# Journals hold the digest of the lock file, so no placeholder can stand in it. Git maps this
-# address to the pack.
+# The lock file cannot hold a placeholder, since journals record its digest. So it holds this fixed
+# address, which git maps to the pack.
 url=file:///frozen/pack
 isolated=(env -i "HOME=$home" "PATH=$PATH" GIT_CONFIG_NOSYSTEM=1
   GIT_{AUTHOR,COMMITTER}_{NAME=Tester,EMAIL=tester@example.invalid,DATE=2020-01-01T00:00:00Z})

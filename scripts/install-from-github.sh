@@ -44,7 +44,7 @@
       MINGW* | MSYS* | CYGWIN*) fail "this script is not for Windows" "use install-windows.ps1" ;;
       *) fail "there is no release for $os" "build one with scripts/install-local.sh" ;;
     esac
-    # A shell under Rosetta takes the machine for an Intel one.
+    # A shell under Rosetta reports an Intel machine, so ask for the real one.
     if [[ $os == macos && $(sysctl -n hw.optional.arm64 2>/dev/null) == 1 ]]; then arch=arm64; fi
     case $arch in
       x86_64 | amd64) echo "loopx-$os-x86_64.tar.gz" ;;

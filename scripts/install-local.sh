@@ -9,12 +9,12 @@ set -euo pipefail
 TOP=$(CDPATH='' cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 readonly TOP
 
-# Asks about this checkout, even from a hook of another one.
+# Runs git on this checkout, even when called from a hook of another repository.
 checkout() {
   env -u GIT_DIR -u GIT_WORK_TREE -u GIT_INDEX_FILE git --no-optional-locks -C "$TOP" "$@" 2>/dev/null
 }
 
-# Prints nothing for a checkout that may be promoted.
+# Prints why this checkout is only a canary, or nothing if it may become `loopx`.
 doubt() {
   local changes ahead
   if [[ ! -e $TOP/.git ]] || ! changes=$(checkout status --porcelain --untracked-files=normal); then

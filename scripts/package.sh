@@ -38,7 +38,7 @@ parse_options() {
   done
   repo=${LOOPX_BUILD_REPO:-}
   version=${LOOPX_BUILD_VERSION:-$(sed -n 's/^version = "\(.*\)"$/\1/p' "$TOP/Cargo.toml")}
-  # Both are pasted into shell, PowerShell, Ruby and JSON.
+  # The version and the repository are pasted into shell, PowerShell, Ruby and JSON.
   [[ -z $repo || $repo =~ ^[A-Za-z0-9_-]+/[A-Za-z0-9._-]+$ ]] || fail "'$repo' is not OWNER/NAME"
   [[ $version =~ ^[0-9]+\.[0-9]+\.[0-9]+([-+][A-Za-z0-9.+-]+)?$ ]] ||
     fail "'$version' is not a version such as 1.2.3"
@@ -113,7 +113,7 @@ download_folder() {
   done
 }
 
-# render NAME: fill in a template. The lines of archives that are not in this release go.
+# render NAME: fill in a template, and drop the lines of archives that this release lacks.
 render() {
   local digest name edits=(-e "s|@VERSION@|$version|g" -e "s|@FOLDER@|$folder|g")
   edits+=(-e "s|@HOMEPAGE@|${folder%/releases/download/*}|g")

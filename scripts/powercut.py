@@ -98,7 +98,7 @@ class Machine(Sandbox):
                 die(f"there is nothing to judge at {name}")
 
     def skills(self) -> Snapshot:
-        """Also each link itself, so that one that dangles counts."""
+        """List the skills, and also each link itself, so that one that dangles counts."""
         links = (p for root in self.roots for p in root.glob("*") if p.is_symlink())
         return super().skills() | {f"{p.relative_to(self.home)}@": os.readlink(p) for p in links}
 
@@ -132,7 +132,7 @@ class Machine(Sandbox):
         return calls
 
     def copy_disk(self, to: Path) -> None:
-        """A copy that a write overtook is no state that the disk was ever in, so make another."""
+        """Copy the image, and again if a write overlapped: the disk was never in that state."""
         device = Path(call("findmnt", "-no", "SOURCE", self.home)).name
         counters = Path("/sys/block", device, "stat")
         for _ in range(20):
@@ -151,7 +151,7 @@ class Machine(Sandbox):
         self.copy_disk(later)
 
     def cut_at(self, point: Point) -> bool:
-        """Say whether the point was hit."""
+        """Cut the power at one point, and return whether the command reached it."""
         name, aims = point
         for path, nth in aims:
             with self.fresh():

@@ -118,7 +118,8 @@ def sample(points: list[Point], limit: int) -> list[Point]:
         by_name[name].append(index)
     turns = sorted((turn, name) for name in by_name for turn in range(len(by_name[name])))
     shares = Counter(name for _, name in turns[: max(limit, len(by_name))])
-    # A different phase for each syscall keeps the shares from landing on the same files.
+    # Each syscall's sample starts at a different offset, so that they do not all hit the same
+    # files.
     chosen = [
         by_name[name][int((i + phase / len(shares)) * len(by_name[name]) / share)]
         for phase, (name, share) in enumerate(shares.items())
@@ -307,7 +308,7 @@ def sweep(box: Sandbox) -> int:
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
-    """Those that a Sandbox reads."""
+    """Add the command-line options that a Sandbox reads."""
     parser.add_argument("--setup", required=True, help="shell command that builds the OLD state")
     parser.add_argument(
         "--root", required=True, action="append", help="skills root, relative to HOME; repeatable"

@@ -26,7 +26,7 @@ class QuietHandler(SimpleHTTPRequestHandler):
 
 
 def raise_loopback() -> None:
-    """It starts down in the network namespace that keeps the run offline."""
+    """Bring loopback up: it starts down in the namespace that keeps the run offline."""
     with socket.socket() as handle:
         reply = fcntl.ioctl(handle, SIOCGIFFLAGS, INTERFACE_REQUEST.pack(b"lo", 0))
         _, flags = INTERFACE_REQUEST.unpack(reply)

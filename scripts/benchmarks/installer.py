@@ -87,7 +87,7 @@ def add_with_cp(rig: Rig, pack: Pack) -> Trial:
 
 
 def add_with_skills(rig: Rig, pack: Pack) -> Trial:
-    # For this agent it makes a single copy, in the root that the others use.
+    # For this agent, `skills` makes a single copy, in the folder that the other installers use.
     program = rig.peers / "npm/node_modules/.bin/skills"
     flags = ["--global", "--agent", "codex", "--skill", "*", "--yes"]
     return copy_trial(pack, rig.new_home(), [program, "add", pack.folder, *flags])

@@ -93,7 +93,7 @@ def raise_loopback() -> None:
 
 @contextlib.contextmanager
 def reference_goal(rig: Rig) -> Iterator[Goal]:
-    """Its daemon stays warm throughout. With a TMPDIR of its own, it is nobody else's."""
+    """A goal kept by the reference, whose daemon stays warm and has a TMPDIR of its own."""
     raise_loopback()
     folder = rig.new_home()
     try:
@@ -113,7 +113,7 @@ def take_a_turn(goal: Goal) -> None:
 
 
 def repeat_the_turn(goal: Goal) -> None:
-    """Copy its records into the past, a run each minute, so that half of the quota is spent."""
+    """Copy the turn's records into the past, one a minute, to spend half of the quota."""
     (database,) = goal.home.rglob("loopx-state.sqlite3")
     with contextlib.closing(sqlite3.connect(database)) as sql, sql:
         ((todo,),) = sql.execute("SELECT record FROM todos WHERE done")

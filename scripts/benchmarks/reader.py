@@ -18,7 +18,7 @@ HELLO = {
 
 
 def ask(server: subprocess.Popen[str], method: str, params: object, number: int | None) -> str:
-    """Send a request and return its answer, or without a number a notification."""
+    """Send a request and return its answer. Without a number, send a notification."""
     if server.stdin is None or server.stdout is None:
         raise BenchError("the reader has no pipes")
     message = {"jsonrpc": "2.0", "method": method, "params": params}

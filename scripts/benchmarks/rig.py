@@ -15,7 +15,7 @@ NO_TELEMETRY = {"DO_NOT_TRACK": "1", "LOOPX_USAGE_PING": "0", "DISABLE_TELEMETRY
 
 
 class BenchError(Exception):
-    """A figure would not be true, so none is given."""
+    """Raised instead of reporting a figure that would be wrong."""
 
 
 def require(condition: object, otherwise: str) -> None:
@@ -113,7 +113,7 @@ class Rig:
 
     def peak_bytes(self, trial: Trial) -> int:
         """Return the peak resident memory of one run."""
-        # A child of ours would start from this interpreter's peak; one of GNU time does not.
+        # A direct child would inherit this interpreter's peak memory; a child of GNU time does not.
         log = self.scratch / "peak"
         (command,) = trial.commands
         timed: Command = ["time", "--format=%M", "--output", log, *command]

@@ -10,7 +10,8 @@ from .report import Row, faster
 from .rig import Command, Contender, Rig, Trial, require
 
 SKILLS = 100
-# `apm` takes no `file:` URL, so git leads this one to the local repository, for all three.
+# `apm` takes no `file:` URL, so all three installers get this one, which git maps to the local
+# repository.
 URL = "https://git.example.invalid/acme/pack"
 CLAUDE = ".claude/skills"
 

@@ -1,4 +1,7 @@
 //! The real binary, run as a user would, in a throwaway home.
+//!
+//! In these tests a *host* is an agent program such as Codex, a *root* is a skills folder, and *the
+//! reference* is the `loopx` Python package. `docs/testing.md` says where a new test goes.
 
 #![allow(clippy::disallowed_methods, reason = "tests arrange files directly")]
 

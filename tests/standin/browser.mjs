@@ -17,7 +17,10 @@ import { Spaces } from "./spaces.mjs";
 
 const [playwright, executablePath, folder] = process.argv.slice(2);
 
-/** Playwright's own routes would let the second request of a redirect through. */
+/**
+ * Answers every request from `site.mjs`. Playwright's own routes would miss a redirect's second
+ * request.
+ */
 async function interceptEveryRequest(browser) {
   const session = await browser.newBrowserCDPSession();
   session.on("Fetch.requestPaused", async ({ requestId, request }) => {
@@ -39,7 +42,7 @@ async function interceptEveryRequest(browser) {
   await session.send("Fetch.enable");
 }
 
-/** The script sees neither the caller's environment nor its directory. */
+/** Writes an `ego-browser` command that hides the caller's environment and directory. */
 function writeCommand(launcher, socket) {
   const words = [process.execPath, join(import.meta.dirname, "cli.mjs"), socket, launcher];
   const quoted = words.map((word) => `'${word.replaceAll("'", "'\\''")}'`).join(" ");
@@ -66,7 +69,7 @@ const browser = await launchChromium(playwright, executablePath);
 try {
   await interceptEveryRequest(browser);
   const context = await browser.newContext({ viewport: { width: 800, height: 600 } });
-  // The first tab is slow, so it is the user's, and takes nothing from a read's time.
+  // The first tab opens slowly, so open it now as the user's, and not during a timed read.
   await (await context.newPage()).goto("https://pages.test/plain", { timeout: 0 });
   const spaces = new Spaces(context);
   const socket = join(folder, "socket");

@@ -16,7 +16,7 @@ if (command !== "nodejs" || (options.length && (options.length !== 2 || options[
   writeFileSync(2, "usage: ego-browser nodejs [-e CODE]\n");
   process.exit(2);
 }
-// Even with `-e`.
+// Read stdin to its end, even where `-e` gives the code.
 const input = readFileSync(0, "utf8");
 
 const held = [];

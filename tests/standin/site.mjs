@@ -9,12 +9,12 @@ export const PERMISSION_PROMPT = "stand-in: a permission prompt";
 
 const ORIGINS = ["https://pages.test", "https://other.test"];
 
-/** Runs the function in the page. */
+/** A script element that runs `action` in the page. */
 function script(action, ...values) {
   return `<script>(${action})(...${JSON.stringify(values)})</script>`;
 }
 
-/** Long enough after the load that a reader which does not wait reads too soon. */
+/** Like `script`, but so long after the load that a reader which does not wait reads too soon. */
 function later(action, ...values) {
   const call = `(${action})(...${JSON.stringify(values)})`;
   return `<script>addEventListener("load", () => setTimeout(() => ${call}, 700))</script>`;
@@ -48,7 +48,7 @@ function reportDomReads(report) {
   }
 }
 
-/** Moves while its readiness is judged, which is the last moment before it is read. */
+/** Changes the page's address while its readiness is judged, the last moment before it is read. */
 function moveOnceReady() {
   const { getClientRects } = Range.prototype;
   Range.prototype.getClientRects = function () {
@@ -65,11 +65,11 @@ function throwWhenRead(message) {
   });
 }
 
-/** 10 units for each of `tens`, less one. */
+/** A text of `10 * tens - 1` characters. */
 const words = (tens) => "abcdefghi ".repeat(tens).trimEnd();
 const SPINNER = `<div role="progressbar">Loading</div>`;
 
-/** Each gives the body's HTML, from the query's parameters. */
+/** The pages by path. Each makes the body's HTML from the query's parameters. */
 const PAGES = {
   "/plain":
     () => `<nav>Menu</nav><main><h1>Tea 茶</h1><div>Brew it.</div>${image(40, 20, 'alt="A pot"')}
@@ -142,7 +142,7 @@ function html(title, body) {
   };
 }
 
-/** `undefined` where the request is to be aborted. */
+/** The response for a URL; `undefined` where the request is to be aborted. */
 export async function respond({ origin, pathname, searchParams }) {
   const query = Object.fromEntries(searchParams);
   const redirect = (location) => ({ status: 302, headers: { location } });

@@ -9,7 +9,7 @@ function failure(message, codes) {
   return Object.assign(new Error(message), codes);
 }
 
-/** One JSON value comes out, as text, so that half a surrogate pair arrives as it left. */
+/** Evaluates in the page. The result comes out as JSON text, so a lone surrogate survives. */
 async function evaluate(page, expression) {
   const done = new AbortController();
   const limit = sleep(EVALUATION_LIMIT, null, { signal: done.signal }).then(() => {
@@ -108,7 +108,7 @@ export class Spaces {
     for (const space of this.#spaces.values()) space.ownership = "agent";
   }
 
-  /** As when Ego quits and starts again. */
+  /** Loses every space, as when Ego quits and starts again. */
   async quit() {
     const pages = [...this.#spaces.values()].flatMap((space) => [...space.pages.values()]);
     this.#spaces.clear();

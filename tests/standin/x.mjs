@@ -44,12 +44,12 @@ const RESULTS = {
   wall: `<div role="dialog">Sign in to X</div><div data-testid="emptyState" hidden></div>`,
 };
 
-/** Any other query gets one post, which says what X was asked. */
+/** The search page. A query that is not in `RESULTS` gets one post, which repeats the query. */
 export function searchPage({ q = "wall", f = "top" }, later) {
   const results = RESULTS[q] ?? card(stamp(`/${f}/status/1`), text(q));
   const shell = "<nav>Signed in as @private</nav><main><h1>Search</h1>";
   if (q !== "cards") return `${shell}${results}</main>`;
-  // The shell is readable before the results are there.
+  // The page's frame is readable before the results are there.
   const show = () => {
     document.querySelector("main").append(document.querySelector("template").content);
   };

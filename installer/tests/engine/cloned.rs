@@ -1,5 +1,5 @@
-//! A ledger or a work folder that came with a cloned repository is input. It never leads a
-//! command outside the root.
+//! An install record or a work folder that came with a cloned repository is untrusted. It never
+//! leads a command outside the skills folder.
 
 use std::path::Path;
 
@@ -65,7 +65,7 @@ fn try_everything(world: &World) -> Done {
     added
 }
 
-/// As JSON strings.
+/// Paths that lead out of the skills folder, as JSON strings.
 fn ways_out(world: &World) -> Vec<String> {
     let absolute = world.home.join("outside/file");
     let names = ["../../outside/file", "..", ".", "", "tea/../../x"];
@@ -73,7 +73,8 @@ fn ways_out(world: &World) -> Vec<String> {
     names.map(|name| format!("{name:?}")).collect()
 }
 
-/// Says that the entry `name` was made, or replaced, with the content of `outside/file`.
+/// A journal which says that the entry `name` was made, or replaced, with the content of
+/// `outside/file`.
 fn journal(name: &str, before: &str) -> String {
     let digest = Digest::of(PRECIOUS.as_bytes());
     format!(

@@ -1,4 +1,4 @@
-//! The real disk behind a hook, with the gaps of other filesystems.
+//! The real disk, with a hook before each change. It can imitate what other filesystems lack.
 
 use std::collections::BTreeSet;
 use std::io::{self, ErrorKind};
@@ -8,11 +8,11 @@ use std::sync::Mutex;
 use loopx_platform::{Disk, Interrupt, Op, RealDisk};
 use walkdir::WalkDir;
 
-/// Where the roots lie.
+/// The kind of filesystem that a test imitates.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Ground {
     Plain,
-    /// Like NFS.
+    /// Like NFS: two entries cannot be exchanged in one step.
     NoExchange,
     /// Like overlayfs: a folder that was there before the run cannot be renamed.
     Overlay,
@@ -25,7 +25,7 @@ pub(crate) enum Ground {
 }
 
 impl Ground {
-    /// Those that differ for a skill that is a folder.
+    /// The grounds that behave differently for a skill that is a folder.
     pub(crate) const ALL: [Self; 4] =
         [Self::Plain, Self::NoExchange, Self::Overlay, Self::WorkInside];
 
@@ -36,13 +36,13 @@ impl Ground {
 
 /// A change that is about to be made.
 pub(crate) struct Step<'a> {
-    /// Counted from 0 in each run.
+    /// The step's number, counted from 0 in each run.
     pub(crate) number: usize,
     pub(crate) op: Op<'a>,
     pub(crate) interrupt: &'a Interrupt,
 }
 
-/// Runs before each step. Its error is the step's, and the step is then not made.
+/// Runs before each step. If it returns an error, the step fails with that error and is not made.
 pub(crate) trait Hook: FnMut(&Step<'_>) -> io::Result<()> + Send {}
 
 impl<T: FnMut(&Step<'_>) -> io::Result<()> + Send> Hook for T {}
@@ -52,7 +52,7 @@ pub(crate) struct HookedDisk<'a, H> {
     /// The folders of the lower layer.
     pub(crate) lower: &'a Mutex<BTreeSet<PathBuf>>,
     pub(crate) interrupt: &'a Interrupt,
-    /// With the number of steps so far.
+    /// The hook, and the number of steps so far.
     pub(crate) hook: Mutex<(H, usize)>,
 }
 
@@ -79,7 +79,8 @@ impl<H: Hook> Disk for HookedDisk<'_, H> {
         }
         *count += 1;
         hook(&Step { number: *count - 1, op, interrupt: self.interrupt })?;
-        // A real flush would make the sweeps take minutes, but it does need its paths to exist.
+        // A real flush would make the sweeps take minutes. Only check that its paths exist, as it
+        // would.
         if let Op::Flush(paths) = op {
             return paths.iter().try_for_each(|path| fs_err::metadata(path).map(drop));
         }
@@ -107,7 +108,7 @@ impl Step<'_> {
         }
     }
 
-    /// After [`Self::tear`], lets the whole step be made after all.
+    /// Removes what [`Self::tear`] wrote, so that the whole step can still be made.
     pub(crate) fn mend(&self) {
         if let Op::Write { path, .. } | Op::Copy { to: path, .. } = self.op {
             fs_err::remove_file(path).unwrap();
@@ -141,7 +142,8 @@ impl Step<'_> {
         if self.number > last { Err(io::Error::other(INJECTED)) } else { self.fail_at(last) }
     }
 
-    /// The first such step of a transaction is its commit.
+    /// Whether this step renames a record into place. A transaction's first such step is its
+    /// commit.
     pub(crate) fn names_a_record(&self) -> bool {
         matches!(self.op, Op::Rename { to, .. } if to.to_string_lossy().ends_with("record.json"))
     }

@@ -1,5 +1,5 @@
-//! What Ego's entries promise beyond the sweeps: to the user and to Ego, who write meanwhile, and
-//! to the bundled skills.
+//! Guarantees for Ego's entries that the sweeps do not cover: writes by the user or by Ego during a
+//! run, and the effect on the bundled skills.
 
 use std::io::ErrorKind;
 
@@ -18,7 +18,7 @@ use crate::world::{EGO_LOCK, Run, World};
 const WORDS: &str = "words that the user wrote meanwhile";
 const GROUNDS: [Ground; 2] = [Ground::Plain, Ground::Junctions];
 
-/// The first install, of the bundled skills too.
+/// The first install, of Ego's skill and the bundled skills together.
 const TOGETHER: Scenario = Scenario {
     name: "install with Ego's skill",
     arrange: World::install_ego,
@@ -66,7 +66,8 @@ fn an_edit_of_the_old_copy_at_any_step_keeps_it_in_place() {
                 let _note = Note(format!("an edit at step {at}"));
                 let mut edited = None;
                 let report = interleave(trial, at, || {
-                    // As an editor that is in the folder does, wherever that has been moved.
+                    // Write into the folder wherever it has been moved, as an editor that has it
+                    // open does.
                     let parked = world.generations(&world.other).into_iter().rev().flat_map(|it| {
                         let folder = world.work(&world.other).join(it.to_string());
                         fs_err::read_dir(folder).unwrap().map(|entry| entry.unwrap().path())
@@ -122,7 +123,8 @@ fn an_alias_that_changes_at_any_step_stands_and_leaves_the_refresh_unready() {
                 });
                 assert_eq!((report.status, report.ready), (Status::PreservedUnmanaged, false));
                 assert_eq!(read_link(&world.shared()).unwrap(), world.pack);
-                // Once our alias is published, the user replaces that, and no original.
+                // Once our alias is published, the user's write replaces the alias and not an
+                // original.
                 let [personal, _] = entries(world);
                 let is_new = trial.new.values().any(|new| *new == personal);
                 assert!(personal == original || is_new && was_published, "{personal:?}");
@@ -233,7 +235,7 @@ fn where_no_link_can_be_made_the_originals_stay() {
     fails_cleanly(&|| world.calmly(|engine| world.refresh(engine)));
     assert!(guide.exists());
 
-    // A copy without an alias needs no link, until it is to be given back.
+    // A copy without an alias needs no link until an uninstall gives Ego's link back.
     delete(&world.shared());
     assert_eq!(world.must(|engine| world.refresh(engine)).0.status, Status::Refreshed);
     fails_cleanly(&|| world.calmly(|engine| world.restore_ego(engine)));

@@ -17,7 +17,7 @@ use crate::scenarios::{Scenario, play};
 use crate::trial::{Note, Trial};
 use crate::world::{Done, World, build};
 
-/// Both entries are Ego's links. The bundled skills are in place, so that only Ego's change.
+/// Both entries are Ego's links. The bundled skills are in place, so only Ego's entries change.
 pub(crate) const REFRESH: Scenario = Scenario {
     name: "refresh of Ego's skill",
     arrange: |world| {
@@ -58,7 +58,7 @@ const ROLLBACK: Scenario = Scenario {
     ..REFRESH
 };
 
-/// Each ground with the scenarios that meet its peculiarity.
+/// Runs `test` on each ground, with the scenarios that this ground affects.
 pub(crate) fn sweep(test: impl Fn(&Trial)) {
     for (ground, scenarios) in [
         (Ground::Plain, &[REFRESH, RECONNECT, RESTORE][..]),
@@ -72,7 +72,8 @@ pub(crate) fn sweep(test: impl Fn(&Trial)) {
     }
 }
 
-/// Also requires that Ego's bundle keeps every byte and modification time.
+/// Runs `test` on one scenario, and requires that Ego's bundle keeps every byte and modification
+/// time.
 pub(crate) fn try_out(scenario: &'static Scenario, ground: Ground, test: impl Fn(&Trial)) {
     if !holds_ego() {
         return;
@@ -90,7 +91,7 @@ pub(crate) fn try_out(scenario: &'static Scenario, ground: Ground, test: impl Fn
     assert_eq!(state(), before);
 }
 
-/// The sweeps expect a run that changed nothing to be an error.
+/// Turns a run that changed nothing into an error, as the sweeps expect.
 fn all_or_nothing(result: Result<(Report, Vec<Kept>)>) -> Done {
     let (report, kept) = result?;
     if report.ok { Ok(kept) } else { Err(io::Error::other(report.reason).into()) }
@@ -116,12 +117,12 @@ impl World {
         self.home.join(PathBuf::from_iter([".local", "share", "ego", "ego-skills"]))
     }
 
-    /// It lies outside the home, so no snapshot puts it back.
+    /// Ego's bundle. It lies outside the home, so no snapshot restores it.
     pub(crate) fn bundle(&self) -> PathBuf {
         self.pack.with_file_name("Ego.app")
     }
 
-    /// Each of its files names the version, and one is in no other version.
+    /// Installs a version of Ego. Each file names the version, and one file is in no other version.
     pub(crate) fn ship_ego(&self, version: u32) {
         let bundle = self.bundle();
         delete(&bundle);

@@ -1,4 +1,4 @@
-//! What is on the medium before each step that relies on it.
+//! What must have been flushed to disk before each step that relies on it.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -16,7 +16,7 @@ enum Stage {
     NameJournal,
     Swap,
     Commit,
-    /// The journal gives up its claim to be undone.
+    /// The journal is renamed to `discard.json`, after which nothing undoes it.
     Retire,
     Delete,
     Flush,
@@ -28,7 +28,7 @@ use Stage::{Commit, Delete, Flush, NameJournal, Retire, Swap, Write};
 #[derive(Default)]
 struct Cache {
     dirty: BTreeSet<PathBuf>,
-    /// Each stretch of like steps, with what was dirty as it began.
+    /// Each run of steps of one stage, with the paths that were unflushed when it began.
     stages: Vec<(Stage, Vec<PathBuf>)>,
 }
 
@@ -66,7 +66,7 @@ impl Cache {
     fn apply(&mut self, op: Op<'_>) {
         let parent = |path: &Path| path.parent().unwrap().to_owned();
         match op {
-            // Nothing relies on these, nor on the content of what is still empty.
+            // No step relies on these files, or on the content of a file that is still empty.
             Op::Write { path, .. }
                 if [LOCK, EGO_LOCK, ".gitignore"].iter().any(|it| path.ends_with(it)) => {}
             Op::Write { path, bytes: [], .. } | Op::CreateDir(path) | Op::Link { path, .. } => {
@@ -167,7 +167,7 @@ fn an_undo_is_flushed_before_its_journal_goes() {
     });
 }
 
-/// Otherwise a power cut could leave half an undo under a journal that says "committed".
+/// Without that flush, a power cut could leave half an undo under a journal that says "committed".
 #[test]
 fn a_commit_that_is_taken_back_is_flushed_before_the_undo() {
     sweep(|trial| {
@@ -189,7 +189,8 @@ fn a_commit_that_is_taken_back_is_flushed_before_the_undo() {
     });
 }
 
-/// Otherwise a power cut could bring back its journal, to be undone beneath the later change.
+/// Without that flush, a power cut could bring back the killed run's journal, and a recovery would
+/// undo it beneath the later change.
 #[test]
 fn the_commit_of_a_killed_run_is_flushed_before_the_next_change() {
     let trial = Trial::new(&UPGRADE, Ground::Plain);

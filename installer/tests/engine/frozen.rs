@@ -49,7 +49,7 @@ fn fixture(name: &str) -> Image {
     Image(nodes.map(|(path, node)| (path.replace(".frozen", ""), node)).collect())
 }
 
-/// Returns the generation's folder.
+/// Lays the fixtures out in `root` as `layout` says, and gives the generation's folder.
 fn thaw(world: &World, root: &Root, layout: Layout, state: &str, journal: &str) -> PathBuf {
     let generation = world.work(root).join("1");
     for (source, place) in layout {
@@ -170,7 +170,7 @@ fn the_name_of_the_shared_journal_decides_for_both_roots() {
     }
 }
 
-/// Even with `--force`.
+/// Requires that loopx refuses to write because the format is newer, even with `--force`.
 fn require_refusal_as_newer(world: &World) {
     world.publish(&[("rooibos", 1)]);
     let before = world.snapshot().home;

@@ -21,7 +21,7 @@ pub(crate) enum Node {
 pub(crate) struct Image(pub(crate) BTreeMap<String, Node>);
 
 impl Image {
-    /// Empty where nothing is there.
+    /// Reads `top`. The image is empty where nothing is there.
     pub(crate) fn of(top: &Path) -> Self {
         if top.symlink_metadata().is_err() {
             return Self::default();
@@ -53,7 +53,7 @@ impl Image {
         Self(nodes.collect())
     }
 
-    /// Makes `top` hold this, and touches only what differs.
+    /// Makes `top` hold this image, and touches only what differs.
     pub(crate) fn restore(&self, top: &Path) {
         let now = Self::of(top);
         let place = |name: &str| match name {

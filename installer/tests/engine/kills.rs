@@ -93,7 +93,7 @@ fn kill_everywhere(trial: &Trial) {
     }
 }
 
-/// Takes a snapshot before each step, and in the middle of one that is not atomic.
+/// A hook that takes a snapshot before each step, and in the middle of one that is not atomic.
 fn filming<'a>(world: &'a World, film: &'a mut Vec<(usize, Snapshot)>) -> impl Hook + 'a {
     move |step: &Step<'_>| {
         film.push((step.number, world.snapshot()));
@@ -112,7 +112,8 @@ fn require_whole_entries(trial: &Trial, snapshot: &Snapshot, exchanges: bool) {
         let (old, new) = (trial.old.get(path), trial.new.get(path));
         let is_unseen = match found {
             None => !exchanges,
-            // A folder that cannot be renamed is emptied, and is no skill from the first step.
+            // A folder that cannot be renamed is emptied piece by piece, and stops being a skill at
+            // the first step.
             Some(image) => {
                 trial.world.ground == Ground::Overlay
                     && image.0.get("") == Some(&Node::Folder)

@@ -1,4 +1,4 @@
-//! A new launcher that does not answer holds no install up for good.
+//! A new launcher that never answers cannot block an install forever.
 
 use std::time::{Duration, Instant};
 

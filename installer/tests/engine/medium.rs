@@ -52,7 +52,7 @@ pub(crate) fn is_chosen_name(scenario: &str) -> bool {
     is_listed("LOOPX_TEST_SCENARIOS", scenario)
 }
 
-/// Whether the tests run on a filesystem that was asked for, which may be a slow one.
+/// Whether `LOOPX_TEST_SCRATCH` puts the tests on another filesystem, which may be slow.
 pub(crate) fn is_foreign() -> bool {
     env::var_os("LOOPX_TEST_SCRATCH").is_some()
 }
@@ -69,22 +69,25 @@ pub(crate) fn links_work() -> bool {
     has("links", MEDIUM.links)
 }
 
-/// The marker of Ego's copy vouches for names as they are spelled.
+/// Whether Ego's tests can run here. They need links, and names that keep their case, since the
+/// marker of Ego's copy covers the spelling.
 pub(crate) fn holds_ego() -> bool {
     links_work() && has("names as they were given", MEDIUM.capitals)
 }
 
-/// Fingerprints that were stored elsewhere hold only where this does.
+/// Whether the filesystem keeps names and modes. Fingerprints from another machine match only then.
 pub(crate) fn keeps_names_and_modes() -> bool {
     has("names and modes as they were given", MEDIUM.capitals && MEDIUM.modes)
 }
 
-/// Windows refuses to, and a FUSE driver leaves a hidden file behind until the file is closed.
+/// Whether an open file can be moved. Windows refuses, and a FUSE driver leaves a hidden file
+/// behind until the file is closed.
 pub(crate) fn moves_open_files() -> bool {
     cfg!(unix) && env::var_os("LOOPX_TEST_SCRATCH").is_none()
 }
 
-/// Only Wine and a filesystem that was asked for may lack something.
+/// Gives `present`, and reports a skip if it is false. Only Wine and `LOOPX_TEST_SCRATCH` may lack
+/// a feature.
 fn has(what: &str, present: bool) -> bool {
     if !present {
         let excused = ["LOOPX_TEST_SCRATCH", "CROSS_RIG_WINE"].map(env::var_os);

@@ -92,7 +92,7 @@ fn run_a_command(user: &mut User<'_>, rng: &mut Rng, story: &mut String) {
     let mut pack = PACK.map(|name| (name, rng.u32(1..4))).to_vec();
     pack.remove(rng.usize(..PACK.len()));
     world.publish(&pack);
-    // No image is built from a run that was killed.
+    // A container's image is never built from a run that was killed.
     let is_settled = |root| skills::check_settled(root).is_ok();
     if rng.bool() && is_settled(&world.main) && is_settled(&world.other) {
         world.seal_layer();
@@ -150,7 +150,8 @@ impl Command {
     }
 }
 
-/// After a calm success, only what the user has touched may differ from the ledger and the pack.
+/// After a success with no fault, only what the user has touched may differ from the install record
+/// and the pack.
 fn require_rest(world: &World, command: Command, pack: &[(&str, u32)]) {
     let listing = skills::list(&world.main).unwrap();
     assert!(!listing.recovery_pending);
@@ -171,7 +172,7 @@ fn require_rest(world: &World, command: Command, pack: &[(&str, u32)]) {
     }
 }
 
-/// Only ever adds words, each of them unique.
+/// A user who only ever adds words, each of them unique.
 struct User<'a> {
     world: &'a World,
     rng: Rng,
@@ -181,7 +182,7 @@ struct User<'a> {
 }
 
 impl User<'_> {
-    /// Says what it did.
+    /// Writes new words somewhere, and describes that write.
     fn write(&mut self) -> String {
         let words = format!("<words {}>", self.rng.u64(..));
         let (root, name) = match self.rng.usize(..8) {
@@ -213,7 +214,8 @@ impl User<'_> {
         said
     }
 
-    /// What goes into a file that is deleted, or that a run is deleting, is beyond anyone's help.
+    /// Whether `words` are in a file that will stay. Nothing can save a write to a file that is
+    /// deleted, or that a run is deleting.
     fn is_in_a_lasting_file(&self, words: &str) -> bool {
         let home = self.world.snapshot().home;
         let is_doomed = |path: &&str| {

@@ -29,7 +29,7 @@ fn an_edit_in_place_survives() {
     sweep_skills(|trial| race_the_run(trial, Way::InPlace));
 }
 
-/// Windows does not let a folder with an open file be renamed.
+/// Unix only: Windows does not let a folder with an open file be renamed.
 #[cfg(unix)]
 #[test]
 fn an_edit_through_an_open_file_survives() {
@@ -134,7 +134,7 @@ struct User<'a> {
 }
 
 impl<'a> User<'a> {
-    /// `None` where there is no file to hold open.
+    /// A user who is about to write; `None` where there is no file to hold open.
     fn new(world: &'a World, skill: &str, way: Way, at: usize) -> Option<Self> {
         let mut user =
             Self { world, folder: world.home.join(skill), way, at, open: None, wrote: false };
@@ -144,7 +144,8 @@ impl<'a> User<'a> {
         Some(user)
     }
 
-    /// What lies behind a link is outside the root, and no run touches it.
+    /// Opens the skill's file, unless it lies behind a link: such a file is outside the root, and no
+    /// run touches it.
     fn open_skill_file(&self) -> Option<File> {
         let mut options = OpenOptions::new();
         options.create(true).append(true);
@@ -178,7 +179,7 @@ fn noticed<T>(run: &Run<T>) -> Vec<Kept> {
     kept.collect()
 }
 
-/// The run goes on without the contested skill, or it changes nothing.
+/// Requires that the run went on without the contested skill, or changed nothing.
 fn require_the_others_whole(trial: &Trial, contested: &str, run: &Run<Vec<Kept>>) {
     let wanted = match &run.result {
         Ok(_) => &trial.new,
@@ -193,7 +194,8 @@ fn require_the_others_whole(trial: &Trial, contested: &str, run: &Run<Vec<Kept>>
     }
 }
 
-/// The words are live, or in a backup that was reported and that outlasts all but `prune --all`.
+/// Requires the user's words to be in the skill, or in a backup that was reported and that only
+/// `prune --all` deletes.
 fn require_survival(world: &World, reported: Option<&Vec<Kept>>) {
     let now = world.snapshot();
     assert_eq!(now.exposed(), [""; 0]);

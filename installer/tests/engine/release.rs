@@ -12,7 +12,7 @@ use crate::image::{Image, write};
 use crate::medium::keeps_names_and_modes;
 use crate::world::{GENTLY, World};
 
-/// A shell script stands in for the binary.
+/// Installs a release, with a shell script standing in for the binary.
 pub(crate) fn install(
     world: &World,
     engine: &Engine<'_>,
@@ -58,7 +58,7 @@ pub(crate) fn install(
     release::install(engine, &setup).map(drop)
 }
 
-/// What the launcher says that it is.
+/// The version that the launcher prints.
 fn launched(world: &World) -> String {
     let output = Command::new("sh").arg(world.home.join("bin/loopx")).output().unwrap();
     String::from_utf8(output.stdout).unwrap().trim().to_owned()

@@ -7,7 +7,7 @@ use crate::image::{Image, write};
 use crate::scenarios::{MOVE, play};
 use crate::world::{BASES, FORCE, GENTLY, World};
 
-/// Has had these versions of `tea`, one generation for each.
+/// A world that has had this many versions of `tea`, with one generation for each.
 fn upgraded(ground: Ground, versions: u32) -> World {
     let world = World::new(ground);
     for version in 1..=versions {

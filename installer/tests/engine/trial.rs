@@ -23,7 +23,7 @@ pub(crate) struct Trial {
     pub(crate) scenario: &'static Scenario,
     pub(crate) old: Entries,
     pub(crate) new: Entries,
-    /// How many a run without a fault takes.
+    /// How many steps a run without a fault takes.
     pub(crate) steps: usize,
     /// The step that commits.
     pub(crate) commit: usize,
@@ -37,7 +37,7 @@ pub(crate) fn sweep(test: impl Fn(&Trial)) {
     ego_scenarios::sweep(test);
 }
 
-/// Without Ego's scenarios, which answer a race in a way of their own.
+/// Like [`sweep`], but without Ego's scenarios, which handle a race differently.
 pub(crate) fn sweep_skills(test: impl Fn(&Trial)) {
     let grounds: Vec<_> = Ground::ALL.into_iter().filter(|it| is_chosen_ground(*it)).collect();
     assert!(!grounds.is_empty(), "`LOOPX_TEST_GROUNDS` leaves nothing to try");
@@ -56,7 +56,7 @@ pub(crate) fn sweep_on(ground: Ground, test: impl Fn(&Trial)) {
     }
 }
 
-/// Says where a test was, if it fails while this lives.
+/// Says where a test was, if the test fails before this value is dropped.
 pub(crate) struct Note(pub(crate) String);
 
 impl Drop for Note {
@@ -108,7 +108,7 @@ impl Trial {
         trial
     }
 
-    /// Their paths under the home.
+    /// The skills that the scenario changes, as paths under the home.
     pub(crate) fn changed_skills(&self) -> BTreeSet<&str> {
         let paths = self.old.keys().chain(self.new.keys());
         paths
@@ -158,7 +158,8 @@ impl Trial {
         }
     }
 
-    /// Also requires that nothing is unfinished, left over or within a host's reach.
+    /// Like [`Self::side`], and also requires that nothing is unfinished, left over or visible to a
+    /// host.
     pub(crate) fn rest(&self) -> Side {
         let now = self.world.snapshot();
         let side = self.side(&now);
@@ -173,11 +174,13 @@ impl Trial {
                 || is_torn_shared_journal(path, node);
             assert!(is_due, "`{path}` is left over: {:?}", now.home);
         }
-        // What a rollback needs, and what lies outside the roots, is as a calm run leaves it.
+        // What a rollback needs, and what lies outside the roots, must be as a run with no fault
+        // leaves it.
         let calm = if side == Side::Old { start } else { end };
         // A run that ends after its commit may not get to the bases.
         for (path, node) in calm.iter().filter(|it| side == Side::Old || !it.0.contains(BASES)) {
-            // The first two depend on the time, and half of the last still ignores everything.
+            // The record and the manifest hold a time, and half a `.gitignore` still ignores
+            // everything.
             let may_differ = ["/record.json", MANIFEST_FILE, ".gitignore"];
             let may_differ = may_differ.iter().any(|name| path.ends_with(name));
             let found = now.home.0.get(path);
@@ -196,7 +199,8 @@ fn is_in_generation(path: &str) -> bool {
         || path.starts_with("data/transactions/")
 }
 
-/// It does not say whose it is, so it stays until its name is used again.
+/// Whether this is a half-written shared journal. That names no owner, so it stays until its name
+/// is used again.
 fn is_torn_shared_journal(path: &str, node: &Node) -> bool {
     path.ends_with(".journal.json")
         && matches!(node, Node::File { text, .. } if !text.ends_with("}\n"))

@@ -19,7 +19,8 @@ pub(crate) const MAIN: &str = ".agents/skills";
 pub(crate) const OTHER: &str = ".codex/skills";
 pub(crate) const LOCK: &str = ".loopx-workflow-skills.lock";
 pub(crate) const EGO_LOCK: &str = ".loopx-ego-skill.lock";
-/// In the work folder. It is written after the commit, and checked when it is read.
+/// The folder of bases, in the work folder. A base is written after the commit, and checked when it
+/// is read.
 pub(crate) const BASES: &str = "bases-v1";
 pub(crate) const WORK: &str = ".loopx-work";
 
@@ -37,7 +38,7 @@ pub(crate) struct World {
     _scratch: [TempDir; 2],
 }
 
-/// All that outlives a process.
+/// All that is on disk, and so outlives a process.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Snapshot {
     pub(crate) home: Image,
@@ -251,7 +252,7 @@ pub(crate) fn build(version: &'static str) -> Build {
 }
 
 impl Snapshot {
-    /// Without the lock, the work folder and the time of the install.
+    /// The roots' entries, without the lock, the work folder and the time of the install.
     pub(crate) fn entries(&self) -> Entries {
         let mut entries = Entries::new();
         for (path, node) in &self.home.0 {
@@ -274,7 +275,7 @@ impl Snapshot {
         entries
     }
 
-    /// What a host that scans a root deeply would take for a skill, though it is our work.
+    /// The paths in our work folders that a host which scans deeply would take for skills.
     pub(crate) fn exposed(&self) -> Vec<&str> {
         let exposed = self.home.0.iter().filter(|(path, node)| {
             locate(path).is_some_and(|(_, name, _)| name == WORK)

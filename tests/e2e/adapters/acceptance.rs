@@ -28,7 +28,7 @@ fn guard(board: &Board) -> Value {
     pick(&board.ok("quota should-run --agent-id bob"), GUARDED)
 }
 
-/// Work to do, then a held goal, then a paused one.
+/// Calls `ask` when there is work to do, when the goal is held, and when it is paused.
 fn through_the_guards_answers(board: &Board, mut ask: impl FnMut() -> Value) {
     for (line, runs) in [
         ("todo add --role agent --text One", true),
@@ -80,7 +80,7 @@ fn the_user_channel_asks_a_concrete_question(kind: Kind) {
     });
 }
 
-/// Every write once. `write` makes a call, and gives its result.
+/// Makes every kind of write once. `write` makes a call, and gives its result.
 fn scenario(mut write: impl FnMut(&'static str, Value) -> Value) {
     let text = "  -Mind \"this\"; $(it's) 文\u{2028}字 ";
     let add = json!({"role": "agent", "text": text, "priority": "P0", "required_capabilities": ["net", "gpu"], "watch_only": false, "note": null});
@@ -115,7 +115,8 @@ fn scenario(mut write: impl FnMut(&'static str, Value) -> Value) {
     write("operator_gate", json!({"decision": "defer", "reason_summary": "Wait"}));
 }
 
-/// Each write's event holds every record that it changed. Times and the project's path differ.
+/// The goal's events, each with every record that it changed. Times and the project's path are
+/// masked, since they differ between runs.
 fn events(board: &Board) -> Vec<(String, Value)> {
     fn level(value: &mut Value) {
         match value {
@@ -149,7 +150,7 @@ fn every_write_has_a_preview_and_a_cli_equivalent(kind: Kind) {
         assert_eq!(preview["dry_run"], true, "{name}");
         assert!(contents(&board.home.path("")) == before, "the preview of {name} wrote");
         let mut command = preview["cli_fallback"].as_str().unwrap().to_owned();
-        // A run's id is its time, which differs between the two.
+        // A run's id is its time, which differs between the server's goal and the command line's.
         if let Some(run) = preview["selected_run"]["generated_at"].as_str() {
             command = command
                 .replace(run, by_cli.ok("history")["runs"][0]["generated_at"].as_str().unwrap());

@@ -16,7 +16,8 @@ for_both_servers!(
     a_fallback_means_what_was_previewed,
 );
 
-/// A goal with a run, an open gate and work that another gate refused, and each way to reach them.
+/// A goal with a run, an open gate and work that another gate refused; and the calls by which the
+/// user decides on them.
 fn users_writes() -> (Board, Vec<(&'static str, Value)>) {
     let board = Board::new();
     let work = board.add("--role agent --text Deploy");
@@ -74,7 +75,7 @@ fn the_users_writes_are_only_previewed(kind: Kind) {
         json!(["todo_lifecycle", "todo_creation", "state_refresh", "quota_spend"])
     );
 
-    // To ask is the agent's part.
+    // An agent may open a gate: asking is no decision of the user's.
     let question =
         json!({"role": "user", "task_class": "user_gate", "global_gate": true, "text": "Merge?"});
     assert_eq!(adapter.write("todo_add", &question)["added"], true);

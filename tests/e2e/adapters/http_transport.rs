@@ -1,4 +1,4 @@
-//! What `loopx serve` answers and refuses before the lifecycle has a say.
+//! The requests that `loopx serve` answers or refuses itself, before they reach the lifecycle.
 
 use std::io::{Read, Write};
 use std::net::Shutdown;
@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::fixtures::board::{Board, pick};
 use crate::support::http_client::Served;
 
-/// Put in requests, and never found in a refusal.
+/// A word that the tests put in requests, and that no refusal may repeat.
 const MARK: &str = "marker";
 const JSON: &str = "Content-Type: application/json\r\n";
 
@@ -196,7 +196,7 @@ fn a_body_is_bounded_however_it_is_sent() {
         served.ask(&format!("{head}Transfer-Encoding: chunked\r\n\r\n{}", chunks.concat()))
     };
     assert_eq!([served.post("status", &object(65_536)).0, chunked(&object(65_536)).0], [200; 2]);
-    // The second is still being sent when it is refused.
+    // The larger body is still being sent when it is refused.
     for size in [65_537, 8 << 20] {
         assert_refused(served.post("status", &object(size)), 413, "body_too_large");
         assert_refused(chunked(&object(size)), 413, "body_too_large");

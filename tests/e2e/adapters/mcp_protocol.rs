@@ -108,7 +108,7 @@ fn the_end_of_the_input_waits_for_every_answer() {
     assert_eq!(board.home.loopx("mcp").transcript(), "exit 0\n--- stdout\n--- stderr\n");
     let mut mcp = Mcp::start(board.home.loopx_command("--json mcp"));
     let calls: Vec<_> = (0..40).map(|id| call(id, "registry", &json!({})).to_string()).collect();
-    // The last has no line break.
+    // The last call has no line break.
     mcp.send_raw(calls.join("\n").as_bytes());
     mcp.end_input();
     let mut ids = [(); 40].map(|()| mcp.reply()).map(|reply| {

@@ -67,7 +67,7 @@ const texts = async (selector) => {
   const all = await page.locator(selector).allInnerTexts();
   return all.map((text) => text.replace(/\s+/g, " ").trim());
 };
-/** Saves the wait for the next refresh. */
+/** Makes the page refresh now, as it does when the user returns to its tab. */
 const comeBack = () => page.evaluate(() => document.dispatchEvent(new Event("visibilitychange")));
 
 async function photograph(name) {

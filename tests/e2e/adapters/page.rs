@@ -22,7 +22,7 @@ fn chromium_shows_the_state_as_text_and_says_when_it_is_stale() {
     let home = Home::new();
     let served = Served::start(home.loopx_command("--json serve --port 0"));
 
-    // Not `Peers::command`, whose empty network would hide the server.
+    // `Peers::command` would cut Node off from the network, and so from the server.
     let mut node = home.command(peers.path("node/bin/node"));
     node.arg(SCENARIO).arg(peers.path("js/node_modules/playwright-core")).arg(chromium);
     node.args(env::var_os("LOOPX_TEST_SCREENSHOTS"));

@@ -11,7 +11,7 @@ use crate::support::home::{Home, binary};
 use crate::support::mcp_client::Mcp;
 use crate::support::peers::Peers;
 
-/// Puts the entry where it is said to belong, and gives its command.
+/// Writes the hook's entry to the file that `--print-config` names, and gives the entry's command.
 fn paste_entry(home: &Home, flags: &str) -> String {
     let printed = home.json(&format!("hook session-start --print-config {flags}"), 0);
     home.write(&home.short(&printed["config_path"])[2..], printed["config"].to_string());
@@ -81,7 +81,7 @@ fn claude_code_runs_the_entry_and_takes_its_context() {
     let stdout = ran["stdout"].as_str().unwrap();
     let keys = "agent_id agent_lane_next_action/text";
     assert_eq!(pick(&told_by(stdout).packet, keys), json!(["bob", "[P1] Write the parser"]));
-    // Only its log tells an output that it took from one that it merely saw.
+    // Only Claude Code's log shows whether it used the hook's output, or merely saw it.
     let taken = format!("provided additionalContext ({} chars)", context_in(stdout).len());
     assert!(home.read("debug.log").contains(&taken), "{}", home.read("debug.log"));
 }

@@ -41,7 +41,8 @@ fn hook(home: &Home, flags: &str) -> Command {
     command
 }
 
-/// Every call must take all its input, succeed quietly, write nothing and name no local path.
+/// Runs the hook, which must read all its input, succeed quietly, write nothing and name no local
+/// path.
 #[track_caller]
 fn start(home: &Home, command: &mut Command, event: &str) -> Option<Told> {
     let before = untouched(&home.path(""));
@@ -195,7 +196,7 @@ fn the_events_folder_counts_and_any_other_input_is_passed_over() {
         let told = start(&home, hook(&home, "").current_dir(home.path(folder)), event);
         told.map(|told| told.packet["agent_id"].clone())
     };
-    // More than a pipe holds, so the write fails unless the hook reads on.
+    // The event is larger than a pipe holds, so writing it fails unless the hook reads all of it.
     let padding = " ".repeat(200_000);
     let event = |folder| format!("{}{padding}", json!({"cwd": home.path(folder), "new": [1]}));
     assert_eq!(from("other", &event("app/src")), Some("ada".into()));

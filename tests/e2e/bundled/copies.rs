@@ -140,7 +140,7 @@ fn doctor_finds_each_fault_of_a_copy_and_its_hint_mends_it() {
     is_mended_by_the_hint(&home, "required_skills_missing");
     home.write(".claude/skills/loopx/notes.md", "mine");
     is_mended_by_the_hint(&home, "skill_digest_mismatch");
-    // A build that knows no copies has upgraded only the real skills.
+    // A build from before Claude Code got copies has upgraded only the real skills.
     age(&home, true);
     builds::install(&home, &CURRENT, loopx_manifests::readback::Owner::Cli);
     is_mended_by_the_hint(&home, "loopx_version_mismatch");

@@ -1,4 +1,4 @@
-//! Reading Claude Code's root back, where it holds links to the bundled skills.
+//! Checking Claude Code's skills folder, where it holds links to the bundled skills.
 
 use std::io::{self, ErrorKind};
 
@@ -36,7 +36,7 @@ pub(crate) fn age(home: &Home, lacks_links: bool) {
     assert!(home.has(".claude/skills/loopx-dropped"));
 }
 
-/// What `self install` of `build` does to the skills, without the time that copying it takes.
+/// Installs the skills as `self install` of `build` would, but skips the slow copy of the binary.
 pub(crate) fn serve(home: &Home, build: &Build, lacks_links: bool) {
     struct Machine {
         lacks_links: bool,

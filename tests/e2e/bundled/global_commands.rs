@@ -98,7 +98,7 @@ fn claude_code_lists_them_through_links_that_an_uninstall_removes() {
         commands.retain(|command| command.name.starts_with("loopx"));
         assert_eq!(commands.iter().map(|command| &command.name).collect::<Vec<_>>(), BUNDLED);
         for command in commands {
-            // It falls back on the body where it cannot read the front matter.
+            // Claude Code shows the body as the description where it cannot read the front matter.
             let line =
                 format!("description: {}\n", command.description.trim_end_matches(" (user)"));
             assert!(text_of(&home, &command.name).contains(&line), "{command:?}");

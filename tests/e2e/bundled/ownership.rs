@@ -1,4 +1,4 @@
-//! What `workflow-skills` does with what it finds under its names.
+//! What `workflow-skills` does where something already has the name of a bundled skill.
 
 use std::fs;
 use std::path::Path;

@@ -19,7 +19,7 @@ use crate::systems::concurrent_runs::start_waiting;
 
 const ADOPT: &str = "workflow-skills --install --adopt";
 const ROLL_BACK: &str = "skills rollback --skills-dir .codex/skills";
-/// The skills of its `workflow-skills`, by whether we ship one of that name.
+/// The skills that the reference installs and we ship too. `ONLY_THEIRS` has its others.
 const SHARED: [&str; 3] = ["loopx", "loopx-project", "loopx-self-repair"];
 const ONLY_THEIRS: [&str; 5] = [
     "loopx-benchmark",
@@ -186,7 +186,7 @@ fn adoption_keeps_edited_skills_but_not_used_ones() {
 fn we_take_back_a_root_that_it_installed_over() {
     let Some(peers) = Peers::find() else { return };
     let home = installed();
-    // It takes our entry for the user's own, and goes ahead only once that is gone.
+    // The reference takes our entry skill for the user's own, and installs only once that is gone.
     theirs(&peers, &home, INSTALL, 1);
     home.json(CHECK, 0);
     home.delete(".codex/skills/loopx");
@@ -336,7 +336,7 @@ with _exclusive_install_lock(pathlib.Path(sys.argv[1])):
 
     let mut ours = start_waiting(&home, INSTALL, CODEX_ROOT);
     assert_eq!(visible(&home.path(CODEX_ROOT)), [""; 0]);
-    // Waiting closes its input.
+    // `wait` closes the holder's input, which ends it.
     assert!(holder.wait().unwrap().success());
     assert!(ours.wait().unwrap().success());
     home.json(CHECK, 0);

@@ -19,7 +19,7 @@ fn run_fix(home: &Home, diagnosis: &Value) {
     home.paste(&diagnosis["fix"]);
 }
 
-/// With the paths that differ by machine as `LOOPX` and `DATA`.
+/// The output of `doctor`, with `LOOPX` and `DATA` for the paths that differ by machine.
 fn transcript(home: &Home) -> String {
     let text = home.loopx("doctor").transcript().replace(binary().to_str().unwrap(), "LOOPX");
     text.replace(&DATA.replace('/', std::path::MAIN_SEPARATOR_STR), "DATA")

@@ -4,7 +4,7 @@
 
 use crate::support::home::{Home, Run, binary, skill_text, statuses};
 
-/// A folder's name that a shell would make much of.
+/// A folder name full of characters that are special to a shell.
 const ODD: &str = "it's $HOME; \"Zoë\" & `true` *";
 
 struct Case(Home);
@@ -23,7 +23,7 @@ impl Case {
         self.0.skill(&format!("{ODD}/{folder}"), body);
     }
 
-    /// `{}` stands for the odd folder.
+    /// Runs `loopx skills` with `line`, in which `{}` stands for the odd folder.
     fn run(&self, line: &str) -> Run {
         let mut command = self.0.loopx_command("skills --skills-dir");
         command.arg(format!("~/{ODD}/root"));

@@ -4,11 +4,11 @@
 
 use crate::support::home::Home;
 
-/// Clears the screen twice, reverses the text, and forges a line.
+/// A name that, printed raw, would clear the screen twice, reverse the text and forge a line.
 const NAME: &str = "a\u{1b}[2J\u{9b}2J\u{202e}\nerror: b";
 const ESCAPED: &str = r"a\u{1b}[2J\u{9b}2J\u{202e}\nerror: b";
 
-/// Both streams, with nothing stripped on the way, as on a terminal.
+/// A command's stdout and stderr as a terminal gets them, with no escape stripped.
 fn shown(home: &Home, line: &str, last: &[&str]) -> String {
     let mut command = home.loopx_command(line);
     let text = home.run(command.args(last).env("CLICOLOR_FORCE", "1")).transcript();
@@ -44,7 +44,7 @@ fn control_characters_in_arguments_stay_text() {
     }
 }
 
-/// `script` takes other arguments on macOS.
+/// These tests are for Linux alone, since `script` takes other arguments on macOS.
 #[cfg(target_os = "linux")]
 mod pseudo_terminal {
     use std::io::Read;
@@ -85,7 +85,7 @@ mod pseudo_terminal {
             return;
         };
         home.skill("pack/tea", "1");
-        // The work lasts for as long as this lock is held.
+        // The commands keep waiting for as long as this lock is held.
         home.write(".agents/skills/.loopx-workflow-skills.lock", "");
         let lock =
             Lock::try_take(&home.path(".agents/skills/.loopx-workflow-skills.lock")).unwrap();

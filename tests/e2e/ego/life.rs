@@ -68,7 +68,7 @@ fn an_explicit_root_never_reaches_outside_itself() {
     assert!(is_copy(&home, entry));
     assert_eq!(untouched(&home.path(".agents")), shared);
 
-    // Not even to an alias of its own copy, or to the copy that its link leads to.
+    // It does not even touch an outside alias of its own copy, or a copy that its link leads to.
     link(&home, SHARED, entry);
     assert_eq!(status(&home, &format!("{UNINSTALL} --skills-dir team"), 0), "restored");
     assert!(leads_to(&home, entry, VENDOR) && leads_to(&home, SHARED, entry));
@@ -139,7 +139,7 @@ fn a_copy_in_another_profile_is_reused_through_the_alias() {
     assert!(leads_to(&home, SHARED, entry));
 }
 
-/// A junction cannot be relative.
+/// Unix only: the user's link is relative, which a Windows junction cannot be.
 #[cfg(unix)]
 #[test]
 fn an_alias_of_the_users_own_stays_as_they_wrote_it() {
@@ -219,7 +219,7 @@ fn a_rollback_undoes_both_entries_with_the_bundled_skills() {
 
     home.json(ROLL_BACK, 0);
     assert!(is_given_back(&home) && !home.has(MANIFEST));
-    // Deleting the parked links must not delete through them.
+    // Deleting the backed-up links must not delete what they lead to.
     for root in [CODEX_ROOT, ROOT] {
         home.json(&format!("skills prune --all --skills-dir {root}"), 0);
     }

@@ -14,7 +14,8 @@ use crate::fixtures::ego_layout::{ENTRIES, Folders, INSPECT, Layout, Outcome, TA
 use crate::support::home::Home;
 use crate::support::peers::Peers;
 
-/// Why we differ, and what it does instead, as a row of the table. `-` is as we do.
+/// Where the reference differs from us: the reason, and its row of the table. A `-` cell means that
+/// it does as we do.
 const DIFFERENCES: &[(&str, &str)] = &[
     (
         "one install is enough for us, where it relinks the shared entry only in a second",
@@ -51,7 +52,7 @@ fn it_follows_our_table_but_for_the_listed_differences() {
         writeln!(python.stdin.as_ref().unwrap(), "{}", json!([home.path(""), line])).unwrap();
         match serde_json::from_str(&replies.next().unwrap().unwrap()).unwrap() {
             (_, Value::Null) => "raises".to_owned(),
-            // It also fails an uninstall that finds no bundled skills.
+            // The reference also fails an uninstall that finds no bundled skills.
             (1, result) if result["result"]["ok"] == false && !had_bundled => spell(0, &result),
             (code, result) => spell(code, &result),
         }
@@ -73,7 +74,8 @@ fn it_follows_our_table_but_for_the_listed_differences() {
                 };
                 met.insert(*reason);
             }
-            // The last difference: a fault of Ego's holds its bundled skills back, and not ours.
+            // One more difference: a fault in Ego's skill stops the reference from installing its
+            // bundled skills, while we install ours.
             if line == INSTALL && theirs.status != "raises" {
                 assert_eq!(home.has(MANIFEST), !theirs.status.ends_with('!'), "{layout:?}");
             }
@@ -81,11 +83,11 @@ fn it_follows_our_table_but_for_the_listed_differences() {
         });
     }
     assert_eq!(met, DIFFERENCES.iter().map(|(reason, _)| *reason).collect());
-    // Waiting closes its input.
+    // `wait` closes Python's input, which ends it.
     assert!(python.wait().unwrap().success());
 }
 
-/// Through its real command.
+/// Runs `line` through the reference's real command line.
 #[track_caller]
 fn theirs(peers: &Peers, home: &Home, line: &str) -> Value {
     let mut command = peers.command(home, "reference/bin/loopx");
@@ -110,13 +112,13 @@ fn it_restores_and_refreshes_our_copy() {
     assert_eq!(theirs(&peers, &home, UNINSTALL), "restored");
     assert!(leads_to(&home, PERSONAL, VENDOR));
 
-    // Litter in the source does not make our copy stale, so only it counts that.
+    // We ignore litter in the source. The reference does not, and would see our copy as stale.
     for litter in [".DS_Store", "__pycache__"] {
         home.delete(&format!("{BUNDLE}/{litter}"));
     }
     assert_eq!(status(&home, INSTALL, 0), "refreshed");
     let ours = marker();
-    // It takes our entry skill for the user's own, and goes ahead only once that is gone.
+    // The reference takes our entry skill for the user's own, and installs only once that is gone.
     home.delete(".codex/skills/loopx");
     assert_eq!(theirs(&peers, &home, INSTALL), "refreshed");
     assert_eq!(marker()["source_sha256"], ours["source_sha256"]);

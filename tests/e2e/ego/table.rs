@@ -1,4 +1,4 @@
-//! Every layout of Ego's entries, held to `fixtures/ego_layouts.txt`.
+//! Every layout of Ego's entries, checked against `fixtures/ego_layouts.txt`.
 
 use crate::fixtures::bundle::{INSTALL, MANIFEST};
 use crate::fixtures::ego_home::status;
@@ -28,7 +28,7 @@ fn step(folders: &Folders, home: &Home, layout: Layout, line: &str) -> Layout {
     };
     assert_eq!(Some(&outcome), layout.look_up(TABLE, line).as_ref(), "{story}: {result:#}");
     assert_eq!(untouched(&watched), before, "{story}");
-    // Whatever befalls Ego's entry, the bundled skills come and go.
+    // Whatever happens to Ego's entry, the bundled skills are installed and uninstalled.
     assert_eq!(home.has(MANIFEST), line == INSTALL, "{story}");
     outcome.after
 }

@@ -15,7 +15,7 @@ pub(crate) fn states(diagnosis: &Value) -> String {
     pairs.join(", ")
 }
 
-/// With no real host on `PATH`.
+/// A `loopx doctor` command with no real host on `PATH`.
 fn doctor_command(home: &Home, flags: &str) -> std::process::Command {
     let mut command = home.command(binary());
     command.arg("doctor").args(flags.split(' ')).env("PATH", home.path("bin"));

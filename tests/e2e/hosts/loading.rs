@@ -16,7 +16,7 @@ use crate::support::{claude_probe, codex_probe};
 const HOSTS: [&str; 4] = ["codex", "claude-code", "opencode", "gemini-cli"];
 const ADD: &str =
     "skills add ../pack --host codex --host claude-code --host opencode --host gemini-cli";
-/// Between the first skill's renames and the last one's.
+/// Tells strace to kill loopx between the first skill's renames and the last one's.
 const KILL: &str = "inject=renameat2:signal=KILL:when=5";
 
 struct Project {
@@ -33,7 +33,7 @@ impl Project {
         Some(Self { home, peers })
     }
 
-    /// Offline, in the project, with the hosts on `PATH`.
+    /// A command that runs offline, in the project, with the hosts on `PATH`.
     fn command(&self, program: &str, line: &str) -> Command {
         let ours = ["node/bin", "npm/node_modules/.bin", "hosts/node_modules/.bin"];
         let inherited = env::var_os("PATH").unwrap();
@@ -50,7 +50,8 @@ impl Project {
         self.home.run(command.arg("--json")).json(code)
     }
 
-    /// Each name that the host lists from the home or the project, sorted. No code of ours asks.
+    /// Each name that the host lists from the home or the project, sorted. The test asks the host
+    /// itself, without loopx.
     fn listed_by(&self, host: &str) -> Vec<String> {
         let (home, peers) = (&self.home, &self.peers);
         let print = |program: &str, line| {
@@ -92,7 +93,7 @@ impl Project {
     }
 }
 
-/// Two hosts take ten seconds to start, and wait for much of it.
+/// Asks all hosts at once, since two of them take ten seconds to start, mostly idle.
 fn each_host<T: Send>(ask: impl Fn(&str) -> T + Sync) -> [T; 4] {
     let ask = &ask;
     thread::scope(|scope| {

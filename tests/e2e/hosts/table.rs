@@ -4,7 +4,8 @@ use serde_json::Value;
 
 use crate::support::home::Home;
 
-/// As `skills` 1.7.4 has them: the folder that shows a host to be installed, and its two roots.
+/// Each host as Vercel's `skills` 1.7.4 has it: the folder that shows it to be installed, and its
+/// project and personal skills folders.
 const TABLE: &str = "\
 amp            .config/amp          .agents/skills    ~/.agents/skills
 antigravity    .gemini/antigravity  .agents/skills    ~/.agents/skills

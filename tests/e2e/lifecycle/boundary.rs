@@ -1,14 +1,16 @@
-//! No flag of a write lets a secret or a local path in, or says it back.
+//! No flag of a write stores a secret or a local path, or repeats it in the output.
 
 use crate::lifecycle::store::{connected, writes};
 use crate::support::home::Home;
 use crate::support::tree::untouched;
 
-/// The parser checks values of these kinds, or they are the caller's own paths and never shown.
+/// Placeholders of the flags that take no free text: the parser checks their values, or they are
+/// the caller's own paths and never shown.
 const NOT_TEXT: [&str; 8] =
     ["<DIR>", "<PATH>", "<N>", "<SHARE>", "<HOURS>", "<MINUTES>", "<TIME>", "<SPAN>"];
 
-/// From the command's help, so that a new flag is tried too.
+/// The flags of `command` that take free text. They come from its help, so that a new flag is tried
+/// too.
 fn text_flags(home: &Home, command: &str) -> Vec<String> {
     let help = String::from_utf8(home.loopx(&format!("{command} --help")).output.stdout).unwrap();
     let options = help.split("\nExamples:").next().unwrap().split("\n      --").skip(1);

@@ -8,7 +8,8 @@ use crate::lifecycle::store::{connected, database, select};
 use crate::support::home::Home;
 use crate::support::needs::need_to_run;
 
-/// strace counts each call apart. With `?`, a processor may lack it.
+/// The system calls to kill at; strace counts each separately. `?` marks one that some processors
+/// lack.
 const CALLS: &str = "?mkdir mkdirat openat pwrite64 ftruncate fchmod fchown fsync fdatasync syncfs \
                      renameat2 ?unlink unlinkat write exit_group";
 
@@ -83,7 +84,8 @@ fn a_kill_in_a_later_write_keeps_the_earlier_ones_and_all_or_none_of_its_own() {
     });
 }
 
-/// A kill spares the page cache, so only the order of the calls speaks for a power cut.
+/// A kill leaves the page cache intact, so only the order of the calls shows that a write would
+/// survive a power cut.
 #[test]
 fn a_write_is_flushed_before_it_is_acknowledged() {
     if !can_trace() {

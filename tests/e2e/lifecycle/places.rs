@@ -125,7 +125,8 @@ mod beside_the_reference {
     use crate::lifecycle::store::writes;
     use crate::support::peers::Peers;
 
-    /// It talks to its daemon over loopback, so it keeps the network. The daemon is this home's own.
+    /// The reference, which keeps the network because it talks to its daemon over loopback. The
+    /// daemon is this home's own.
     struct Reference<'a>(Peers, &'a Home);
 
     impl Reference<'_> {

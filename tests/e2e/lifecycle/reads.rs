@@ -31,7 +31,7 @@ fn add(home: &Home, flags: &str) -> String {
     home.json(&format!("todo add {flags}"), 0)["todo_id"].as_str().unwrap().to_owned()
 }
 
-/// Alice has finished one turn and holds its successor; Bob waits for a gate.
+/// A goal in which Alice has finished one turn and holds the next todo, and Bob waits for a gate.
 fn under_way() -> Home {
     let home = demo();
     let lexer = add(&home, "--role agent --text 'Write the lexer' --claimed-by alice");
@@ -58,7 +58,7 @@ fn column(list: &Value, key: &str) -> Vec<Value> {
     list.as_array().unwrap().iter().map(|item| item[key].clone()).collect()
 }
 
-/// Those that are listed, and those that it says it left out.
+/// How many items a list has: those that it shows, and those that it says it left out.
 fn total(list: &Value) -> u64 {
     list["items"].as_array().unwrap().len() as u64 + list["omitted_count"].as_u64().unwrap()
 }
@@ -198,7 +198,7 @@ fn the_task_graph_links_only_the_nodes_that_it_lists() {
 #[test]
 fn status_stays_under_8_kb_with_the_longest_names_and_texts() {
     let home = Home::new();
-    // Four bytes each in a name; six, once escaped, in a text.
+    // Each character takes four bytes in a name, and six, once escaped, in a text.
     let name = |number: u32| format!("{number}{}", "𠀀".repeat(199));
     let text = |number: u32| format!("{number}{}", "\u{202e}".repeat(3990));
     for goal in (0..3).map(name) {
@@ -320,7 +320,8 @@ fn doctor_fails_on_a_damaged_or_newer_database_and_names_it() {
     let check = |code| home.json("doctor", code)["checks"][5].take();
     assert!(home.short(&check(0)["detail"]).ends_with("the state is sound, with 1 goal"));
     let sound = fs::read(home.path(&database())).unwrap();
-    // The version in the header, and the last page, which holds events that no read looks at.
+    // Damage the version in the header; and the last page, which holds events that no read looks
+    // at.
     let (mut newer, mut torn) = (sound.clone(), sound.clone());
     newer[63] += 1;
     torn[sound.len() - 4096..].fill(0xff);
@@ -340,7 +341,7 @@ fn reads_work_where_the_state_is_read_only_and_doctor_says_what_to_allow() {
     use std::os::unix::{fs::MetadataExt, process::CommandExt};
 
     let (home, folder) = (under_way(), format!("{DATA}/loopx-rs"));
-    // Modes do not bind root, so it runs a copy of the program as nobody.
+    // Root ignores modes, so as root the test runs a copy of the program as `nobody`.
     home.sh("cp \"$(command -v loopx)\" . && chmod -R a+rX ..").exits(0);
     let command = |line: &str| {
         let mut command = home.command(home.path("loopx"));

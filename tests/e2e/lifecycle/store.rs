@@ -24,7 +24,7 @@ pub(crate) fn database(home: &Home) -> PathBuf {
     home.path(&format!("{DATA}/loopx-rs/{FILE_NAME}"))
 }
 
-/// The home is the project of the goal `demo`, with two agents. Gives the id of its one todo.
+/// A home that is the project of the goal `demo`, with two agents; and the id of its one todo.
 pub(crate) fn connected() -> (Home, String) {
     let home = Home::new();
     home.json("bootstrap --goal-id demo", 0);
@@ -195,7 +195,7 @@ fn assert_shows(shown: &Value, stored: &str) {
     }
 }
 
-/// Never make the fixture again: it stands for the databases that users already have.
+/// Never regenerate `state_v1.sql`: it stands for the databases that users already have.
 #[test]
 fn a_database_of_version_1_opens_whole() {
     let home = Home::new();

@@ -1,4 +1,5 @@
-//! A clone stays in its project, and a personal lock file may live in dotfiles.
+//! A cloned project cannot make loopx write outside it, and a personal lock file may live in
+//! dotfiles.
 
 use serde_json::{Value, json};
 
@@ -6,7 +7,7 @@ use crate::fixtures::project::{LOCK, Project};
 use crate::support::home::Home;
 use crate::support::tree::contents;
 
-/// As a clone has it: a lock file and a source, and nothing installed.
+/// A project as it is just after a clone: a lock file and a source, and nothing installed.
 fn cloned(home: &Home) -> Project<'_> {
     home.skill("app/pack/tea", "1");
     let app = Project::new(home, "app");

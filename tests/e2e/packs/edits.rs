@@ -15,7 +15,7 @@ const LIVE: &str = "app/.agents/skills/tea/SKILL.md";
 const WORK: &str = "app/.agents/.loopx-work/skills";
 const PATCH: &str = "app/loopx-skills.tea.patch";
 
-/// Two lines that can change apart.
+/// A skill's body with two lines, far enough apart that changes to both merge cleanly.
 fn body(first: &str, last: &str) -> String {
     format!("{first}\n\n\tBoil.\n\n{last}")
 }
@@ -24,7 +24,8 @@ fn text(first: &str, last: &str) -> String {
     skill_text("tea", &body(first, last))
 }
 
-/// With `tea` at `1`, `1`, and edited to `mine`, `1`.
+/// A project where `tea` was installed with the lines `1` and `1`, and then edited to `mine` and
+/// `1`.
 fn edited<'a>(home: &'a Home, flags: &str) -> Project<'a> {
     home.skill(SOURCE, &body("1", "1"));
     home.write(&format!("{SOURCE}/logo"), "\x001");
@@ -189,13 +190,13 @@ fn accepted_edits_are_no_drift_and_follow_each_update() {
     for line in ["accept tea", "sync --frozen", "update", "add pack", "verify"] {
         assert_eq!(statuses(&app.reads(line, 0)), "tea unchanged", "{line}");
     }
-    // Neither a base nor the folder has the old version.
+    // The old version is now neither in a stored base nor in the source folder.
     home.delete(WORK);
     home.skill(SOURCE, &body("1", "2"));
     assert_eq!(app.skills("add pack", 0), "tea merged");
     assert_eq!([home.read(LIVE), home.read(copy)], [(); 2].map(|()| text("mine", "2")));
     app.json("verify", 0);
-    // Nor is the skill there.
+    // Now the installed skill is gone too.
     home.delete("app/.agents");
     home.write(&format!("{SOURCE}/new"), "");
     app.json("update", 0);
@@ -310,7 +311,7 @@ mod with_git {
         };
 
         home.skill(TEA, &body("mine", "1"));
-        // As where the skills came with a clone: the locked commit is the base.
+        // With no stored base, as after a clone of committed skills, the locked commit is the base.
         home.delete(WORK);
         publish("1", "2");
         assert_eq!(app.skills("update --merge", 0), "tea merged");

@@ -22,7 +22,7 @@ fn lose_patch(home: &Home, app: &Project<'_>) {
     home.delete(PATCH);
 }
 
-/// As in a clone, where the patch was never committed.
+/// Leaves the project like a clone whose patch was never committed.
 fn lose_patch_and_skills(home: &Home, app: &Project<'_>) {
     lose_patch(home, app);
     for it in [".agents", ".claude", ".loopx-work"] {
@@ -40,7 +40,7 @@ fn publish(home: &Home, _: &Project<'_>) {
     }
 }
 
-/// As a pull of a colleague's update leaves it, where the skills are not committed.
+/// Leaves the project as a pull of a colleague's update does, where the skills are not committed.
 fn pull(home: &Home, app: &Project<'_>) {
     publish(home, app);
     app.json("update", 0);

@@ -9,7 +9,7 @@ use crate::support::tree::contents;
 
 const TEA: &str = "app/.claude/skills/tea";
 
-/// With these hosts' folders in the home.
+/// A project, in a home that has the folders of the `installed` hosts.
 fn app<'a>(home: &'a Home, installed: &[&str]) -> Project<'a> {
     for host in installed {
         home.write(&format!("{host}/settings"), "");
@@ -27,7 +27,7 @@ fn host_status(result: &Value) -> &Value {
     &result["host_entries"][0]["status"]
 }
 
-/// By a link or, as under Wine, by a copy.
+/// Claude Code gets a skill, its upgrade and its removal: by a link or, as under Wine, by a copy.
 fn serves_upgrades_and_removes(home: &Home) {
     let app = app(home, &[".claude"]);
     app.json("add pack", 0);
@@ -38,7 +38,7 @@ fn serves_upgrades_and_removes(home: &Home) {
     assert_served(home);
     assert_eq!(app.lock()["skills"]["tea"].get("copy"), None);
 
-    // What git checks out for a link, where it makes none.
+    // Where git cannot make links, it checks one out as a file that holds the target.
     home.delete(TEA);
     home.write(TEA, "../../.agents/skills/tea");
     app.json("sync --frozen", 0);

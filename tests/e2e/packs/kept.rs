@@ -19,7 +19,7 @@ fn patched(home: &Home) -> Project<'_> {
     app
 }
 
-/// Gives the marked file.
+/// Causes a merge conflict in `tea`, and gives its marked file.
 fn conflict(home: &Home, app: &Project<'_>) -> String {
     home.skill("app/pack/tea", "theirs");
     app.json("update tea", 1)["skills"][0]["conflicts"][0]["marked_file"].as_str().unwrap().into()

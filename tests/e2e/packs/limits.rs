@@ -66,7 +66,7 @@ fn git_never_runs_while_a_root_is_locked() {
     let (live, work) = ("app/.agents/skills/tea/SKILL.md", "app/.agents/.loopx-work");
     home.delete("app/.agents/skills/tea");
     run("sync --frozen");
-    // Without a base, these consult the source.
+    // Without a stored base, the commands below must read the source.
     home.write(live, home.read(live).replace("first", "mine"));
     publish("2");
     home.delete(work);

@@ -1,4 +1,4 @@
-//! What setting a skill up leaves in it is no edit, and is never lost or shared.
+//! Files left by setting a skill up, such as `.env`, are no edits, and are never lost or shared.
 
 use crate::fixtures::project::Project;
 use crate::support::home::{Home, skill_text, statuses};
@@ -7,7 +7,7 @@ const TEA: &str = "app/.agents/skills/tea";
 const LOCAL: [&str; 5] =
     [".env", ".venv/bin/python", "lib/node_modules/x/index.js", "cache/a/b", "lib/run.log"];
 
-/// `tea` ignores `cache` and logs, and has every kind of local file.
+/// A project whose `tea` ignores `cache` and logs, and has every kind of local file.
 fn set_up(home: &Home) -> Project<'_> {
     home.skill("app/pack/tea", "1");
     home.write("app/pack/tea/.gitignore", "\u{feff}/cache/\r\n*.log\r\n!keep.log\r\n");
@@ -139,7 +139,7 @@ fn sync_puts_back_what_a_gitignore_kept_out_of_the_commit() {
     assert_eq!(clone.is_led_out("verify", "out_of_sync"), "loopx skills sync");
     assert!(home.has("clone/.claude/skills/tea/dist/run.js"));
 
-    // Other deletions are edits, and so are all where the skills are not committed.
+    // Deleting any other file is an edit. So is every deletion where the skills are not committed.
     home.delete("clone/.agents/skills/tea/notes");
     assert_eq!(clone.skills("sync", 1), "tea preserved_modified");
     home.write("app/.gitignore", "dist/\n.agents\n");

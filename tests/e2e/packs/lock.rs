@@ -78,7 +78,8 @@ fn a_folder_that_changed_is_taken_by_update_and_never_by_sync() {
     assert_eq!(statuses(&app.reads("outdated", 0)), "coffee current, tea outdated");
     assert_eq!(app.skills("update", 0), "coffee created, tea created");
 
-    // An edit stands in the way only of something new, and the lock keeps what is installed.
+    // An edit blocks an update only if there is a new version, and the lock file keeps the
+    // installed one.
     home.write("app/.agents/skills/tea/notes.md", "Mine.");
     assert_eq!(app.reads("update", 0)["changed"], false);
     home.skill("app/pack/tea", "Version 3.");

@@ -11,7 +11,7 @@ use crate::support::home::{DATA, Home, skill_text};
 
 const LIVE: &str = "app/.agents/skills/tea/SKILL.md";
 
-/// With `tea` at each version in turn, also as a copy for Claude Code.
+/// A project that has had each version of `tea` in turn, with a copy for Claude Code.
 fn upgraded(home: &Home, versions: u32) -> Project<'_> {
     let app = Project::new(home, "app");
     for version in 1..=versions {
@@ -160,7 +160,7 @@ fn a_project_that_has_moved_rolls_back_whole_and_never_used_the_data_folder() {
     Project::new(&home, "app").json("update", 0);
     fs::rename(home.path("app"), home.path("moved")).unwrap();
     let moved = Project::new(&home, "moved");
-    // Even one of its roots, named alone, leads to the others.
+    // Naming just one of the project's skills folders still rolls all of them back.
     moved.json("rollback --skills-dir .claude/skills", 0);
     home.skill("moved/pack/tea", "1");
     assert_eq!(moved.state(), before);

@@ -4,7 +4,8 @@ use crate::fixtures::project::Project;
 use crate::fixtures::repo::Repo;
 use crate::support::home::Home;
 
-/// `v1` has `mint`, `rose` and `tea`; `v2` has those and `sage`; `main` has only `new` and `tea`.
+/// A repository whose `v1` has `mint`, `rose` and `tea`; `v2` has those and `sage`; `main` has only
+/// `new` and `tea`.
 fn pack(home: &Home) -> Repo<'_> {
     let repo = Repo::new(home, "pack");
     for (tag, names) in [("v1", "mint rose tea"), ("v2", "mint rose sage tea"), ("", "new tea")] {

@@ -74,7 +74,7 @@ loopx-skills.lock
         clone.reads("verify", 0);
     }
 
-    // Neither backups nor journals show, after a change and its undoing.
+    // Git sees neither backups nor journals after a change and its rollback.
     whole.json("update", 0);
     whole.json("rollback", 0);
     assert_eq!(checkout.git("-C ../whole status --porcelain"), "");

@@ -1,5 +1,5 @@
-//! `verify` passes only where every host would load what the lock file says, and `list` says how
-//! each skill stands to that.
+//! `verify` passes only where every host would load what the lock file says, and `list` says which
+//! skills differ from it.
 
 use serde_json::{Value, json};
 
@@ -8,7 +8,8 @@ use crate::support::home::Home;
 
 const LINK: &str = "app/.claude/skills/tea";
 
-/// Claude Code is not installed on this machine, unless `flags` name it.
+/// A project with `tea` added. Claude Code is not installed, so it gets the skill only if `flags`
+/// name it.
 fn app<'a>(home: &'a Home, flags: &str) -> Project<'a> {
     home.skill("app/pack/tea", "1");
     home.write(".claude/settings.json", "{}");
@@ -102,7 +103,7 @@ fn a_source_in_the_project_that_has_moved_on_fails() {
     home.delete("app/pack");
     assert_eq!(app.is_led_out("verify", "invalid_source"), "loopx skills remove tea");
 
-    // One outside is nobody's promise to a clone.
+    // A source outside the project is not checked, since a clone would not have it anyway.
     home.skill("outside/sage", "1");
     app.json("add ../outside", 0);
     home.skill("outside/sage", "2");

@@ -18,7 +18,7 @@ fn is_ready_after_login(home: &Home, folder: &str) {
         home.run(as_newcomer(home, "bash").args(["-lc", line]).env("HOME", home.path(folder)))
     };
     says(login("command -v loopx").exits(0), &format!("{folder}/{LAUNCHER}\n"));
-    // `ok` alone holds in an empty home too.
+    // `ok` is true in an empty home too, so check `ready`.
     let report = login("loopx doctor --json").json(0);
     assert_eq!(report["skill_readback"]["ready"], true);
     assert!(report["checks"].as_array().unwrap().iter().all(|it| it["ok"] == true), "{report:#}");
@@ -137,7 +137,7 @@ fn a_missing_or_unsafe_source_is_refused() {
     let mut bash = as_newcomer(&home, script(SCRIPT));
     says(home.run(&mut bash).exits(1), "set LOOPX_REPO or LOOPX_RELEASE_URL");
     says(home.run(bash.env("LOOPX_REPO", "no-owner")).exits(1), "not OWNER/NAME");
-    // Both would reach the test's server, if the script let them through.
+    // Both addresses would reach the test's server, if the script let them through.
     let address = site.server.address();
     for url in [format!("http://localhost:secret@{address}"), address.to_string()] {
         let run = home.run(bash.env("LOOPX_RELEASE_URL", url));

@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::fixtures::bootstrap_site::{as_newcomer, package, says};
 use crate::support::home::Home;
 
-/// Of `abc`, which stands in for each archive.
+/// The SHA-256 of `abc`, which stands in for each archive.
 const DIGEST: &str = "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad";
 const FOLDER: &str = "https://github.com/acme/tools/releases/download/v1.2.3";
 const ARCHIVES: [&str; 4] = [

@@ -46,13 +46,13 @@ fn a_dry_run_and_a_second_run_write_nothing() {
 fn the_launcher_is_replaced_while_it_runs() {
     let home = Home::new();
     install(&home, "--promote", &[], 0);
-    // Bytes after its end make another binary that still runs.
+    // Appending bytes makes a different binary that still runs.
     let other = [fs_err::read(binary()).unwrap(), b"other".to_vec()].concat();
     home.write(&launcher("loopx"), &other);
     let release =
         install(&home, "--promote --dry-run", &[("LOOPX_ADOPT", "1")], 0)["release_id"].take();
 
-    // It waits for this lock, and so is still running when it is replaced.
+    // The old launcher waits for this lock, and so is still running when it is replaced.
     home.skill("pack/tea", "1");
     home.skills("add pack", 0);
     let lock =
@@ -125,7 +125,7 @@ fn a_running_launcher_uninstalls_itself_and_names_what_is_left_of_it() {
     assert!(home.short(&left[0]["path"]).starts_with("~/.local/bin/.loopx-work"), "{left:#}");
 }
 
-/// The registry is the real user's anywhere but in Wine's own prefix.
+/// Runs only under Wine: anywhere else it would change the real user's registry.
 #[cfg(windows)]
 #[test]
 fn the_path_setting_gains_the_folder_and_loses_it_again() {

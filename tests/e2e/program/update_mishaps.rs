@@ -85,7 +85,7 @@ fn a_rollback_needs_an_intact_binary_that_reads_todays_formats() {
     rig.home.write("bin/.loopx-install.json", receipt.render());
     rig.refuses("--rollback previous", "backup_unusable", "missing or has changed");
     rig.home.write("kept", script);
-    // A child writes it, so that no other test's child can inherit the open file.
+    // A child process writes the binary, so that no other test's child can inherit the open file.
     rig.home.sh("cd releases && mkdir 0.0.1-abc && install ../kept 0.0.1-abc/loopx").exits(0);
     rig.refuses("--rollback previous", "newer_format", "loopx 0.0.1 cannot read");
     rig.refuses("--rollback 0.0.2", "nothing_to_roll_back", "`0.0.1-abc`");

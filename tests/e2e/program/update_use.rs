@@ -1,4 +1,4 @@
-//! What `loopx update` finds, and whom it leaves the binary to.
+//! Which release `loopx update` finds, and when it leaves the binary to a package manager.
 
 use std::env::consts::EXE_SUFFIX;
 use std::fs;

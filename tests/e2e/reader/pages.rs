@@ -80,7 +80,7 @@ fn a_page_that_moves_is_not_read(readers: &mut Readers<'_>) {
     let answer = readers.unlike(&failure("browser_read_result_invalid"), &bare);
     assert_eq!(answer, moved_to("/watched?"));
 
-    // The one page that was asked for by name shows that a read would have been noticed.
+    // As a control, read a watched page on purpose: the stand-in must notice that.
     assert_eq!(readers.both(&text("/watched?asked"))["text"], "Private");
     assert_eq!(readers.ego.user("look")["dom_reads"], json!([format!("{SITE}/watched?asked")]));
 }

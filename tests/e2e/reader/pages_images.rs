@@ -59,7 +59,8 @@ fn what_cannot_be_seen_whole_is_refused(readers: &mut Readers<'_>) {
     for (index, what) in ["hidden", "too wide", "too narrow"].into_iter().enumerate() {
         assert_eq!(readers.both(&image("/figures", index)), out_of_bounds, "{what}");
     }
-    // The reference returns the blank place of an image with `visibility: hidden`.
+    // For an image with `visibility: hidden`, the reference returns the blank area where it would
+    // be.
     let (ours, reference) = readers.each(&image("/figures", 6));
     assert!(reference.pixels.unwrap().pixels().all(|pixel| pixel.0 == [255; 3]));
     assert_eq!(ours.fields, out_of_bounds);

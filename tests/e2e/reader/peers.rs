@@ -1,4 +1,5 @@
-//! The official Python client and the real Codex with `loopx reader`, and the stand-in's own conduct.
+//! `loopx reader` with the official Python client and the real Codex, and checks of the stand-in
+//! for Ego itself.
 
 use serde_json::{Value, json};
 
@@ -12,7 +13,7 @@ use crate::support::peers::Peers;
 const CLIENT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/e2e/reader/peers.py");
 const TOOLS: [&str; 3] = ["read_public_url", "read_public_image", "search_x"];
 
-/// One test, for one start of Chromium.
+/// These checks share one test, so that Chromium starts only once.
 #[test]
 fn the_stand_in_behaves_as_ego_and_serves_the_official_python_client() {
     let Some(ego) = StandIn::start() else { return };
@@ -95,7 +96,7 @@ fn codex_lists_the_tools_of_the_printed_entry() {
     let Some(peers) = Peers::find() else { return };
     let home = Home::new();
     let printed = home.loopx("reader --print-config codex");
-    // With no line break at its end, as an editor may leave it.
+    // The file has no line break at its end, as an editor may leave it.
     let earlier = "[history]\npersistence = \"none\"";
     home.write(
         ".codex/config.toml",

@@ -11,7 +11,8 @@ use crate::support::mcp_client::Mcp;
 
 const ORIGINS: &str = "LOOPX_EGO_READ_ORIGINS";
 
-/// `BIN` is a file that cannot run, so a call that got as far as Ego would say so.
+/// A reader whose `ego-browser` is a file that cannot run, so a call that got as far as Ego would
+/// say so.
 fn reader(home: &Home, flags: &str, origins: &str) -> Command {
     home.write("ego", "");
     let mut command = home.loopx_command(&format!("reader {flags}"));

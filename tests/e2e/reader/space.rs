@@ -184,7 +184,7 @@ fn a_lost_page_or_a_changed_program_permits_no_replacement() {
     let mut reader = ego.holder();
     ego.edit(|state| state["spaces"][1]["pages"] = json!([]));
     assert_eq!(ego.step(&mut reader), "source_reader_page_lost: ");
-    // The remedy that the hint names.
+    // Do what the hint advises.
     ego.lose_spaces();
     assert_eq!(ego.step(&mut reader), "ok: create 3, goto 3");
 

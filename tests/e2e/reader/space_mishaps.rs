@@ -18,7 +18,7 @@ fn start_hung_read(ego: &FakeEgo, reader: &mut Mcp, step: &str) {
     ego.await_hang();
 }
 
-/// Its stdin stays open.
+/// Sends `signal` to the reader while its stdin is still open.
 fn terminate(ego: &FakeEgo, reader: &Mcp, signal: &str) -> String {
     let pid = reader.id().to_string();
     assert!(Command::new("kill").args([signal, &pid]).status().unwrap().success());
@@ -62,7 +62,8 @@ fn a_flood_or_a_stray_grandchild_leaves_nothing() {
     }
 }
 
-/// `true` hangs one call, which the script's own deadline ends; `block` hangs all of Ego.
+/// With `hang` set to `true`, one call hangs until the script's own deadline; with `block`, all of
+/// Ego hangs.
 fn time_out(hang: &Value) {
     let Some(ego) = FakeEgo::new() else { return };
     let bin = Some(ego.home.path("ego-browser"));

@@ -1,4 +1,4 @@
-//! What the copy of a skill holds, and the links and special files that refuse it.
+//! What the copy of a skill holds, and the links and special files for which a skill is refused.
 
 use std::fs;
 

@@ -14,7 +14,8 @@ fn notices(home: &Home, result: &Value) -> Vec<String> {
         .collect()
 }
 
-/// The copy is [`TEA`], one note says why, and neither the source nor a second run changes anything.
+/// Checks that the installed file is [`TEA`], that one note says why, that the source is untouched,
+/// and that a second run changes nothing.
 #[track_caller]
 fn assert_repaired(home: &Home, file: &str, note: &str) {
     let source = untouched(&home.path("pack"));

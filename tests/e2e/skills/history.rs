@@ -9,10 +9,12 @@ use crate::support::tree::{contents, untouched};
 
 const WORK: &str = ".agents/.loopx-work/skills";
 const TOP: &str = ".agents/.loopx-work/.top";
-/// The file that is locked for the lock file's folder stays, as that of a root does.
+/// What stays in the work folder once all backups are gone. The empty file that guards the lock
+/// file's folder is among it.
 const WITHOUT_BACKUPS: [&str; 2] = [".top/.gitignore", ".top/.loopx-workflow-skills.lock"];
 
-/// The base of the installed version stays, for a merge, and so does the log.
+/// Checks that no backup is left. The log stays, and so does the installed version's base, for a
+/// merge.
 #[track_caller]
 fn assert_no_backups(home: &Home) {
     let mut files = home.files(".agents/.loopx-work");
@@ -41,7 +43,7 @@ fn assert_installed(home: &Home, version: &str) {
 
 fn generations(result: &Value) -> Vec<String> {
     let all = result["generations"].as_array().unwrap().iter();
-    // The lock file's are left out.
+    // Leave out the lock file's own generations, which lie in `.top`.
     let all = all.filter(|one| !one["path"].as_str().unwrap().contains(".top"));
     all.map(|one| format!("{} {}", one["number"], one["status"].as_str().unwrap())).collect()
 }
@@ -211,7 +213,7 @@ pub(crate) fn uncommit(home: &Home, generation: u32) {
     }
 }
 
-/// An upgrade from 1 to 2 as a kill leaves it just before the commit.
+/// A home whose upgrade from version 1 to 2 was killed just before the commit.
 fn interrupted() -> Home {
     let home = versions(&["1", "2"]);
     uncommit(&home, 2);

@@ -8,13 +8,13 @@ use crate::support::tree::{contents, untouched};
 const PROJECT: &str = include_str!("import_project.json");
 const PERSONAL: &str = include_str!("import_personal.json");
 
-/// Byte order and the order of their hash differ on these names.
+/// Writes the pack. Its file names sort differently by byte than in the hash of Vercel's `skills`.
 pub(crate) fn pack(home: &Home) {
     installed(home, "pack");
     home.write("pack/tea/metadata.json", "metadata.json");
 }
 
-/// The pack as they copy it.
+/// Writes the pack into `root` as Vercel's `skills` copies it.
 fn installed(home: &Home, root: &str) {
     for name in ["tea", "mint"] {
         home.skill(&format!("{root}/{name}"), "One.");
@@ -107,7 +107,7 @@ fn a_source_that_has_moved_on_is_no_edit() {
 fn what_cannot_be_taken_is_skipped_by_name() {
     let home = project(".agents/skills");
     home.skill("pack/absent", "One.");
-    // We repair this, and they do not.
+    // We remove a byte order mark, and Vercel's `skills` does not.
     for root in ["pack", "app/.agents/skills"] {
         home.write(&format!("{root}/mint/SKILL.md"), format!("\u{feff}{}", skill_text("mint", "")));
     }

@@ -7,7 +7,7 @@ use crate::skills::import::{pack, skills_in};
 use crate::support::home::{Home, statuses};
 use crate::support::peers::Peers;
 
-/// Runs theirs in `app`, and gives its output.
+/// Runs Vercel's `skills` in `app`, and gives its output.
 fn theirs(peers: &Peers, home: &Home, line: &str) -> String {
     let mut command = peers.command(home, "npm/node_modules/.bin/skills");
     command.current_dir(home.path("app")).env("DISABLE_TELEMETRY", "1");

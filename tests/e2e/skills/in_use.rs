@@ -1,4 +1,5 @@
-//! Using a skill, or checking it out on another system, is no edit. In a source, it is an update.
+//! Using a skill, or checking it out on another system, is no edit. The same change in a source is
+//! an update.
 
 use crate::support::home::{Home, skill_text};
 use crate::support::tree::untouched;
@@ -11,7 +12,8 @@ fn installed() -> Home {
     home
 }
 
-/// The skill reads as unchanged, is left alone by an idle run, and is upgraded.
+/// Checks that the skill is listed as unchanged, is left alone by a run with nothing new, and can
+/// be upgraded.
 #[track_caller]
 fn assert_no_edit(home: &Home) {
     let before = untouched(&home.path(""));

@@ -9,7 +9,7 @@ use crate::support::tree::untouched;
 
 const LEDGER: &str = ".agents/skills/.loopx-skills.json";
 
-/// Gives the home, with `tea` installed and `mate` at hand, and the ledger's text.
+/// A home with `tea` installed and `mate` ready to add; and the text of its install record.
 fn installed() -> (Home, String) {
     let home = Home::new();
     home.skill("pack/tea", "1");

@@ -2,7 +2,7 @@
 
 use crate::support::home::Home;
 
-/// Not [`Home::refuses`], which would read the whole source.
+/// Adds the pack, and gives the error. [`Home::refuses`] would read the whole huge source.
 #[track_caller]
 fn refusal(home: &Home) -> String {
     let result = home.json("skills add pack", 1);
@@ -11,7 +11,7 @@ fn refusal(home: &Home) -> String {
     home.short(&result["error"])
 }
 
-/// Other systems would fill the files.
+/// The files are sparse here; other systems would really write them.
 #[cfg(target_os = "linux")]
 #[test]
 fn four_gib_are_counted_over_all_skills() {
@@ -76,7 +76,8 @@ fn a_file_larger_than_the_memory_allowed_is_streamed() {
     home.skill("pack/tea", "1");
     let sparse = std::fs::File::create(home.path("pack/tea/data")).unwrap();
     sparse.set_len(SIZE).unwrap();
-    // Stacks count towards the limit, so their number must not depend on the machine.
+    // Thread stacks count towards the limit, so the number of threads must not depend on the
+    // machine.
     home.sh("export RAYON_NUM_THREADS=2; ulimit -d 40000 && loopx skills add pack && loopx skills verify")
         .exits(0);
     assert_eq!(home.path(".agents/skills/tea/data").metadata().unwrap().len(), SIZE);

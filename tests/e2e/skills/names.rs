@@ -3,8 +3,8 @@
 use crate::fixtures::bundle::{BUNDLED, INSTALL, visible};
 use crate::support::home::{Home, ROOT};
 
-/// Needs `top` to ignore case. The root is spelled one way by the flag and another by Codex's
-/// variable, both before and after it exists.
+/// Checks that two spellings of a skills folder, the flag's and that of Codex's variable, count as
+/// one folder, both before and after it exists. `top` must ignore case.
 fn require_spellings_to_be_one_root(home: &Home, top: &str) {
     let user = home.path(top);
     for changed in [true, false] {

@@ -1,4 +1,4 @@
-//! A name belongs to the place that it was installed from, until `--adopt` says otherwise.
+//! A name belongs to the source that it was installed from, until `--adopt` says otherwise.
 
 use loopx_manifests::readback::MANIFEST_FILE;
 use serde_json::json;

@@ -20,7 +20,7 @@ fn upgrade_due() -> Home {
     home
 }
 
-/// The file, what becomes of it (`None` deletes it), and how that is reported.
+/// Ways to edit a skill: the file, its new content (`None` deletes it), and how that is reported.
 const EDITS: [(&str, Option<&str>, &str); 6] = [
     ("SKILL.md", Some("mine"), "edited"),
     ("SKILL.md", None, "deleted"),

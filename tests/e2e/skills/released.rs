@@ -17,7 +17,8 @@ use crate::support::tree::{Node, contents, untouched};
 
 const DATA_FOLDER: &str = ".local/share/loopx-rs";
 const OWN_WORK: [&str; 3] = [".local", ".loopx-work", LOCK_FILE];
-/// In the patch, in a forced backup, in a conflicted skill, and in its marked file.
+/// The user's lines: in the patch, in a forced backup, in a conflicted skill, and in its marked
+/// file.
 const USERS_LINES: [&str; 4] =
     ["My accepted line.", "My displaced line.", "My conflicting line.", "My half-made resolution."];
 
@@ -109,7 +110,8 @@ impl Place {
         home
     }
 
-    /// All but loopx's own work: the skills, links, copies and ledgers, the lock file and the patch.
+    /// Everything outside loopx's work folders: the skills, links, copies and install records, the
+    /// lock file and the patch.
     fn live(self, home: &Home) -> BTreeMap<PathBuf, Node> {
         let mut live = contents(&home.path(self.top));
         live.retain(|path, _| path.iter().all(|part| OWN_WORK.iter().all(|name| part != *name)));
@@ -124,7 +126,7 @@ impl Place {
     }
 }
 
-/// A thawed place, which may have left the folder where it was frozen.
+/// A place restored from its image, and perhaps moved or copied to another folder since.
 struct Thawed<'a> {
     home: &'a Home,
     frozen: Place,
@@ -158,7 +160,7 @@ impl<'a> Thawed<'a> {
         panic!("after {after}, the place differs from {}", differences.join(", and from "))
     }
 
-    /// `verify` finds the conflicted skill's edit, and nothing else.
+    /// Checks that `verify` finds the conflicted skill's edit, and nothing else.
     #[track_caller]
     fn verifies(&self) {
         let sage = format!("{}/.agents/skills/sage/SKILL.md", self.now.top);
@@ -207,7 +209,7 @@ fn copied(state: &str, due: &[&'static str]) {
     let before = untouched(&home.path("app"));
     Thawed::new(&home, PROJECT, "copy").comes_through(due);
     assert!(untouched(&home.path("app")) == before, "the original was written to");
-    // The copy has used up nothing that the original needs.
+    // Recovering the copy must not have used up anything that the original needs.
     Thawed::new(&home, PROJECT, "app").comes_through(due);
 }
 
@@ -217,8 +219,8 @@ fn without_data(place: Place, state: &str, due: &[&'static str]) {
     Thawed::new(&home, place, place.top).comes_through(due);
 }
 
-/// A state's tests, with where a recovery is due to lead: where the data folder lists the place, and
-/// where the place is on its own.
+/// Makes the tests of one frozen state. `$due` lists the states that a recovery may lead to where
+/// the data folder knows the place, and `$due_alone` where it does not.
 macro_rules! thawed {
     ($name:ident, $state:literal, $due:expr, $due_alone:expr) => {
         mod $name {

@@ -12,7 +12,7 @@ use tar::EntryType::{self, Fifo, Link, Regular, Symlink};
 use crate::fixtures::server::{Fault, Server};
 use crate::support::home::{Home, ROOT, skill_text};
 
-/// The third part is the content, or the target of a link.
+/// An archive's entry: its name, its type, and its content or the target of its link.
 type Entry<'a> = (&'a str, EntryType, &'a str);
 
 fn header((name, kind, data): Entry<'_>) -> tar::Header {

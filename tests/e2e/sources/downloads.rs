@@ -75,7 +75,7 @@ fn publishing() -> Home {
     home
 }
 
-/// Its certificate is `trusted/ca.pem`.
+/// An HTTPS server, whose certificate is written to `trusted/ca.pem`.
 fn https(home: &Home) -> (Server, String) {
     let made = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
     home.write("trusted/ca.pem", made.cert.pem());
@@ -91,7 +91,7 @@ fn https(home: &Home) -> (Server, String) {
     (server, url)
 }
 
-/// Whatever it is asked for, it tunnels to `target`.
+/// A proxy that tunnels to `target`, whatever it is asked for.
 fn proxy(home: &Home, target: &Server) -> Server {
     let target = target.address();
     Server::through(&home.path(""), move |site, mut client| {

@@ -96,7 +96,7 @@ fn a_restore_does_not_move_needs_no_git_when_warm_and_heals_the_cache() {
         assert_eq!(home.skills("sync --frozen", 0), "tea created");
         assert_eq!(home.read(TEA), locked);
     };
-    // The old protocol gives out no commit that is not a tip.
+    // Git's protocol 0 serves only commits that a ref points at.
     for version in [2, 0] {
         home.write(".gitconfig", format!("[protocol]\nversion = {version}\n"));
         home.delete(CACHE);
@@ -188,7 +188,7 @@ fn credentials_are_used_and_neither_stored_nor_printed() {
         let head = site.read_head(&mut stream)?;
         let path = head.split([' ', '?']).nth(1).unwrap().trim_start_matches("/pack/");
         let (status, body) = match std::fs::read(files.join(path)) {
-            // `me:SECRET`
+            // The Base64 is that of `me:SECRET`.
             _ if !head.contains("bWU6U0VDUkVU") => ("401 No\r\nWWW-Authenticate: Basic", vec![]),
             Ok(body) => ("200 OK", body),
             Err(_) => ("404 No", vec![]),

@@ -18,7 +18,7 @@ pub(crate) enum Adapter {
 }
 
 impl Adapter {
-    /// With an agent's own writes allowed, and `flags` besides.
+    /// Starts a server that allows an agent's own writes, with `flags` besides.
     pub(crate) fn start(kind: Kind, board: &Board, flags: &str) -> Self {
         let writes = if kind == Kind::Http { "--allow-writes" } else { "" };
         Self::with(kind, board, &format!("{writes} {flags}"))
@@ -36,7 +36,7 @@ impl Adapter {
         }
     }
 
-    /// Checks that the transport's own verdict agrees with `ok`.
+    /// Makes a call, and checks that the transport reports success exactly when `ok` is true.
     #[track_caller]
     pub(crate) fn call(&mut self, name: &str, arguments: &Value) -> Value {
         let (is_ok, answer) = match self {

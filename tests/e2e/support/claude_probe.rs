@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use crate::support::home::Home;
 use crate::support::peers::Peers;
 
-/// Only so that a host that never answers fails the test instead of hanging it.
+/// A timeout, so that a host that never answers fails the test instead of hanging it.
 const PATIENCE: Duration = Duration::from_mins(3);
 
 #[derive(Debug, Deserialize)]
@@ -21,12 +21,13 @@ pub(crate) struct SlashCommand {
     pub(crate) description: String,
 }
 
-/// Sorted by name, with those that Claude Code ships. This runs the home's start hooks.
+/// Claude Code's slash commands, its built-in ones too, sorted by name. This runs the home's start
+/// hooks.
 pub(crate) fn list_commands(peers: &Peers, home: &Home) -> Vec<SlashCommand> {
     list_commands_in(peers, home, "")
 }
 
-/// The same, for a session that starts in `folder` of the home.
+/// Like [`list_commands`], for a session that starts in `folder` of the home.
 pub(crate) fn list_commands_in(peers: &Peers, home: &Home, folder: &str) -> Vec<SlashCommand> {
     let mut command = peers.command(home, "hosts/node_modules/.bin/claude");
     command
@@ -55,7 +56,7 @@ pub(crate) fn list_commands_in(peers: &Peers, home: &Home, folder: &str) -> Vec<
         json!({"type": "control_request", "request_id": "1", "request": {"subtype": "initialize"}});
     writeln!(input, "{request}").unwrap();
     let reply = replies.recv_timeout(PATIENCE).expect("Claude Code answers");
-    // It ends with its input.
+    // Claude Code exits when its input ends.
     drop(input);
     host.wait().unwrap();
 

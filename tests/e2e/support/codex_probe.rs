@@ -12,7 +12,7 @@ use crate::support::peers::Peers;
 
 #[derive(Debug, Deserialize)]
 pub(crate) struct Listing {
-    /// Sorted by name, without those that Codex ships.
+    /// The skills, sorted by name, without those that Codex ships.
     pub(crate) skills: Vec<Skill>,
     pub(crate) errors: Vec<Value>,
 }

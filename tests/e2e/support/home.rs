@@ -24,7 +24,7 @@ pub(crate) const DATA: &str = if cfg!(windows) { "AppData/Local" } else { ".loca
 /// The binary under test; `LOOPX_TEST_BINARY` names an installed one instead.
 pub(crate) fn binary() -> PathBuf {
     let named = env::var_os("LOOPX_TEST_BINARY").unwrap_or(env!("CARGO_BIN_EXE_loopx").into());
-    // Under Wine, this gives it a drive.
+    // Under Wine, this adds the drive letter.
     std::path::absolute(named).unwrap()
 }
 
@@ -36,7 +36,8 @@ fn slashed(text: &str) -> String {
     text.replace(std::path::MAIN_SEPARATOR, "/")
 }
 
-/// Knows bare and single-quoted words, which is enough where Wine has no PowerShell.
+/// Splits a PowerShell line into words. It knows only bare and single-quoted ones, which is enough
+/// under Wine, where there is no PowerShell.
 fn split_powershell(line: &str) -> Vec<String> {
     let (mut words, mut quoted) = (vec![String::new()], false);
     let mut rest = line.trim_start_matches("& ").chars().peekable();
@@ -63,7 +64,7 @@ impl Home {
         Self { path, _scratch: scratch }
     }
 
-    /// `inner` is `/`-separated; `""` is the home itself.
+    /// The path of `inner`, which is `/`-separated; `""` is the home itself.
     pub(crate) fn path(&self, inner: &str) -> PathBuf {
         inner
             .split('/')
@@ -71,7 +72,7 @@ impl Home {
             .fold(self.path.clone(), |path, part| path.join(part))
     }
 
-    /// Creates the folders above it too.
+    /// Writes a file, and creates the folders above it.
     pub(crate) fn write(&self, inner: &str, content: impl AsRef<[u8]>) {
         let path = self.path(inner);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
@@ -125,7 +126,7 @@ impl Home {
         );
     }
 
-    /// `program` with nothing of the real environment, in the home, with `loopx` on `PATH`.
+    /// A command that runs `program` in the home, with a clean environment and `loopx` on `PATH`.
     pub(crate) fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let inherited = env::var_os("PATH").unwrap_or_default();
         let folders =
@@ -140,7 +141,7 @@ impl Home {
         command
     }
 
-    /// `line` is split as a shell would split it.
+    /// The command `loopx LINE`, with `line` split as a shell would split it.
     pub(crate) fn loopx_command(&self, line: &str) -> Command {
         let mut command = self.command("loopx");
         command.args(shlex::split(line).unwrap());

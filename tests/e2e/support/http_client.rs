@@ -1,4 +1,4 @@
-//! A running `loopx serve`, and the least client that can talk to it.
+//! A running `loopx serve`, and a minimal client for it.
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{Ipv4Addr, TcpStream};
@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-/// Only keeps a broken server from hanging the suite.
+/// A timeout, so that a broken server cannot hang the suite.
 const PATIENCE: Duration = Duration::from_mins(1);
 
 /// Kills its process when it is dropped.
@@ -24,13 +24,13 @@ pub(crate) struct Served {
     pub(crate) port: u16,
     pub(crate) token: String,
     pub(crate) page_url: String,
-    /// What it printed at its start.
+    /// What the server printed when it started.
     pub(crate) started: Value,
     pub(crate) process: Running,
 }
 
 impl Served {
-    /// `command` is `loopx --json serve FLAGS`.
+    /// Starts `command`, which must be `loopx --json serve FLAGS`.
     #[track_caller]
     pub(crate) fn start(mut command: Command) -> Self {
         let mut process =

@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-/// Only so that a server that never answers fails the test instead of hanging it.
+/// A timeout, so that a server that never answers fails the test instead of hanging it.
 const PATIENCE: Duration = Duration::from_mins(3);
 
 pub(crate) struct Mcp {
@@ -28,7 +28,7 @@ impl Mcp {
         mcp
     }
 
-    /// Starts the server, and says nothing.
+    /// Starts the server, without the handshake.
     pub(crate) fn spawn(mut command: Command) -> Self {
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let output = BufReader::new(child.stdout.take().unwrap());
@@ -43,7 +43,7 @@ impl Mcp {
         self
     }
 
-    /// Gives what the server says of itself.
+    /// Shakes hands, and gives what the server says of itself.
     pub(crate) fn initialize(&mut self) -> Value {
         let client = json!({"name": "test", "version": "0"});
         let hello =
@@ -53,7 +53,7 @@ impl Mcp {
         result
     }
 
-    /// Gives the whole reply.
+    /// Sends a request, and gives the whole reply.
     #[track_caller]
     pub(crate) fn request(&mut self, method: &str, params: Value) -> Value {
         self.last_id += 1;
@@ -72,7 +72,7 @@ impl Mcp {
         reply["result"].take()
     }
 
-    /// Gives the `result`, with `content`, `structuredContent` and `isError`.
+    /// Calls a tool, and gives the `result`, with `content`, `structuredContent` and `isError`.
     #[track_caller]
     pub(crate) fn tool(&mut self, name: &str, arguments: Value) -> Value {
         let mut params = json!({"name": name});
@@ -84,7 +84,7 @@ impl Mcp {
         self.send_raw(format!("{message}\n").as_bytes());
     }
 
-    /// Adds no line break.
+    /// Sends exactly these bytes, with no line break added.
     pub(crate) fn send_raw(&mut self, bytes: &[u8]) {
         self.child.stdin.as_mut().unwrap().write_all(bytes).unwrap();
     }
@@ -95,7 +95,7 @@ impl Mcp {
         self.next().expect("the server answers")
     }
 
-    /// `None` at the end of the output.
+    /// The server's next message; `None` at the end of its output.
     fn next(&self) -> Option<Value> {
         loop {
             let line = match self.lines.recv_timeout(PATIENCE) {
@@ -113,7 +113,7 @@ impl Mcp {
         self.child.id()
     }
 
-    /// Replies can still be read.
+    /// Closes the server's input. Its replies can still be read.
     pub(crate) fn end_input(&mut self) {
         self.child.stdin = None;
     }

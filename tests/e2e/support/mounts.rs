@@ -10,7 +10,7 @@ use tempfile::TempDir;
 
 use crate::support::needs::need_to_run;
 
-/// Unmounts when dropped.
+/// A mounted filesystem, which is unmounted when dropped.
 pub(crate) struct Mount {
     at: PathBuf,
     /// Holds the image or the layers.
@@ -31,7 +31,7 @@ impl Mount {
         Self::new(at, |_| Some(with(mount("--bind -o ro"), at)))
     }
 
-    /// What `at` holds now becomes the lower layer, as in a container's image.
+    /// Mounts overlayfs. What `at` holds now becomes the lower layer, as in a container's image.
     pub(crate) fn overlay(at: &Path) -> Option<Self> {
         // The upper layer cannot itself lie on overlayfs, as a container's `/tmp` does.
         let layers = tempfile::tempdir_in("/dev/shm").unwrap();
@@ -50,7 +50,8 @@ impl Mount {
         Self::new(at, |backing| Some(with(Command::new("bindfs"), backing)))
     }
 
-    /// Ignores case, lists names in lower case, and refuses the names that Windows reserves.
+    /// Mounts NTFS so that it ignores case, lists names in lower case, and refuses the names that
+    /// Windows reserves.
     pub(crate) fn ntfs(at: &Path) -> Option<Self> {
         Self::new(at, |backing| {
             let image = image(backing, "mkntfs --fast --force")?;
@@ -58,7 +59,7 @@ impl Mount {
         })
     }
 
-    /// Ignores case but keeps it, and has no links and no modes.
+    /// Mounts exFAT, which ignores case but keeps it, and has no links and no modes.
     pub(crate) fn exfat(at: &Path) -> Option<Self> {
         Self::new(at, |backing| {
             let image = image(backing, "mkfs.exfat")?;
@@ -66,7 +67,8 @@ impl Mount {
         })
     }
 
-    /// `command` gets a backing folder, and leaves out the mount point.
+    /// Mounts with the command that `command` makes from a backing folder. The mount point is added
+    /// here.
     fn new(at: &Path, command: impl FnOnce(&Path) -> Option<Command>) -> Option<Self> {
         let backing = tempfile::tempdir().unwrap();
         Self::attach(command(backing.path())?, at, backing)
@@ -81,7 +83,7 @@ impl Mount {
 
 impl Drop for Mount {
     fn drop(&mut self) {
-        // Lazily, since a child that another test is starting may hold our open files.
+        // Unmount lazily, since a child that another test is starting may hold our open files.
         let status = Command::new("umount").arg("--lazy").arg(&self.at).status();
         assert!(
             status.is_ok_and(|status| status.success()) || std::thread::panicking(),

@@ -5,7 +5,8 @@
 use std::env;
 use std::io::{self, Write};
 
-/// Gives `found` back. Where it is `None`, the test should return.
+/// Gives `found` back. Where it is `None`, this reports a skip, or fails in CI, and the test should
+/// return.
 #[track_caller]
 pub(crate) fn need<T>(what: &str, found: Option<T>) -> Option<T> {
     if found.is_none() {
@@ -15,7 +16,7 @@ pub(crate) fn need<T>(what: &str, found: Option<T>) -> Option<T> {
     found
 }
 
-/// `None` under Wine, even in CI. The test needs what only a real Windows has.
+/// Skips a test that needs a real Windows: gives `None` under Wine, even in CI.
 pub(crate) fn outside_wine(what: &str) -> Option<()> {
     if env::var_os("CROSS_RIG_WINE").is_some() {
         say_skipped(&format!("{what}, which Wine lacks"));

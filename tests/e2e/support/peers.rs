@@ -25,7 +25,8 @@ impl Peers {
         self.0.join(inner)
     }
 
-    /// Runs in the home, with the pinned Node, and without a network where that can be had.
+    /// A command that runs a peer in the home, with the pinned Node, and cut off from the network
+    /// where the machine allows that.
     pub(crate) fn command(&self, home: &Home, program: &str) -> Command {
         let mut command = if *CAN_GO_OFFLINE {
             let mut command = home.command("unshare");

@@ -49,7 +49,7 @@ pub(crate) fn untouched(top: &Path) -> (BTreeMap<PathBuf, Node>, BTreeMap<PathBu
     )
 }
 
-/// Asks the entry itself, since the times in a listing lag behind on NTFS.
+/// When `path` was modified. It asks the entry itself, since the times in a listing lag on NTFS.
 fn modified(path: &Path) -> SystemTime {
     fs::symlink_metadata(path).unwrap().modified().unwrap()
 }

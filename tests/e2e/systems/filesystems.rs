@@ -15,7 +15,7 @@ use crate::support::home::{CODEX_ROOT, Home, ROOT, statuses};
 use crate::support::mounts::Mount;
 use crate::support::tree::untouched;
 
-/// From version 1, installed: upgrade, force over an edit, remove, and roll each back.
+/// Starts with version 1 installed. Upgrades, forces over an edit and removes, and rolls each back.
 fn upgrade_force_remove_and_roll_back(home: &Home) {
     let root = home.path(ROOT);
     let step = |line: &str, expected: &str, skills: usize| {
@@ -157,7 +157,7 @@ hint: mend that path, or name another folder with `--skills-dir`
     assert_eq!(untouched(&home.path("")), before);
 }
 
-/// Frees a page at a time, so that every write of the upgrade is the one that fails.
+/// Frees a page at a time, so that each write of the upgrade in turn is the one that fails.
 #[test]
 fn a_full_disk_leaves_the_old_skills_whole_until_there_is_room() {
     let home = Home::new();

@@ -1,4 +1,5 @@
-//! Folders that the user may not write. Where the tests run as root, `loopx` runs as nobody.
+//! Folders that the user may not write. Where the tests run as root, `loopx` runs as the user
+//! `nobody`.
 
 use std::fs;
 use std::os::unix::fs::MetadataExt;
@@ -21,7 +22,7 @@ struct User {
 }
 
 impl User {
-    /// The home holds `folders` and is the user's.
+    /// An ordinary user, who owns a home that holds `folders`.
     fn new(folders: &[&str]) -> Option<Self> {
         let home = Home::new();
         let is_nobody = home.path("").metadata().unwrap().uid() == 0;
@@ -29,7 +30,8 @@ impl User {
         for folder in folders {
             fs::create_dir_all(user.home.path(folder)).unwrap();
         }
-        // The build folder may be closed to nobody. A copy by this process could be busy.
+        // The user `nobody` may be unable to read the build folder, so copy the binary. `cp` does
+        // it, since a file that this process wrote could still be busy.
         user.tool(Command::new("cp").arg(binary()).arg("loopx"));
         if is_nobody {
             user.home.set_mode("..", 0o755);
@@ -59,7 +61,7 @@ impl User {
 }
 
 impl Drop for User {
-    /// Lets the home be deleted.
+    /// Makes the home writable again, so that it can be deleted.
     fn drop(&mut self) {
         self.tool(Command::new("chmod").args(["-R", "u+rwX", "."]));
     }

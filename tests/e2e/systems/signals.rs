@@ -12,7 +12,8 @@ use crate::support::mounts::Mount;
 use crate::support::needs::need_to_run;
 use crate::support::tree::contents;
 
-/// In an upgrade of three skills: two journals, then two for each skill, the ledger and the lock.
+/// The renames before an upgrade of three skills commits: two journals, then two for each skill,
+/// for the install record and for the lock file.
 const RENAMES_BEFORE_COMMIT: usize = 12;
 
 fn can_trace() -> bool {
@@ -27,7 +28,7 @@ fn signalled(home: &Home, line: &str, signal: &str, rename: usize) -> Run {
     home.run(command.arg("loopx").args(line.split(' ')))
 }
 
-/// Says whether the run lived long enough to be killed.
+/// Runs `line` with a kill at that rename. Gives whether the run got far enough to be killed.
 fn killed(home: &Home, line: &str, rename: usize) -> bool {
     let run = signalled(home, line, "KILL", rename);
     let killed = run.output.status.signal() == Some(9);

@@ -15,7 +15,7 @@ use crate::support::tree::contents;
 const SHARE_READ_AND_WRITE: u32 = 3;
 const OPEN_FOLDERS: u32 = 0x0200_0000;
 
-/// As a terminal holds its current folder.
+/// Holds `folder` open, as a terminal does with its current folder.
 fn stand_in(folder: &Path) -> File {
     let mut options = File::options();
     options.read(true).share_mode(SHARE_READ_AND_WRITE).custom_flags(OPEN_FOLDERS);
@@ -31,7 +31,7 @@ fn a_folder_in_use_is_named_and_every_skill_stays_old() {
     let home = Home::new();
     before_an_upgrade(&home);
     let old = contents(&home.path(".agents"));
-    // The last of the three, so that two have been replaced by then.
+    // `tea` is the last of the three skills, so two have been replaced when it fails.
     let terminal = stand_in(&home.path(".agents/skills/tea"));
     assert_data_eq!(
         home.loopx(ADD).transcript(),

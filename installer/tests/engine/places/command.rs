@@ -10,7 +10,7 @@ pub(super) const MERGE: Permit = Permit { force: false, adopt: false, merge: tru
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Command {
-    /// The whole pack.
+    /// Adds the whole pack.
     Add {
         hosts: &'static [&'static str],
         copy: bool,
@@ -23,7 +23,7 @@ pub(super) enum Command {
     Rollback {
         force: bool,
     },
-    /// To the operation that lies `back` behind the newest, or to the oldest.
+    /// Rolls back to the operation that lies `back` behind the newest, or to the oldest.
     RollbackTo {
         back: usize,
         force: bool,
@@ -64,7 +64,8 @@ impl Command {
     }
 }
 
-/// Whether a command said no to what the user has done to the place, and did not break down.
+/// Whether `error` is a deliberate refusal of what the user has done to the place, and not a
+/// failure.
 pub(super) fn is_refusal(error: &ReturnError) -> bool {
     let error = match error {
         ReturnError::Installer(error) => error,

@@ -16,8 +16,8 @@ use crate::trial::{Note, Side};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Aftermath {
     AsItIs,
-    /// No recovery but that with which the next command begins: the same one, or after the commit
-    /// a rollback.
+    /// No explicit recovery: the next command recovers first. That is the same command again or,
+    /// after the commit, a rollback.
     Repeated,
     DataLost,
     DataAbsent,
@@ -88,7 +88,7 @@ fn go_on(trial: &Trial, aftermath: Aftermath, number: usize, killed: &Snapshot) 
     }
 }
 
-/// `due` is `None` where either will do.
+/// Recovers, and requires the place to end on the side `due`; with `None`, on either side.
 fn recover(trial: &Trial, site: &Site, due: Option<Side>) {
     let run = site.calmly(Command::Recover);
     run.result.unwrap();

@@ -23,7 +23,8 @@ use crate::world::{FORCE, GENTLY};
 
 const SEEDS: &str = "0..10";
 const TURNS: usize = 50;
-/// The one that is named twice sees the longer chains of edits, patches and conflicts.
+/// The skills to pick from. `tea` stands twice, so that it sees longer chains of edits, patches and
+/// conflicts.
 const SKILLS: [&str; 3] = ["mint", "tea", "tea"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -240,7 +241,7 @@ fn require_locked_content(site: &Site) {
     }
 }
 
-/// As the lock file has it, but worked out without the installer.
+/// A skill's digest as the lock file has it, but worked out without the installer.
 fn digest(skill: &Image) -> Digest {
     let mut hasher = Hasher::default();
     for (path, node) in skill.0.iter().filter(|(path, _)| !is_local(path)) {

@@ -36,7 +36,7 @@ const fn personal(scenario: Scenario) -> Scenario {
     Scenario { scope: Scope::Personal, ..scenario }
 }
 
-/// The first is the smallest, and the only one on a filesystem that was asked for.
+/// Every scenario. The first is the smallest, and the only one tried under `LOOPX_TEST_SCRATCH`.
 #[rustfmt::skip]
 pub(super) static ALL: &[Scenario] = &[
     project("upgrade", outdated, UPDATE, NEW_VERSION),
@@ -68,7 +68,8 @@ fn write(site: &Site, target: Target, line: &str) {
     assert!(target.write(site, "tea", line), "there is no {target:?}");
 }
 
-/// For a removal, which rightly takes along what the user writes into the skill's own lock entry.
+/// Arranges the place with a second skill, `mint`. A removal needs that, since it rightly takes
+/// along what the user writes into the removed skill's own lock entry.
 fn beside_another(site: &Site, arrange: fn(&Site)) {
     site.publish("mint", 1);
     arrange(site);

@@ -16,7 +16,7 @@ use crate::disk::{Ground, Hook, HookedDisk};
 use crate::image::{Image, delete, write};
 use crate::medium::scratch;
 
-/// The roots, under the top.
+/// The skills folders, relative to the project or the home.
 pub(super) const REAL: &str = ".agents/skills";
 pub(super) const LINKS: &str = ".claude/skills";
 pub(super) const COPIES: &str = ".kiro/skills";
@@ -66,7 +66,7 @@ impl Site {
         Self { scope, ground, top, data, _scratch: Arc::new(scratch) }
     }
 
-    /// The same user's project in another folder, which this does not make.
+    /// The same user's project in another folder, which the caller must create.
     pub(super) fn beside(&self, name: &str) -> Self {
         Self { top: self.top.with_file_name(name), ..self.clone() }
     }
@@ -75,7 +75,7 @@ impl Site {
         Self { ground, ..self.clone() }
     }
 
-    /// As in a container without a writable home.
+    /// The same place with no data folder, as in a container without a writable home.
     pub(super) fn without_data(&self) -> Self {
         Self { data: None, ..self.clone() }
     }

@@ -7,7 +7,7 @@ use super::user::MINE;
 use crate::image::{Image, Node};
 use crate::world::{BASES, LOCK, WORK};
 
-/// In the work folder of the lock file.
+/// The log's name, in the work folder of the lock file.
 const LOG: &str = "log-v1";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -67,7 +67,8 @@ impl Snapshot {
         }
     }
 
-    /// A shared journal that is torn does not say whose it is, so it may stay.
+    /// Requires that no transaction is unfinished. A half-written shared journal names no owner, so
+    /// it may stay.
     #[track_caller]
     pub(super) fn require_nothing_pending(&self) {
         for (path, node) in self.top.0.iter().chain(&self.data.0) {
@@ -80,7 +81,7 @@ impl Snapshot {
 }
 
 impl View {
-    /// The entries that differ in `other`: `+` for one that it gains, `-` and `~`.
+    /// The entries that differ in `other`: `+` for one that is added, `-` removed, and `~` changed.
     pub(super) fn changes(&self, other: &Self) -> Vec<String> {
         let paths: BTreeSet<_> = self.0.keys().chain(other.0.keys()).collect();
         let change = |path: &String| match (self.0.get(path), other.0.get(path)) {

@@ -43,8 +43,8 @@ const FAULTS: [Fault; 15] = [
     Fault::Race(Target::Skill(".env")),
 ];
 
-/// A fault is tried at one in so many of the steps that rename, which are those that a host or a
-/// recovery can tell apart, and of the other steps.
+/// A fault is tried at one in `RENAMES` of the steps that rename, and at one in `OTHERS` of the
+/// rest. Only renames change what a host or a recovery sees.
 const RENAMES: usize = 10;
 const OTHERS: usize = 50;
 

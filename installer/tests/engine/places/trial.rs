@@ -21,13 +21,13 @@ pub(super) struct Trial {
     pub(super) recorded: usize,
     /// Whether an entry is replaced without being missing for a moment.
     pub(super) exchanges: bool,
-    /// Of each step of a run without a fault: whether it gives something another name.
+    /// For each step of a run without a fault: whether it is a rename.
     pub(super) renames: Vec<bool>,
     start: Snapshot,
     end: Snapshot,
 }
 
-/// The place on one side of the command, where no fault came between.
+/// The place before or after the command, when there is no fault.
 pub(super) struct Rest {
     pub(super) view: View,
     log: Vec<u64>,
@@ -106,7 +106,7 @@ impl Trial {
         self.require_lines(&now);
     }
 
-    /// Requires all that the user wrote before the command.
+    /// Requires that every line that the user wrote before the command is still on disk.
     #[track_caller]
     pub(super) fn require_lines(&self, now: &Snapshot) {
         now.require_lines(self.start.lines());
@@ -114,7 +114,7 @@ impl Trial {
 }
 
 impl Rest {
-    /// Leaves `site` rolled back.
+    /// Records the state of `site`, and what a rollback makes of it. Leaves `site` rolled back.
     fn of(site: &Site) -> Self {
         let (view, log) = (site.snapshot().view(), site.log());
         let undone = match site.calmly(ROLLBACK).result {
@@ -126,7 +126,7 @@ impl Rest {
     }
 }
 
-/// As [`Scenario::changes`] spells them.
+/// Shortens `changes` to the form of [`Scenario::changes`].
 fn in_short(changes: &[String]) -> String {
     let named = changes.iter().filter(|change| !change.contains("/."));
     let mut short: Vec<_> =

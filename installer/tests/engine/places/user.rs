@@ -15,7 +15,7 @@ use crate::world::WORK;
 /// Starts each line of the user's. Such a line can also pass for the name of a host.
 pub(super) const MINE: &str = "mine-";
 
-/// The names in a skill that are the user's, and no edit.
+/// The names of the local files in a skill, which are the user's and count as no edit.
 pub(super) const LOCAL: [&str; 2] = [".env", "node_modules"];
 
 /// Where a line goes.
@@ -27,17 +27,17 @@ pub(super) enum Target {
     Copy,
     /// A package in `node_modules`, with a link to it where the ground can hold one.
     Package,
-    /// A host that the lock file keeps its first skill from.
+    /// The lock file, as a host that its first skill is excluded from.
     Lock,
     Patch,
     /// The end of each marked file.
     Marked,
-    /// Each marked file that has markers, in place of them.
+    /// Each marked file that still has conflict markers; the line replaces them.
     Resolution,
 }
 
 impl Target {
-    /// Says whether there was such a place to write to.
+    /// Writes `line` to this target, and says whether the target exists.
     pub(super) fn write(self, site: &Site, skill: &str, line: &str) -> bool {
         assert!(line.starts_with(MINE));
         let (real, copy) = (site.skill(REAL, skill), site.skill(COPIES, skill));
@@ -93,7 +93,8 @@ fn exclude_host(lock_file: &Path, host: &str) -> bool {
     true
 }
 
-/// Those of the real copy and of the hosts' copies, where a report would name them.
+/// The marked files of the real copy and of the hosts' copies, at the paths that a report would
+/// name.
 fn marked_files(site: &Site, skill: &str) -> Vec<PathBuf> {
     let mut files = Vec::new();
     for root in ROOTS {
