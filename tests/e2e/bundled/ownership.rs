@@ -343,7 +343,7 @@ fn a_broken_ledger_is_refused_untouched_until_force_sets_it_aside() {
 exit 1
 --- stdout
 --- stderr
-error: cannot read the ledger `~/.codex/skills/.loopx-skills.json`: it has a merge conflict marker on line 1
+error: cannot read the install record `~/.codex/skills/.loopx-skills.json`: it has a merge conflict marker on line 1
 hint: mend the file, or set it aside and start a new one: `loopx workflow-skills --install --force`
 
 "]]
@@ -355,7 +355,7 @@ exit 1
 --- stdout
 `~/.codex/skills` is ready, but an install is still required
 --- stderr
-error: an install is required: cannot read the ledger `~/.codex/skills/.loopx-skills.json`: it has a merge conflict marker on line 1
+error: an install is required: cannot read the install record `~/.codex/skills/.loopx-skills.json`: it has a merge conflict marker on line 1
 hint: mend that file, or set it aside and install: `loopx workflow-skills --install --force --skills-dir ~/.codex/skills`
 
 "]]

@@ -84,7 +84,7 @@ hint: to take over what is there, keeping a backup and any edits: `loopx workflo
 exit 1
 --- stdout
 --- stderr
-error: `~/.codex/skills` belongs to an install by the Python LoopX, which ships more skills than this program
+error: `~/.codex/skills` was installed by the `loopx` Python package, a separate program that ships more skills
 hint: to take it over, keeping a backup and any edits: `loopx workflow-skills --install --adopt`
 
 "]]

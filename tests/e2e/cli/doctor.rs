@@ -113,7 +113,7 @@ fn an_unfinished_transaction_fails_and_is_left_for_the_fix() {
         str![[r"
 exit 1
 --- stdout
-fail  a transaction in `~/.codex/skills` was interrupted or is still running
+fail  a change to `~/.codex/skills` was interrupted or is still running
       to bring it to an end: `loopx skills recover --skills-dir ~/.codex/skills`
 ok    no ledger is damaged
 warn  `~/.codex/skills`: a transaction was interrupted or is still running
@@ -123,7 +123,7 @@ ok    `loopx` on `PATH` is this program, `LOOPX`
 ok    `~/DATA/loopx-rs/loopx-state.sqlite3`: no state database yet; the first goal creates it
 ok    the state can be written
 --- stderr
-error: a transaction in `~/.codex/skills` was interrupted or is still running
+error: a change to `~/.codex/skills` was interrupted or is still running
 hint: to bring it to an end: `loopx skills recover --skills-dir ~/.codex/skills`
 
 "]]

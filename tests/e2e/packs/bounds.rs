@@ -61,7 +61,7 @@ fn a_host_that_is_not_named_is_left_out_with_a_warning() {
     home.write(".qwen/skills/keep", "");
     home.link("app/.qwen", "../.qwen");
     let said = warnings(&home, &app.json("sync --frozen", 0));
-    assert!(said[0].ends_with("`qwen-code` gets none"), "{said:?}");
+    assert!(said[0].ends_with("`qwen-code` gets no skills"), "{said:?}");
     assert_eq!(home.files(".qwen"), ["skills/keep"]);
 }
 

@@ -254,7 +254,7 @@ fn a_patch_is_checked_against_both_of_its_digests() {
     app.json("sync --frozen", 0);
     assert_eq!(home.read(LIVE), text("mine", "1"));
     home.write(LIVE, "No front matter.");
-    assert!(app.refuses("accept tea", "patch_unusable").ends_with("that hosts can load"));
+    assert!(app.refuses("accept tea", "patch_unusable").ends_with("that agents can load"));
 }
 
 #[cfg(unix)]

@@ -326,11 +326,11 @@ fn a_merge_conflict_in_the_ledger() {
         dialogue(&home, &["list", "add pack", "add pack --force"]),
         str![[r#"
 $ loopx skills list
-! error: cannot read the ledger `~/.agents/skills/.loopx-skills.json`: it has a merge conflict marker on line 2
+! error: cannot read the install record `~/.agents/skills/.loopx-skills.json`: it has a merge conflict marker on line 2
 ! hint: mend the file; or, to write a new one from the lock file and save edited skills as a backup: `loopx skills sync --force`
 exit 1
 $ loopx skills add pack
-! error: cannot read the ledger `~/.agents/skills/.loopx-skills.json`: it has a merge conflict marker on line 2
+! error: cannot read the install record `~/.agents/skills/.loopx-skills.json`: it has a merge conflict marker on line 2
 ! hint: mend the file, or set it aside and start a new one: `loopx skills add pack --force`
 exit 1
 $ loopx skills add pack --force
@@ -355,7 +355,7 @@ tea   unchanged  ~/pack
 ! warning: a change is unfinished; to end it: `loopx skills recover`
 $ loopx skills verify
 `~/.agents/skills`: 2 of 2 unchanged
-! error: a transaction in `~/.agents/skills` was interrupted or is still running
+! error: a change to `~/.agents/skills` was interrupted or is still running
 ! hint: to bring it to an end: `loopx skills recover`
 exit 1
 $ loopx skills recover
