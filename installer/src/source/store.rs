@@ -9,7 +9,7 @@ use loopx_manifests::{Digest, Revision};
 use super::address::Location;
 use super::archive::{self, SIZE_LIMIT};
 use super::cache::{Cache, Held, Layout, Tips};
-use super::repository::Repository;
+use super::git::{CommitLog, Newest, Repository};
 use super::{Snapshot, Source};
 use crate::download::{Fetcher, Network};
 use crate::{Engine, Obstacle, Result, SourceError};
@@ -40,12 +40,13 @@ impl Store {
                 return Ok(Snapshot::of_folder(source, folder.clone()));
             }
             Location::Repository(remote) => {
-                let offline = self.offline && !remote.is_local();
-                let repository = Repository { cache: &cache()?, remote, offline };
-                return match revision {
-                    Some(revision) => repository.locked(source, revision),
-                    None => repository.newest(source),
+                let repository = Repository::new(cache()?, remote, self.offline);
+                let Some(revision) = revision else {
+                    let Newest { held, reference, within, is_tag } = repository.newest(source)?;
+                    let whole = Snapshot::cached(source, held);
+                    return Ok(Snapshot { reference, within, is_tag, ..whole });
                 };
+                repository.pinned(revision)?
             }
             Location::Path(file) => {
                 unpacked(&cache()?, source, revision, Some(|| read_archive(file)))?
@@ -58,6 +59,20 @@ impl Store {
             }
         };
         Ok(Snapshot::cached(source, held))
+    }
+
+    /// The commits before `tip`. `None` for a source that is not a repository.
+    pub(crate) fn history<'a>(
+        &self,
+        engine: &'a Engine<'a>,
+        source: &'a Source,
+        tip: Option<&'a Revision>,
+    ) -> Result<Option<CommitLog<'a>>> {
+        let (Location::Repository(remote), Some(tip)) = (&source.location, tip) else {
+            return Ok(None);
+        };
+        let repository = Repository::new(Cache::of(engine, source)?, remote, self.offline);
+        Ok(Some(CommitLog::new(repository, tip)))
     }
 
     /// Drops a cached snapshot that did not match its digest, so that `get` makes it again. Says

@@ -6,7 +6,7 @@ mod archive;
 mod candidate;
 mod error;
 mod installed;
-mod source;
+mod offer;
 mod workspace;
 
 use std::collections::BTreeMap;
@@ -17,7 +17,7 @@ use serde_json::Value;
 
 pub use error::UpdateError;
 pub use installed::{Installed, Manager};
-pub use source::{Offer, Settings, Source};
+pub use offer::{Offer, Settings, Source};
 pub use workspace::FOLDER as WORK_FOLDER;
 
 use crate::Engine;
@@ -114,7 +114,7 @@ impl Updater<'_> {
             });
         }
         // A later release may have retired a format. An earlier one has never heard of it.
-        let is_later = source::is_later(&info.version, self.version);
+        let is_later = offer::is_later(&info.version, self.version);
         let unread = self.formats.iter().find(|&(&family, number)| {
             info.formats.get(family).map_or(!is_later, |theirs| theirs < number)
         });

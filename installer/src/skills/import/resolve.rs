@@ -12,7 +12,7 @@ use super::{Reason, hash};
 use crate::ownership::origin;
 use crate::place::Place;
 use crate::place::upstream::{Upstream, Version};
-use crate::source::{History, Snapshot, Source, Store};
+use crate::source::{CommitLog, Snapshot, Source, Store};
 use crate::tree::joined;
 use crate::{Engine, Error, Result};
 
@@ -190,11 +190,11 @@ impl Resolver<'_> {
         id: &SkillId,
         request: &Request,
         source: &Source,
-        history: &mut History<'_>,
+        history: &mut CommitLog<'_>,
         mut newest: Resolved,
     ) -> Result<Resolved> {
         let path = newest.version.locked.path.clone();
-        let past = |history: &History<'_>| {
+        let past = |history: &CommitLog<'_>| {
             as_reason(history.of(path.as_ref())).map(Result::unwrap_or_default)
         };
         // For a personal install from GitHub, they record git's id of the folder.

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use loopx_platform::{Ending, Streams, Supervised};
 
-use super::remote::Remote;
+use crate::source::remote::Remote;
 use crate::{Engine, Error, Obstacle, Result};
 
 /// How long git may print nothing. It reports its progress, so a slow fetch has no limit.

@@ -4,55 +4,39 @@ use std::path::PathBuf;
 
 use loopx_manifests::{RelPath, Revision};
 
-use super::address::Location;
-use super::cache::Cache;
-use super::git::Git;
-use super::remote::Remote;
-use super::{Source, Store};
-use crate::{Engine, Result};
+use super::Repository;
+use crate::Result;
 
 /// So many commits are fetched.
 const DEPTH: usize = 1000;
 
-/// What leads up to a commit that [`Store::get`] has fetched.
-pub(crate) struct History<'a> {
-    cache: Cache<'a>,
-    remote: &'a Remote,
-    repository: PathBuf,
+/// The commits that lead up to `tip`, a commit that has been fetched already.
+pub(crate) struct CommitLog<'a> {
+    repository: Repository<'a>,
+    /// The bare repository in the cache.
+    git_dir: PathBuf,
     tip: &'a Revision,
     may_fetch: bool,
 }
 
-pub(crate) struct Past {
+/// One version of a folder.
+pub(crate) struct FolderVersion {
     pub(crate) commit: Revision,
     /// Git's id of the folder in it.
     pub(crate) tree: String,
 }
 
-impl Store {
-    /// `None` for a source that is no repository.
-    pub(crate) fn history<'a>(
-        &self,
-        engine: &'a Engine<'a>,
-        source: &'a Source,
-        tip: Option<&'a Revision>,
-    ) -> Result<Option<History<'a>>> {
-        let (Location::Repository(remote), Some(tip)) = (&source.location, tip) else {
-            return Ok(None);
-        };
-        let cache = Cache::of(engine, source)?;
-        let repository = cache.repository(tip.as_str().len());
-        let may_fetch = !self.offline || remote.is_local();
-        Ok(Some(History { cache, remote, repository, tip, may_fetch }))
+impl<'a> CommitLog<'a> {
+    pub(in crate::source) fn new(repository: Repository<'a>, tip: &'a Revision) -> Self {
+        let git_dir = repository.cache.repository(tip.as_str().len());
+        Self { may_fetch: !repository.offline, repository, git_dir, tip }
     }
-}
 
-impl History<'_> {
     /// Fetches the earlier commits, once.
     pub(crate) fn deepen(&mut self) -> Result<()> {
-        if std::mem::take(&mut self.may_fetch) && self.repository.join("shallow").exists() {
-            let _lock = self.cache.lock()?;
-            let (depth, url) = (format!("--depth={DEPTH}"), &self.remote.with_secrets);
+        if std::mem::take(&mut self.may_fetch) && self.git_dir.join("shallow").exists() {
+            let _lock = self.repository.cache.lock()?;
+            let (depth, url) = (format!("--depth={DEPTH}"), &self.repository.remote.with_secrets);
             let refspec = format!("{0}:refs/loopx/{0}", self.tip);
             self.run(&["fetch", "--progress", "--no-tags", &depth, "--", url, &refspec], "")?;
         }
@@ -60,13 +44,13 @@ impl History<'_> {
     }
 
     /// The fetched commits that changed `folder`, newest first.
-    pub(crate) fn of(&self, folder: Option<&RelPath>) -> Result<Vec<Past>> {
+    pub(crate) fn of(&self, folder: Option<&RelPath>) -> Result<Vec<FolderVersion>> {
         let folder = folder.map_or("", RelPath::as_str);
         // Each question to git below is one line.
         if folder.contains(char::is_control) {
             return Ok(Vec::new());
         }
-        let _lock = self.cache.lock()?;
+        let _lock = self.repository.cache.lock()?;
         let (count, pathspec) = (format!("--max-count={DEPTH}"), format!(":(literal){folder}"));
         let mut arguments = vec!["rev-list", &count, self.tip.as_str(), "--"];
         arguments.extend((!folder.is_empty()).then_some(&*pathspec));
@@ -74,14 +58,16 @@ impl History<'_> {
         let asked: String = commits.lines().flat_map(|id| [id, ":", folder, "\n"]).collect();
         let trees = self.run(&["cat-file", "--batch-check=%(objectname) %(objecttype)"], &asked)?;
         let past = |(commit, tree): (&str, &str)| {
-            Some(Past { commit: commit.parse().ok()?, tree: tree.strip_suffix(" tree")?.into() })
+            Some(FolderVersion {
+                commit: commit.parse().ok()?,
+                tree: tree.strip_suffix(" tree")?.into(),
+            })
         };
         Ok(commits.lines().zip(trees.lines()).filter_map(past).collect())
     }
 
     fn run(&self, arguments: &[&str], input: &str) -> Result<String> {
-        let git =
-            Git { engine: self.cache.engine, remote: self.remote, repository: &self.repository };
+        let git = self.repository.git(&self.git_dir);
         Ok(String::from_utf8_lossy(&git.run(arguments, input)?).into_owned())
     }
 }

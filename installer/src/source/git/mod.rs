@@ -2,13 +2,20 @@
 //!
 //! Nothing is checked out. Blobs are read raw, so no attribute, filter or `core.autocrlf` applies.
 
+mod command;
+mod history;
+
+use std::path::Path;
+
 use loopx_manifests::{GitRef, RelPath, Revision};
 
+use command::Git;
+pub(crate) use history::CommitLog;
+
+use super::address::Source;
 use super::cache::{Cache, Held, Layout, Tips};
-use super::git::Git;
 use super::remote::Remote;
 use super::unpack::Unpacker;
-use super::{Snapshot, Source};
 use crate::{Error, Obstacle, Result, SourceError};
 
 /// So much content is asked of git at a time.
@@ -16,9 +23,17 @@ const BATCH_BYTES: u64 = 64 << 20;
 const TAGS: &str = "refs/tags/";
 
 pub(super) struct Repository<'a> {
-    pub(super) cache: &'a Cache<'a>,
-    pub(super) remote: &'a Remote,
-    pub(super) offline: bool,
+    cache: Cache<'a>,
+    remote: &'a Remote,
+    offline: bool,
+}
+
+/// The commit that a source's branch or tag leads to now.
+pub(super) struct Newest {
+    pub(super) held: Held,
+    pub(super) reference: Option<GitRef>,
+    pub(super) within: Option<RelPath>,
+    pub(super) is_tag: bool,
 }
 
 struct Blob<'a> {
@@ -28,19 +43,23 @@ struct Blob<'a> {
     name: &'a [u8],
 }
 
-impl Repository<'_> {
-    pub(super) fn locked(&self, source: &Source, revision: &Revision) -> Result<Snapshot> {
-        let held = if let Some(held) = self.cache.find(revision) {
-            held
-        } else {
-            let _lock = self.cache.lock()?;
-            let held = self.snapshot(revision.as_str(), revision.as_str().len())?;
-            held.ok_or_else(|| self.lacks(Obstacle::CommitGone(revision.clone())))?
-        };
-        Ok(Snapshot::cached(source, held))
+impl<'a> Repository<'a> {
+    /// A repository on this machine can be read offline too.
+    pub(super) fn new(cache: Cache<'a>, remote: &'a Remote, offline: bool) -> Self {
+        Self { cache, remote, offline: offline && !remote.is_local() }
     }
 
-    pub(super) fn newest(&self, source: &Source) -> Result<Snapshot> {
+    /// The files of the commit that a lock file pins.
+    pub(super) fn pinned(&self, revision: &Revision) -> Result<Held> {
+        if let Some(held) = self.cache.find(revision) {
+            return Ok(held);
+        }
+        let _lock = self.cache.lock()?;
+        let held = self.snapshot(revision.as_str(), revision.as_str().len())?;
+        held.ok_or_else(|| self.lacks(Obstacle::CommitGone(revision.clone())))
+    }
+
+    pub(super) fn newest(&self, source: &Source) -> Result<Newest> {
         let _lock = self.cache.lock()?;
         let mut tips = if self.offline { self.cache.tips() } else { self.list()? };
         let (on_page, within) =
@@ -60,13 +79,11 @@ impl Repository<'_> {
         let held = self.snapshot(&id, width)?.ok_or_else(missing)?;
         tips.retain(|_, id| *id == held.revision);
         self.cache.remember(tips)?;
-        let whole = Snapshot::cached(source, held);
-        Ok(Snapshot {
-            reference,
-            within: within.flatten().or(source.within.clone()),
-            is_tag,
-            ..whole
-        })
+        Ok(Newest { held, reference, within: within.flatten().or(source.within.clone()), is_tag })
+    }
+
+    fn git<'b>(&'b self, repository: &'b Path) -> Git<'b> {
+        Git { engine: self.cache.engine, remote: self.remote, repository }
     }
 
     /// Offline, the cache's lack says nothing about the repository.
@@ -85,8 +102,7 @@ impl Repository<'_> {
 
     fn list(&self) -> Result<Tips> {
         let repository = &self.cache.folder.join("none");
-        let git = Git { engine: self.cache.engine, remote: self.remote, repository };
-        let url = &self.remote.with_secrets;
+        let (git, url) = (self.git(repository), &self.remote.with_secrets);
         let listed =
             git.run(&["ls-remote", "--", url, "HEAD", "refs/heads/*", "refs/tags/*"], "")?;
         // The commit of an annotated tag follows the tag's own id, and replaces it.
@@ -103,7 +119,7 @@ impl Repository<'_> {
             return Ok(Some(held));
         }
         let repository = &self.cache.repository(width);
-        let git = Git { engine: self.cache.engine, remote: self.remote, repository };
+        let git = self.git(repository);
         let attempt = || {
             if !repository.exists() {
                 let format = (width == 64).then_some("--object-format=sha256");

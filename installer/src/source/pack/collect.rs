@@ -8,7 +8,7 @@ use loopx_manifests::{RelPath, SkillId};
 use loopx_platform::NameRules;
 
 use super::discover::{Candidate, entries};
-use super::{Bounds, SourceSkill};
+use super::{Boundary, SourceSkill};
 use crate::tree::walk::{LINK_SUFFIX, SAVED_SUFFIX, is_litter};
 use crate::tree::{Data, WantedFile, WantedTree, hash_file};
 use crate::{Limit, Observer, Phase, SourceError, parallel};
@@ -22,7 +22,7 @@ struct Listed {
 }
 
 struct Lister<'a> {
-    bounds: &'a Bounds<'a>,
+    boundary: &'a Boundary<'a>,
     trees: Vec<WantedTree>,
     files: Vec<Listed>,
     folders: usize,
@@ -33,20 +33,20 @@ struct Lister<'a> {
 
 /// Lists everything before it reads anything, so that a source over a limit is refused quickly.
 pub(super) fn read_all(
-    bounds: &Bounds<'_>,
+    boundary: &Boundary<'_>,
     chosen: BTreeMap<SkillId, Candidate>,
     observer: &dyn Observer,
 ) -> Result<Vec<SourceSkill>, SourceError> {
     let follow = |folder: &PathBuf| {
-        if folder.is_symlink() { bounds.follow(folder) } else { Ok(folder.clone()) }
+        if folder.is_symlink() { boundary.follow(folder) } else { Ok(folder.clone()) }
     };
     let folders =
         chosen.values().map(|candidate| follow(&candidate.folder)).collect::<Result<_, _>>()?;
     let mut skills = Vec::new();
     for (mut tree, (id, candidate)) in
-        read_trees(bounds, folders, observer)?.into_iter().zip(chosen)
+        read_trees(boundary, folders, observer)?.into_iter().zip(chosen)
     {
-        let inner = candidate.folder.strip_prefix(bounds.source).unwrap_or(Path::new(""));
+        let inner = candidate.folder.strip_prefix(boundary.source).unwrap_or(Path::new(""));
         let path = (candidate.depth > 0).then(|| relative(inner, &candidate.folder)).transpose()?;
         let description = candidate.description.clone();
         settle_skill_file(&mut tree, candidate)?;
@@ -57,12 +57,12 @@ pub(super) fn read_all(
 
 /// One tree for each of the real `folders`.
 pub(super) fn read_trees(
-    bounds: &Bounds<'_>,
+    boundary: &Boundary<'_>,
     folders: Vec<PathBuf>,
     observer: &dyn Observer,
 ) -> Result<Vec<WantedTree>, SourceError> {
     let mut lister = Lister {
-        bounds,
+        boundary,
         trees: Vec::new(),
         files: Vec::new(),
         folders: 0,
@@ -117,7 +117,7 @@ impl Lister<'_> {
         self.open.push(folder.clone());
         for (name, kind) in entries {
             let (listed, inner) = (folder.join(&name), inner.join(&name));
-            if self.bounds.is_our_output(&listed) {
+            if self.boundary.is_our_output(&listed) {
                 continue;
             }
             if [LINK_SUFFIX, SAVED_SUFFIX].iter().any(|end| name.to_string_lossy().ends_with(end)) {
@@ -129,7 +129,7 @@ impl Lister<'_> {
                 return Err(SourceError::UnfitName { path: listed, name: name.into(), flaw });
             }
             let path =
-                if kind.is_symlink() { self.bounds.follow(&listed)? } else { listed.clone() };
+                if kind.is_symlink() { self.boundary.follow(&listed)? } else { listed.clone() };
             let found = fs_err::metadata(&path)?;
             if found.is_file() {
                 self.bytes += found.len();
@@ -154,9 +154,9 @@ impl Lister<'_> {
 
     fn check_limits(&self) -> Result<(), SourceError> {
         if self.files.len().max(self.folders) > Limit::FILES {
-            Err(Limit::Files.passed_at(self.bounds.source))
+            Err(Limit::Files.passed_at(self.boundary.source))
         } else if self.bytes > Limit::BYTES {
-            Err(Limit::Bytes.passed_at(self.bounds.source))
+            Err(Limit::Bytes.passed_at(self.boundary.source))
         } else {
             Ok(())
         }

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use loopx_manifests::skill_file::{self, FILE_NAME, SkillFile, Unusable};
 use loopx_manifests::{RelPath, SkillId};
 
-use super::Bounds;
+use super::Boundary;
 use crate::tree::walk::is_litter;
 use crate::{Limit, Notice, SourceError, parallel};
 
@@ -36,20 +36,20 @@ pub(super) struct Candidate {
 
 /// Those under `starts`, shallowest first. `own_name` is what the user calls the source folder.
 pub(super) fn find<'a>(
-    bounds: &Bounds<'_>,
+    boundary: &Boundary<'_>,
     own_name: &OsStr,
     starts: impl IntoIterator<Item = Option<&'a RelPath>>,
 ) -> Result<Vec<Candidate>, SourceError> {
     let (mut found, mut links, mut queue) = (Vec::new(), Vec::new(), VecDeque::new());
     for start in starts.into_iter().collect::<BTreeSet<_>>() {
         let Some(inner) = start else {
-            queue.push_back((bounds.source.to_owned(), 0));
+            queue.push_back((boundary.source.to_owned(), 0));
             continue;
         };
-        let folder = inner.under(bounds.source);
+        let folder = inner.under(boundary.source);
         if folder.is_dir() {
             // Any part of that path may be a link.
-            bounds.follow(&folder)?;
+            boundary.follow(&folder)?;
             queue.push_back((folder, inner.folders().count() + 1));
         }
     }
@@ -57,7 +57,7 @@ pub(super) fn find<'a>(
     while let Some((folder, depth)) = queue.pop_front() {
         visited += 1;
         if visited > Limit::FILES {
-            return Err(Limit::Files.passed_at(bounds.source));
+            return Err(Limit::Files.passed_at(boundary.source));
         }
         if depth > Limit::DEPTH {
             return Err(Limit::Depth.passed_at(folder));
@@ -72,7 +72,7 @@ pub(super) fn find<'a>(
             if name == ".git"
                 || name == "node_modules"
                 || is_litter(&name)
-                || bounds.is_our_output(&path)
+                || boundary.is_our_output(&path)
             {
                 continue;
             }
@@ -89,7 +89,7 @@ pub(super) fn find<'a>(
     for (link, depth) in links {
         if let (Ok(real), Ok(entries)) = (loopx_platform::resolve(&link), entries(&link))
             && let Some(name) = skill_file_among(&entries)
-            && !bounds.is_our_output(&real)
+            && !boundary.is_our_output(&real)
             && known.insert(real)
         {
             found.push((link.join(name), depth));
@@ -100,7 +100,7 @@ pub(super) fn find<'a>(
     let mut seen = BTreeSet::new();
     found.retain(|(file, _)| seen.insert(file.clone()));
     parallel::try_map(&found, parallel::FILES, |(file, depth)| {
-        Ok(Candidate::read(bounds, file, *depth, own_name))
+        Ok(Candidate::read(boundary, file, *depth, own_name))
     })
 }
 
@@ -123,8 +123,8 @@ fn skill_file_among(entries: &[(OsString, std::fs::FileType)]) -> Option<&OsStr>
 }
 
 impl Candidate {
-    fn read(bounds: &Bounds<'_>, skill_file: &Path, depth: usize, own_name: &OsStr) -> Self {
-        let folder = skill_file.parent().unwrap_or(bounds.source);
+    fn read(boundary: &Boundary<'_>, skill_file: &Path, depth: usize, own_name: &OsStr) -> Self {
+        let folder = skill_file.parent().unwrap_or(boundary.source);
         let folder_name = folder.file_name().filter(|_| depth > 0).unwrap_or(own_name);
         let mut candidate = Self {
             folder: folder.to_owned(),
@@ -137,7 +137,7 @@ impl Candidate {
             unusable: None,
             refusal: None,
         };
-        match candidate.read_head(bounds) {
+        match candidate.read_head(boundary) {
             Err(refusal) => candidate.refusal = Some(refusal),
             Ok((head, whole)) => match skill_file::read(&head) {
                 Err(Unusable::TooLarge) => {
@@ -156,9 +156,9 @@ impl Candidate {
     }
 
     /// Also says whether that was the whole file.
-    fn read_head(&self, bounds: &Bounds<'_>) -> Result<(Vec<u8>, bool), SourceError> {
+    fn read_head(&self, boundary: &Boundary<'_>) -> Result<(Vec<u8>, bool), SourceError> {
         for link in [&self.folder, &self.skill_file].into_iter().filter(|path| path.is_symlink()) {
-            bounds.follow(link)?;
+            boundary.follow(link)?;
         }
         let found = fs_err::metadata(&self.skill_file)?;
         if !found.is_file() {

@@ -1,22 +1,9 @@
 //! Reading a folder of skills into the trees that we would write.
-//!
-//! Everything that can refuse a source happens here, before the first write.
 
-mod address;
-mod archive;
-mod cache;
 mod collect;
 mod discover;
-mod git;
-mod history;
 mod names;
 mod output;
-mod remote;
-mod repository;
-mod secrets;
-mod snapshot;
-mod store;
-mod unpack;
 
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
@@ -26,13 +13,7 @@ use std::path::{Path, PathBuf};
 use loopx_manifests::{RelPath, SkillId};
 use serde::Serialize;
 
-pub use address::Source;
-pub(crate) use cache::FOLDER as CACHE_FOLDER;
 use discover::Candidate;
-pub(crate) use history::History;
-pub use secrets::without_credentials;
-pub(crate) use snapshot::Snapshot;
-pub use store::Store;
 
 use crate::engine::WORK_FOLDER;
 use crate::observer::Silent;
@@ -75,7 +56,7 @@ pub struct Skipped {
 }
 
 /// The part of the filesystem that a source's content may come from.
-struct Bounds<'a> {
+struct Boundary<'a> {
     source: &'a Path,
     /// `None` for a folder of a program that the user has installed, whose links may lead anywhere.
     root: Option<&'a Root>,
@@ -83,7 +64,7 @@ struct Bounds<'a> {
     output: BTreeSet<PathBuf>,
 }
 
-impl Bounds<'_> {
+impl Boundary<'_> {
     /// Whether `real`, a path with links resolved, is what we installed or parked.
     fn is_our_output(&self, real: &Path) -> bool {
         let inner = real.strip_prefix(self.source).unwrap_or(Path::new(""));
@@ -144,7 +125,7 @@ impl Pack {
                 SourceError::InsideRoot { folder: source, root: root.path().to_owned() }.into()
             );
         }
-        let bounds = Bounds {
+        let boundary = Boundary {
             source: &folder,
             root: Some(root),
             output: output::around(root, engine.data_dir, &folder),
@@ -158,7 +139,7 @@ impl Pack {
         };
         let candidates = match part {
             Part::Asked(within) => {
-                let found = discover::find(&bounds, own_name, [within])?;
+                let found = discover::find(&boundary, own_name, [within])?;
                 if found.is_empty() {
                     return Err(SourceError::NoSkills(
                         within.map_or(source.clone(), |inner| inner.under(&source)),
@@ -169,7 +150,7 @@ impl Pack {
             }
             Part::Known(paths) => {
                 let mut found =
-                    discover::find(&bounds, own_name, paths.iter().map(Option::as_ref))?;
+                    discover::find(&boundary, own_name, paths.iter().map(Option::as_ref))?;
                 let only: BTreeSet<_> = only.iter().collect();
                 found.retain(|skill| skill.id.as_ref().is_some_and(|id| only.contains(id)));
                 found
@@ -179,15 +160,15 @@ impl Pack {
         for skill in chosen.values() {
             skill.remarks.iter().cloned().for_each(|remark| observer.notice(remark));
         }
-        let skills = collect::read_all(&bounds, chosen, observer)?;
+        let skills = collect::read_all(&boundary, chosen, observer)?;
         Ok(Self { folder, skills, skipped })
     }
 }
 
 /// Reads one real folder as it is, with the content of its links, wherever they lead.
 pub(crate) fn read_folder(folder: &Path) -> Result<WantedTree, SourceError> {
-    let bounds = Bounds { source: folder, root: None, output: BTreeSet::new() };
-    Ok(collect::read_trees(&bounds, vec![folder.to_owned()], &Silent)?.remove(0))
+    let boundary = Boundary { source: folder, root: None, output: BTreeSet::new() };
+    Ok(collect::read_trees(&boundary, vec![folder.to_owned()], &Silent)?.remove(0))
 }
 
 /// A path to a `SKILL.md` stands for its folder.
