@@ -1,6 +1,7 @@
 //! Downloads. They go into memory, so one that fails or is killed leaves nothing behind.
 
 mod address;
+pub(crate) mod archive;
 mod network;
 
 use std::io::{ErrorKind, Read};

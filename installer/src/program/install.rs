@@ -1,7 +1,6 @@
 //! Installing the running binary.
 
 use std::collections::BTreeSet;
-use std::env::consts::EXE_SUFFIX;
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -10,7 +9,7 @@ use loopx_manifests::journal::Action;
 use loopx_manifests::receipt::{self, Receipt, Release, Source};
 use loopx_platform::user_path;
 
-use super::launcher::{ADOPTED, CANARY, DEFAULT, Launcher};
+use super::launcher::{ADOPTED, CANARY, DEFAULT, Launcher, binary_name};
 use super::profile::{PathLine, Profile};
 use super::{is_intact, join, missing, read_back, read_receipt, retire};
 use crate::bundled::{self, Build, Installed, Request};
@@ -152,7 +151,7 @@ impl<'a> Planner<'a> {
     }
 
     fn release_binary(&self) -> PathBuf {
-        self.releases.path().join(self.release.id.as_str()).join(format!("{DEFAULT}{EXE_SUFFIX}"))
+        self.releases.path().join(self.release.id.as_str()).join(binary_name())
     }
 
     /// A canary's skills call the canary, until the default program installs over them.
@@ -282,7 +281,7 @@ impl<'a> Planner<'a> {
         let mut changes = Vec::new();
         let seen = Seen::at(&self.releases.real().join(self.release.id.as_str()))?;
         if !is_intact(&self.release, &seen) {
-            let name = format!("{DEFAULT}{EXE_SUFFIX}").parse().map_err(io::Error::other)?;
+            let name = binary_name().parse().map_err(io::Error::other)?;
             let tree =
                 WantedTree { files: [(name, self.binary.clone())].into(), ..WantedTree::default() };
             let keep = seen.found != Found::Nothing;

@@ -21,6 +21,11 @@ pub const ADOPTED: &str = ".before-loopx-rs";
 /// For the answer to `--version`. A virus scanner may hold a new program up for many seconds.
 const DEADLINE: Duration = Duration::from_secs(30);
 
+/// The program's file name, in a release's archive and in its folder.
+pub(super) fn binary_name() -> String {
+    format!("{DEFAULT}{EXE_SUFFIX}")
+}
+
 pub(super) struct Launcher {
     name: EntryName,
     path: PathBuf,

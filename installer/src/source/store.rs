@@ -7,10 +7,10 @@ use loopx_manifests::lockfile::SourceKind;
 use loopx_manifests::{Digest, Revision};
 
 use super::address::Location;
-use super::archive::{self, SIZE_LIMIT};
 use super::cache::{Cache, Held, Layout, Tips};
 use super::git::{CommitLog, Newest, Repository};
-use super::{Snapshot, Source};
+use super::{Snapshot, Source, archive};
+use crate::download::archive::SIZE_LIMIT;
 use crate::download::{Fetcher, Network};
 use crate::{Engine, Obstacle, Result, SourceError};
 

@@ -15,8 +15,8 @@ use crate::tree::walk::is_skill_file;
 use crate::{Limit, Obstacle, SourceError};
 
 /// A file is held in memory while it is written, so this is less than a folder may hold.
-pub(super) const BYTES: u64 = 1 << 30;
-pub(super) const LINK_BYTES: u64 = 4096;
+const BYTES: u64 = 1 << 30;
+const LINK_BYTES: u64 = 4096;
 const HOPS: usize = 40;
 
 /// The names from the top down.

@@ -2,7 +2,6 @@
 //!
 //! Nothing here changes the install. The other binary does, in one transaction.
 
-mod archive;
 mod candidate;
 mod error;
 mod installed;
@@ -10,6 +9,8 @@ mod offer;
 mod workspace;
 
 use std::collections::BTreeMap;
+use std::io;
+use std::path::{Component, Path};
 
 use loopx_manifests::Digest;
 use loopx_manifests::receipt::Release;
@@ -20,15 +21,14 @@ pub use installed::{Installed, Manager};
 pub use offer::{Offer, Settings, Source};
 pub use workspace::FOLDER as WORK_FOLDER;
 
+use super::launcher::binary_name;
 use crate::Engine;
+use crate::download::archive::{self, Kind, SIZE_LIMIT};
 use crate::download::{Fetcher, Network};
 use candidate::Candidate;
 use workspace::Workspace;
 
 type Result<T> = std::result::Result<T, UpdateError>;
-
-/// For an archive, and for the binary in it.
-const SIZE_LIMIT: u64 = 512 << 20;
 
 pub struct Updater<'a> {
     pub engine: Engine<'a>,
@@ -45,7 +45,7 @@ impl Updater<'_> {
     pub fn apply(&self, network: &Network, offer: &Offer) -> Result<Value> {
         let fetcher = Fetcher { network, observer: self.engine.observer };
         let archive = fetcher.verified(&offer.archive, offer.sha256, SIZE_LIMIT)?;
-        let binary = archive::binary_in(&archive).map_err(UpdateError::Archive)?;
+        let binary = binary_in(&archive).map_err(UpdateError::Archive)?;
         let workspace = Workspace::enter(&self.engine, &self.installed.receipt.releases_dir)?;
         self.engine.interrupt.deferring(move || {
             let path = workspace.put(&binary)?;
@@ -71,7 +71,7 @@ impl Updater<'_> {
         let path = receipt.binary(release);
         match fs_err::read(&path) {
             Ok(bytes) if Digest::of(&bytes) == release.sha256 => {}
-            Err(error) if error.kind() != std::io::ErrorKind::NotFound => return Err(error.into()),
+            Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error.into()),
             _ => return Err(UpdateError::KeptDamaged { path, version: release.version.clone() }),
         }
         Ok(release)
@@ -126,4 +126,22 @@ impl Updater<'_> {
             None => Ok(()),
         }
     }
+}
+
+/// The binary at the top of a release's archive. No name in the archive ever reaches the disk.
+fn binary_in(release: &[u8]) -> io::Result<Vec<u8>> {
+    let name = binary_name();
+    let found = archive::find_map(release, |entry| {
+        let path = String::from_utf8_lossy(entry.name);
+        let parts = Path::new(&*path).components().filter(|part| *part != Component::CurDir);
+        match entry.kind {
+            _ if parts.ne([Component::Normal(name.as_ref())]) => None,
+            Kind::File { .. } if entry.size > SIZE_LIMIT => {
+                Some(Err(io::Error::other(format!("its binary is larger than {SIZE_LIMIT} bytes"))))
+            }
+            Kind::File { .. } => Some(entry.read()),
+            _ => None,
+        }
+    })?;
+    found.ok_or_else(|| io::Error::other(format!("it has no file `{name}` at its top")))?
 }

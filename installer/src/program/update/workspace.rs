@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use loopx_manifests::Digest;
 use loopx_platform::{Lock, Op};
 
-use super::archive::binary_name;
+use crate::program::launcher::binary_name;
 use crate::{Engine, Error};
 
 /// In the releases folder, while an update runs or after one was killed.
