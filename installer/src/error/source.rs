@@ -51,32 +51,6 @@ pub enum SourceError {
     Download(#[from] FetchError),
 }
 
-impl SourceError {
-    /// Those that lie in the source.
-    pub(crate) fn paths_mut(&mut self) -> Vec<&mut PathBuf> {
-        match self {
-            Self::Missing(path)
-            | Self::NotAFolder(path)
-            | Self::InsideRoot { folder: path, .. }
-            | Self::NoSkills(path)
-            | Self::NoSuchSkill { folder: path, .. }
-            | Self::Unusable { path, .. }
-            | Self::LinkLeaves { link: path, .. }
-            | Self::LinkDangles(path)
-            | Self::LinkLoops(path)
-            | Self::Special(path)
-            | Self::ReservedName(path)
-            | Self::UnfitName { path, .. }
-            | Self::NotUnicode(path)
-            | Self::OverLimit { path, .. } => vec![path],
-            Self::Duplicate { first, second, .. } | Self::NamesCollide(first, second) => {
-                vec![first, second]
-            }
-            Self::Unreadable(_) | Self::Blocked { .. } | Self::Download(_) => Vec::new(),
-        }
-    }
-}
-
 fn describe(flaw: NameFlaw) -> String {
     match flaw {
         NameFlaw::Character(character) => format!("holds `{character}`"),

@@ -9,7 +9,7 @@ use super::unpack::Gap;
 use super::{Pack, Part, Source, archive};
 use crate::tree::slashed;
 use crate::tree::walk::is_skill_file;
-use crate::{Engine, Error, Notice, Observer, Obstacle, Phase, Result, Root};
+use crate::{Engine, Obstacle, Result, Root};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Snapshot {
@@ -53,23 +53,12 @@ impl Snapshot {
         engine: &Engine<'_>,
     ) -> Result<Pack> {
         let Some(held) = &self.held else {
-            return Pack::read(&self.folder, &source.name(), part, only, root, engine);
+            return Pack::read(&self.folder, None, &source.name(), part, only, root, engine);
         };
-        let observer = engine.observer;
         let wrapper = held.layout.wrapper.as_deref();
         let name = wrapper.map_or(source.name(), |name| archive::unversioned(name).into());
-        let real = loopx_platform::resolve(&self.folder)?;
-        let alias = Alias { real: &real, shown: source.to_string(), observer };
-        let engine = &Engine { observer: &alias, ..*engine };
-        let mut pack =
-            Pack::read(&real, &name, part, only, root, engine).map_err(|mut error| {
-                if let Error::Source(cause) = &mut error {
-                    cause.paths_mut().into_iter().for_each(|path| alias.rename(path));
-                }
-                error
-            })?;
-        alias.rename(&mut pack.folder);
-        pack.skipped.iter_mut().for_each(|skipped| alias.rename(&mut skipped.path));
+        let (real, label) = (loopx_platform::resolve(&self.folder)?, source.to_string());
+        let pack = Pack::read(&real, Some(&label), &name, part, only, root, engine)?;
         for (path, gap) in &held.layout.gaps {
             let path = Path::new(path);
             let path = wrapper.and_then(|top| path.strip_prefix(top).ok()).unwrap_or(path);
@@ -82,42 +71,9 @@ impl Snapshot {
             if is_needed && *gap != Gap::Submodule {
                 return Err(obstacle.at(source).into());
             } else if is_needed || hides_skill {
-                observer.warn(format!("in `{source}`, {obstacle}"));
+                engine.observer.warn(format!("in `{source}`, {obstacle}"));
             }
         }
         Ok(pack)
-    }
-}
-
-/// Puts a source's name in the place of its folder in the cache.
-struct Alias<'a> {
-    real: &'a Path,
-    shown: String,
-    observer: &'a dyn Observer,
-}
-
-impl Alias<'_> {
-    fn rename(&self, path: &mut PathBuf) {
-        if let Ok(inner) = path.strip_prefix(self.real) {
-            let whole = format!("{}/{}", self.shown, slashed(inner));
-            *path = whole.trim_end_matches('/').into();
-        }
-    }
-}
-
-impl Observer for Alias<'_> {
-    fn notice(&self, mut notice: Notice) {
-        if let Notice::Warning { message } | Notice::Note { message } = &mut notice {
-            *message = message.replace(&*self.real.to_string_lossy(), &self.shown);
-        }
-        self.observer.notice(notice);
-    }
-
-    fn begin(&self, phase: Phase, bytes: u64) {
-        self.observer.begin(phase, bytes);
-    }
-
-    fn advance(&self, bytes: u64) {
-        self.observer.advance(bytes);
     }
 }

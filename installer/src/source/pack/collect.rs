@@ -47,9 +47,11 @@ pub(super) fn read_all(
         read_trees(boundary, folders, observer)?.into_iter().zip(chosen)
     {
         let inner = candidate.folder.strip_prefix(boundary.source).unwrap_or(Path::new(""));
-        let path = (candidate.depth > 0).then(|| relative(inner, &candidate.folder)).transpose()?;
+        let path = (candidate.depth > 0)
+            .then(|| relative(boundary, inner, &candidate.folder))
+            .transpose()?;
         let description = candidate.description.clone();
-        settle_skill_file(&mut tree, candidate)?;
+        settle_skill_file(boundary, &mut tree, candidate)?;
         skills.push(SourceSkill { id, path, description, tree });
     }
     Ok(skills)
@@ -61,14 +63,8 @@ pub(super) fn read_trees(
     folders: Vec<PathBuf>,
     observer: &dyn Observer,
 ) -> Result<Vec<WantedTree>, SourceError> {
-    let mut lister = Lister {
-        boundary,
-        trees: Vec::new(),
-        files: Vec::new(),
-        folders: 0,
-        bytes: 0,
-        open: Vec::new(),
-    };
+    let (trees, files, open) = Default::default();
+    let mut lister = Lister { boundary, trees, files, folders: 0, bytes: 0, open };
     for folder in folders {
         lister.trees.push(WantedTree::default());
         lister.list(folder, Path::new(""))?;
@@ -86,63 +82,65 @@ pub(super) fn read_trees(
 }
 
 /// Gives `SKILL.md` its proper name and its repaired text.
-fn settle_skill_file(tree: &mut WantedTree, candidate: Candidate) -> Result<(), SourceError> {
+fn settle_skill_file(
+    boundary: &Boundary<'_>,
+    tree: &mut WantedTree,
+    candidate: Candidate,
+) -> Result<(), SourceError> {
     let path = &candidate.skill_file;
-    let spelled = relative(Path::new(path.file_name().unwrap_or_default()), path)?;
-    let file = tree.files.remove(&spelled).ok_or_else(|| SourceError::Missing(path.clone()))?;
+    let spelled = relative(boundary, Path::new(path.file_name().unwrap_or_default()), path)?;
+    let file =
+        tree.files.remove(&spelled).ok_or_else(|| SourceError::Missing(boundary.shown(path)))?;
     let executable = file.record.executable;
     let file =
         candidate.repaired.map_or(file, |text| WantedFile::of(text.into_bytes(), executable));
-    tree.files.insert(relative(Path::new(FILE_NAME), path)?, file);
+    tree.files.insert(relative(boundary, Path::new(FILE_NAME), path)?, file);
     Ok(())
 }
 
-fn relative(inner: &Path, whole: &Path) -> Result<RelPath, SourceError> {
-    RelPath::from_path(inner).ok_or_else(|| SourceError::NotUnicode(whole.to_owned()))
+fn relative(boundary: &Boundary<'_>, inner: &Path, whole: &Path) -> Result<RelPath, SourceError> {
+    RelPath::from_path(inner).ok_or_else(|| SourceError::NotUnicode(boundary.shown(whole)))
 }
 
 impl Lister<'_> {
     /// Lists the real folder `folder`, which the last skill holds as `inner`.
     fn list(&mut self, folder: PathBuf, inner: &Path) -> Result<(), SourceError> {
+        let boundary = self.boundary;
         self.folders += 1;
         if self.open.len() > Limit::DEPTH {
-            return Err(Limit::Depth.passed_at(folder));
+            return Err(Limit::Depth.passed_at(boundary.shown(&folder)));
         }
         let skill = self.trees.len() - 1;
         let mut entries = entries(&folder)?;
         entries.retain(|(name, _)| name != ".git" && !is_litter(name));
         if entries.is_empty() && !self.open.is_empty() {
-            self.trees[skill].empty_folders.push(relative(inner, &folder)?);
+            self.trees[skill].empty_folders.push(relative(boundary, inner, &folder)?);
         }
         self.open.push(folder.clone());
         for (name, kind) in entries {
             let (listed, inner) = (folder.join(&name), inner.join(&name));
-            if self.boundary.is_our_output(&listed) {
+            if boundary.is_our_output(&listed) {
                 continue;
             }
             if [LINK_SUFFIX, SAVED_SUFFIX].iter().any(|end| name.to_string_lossy().ends_with(end)) {
-                return Err(SourceError::ReservedName(listed));
+                return Err(SourceError::ReservedName(boundary.shown(&listed)));
             }
             // Windows would open a device, or another file.
             let name = name.to_string_lossy();
             if let Some(flaw) = NameRules::SYSTEM.flaw(&name) {
-                return Err(SourceError::UnfitName { path: listed, name: name.into(), flaw });
+                let path = boundary.shown(&listed);
+                return Err(SourceError::UnfitName { path, name: name.into(), flaw });
             }
-            let path =
-                if kind.is_symlink() { self.boundary.follow(&listed)? } else { listed.clone() };
+            let path = if kind.is_symlink() { boundary.follow(&listed)? } else { listed.clone() };
             let found = fs_err::metadata(&path)?;
             if found.is_file() {
                 self.bytes += found.len();
-                self.files.push(Listed {
-                    skill,
-                    name: relative(&inner, &listed)?,
-                    path,
-                    size: found.len(),
-                });
+                let name = relative(boundary, &inner, &listed)?;
+                self.files.push(Listed { skill, name, path, size: found.len() });
             } else if !found.is_dir() {
-                return Err(SourceError::Special(listed));
+                return Err(SourceError::Special(boundary.shown(&listed)));
             } else if self.open.iter().any(|open| open.starts_with(&path)) {
-                return Err(SourceError::LinkLoops(listed));
+                return Err(SourceError::LinkLoops(boundary.shown(&listed)));
             } else {
                 self.list(path, &inner)?;
             }
@@ -154,9 +152,9 @@ impl Lister<'_> {
 
     fn check_limits(&self) -> Result<(), SourceError> {
         if self.files.len().max(self.folders) > Limit::FILES {
-            Err(Limit::Files.passed_at(self.boundary.source))
+            Err(Limit::Files.passed_at(self.boundary.shown(self.boundary.source)))
         } else if self.bytes > Limit::BYTES {
-            Err(Limit::Bytes.passed_at(self.boundary.source))
+            Err(Limit::Bytes.passed_at(self.boundary.shown(self.boundary.source)))
         } else {
             Ok(())
         }

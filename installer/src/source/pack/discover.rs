@@ -57,10 +57,10 @@ pub(super) fn find<'a>(
     while let Some((folder, depth)) = queue.pop_front() {
         visited += 1;
         if visited > Limit::FILES {
-            return Err(Limit::Files.passed_at(boundary.source));
+            return Err(Limit::Files.passed_at(boundary.shown(boundary.source)));
         }
         if depth > Limit::DEPTH {
-            return Err(Limit::Depth.passed_at(folder));
+            return Err(Limit::Depth.passed_at(boundary.shown(&folder)));
         }
         let entries = entries(&folder)?;
         if let Some(name) = skill_file_among(&entries) {
@@ -141,7 +141,8 @@ impl Candidate {
             Err(refusal) => candidate.refusal = Some(refusal),
             Ok((head, whole)) => match skill_file::read(&head) {
                 Err(Unusable::TooLarge) => {
-                    candidate.refusal = Some(Limit::FrontMatter.passed_at(skill_file));
+                    candidate.refusal =
+                        Some(Limit::FrontMatter.passed_at(boundary.shown(skill_file)));
                 }
                 Err(cause) => candidate.unusable = Some(cause.to_string()),
                 Ok(file) if !whole && !file.repairs.is_empty() => {
@@ -149,7 +150,7 @@ impl Candidate {
                         "it is too large to repair; save it as UTF-8 that starts with `---`".into(),
                     );
                 }
-                Ok(file) => candidate.accept(file),
+                Ok(file) => candidate.accept(file, &boundary.shown(skill_file)),
             },
         }
         candidate
@@ -162,7 +163,7 @@ impl Candidate {
         }
         let found = fs_err::metadata(&self.skill_file)?;
         if !found.is_file() {
-            return Err(SourceError::Special(self.skill_file.clone()));
+            return Err(SourceError::Special(boundary.shown(&self.skill_file)));
         }
         let mut head = Vec::new();
         fs_err::File::open(&self.skill_file)?.take(READ_LIMIT).read_to_end(&mut head)?;
@@ -175,8 +176,8 @@ impl Candidate {
         Ok((head, whole))
     }
 
-    fn accept(&mut self, file: SkillFile) {
-        let shown = self.skill_file.display();
+    fn accept(&mut self, file: SkillFile, shown: &Path) {
+        let shown = shown.display();
         let mut repairs: Vec<_> = file.repairs.iter().map(ToString::to_string).collect();
         if !self.skill_file.ends_with(FILE_NAME) {
             repairs.push(format!("named it `{FILE_NAME}`"));

@@ -17,8 +17,8 @@ use discover::Candidate;
 
 use crate::engine::WORK_FOLDER;
 use crate::observer::Silent;
-use crate::tree::{WantedTree, walk};
-use crate::{Engine, Notice, Observer, Result, Root, SourceError};
+use crate::tree::{WantedTree, slashed, walk};
+use crate::{Engine, Observer, Result, Root, SourceError};
 
 #[derive(Debug)]
 pub(crate) struct Pack {
@@ -58,6 +58,8 @@ pub struct Skipped {
 /// The part of the filesystem that a source's content may come from.
 struct Boundary<'a> {
     source: &'a Path,
+    /// What messages call `source`, where that is a folder of the cache: the source's address.
+    label: Option<&'a str>,
     /// `None` for a folder of a program that the user has installed, whose links may lead anywhere.
     root: Option<&'a Root>,
     /// What we wrote beside that root.
@@ -65,6 +67,16 @@ struct Boundary<'a> {
 }
 
 impl Boundary<'_> {
+    /// `path` as the user knows it. Every path in a message or a report goes through here.
+    fn shown(&self, path: &Path) -> PathBuf {
+        match (self.label, path.strip_prefix(self.source)) {
+            (Some(label), Ok(inner)) => {
+                format!("{label}/{}", slashed(inner)).trim_end_matches('/').into()
+            }
+            _ => path.to_owned(),
+        }
+    }
+
     /// Whether `real`, a path with links resolved, is what we installed or parked.
     fn is_our_output(&self, real: &Path) -> bool {
         let inner = real.strip_prefix(self.source).unwrap_or(Path::new(""));
@@ -78,10 +90,10 @@ impl Boundary<'_> {
         let real = fs_err::metadata(link).and_then(|_| loopx_platform::resolve(link)).map_err(
             |error| match error.kind() {
                 ErrorKind::NotFound | ErrorKind::NotADirectory => {
-                    SourceError::LinkDangles(link.to_owned())
+                    SourceError::LinkDangles(self.shown(link))
                 }
                 ErrorKind::PermissionDenied => SourceError::Unreadable(error),
-                _ => SourceError::LinkLoops(link.to_owned()),
+                _ => SourceError::LinkLoops(self.shown(link)),
             },
         )?;
         match real.strip_prefix(self.source) {
@@ -89,7 +101,7 @@ impl Boundary<'_> {
             Ok(inner) if !self.is_our_output(&real) && !inner.iter().any(|name| name == ".git") => {
                 Ok(real)
             }
-            _ => Err(SourceError::LinkLeaves { link: link.to_owned(), target: real }),
+            _ => Err(SourceError::LinkLeaves { link: self.shown(link), target: real }),
         }
     }
 }
@@ -103,10 +115,11 @@ impl Pack {
             || self.skipped.iter().any(is_skipped)
     }
 
-    /// Reads the skills called `only`, or all where that is empty. `source` is absolute, and
-    /// `own_name` is what the user calls it.
+    /// Reads the skills called `only`, or all where that is empty. `source` is an absolute
+    /// path, and `label` stands for it in messages. A skill at its top falls back on `own_name`.
     pub(crate) fn read(
         source: &Path,
+        label: Option<&str>,
         own_name: &str,
         part: Part<'_>,
         only: &[SkillId],
@@ -120,16 +133,12 @@ impl Pack {
             && source.parent().is_some_and(|above| {
                 loopx_platform::resolve(above).is_ok_and(|above| above.starts_with(root.real()))
             });
+        let output = output::around(root, engine.data_dir, &folder);
+        let boundary = Boundary { source: &folder, label, root: Some(root), output };
         if is_link_in_root || folder.starts_with(root.real()) {
-            return Err(
-                SourceError::InsideRoot { folder: source, root: root.path().to_owned() }.into()
-            );
+            let (folder, root) = (boundary.shown(&source), root.path().to_owned());
+            return Err(SourceError::InsideRoot { folder, root }.into());
         }
-        let boundary = Boundary {
-            source: &folder,
-            root: Some(root),
-            output: output::around(root, engine.data_dir, &folder),
-        };
         // A path such as `..` or `tea/SKILL.md` does not end in the folder's name.
         let own_name = match own_name {
             name if name.is_empty() || walk::is_skill_file(name) => {
@@ -137,37 +146,35 @@ impl Pack {
             }
             name => name.as_ref(),
         };
-        let candidates = match part {
-            Part::Asked(within) => {
-                let found = discover::find(&boundary, own_name, [within])?;
-                if found.is_empty() {
-                    return Err(SourceError::NoSkills(
-                        within.map_or(source.clone(), |inner| inner.under(&source)),
-                    )
-                    .into());
-                }
-                select(found, only, &source)?
-            }
+        let mut candidates = match part {
+            Part::Asked(within) => discover::find(&boundary, own_name, [within])?,
             Part::Known(paths) => {
-                let mut found =
-                    discover::find(&boundary, own_name, paths.iter().map(Option::as_ref))?;
-                let only: BTreeSet<_> = only.iter().collect();
-                found.retain(|skill| skill.id.as_ref().is_some_and(|id| only.contains(id)));
-                found
+                discover::find(&boundary, own_name, paths.iter().map(Option::as_ref))?
             }
         };
-        let (chosen, skipped) = choose(candidates, !only.is_empty(), observer)?;
+        if let Part::Asked(within) = part {
+            if candidates.is_empty() {
+                let searched = within.map_or(source.clone(), |inner| inner.under(&source));
+                return Err(SourceError::NoSkills(boundary.shown(&searched)).into());
+            }
+            require(only, &candidates, boundary.shown(&source))?;
+        }
+        if !only.is_empty() || matches!(part, Part::Known(_)) {
+            let only: BTreeSet<_> = only.iter().collect();
+            candidates.retain(|skill| skill.id.as_ref().is_some_and(|id| only.contains(id)));
+        }
+        let (chosen, skipped) = choose(&boundary, candidates, !only.is_empty(), observer)?;
         for skill in chosen.values() {
             skill.remarks.iter().cloned().for_each(|remark| observer.notice(remark));
         }
         let skills = collect::read_all(&boundary, chosen, observer)?;
-        Ok(Self { folder, skills, skipped })
+        Ok(Self { folder: boundary.shown(&folder), skills, skipped })
     }
 }
 
 /// Reads one real folder as it is, with the content of its links, wherever they lead.
 pub(crate) fn read_folder(folder: &Path) -> Result<WantedTree, SourceError> {
-    let boundary = Boundary { source: folder, root: None, output: BTreeSet::new() };
+    let boundary = Boundary { source: folder, label: None, root: None, output: BTreeSet::new() };
     Ok(collect::read_trees(&boundary, vec![folder.to_owned()], &Silent)?.remove(0))
 }
 
@@ -185,27 +192,17 @@ fn source_folder(source: &Path) -> Result<PathBuf, SourceError> {
     }
 }
 
-fn select(
-    mut candidates: Vec<Candidate>,
-    only: &[SkillId],
-    source: &Path,
-) -> Result<Vec<Candidate>, SourceError> {
-    let available: BTreeSet<_> = candidates.iter().filter_map(|skill| skill.id.as_ref()).collect();
-    if let Some(name) = only.iter().find(|name| !available.contains(name)) {
-        return Err(SourceError::NoSuchSkill {
-            name: name.clone(),
-            folder: source.to_owned(),
-            available: available.into_iter().cloned().collect(),
-        });
-    }
-    let only: BTreeSet<_> = only.iter().collect();
-    candidates
-        .retain(|skill| only.is_empty() || skill.id.as_ref().is_some_and(|id| only.contains(id)));
-    Ok(candidates)
+/// Fails unless each of `names` was found in `folder`.
+fn require(names: &[SkillId], found: &[Candidate], folder: PathBuf) -> Result<(), SourceError> {
+    let available: BTreeSet<_> = found.iter().filter_map(|skill| skill.id.as_ref()).collect();
+    let Some(name) = names.iter().find(|name| !available.contains(name)) else { return Ok(()) };
+    let available = available.into_iter().cloned().collect();
+    Err(SourceError::NoSuchSkill { name: name.clone(), folder, available })
 }
 
 /// Settles which folder provides each name. `candidates` come shallowest first.
 fn choose(
+    boundary: &Boundary<'_>,
     candidates: Vec<Candidate>,
     by_name: bool,
     observer: &dyn Observer,
@@ -223,7 +220,7 @@ fn choose(
             skipped.push(Skipped {
                 name: skill.id,
                 // JSON holds only Unicode.
-                path: skill.skill_file.to_string_lossy().into_owned().into(),
+                path: boundary.shown(&skill.skill_file).to_string_lossy().into_owned().into(),
                 reason,
             });
             continue;
@@ -232,17 +229,15 @@ fn choose(
             Entry::Vacant(free) => drop(free.insert(skill)),
             Entry::Occupied(first) if first.get().depth == skill.depth => {
                 let (name, first) = first.remove_entry();
-                return Err(SourceError::Duplicate {
-                    name,
-                    first: first.folder,
-                    second: skill.folder,
-                });
+                let (first, second) =
+                    (boundary.shown(&first.folder), boundary.shown(&skill.folder));
+                return Err(SourceError::Duplicate { name, first, second });
             }
             Entry::Occupied(first) => observer.warn(format!(
                 "two skills are called `{}`; using `{}`, not the deeper `{}`",
                 first.key(),
-                first.get().folder.display(),
-                skill.folder.display()
+                boundary.shown(&first.get().folder).display(),
+                boundary.shown(&skill.folder).display()
             )),
         }
     }
@@ -252,8 +247,7 @@ fn choose(
         .position(|skip| chosen.is_empty() || (by_name && is_lost(skip)))
         .map(|index| skipped.remove(index));
     for Skipped { path, reason, .. } in &skipped {
-        observer
-            .notice(Notice::Warning { message: format!("skipped `{}`: {reason}", path.display()) });
+        observer.warn(format!("skipped `{}`: {reason}", path.display()));
     }
     match fatal {
         Some(Skipped { path, reason, .. }) => Err(SourceError::Unusable { path, reason }),
