@@ -33,7 +33,7 @@ pub(crate) struct Attempt<'a> {
 }
 
 /// What a request wants of its aliases.
-pub(super) struct Wanted<'a> {
+pub(super) struct AliasRequest<'a> {
     /// What the same transaction does in the source.
     pub(super) skills: &'a [SkillReport],
     /// The skills that are to have an alias. An uninstall has none.
@@ -95,7 +95,7 @@ pub(super) fn take_over_copies(request: &Request<'_>, planner: &mut RootPlanner<
 pub(super) fn plan(
     engine: &Engine<'_>,
     request: &Request<'_>,
-    wanted: &Wanted<'_>,
+    wanted: &AliasRequest<'_>,
     attempt: Attempt<'_>,
 ) -> Result<Work> {
     let Some(Aliases { root, create }) = request.aliases else { return Ok(Work::default()) };
@@ -142,7 +142,7 @@ enum Kind {
 
 struct Planner<'a> {
     request: &'a Request<'a>,
-    wanted: &'a Wanted<'a>,
+    wanted: &'a AliasRequest<'a>,
     state: &'a RootState,
     /// For the copies; `None` where this request may not change the host's ledger.
     planner: Option<RootPlanner<'a>>,
@@ -160,20 +160,20 @@ impl Planner<'_> {
         stands_alone: bool,
         dry_run: bool,
     ) -> Result<Work> {
-        let Wanted { skills, trees, is_named } = *self.wanted;
+        let AliasRequest { skills, trees, is_named } = *self.wanted;
         let recorded = self.state.ledger.valid().into_iter().flat_map(|it| it.skills.keys());
         let mut ids: BTreeSet<_> = recorded.filter(|id| self.is_recorded(id)).collect();
         ids.extend(skills.iter().map(|skill| &skill.name));
         ids.retain(|id| !taken.contains(id.as_str()));
         let entries: Vec<_> =
             self.state.examine_all(ids)?.into_iter().map(|it| (self.kind(&it), it)).collect();
-        let is_served =
+        let has_aliases =
             entries.iter().any(|(kind, _)| !matches!(kind, Kind::Nothing | Kind::Foreign));
 
         for (kind, entry) in entries {
             let status = skills.iter().find(|it| it.name == entry.id).map(|it| it.status);
             let is_new = matches!(status, Some(Status::Created | Status::WouldCreate));
-            let is_due = !stands_alone && (create || is_served && is_new);
+            let is_due = !stands_alone && (create || has_aliases && is_new);
             // A link goes on showing a skill that was preserved. A copy has none of its edits.
             let may_link = status.is_some_and(|status| !status.is_preserved());
             match (kind, trees.get(&entry.id)) {
@@ -186,8 +186,10 @@ impl Planner<'_> {
                     self.planner.as_mut().map(|planner| planner.remove(entry)).transpose()?;
                 }
                 (Kind::Copy, Some(tree)) => self.copy(entry, tree)?,
-                (Kind::StaleLink, Some(tree)) if may_link => self.serve(entry, tree)?,
-                (Kind::Nothing, Some(tree)) if may_link && is_due => self.serve(entry, tree)?,
+                (Kind::StaleLink, Some(tree)) if may_link => self.make_alias(entry, tree)?,
+                (Kind::Nothing, Some(tree)) if may_link && is_due => {
+                    self.make_alias(entry, tree)?
+                }
                 (Kind::Nothing, Some(_)) => self.follow(&entry.id),
                 (Kind::Foreign, Some(tree)) if is_named && self.request.permit.force => {
                     self.displace(entry, tree)?;
@@ -234,7 +236,7 @@ impl Planner<'_> {
     }
 
     /// Makes an alias where there is nothing, or our own link.
-    fn serve(&mut self, entry: Examined, tree: &WantedTree) -> Result<()> {
+    fn make_alias(&mut self, entry: Examined, tree: &WantedTree) -> Result<()> {
         if self.has_links && !self.is_recorded(&entry.id) {
             let target = self.rule().target(&entry.id);
             self.link(entry, Some(target), Status::Created);

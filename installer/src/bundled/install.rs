@@ -8,7 +8,7 @@ use loopx_manifests::readback::{Manifest, Owner};
 use loopx_manifests::{CliName, HostSurface, SkillId, skill_file};
 use serde::Serialize;
 
-use super::aliases::{self, Attempt, Wanted};
+use super::aliases::{self, AliasRequest, Attempt};
 use super::readback::{self, Readback};
 use super::{Aliases, Build, ENTRY_SKILL, Reconciliation, reconcile};
 use crate::engine::{Attachment, Plan};
@@ -225,7 +225,7 @@ fn plan_root(
     skills.sort_by(|a, b| a.name.cmp(&b.name));
     let (retirement, mut reconciliation) = reconcile::plan(engine, root, alternate, &skills);
     named.unwrap_or(root).path().clone_into(&mut reconciliation.target_root);
-    let wanted = Wanted { skills: &skills, trees: &trees, is_named: named.is_some() };
+    let wanted = AliasRequest { skills: &skills, trees: &trees, is_named: named.is_some() };
     let work = aliases::plan(engine, request, &wanted, attempt)?;
     let changes_aliases = work.changes_anything();
     let had_work = !part.changes.is_empty() || changes_aliases;

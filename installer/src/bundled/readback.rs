@@ -108,7 +108,7 @@ impl Readback {
         self.expected_skill_ids.contains(id)
     }
 
-    fn compare(&mut self, view: Served<'_>, manifest: &Manifest) -> Result<()> {
+    fn compare(&mut self, view: HostView<'_>, manifest: &Manifest) -> Result<()> {
         for id in &self.materialized_skill_ids {
             let condition = view.condition(id, manifest)?;
             if condition == Condition::Edited {
@@ -146,56 +146,41 @@ impl Readback {
 
     fn judge(&self, state: &RootState) -> (ReadbackStatus, String) {
         use ReadbackStatus as Status;
+        let unusable = |reason| (Status::ManifestMissingOrInvalid, reason);
+        let other_version = |reason| (Status::LoopxVersionMismatch, reason);
         let manifest = match state.manifest.get() {
             Ok(Some(manifest)) => manifest,
             Ok(None) if self.materialized_skill_ids.is_empty() => {
-                return (
-                    Status::ManifestMissingOrInvalid,
-                    "the bundled skills are not installed".into(),
-                );
+                return unusable("the bundled skills are not installed".into());
             }
-            Ok(None) => {
-                return (Status::ManifestMissingOrInvalid, format!("`{MANIFEST_FILE}` is missing"));
-            }
-            Err(error) => return (Status::ManifestMissingOrInvalid, error.to_string()),
+            Ok(None) => return unusable(format!("`{MANIFEST_FILE}` is missing")),
+            Err(error) => return unusable(error.to_string()),
         };
         let (version, expected) = (&manifest.loopx_version, self.expected_loopx_version);
         if !self.missing_skill_ids.is_empty() {
             (Status::RequiredSkillsMissing, format!("missing: {}", quoted(&self.missing_skill_ids)))
         } else if !keeps_contract(manifest) {
-            (
-                Status::ManifestContractInvalid,
-                "the manifest's owner or its list of skills is not valid".into(),
-            )
+            let reason = "the manifest's owner or its list of skills is not valid".into();
+            (Status::ManifestContractInvalid, reason)
         } else if !self.manifest_digest_valid {
             (Status::ManifestDigestMismatch, "the manifest does not match its own digest".into())
         } else if !manifest.is_ours() {
             let state = if self.integrity_ok { "intact" } else { "edited" };
-            (
-                Status::LoopxVersionMismatch,
-                format!(
-                    "the install is not ours: the Python LoopX {version} made it, and it is {state}"
-                ),
-            )
+            other_version(format!(
+                "the install is not ours: the Python LoopX {version} made it, and it is {state}"
+            ))
         } else if version != expected {
-            (
-                Status::LoopxVersionMismatch,
-                format!("the skills are from loopx {version}, and this is {expected}"),
-            )
+            other_version(format!("the skills are from loopx {version}, and this is {expected}"))
         } else if let Some(id) =
             self.version_marker_mismatches.iter().find(|id| !self.digest_mismatches.contains(id))
         {
-            (Status::LoopxVersionMismatch, format!("`{id}` is from another version of loopx"))
+            other_version(format!("`{id}` is from another version of loopx"))
         } else if !self.digest_mismatches.is_empty() {
-            (
-                Status::SkillDigestMismatch,
-                format!("edited or replaced: {}", quoted(&self.digest_mismatches)),
-            )
+            let reason = format!("edited or replaced: {}", quoted(&self.digest_mismatches));
+            (Status::SkillDigestMismatch, reason)
         } else if self.source_revision_matches == Some(false) {
-            (
-                Status::SourceRevisionMismatch,
-                format!("the skills are from another build of loopx {version}"),
-            )
+            let reason = format!("the skills are from another build of loopx {version}");
+            (Status::SourceRevisionMismatch, reason)
         } else {
             (Status::ReadyForHostLoad, "the bundled skills on disk match this version".into())
         }
@@ -230,7 +215,7 @@ fn read(build: &Build, root: &Root, source: Option<&Root>) -> Result<Readback> {
     (readback.materialized_skill_ids, readback.missing_skill_ids) =
         readback.required_skill_ids.iter().cloned().partition(is_there);
     if let Some(manifest) = state.manifest.valid() {
-        readback.compare(Served { build, host: &host, source: state }, manifest)?;
+        readback.compare(HostView { build, host: &host, source: state }, manifest)?;
     }
     (readback.status, readback.reason) = if pending {
         (
@@ -250,7 +235,7 @@ fn read(build: &Build, root: &Root, source: Option<&Root>) -> Result<Readback> {
 
 /// The root that a host reads, and the one with the real skills. They differ only for aliases.
 #[derive(Clone, Copy)]
-struct Served<'a> {
+struct HostView<'a> {
     build: &'a Build,
     host: &'a RootState,
     source: &'a RootState,
@@ -264,7 +249,7 @@ enum Condition {
     Stale,
 }
 
-impl Served<'_> {
+impl HostView<'_> {
     /// How the host's entry `id` compares with the source's `manifest`.
     fn condition(self, id: &SkillId, manifest: &Manifest) -> Result<Condition> {
         let Self { build, host, source } = self;

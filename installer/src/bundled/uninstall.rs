@@ -6,7 +6,7 @@ use loopx_manifests::SkillId;
 use loopx_manifests::journal::Action;
 
 use super::Request;
-use super::aliases::{self, Attempt, Wanted};
+use super::aliases::{self, AliasRequest, Attempt};
 use super::readback::{self, Readback};
 use crate::engine::Plan;
 use crate::ownership::planner::{ManifestPlan, RootPlanner};
@@ -72,7 +72,7 @@ pub(crate) fn plan(
     }
     state.examine_all(&ids)?.into_iter().try_for_each(|entry| planner.remove(entry).map(drop))?;
     let (part, mut skills) = planner.finish(manifest)?;
-    let wanted = Wanted { skills: &skills, trees: &BTreeMap::new(), is_named: false };
+    let wanted = AliasRequest { skills: &skills, trees: &BTreeMap::new(), is_named: false };
     let work = aliases::plan(engine, request, &wanted, attempt)?;
     let changes_aliases = work.changes_anything();
     let parts = work.part.into_iter().chain([part]).collect();
@@ -96,7 +96,7 @@ fn plan_aliases(
     let as_if_removed =
         |id: SkillId| SkillReport::new(id.clone(), Status::Removed, state.path(&id));
     let skills: Vec<_> = ids.into_iter().map(as_if_removed).collect();
-    let wanted = Wanted { skills: &skills, trees: &BTreeMap::new(), is_named: true };
+    let wanted = AliasRequest { skills: &skills, trees: &BTreeMap::new(), is_named: true };
     let of_source = Request { root: source, alternate: None, ..request.clone() };
     let work = aliases::plan(engine, &of_source, &wanted, attempt)?;
     let parts = work.part.into_iter().collect();

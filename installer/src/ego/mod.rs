@@ -17,7 +17,7 @@ use loopx_manifests::journal::Action;
 
 pub use crate::released::inspect_ego as inspect;
 pub(crate) use copy::is_managed;
-pub(crate) use plan::LOCK_FILE;
+pub(crate) use plan::MUTEX_FILE;
 pub use report::{NextStep, Report, Status};
 
 use crate::engine::{FailedAttempt, Plan, RootPlan};

@@ -16,7 +16,7 @@ use crate::tree::Content;
 use crate::{Engine, Error, Result};
 
 /// The Python LoopX locks this beside the entry.
-pub(crate) const LOCK_FILE: &str = ".loopx-ego-skill.lock";
+pub(crate) const MUTEX_FILE: &str = ".loopx-ego-skill.lock";
 /// How often a copy is made again because Ego changed its files meanwhile.
 const RECOPIES: usize = 2;
 
@@ -43,15 +43,10 @@ pub(super) fn decide(
     failures: &[FailedAttempt],
 ) -> (Work, Report) {
     let absent = || {
-        Report::new(
-            Status::NotInstalled,
-            None,
-            "Ego's skill is not installed here, and loopx does not install it",
-        )
+        let reason = "Ego's skill is not installed here, and loopx does not install it";
+        (Work::default(), Report::new(Status::NotInstalled, None, reason))
     };
-    let Some(scope) = request.scope else {
-        return (Work::default(), absent());
-    };
+    let Some(scope) = request.scope else { return absent() };
     let uninstalls = action == Action::Uninstall;
     // A link to a bundled skill that could not be made is not Ego's failure.
     let is_alias = |entry: &PathBuf| request.bundled.iter().any(|id| entry.ends_with(id.as_str()));
@@ -64,17 +59,15 @@ pub(super) fn decide(
         Some(layout) => {
             Planner { engine, request, scope, layout, uninstalls, work: Work::default() }.decide()
         }
-        None => Ok((Work::default(), absent())),
+        None => Ok(absent()),
     });
-    decided.unwrap_or_else(|error| (Work::default(), failed(scope.root.path().join(SKILL), &error)))
+    decided
+        .unwrap_or_else(|error| (Work::default(), failed(&scope.root.path().join(SKILL), &error)))
 }
 
-fn failed(path: PathBuf, error: &Error) -> Report {
+fn failed(path: &Path, error: &Error) -> Report {
     let reason = format!("Ego's skill was left as it was: {error}");
-    Report {
-        path: Some(path),
-        ..Report::new(Status::RefreshFailed, None, reason).then(NextStep::Retry)
-    }
+    Report::new(Status::RefreshFailed, Some(path), reason).then(NextStep::Retry)
 }
 
 fn pending(scope: &Scope) -> Option<Report> {
@@ -99,21 +92,15 @@ fn after_failures(scope: &Scope, failures: &[&FailedAttempt], uninstalls: bool) 
         Error::Io(cause) => cause.kind() == ErrorKind::NotFound,
         _ => matches!(error, Error::SourceChanged(_)),
     };
-    match error {
-        _ if is_upgrade && failures.len() <= RECOPIES => None,
-        Error::Raced(path) => Some(Report::raced(
-            path,
-            entry.as_ref().is_some_and(|entry| entry.is_symlink()),
-            uninstalls,
-        )),
-        _ => Some(failed(
-            entry
-                .clone()
-                .filter(|entry| *entry != scope.vendor())
-                .unwrap_or(scope.root.path().join(SKILL)),
-            error,
-        )),
+    if is_upgrade && failures.len() <= RECOPIES {
+        return None;
     }
+    if let Error::Raced(path) = error {
+        let is_alias = entry.as_ref().is_some_and(|entry| entry.is_symlink());
+        return Some(Report::raced(path, is_alias, uninstalls));
+    }
+    let ours = entry.clone().filter(|entry| *entry != scope.vendor());
+    Some(failed(&ours.unwrap_or(scope.root.path().join(SKILL)), error))
 }
 
 impl Planner<'_> {
@@ -145,6 +132,8 @@ impl Planner<'_> {
     fn refusal(&self) -> Option<Report> {
         let main = &self.layout.main;
         let shown = main.path().display().to_string();
+        let foreign =
+            |what: &str| self.report(Status::PreservedUnmanaged, format!("`{shown}` {what}"));
         let relink = NextStep::Advice(
             "to get the policy, move it away and let Ego make its link again, then install",
         );
@@ -162,54 +151,30 @@ impl Planner<'_> {
                     ..self.report(Status::RecoveryRequired, reason).then(next)
                 }
             }
-            Kind::Unmanaged if main.real().join(MARKER_FILE).exists() => self
-                .report(
-                    Status::PreservedUnmanaged,
-                    format!(
-                        "`{shown}` has a `{MARKER_FILE}` that is damaged, or not this version's"
-                    ),
-                )
-                .then(relink),
-            Kind::Unmanaged if main.real().join(skill_file::FILE_NAME).is_file() => {
-                let reason = format!(
-                    "`{shown}` is a real folder, Ego's or yours; newer Ego builds install one, \
-                     and it works without the LoopX policy"
-                );
-                self.report(Status::PreservedUnmanaged, reason)
+            Kind::Unmanaged if main.real().join(MARKER_FILE).exists() => {
+                foreign(&format!("has a `{MARKER_FILE}` that is damaged, or not this version's"))
+                    .then(relink)
             }
-            Kind::Unmanaged | Kind::Absent => self
-                .report(
-                    Status::PreservedUnmanaged,
-                    format!("`{shown}` is not Ego's link or our copy"),
-                )
-                .then(relink),
-            Kind::OtherLink if copy::is_managed(&main.real()) => self
-                .report(
-                    Status::PreservedUnmanaged,
-                    format!("`{shown}` is a link to a managed copy outside this folder"),
-                )
-                .then(NextStep::Advice("to reach that copy, run without `--skills-dir`")),
-            Kind::OtherLink if !main.real().exists() => self
-                .report(
-                    Status::PreservedUnmanaged,
-                    format!("`{shown}` is a link that leads to nothing"),
-                )
-                .then(relink),
-            Kind::OtherLink => self
-                .report(
-                    Status::PreservedUnmanaged,
-                    format!("`{shown}` is a link that does not lead to Ego's skill"),
-                )
-                .then(relink),
+            Kind::Unmanaged if main.real().join(skill_file::FILE_NAME).is_file() => foreign(
+                "is a real folder, Ego's or yours; newer Ego builds install one, \
+                 and it works without the LoopX policy",
+            ),
+            Kind::Unmanaged | Kind::Absent => foreign("is not Ego's link or our copy").then(relink),
+            Kind::OtherLink if copy::is_managed(&main.real()) => {
+                foreign("is a link to a managed copy outside this folder")
+                    .then(NextStep::Advice("to reach that copy, run without `--skills-dir`"))
+            }
+            Kind::OtherLink if !main.real().exists() => {
+                foreign("is a link that leads to nothing").then(relink)
+            }
+            Kind::OtherLink => foreign("is a link that does not lead to Ego's skill").then(relink),
             Kind::Managed { intact: false } if !self.request.force => {
                 let next =
                     if self.uninstalls { NextStep::ForceUninstall } else { NextStep::ForceInstall };
-                self.report(
-                    Status::PreservedModified,
-                    format!("`{shown}` has local edits, so it was kept"),
-                )
-                .then(next)
-                .failing_if(self.uninstalls)
+                let reason = format!("`{shown}` has local edits, so it was kept");
+                self.report(Status::PreservedModified, reason)
+                    .then(next)
+                    .failing_if(self.uninstalls)
             }
             Kind::VendorLink if self.uninstalls => {
                 self.report(Status::Unmanaged, format!("`{shown}` is Ego's own link already"))
@@ -228,24 +193,18 @@ impl Planner<'_> {
     }
 
     fn explain(&self, fault: &Fault) -> Report {
-        let vendor = self.scope.vendor();
-        let report = match fault {
-            Fault::Unavailable => self.report(
-                Status::SourceUnavailable,
-                format!("Ego's skill at `{}` is gone or cannot be read", vendor.display()),
-            ),
-            Fault::Invalid(why) => self.report(
-                Status::InvalidSource,
-                format!("Ego's skill at `{}` cannot be used: {why}", vendor.display()),
-            ),
+        let (status, what) = match fault {
+            Fault::Unavailable => (Status::SourceUnavailable, "is gone or cannot be read".into()),
+            Fault::Invalid(why) => (Status::InvalidSource, format!("cannot be used: {why}")),
         };
+        let reason = format!("Ego's skill at `{}` {what}", self.scope.vendor().display());
         let next = match (&self.layout.main.kind, fault) {
             (Kind::Managed { .. }, Fault::Unavailable) => NextStep::ForceUninstall,
             _ => NextStep::Advice(
                 "start or reinstall Ego, so that it mends its skill, then try again",
             ),
         };
-        report.then(next).failing_if(self.uninstalls)
+        self.report(status, reason).then(next).failing_if(self.uninstalls)
     }
 
     fn refresh(&mut self) -> Result<Report> {
@@ -258,12 +217,8 @@ impl Planner<'_> {
         if main.kind != (Kind::Managed { intact: true })
             || copy::marker(&main.real()) != Some(marker)
         {
-            self.work.parts.push(
-                main.becoming(
-                    Some(Content::Tree(tree)),
-                    main.kind == Kind::Managed { intact: false },
-                ),
-            );
+            let is_edited = main.kind == Kind::Managed { intact: false };
+            self.work.parts.push(main.becoming(Some(Content::Tree(tree)), is_edited));
         }
         let is_pristine = |entry: &&Entry| {
             entry.kind == Kind::VendorLink
@@ -274,23 +229,16 @@ impl Planner<'_> {
         self.work
             .parts
             .extend(alias.map(|alias| alias.becoming(Some(Content::Link(main.real())), false)));
-        let report = match (self.work.parts.is_empty(), self.engine.dry_run) {
-            (true, _) => {
-                return Ok(self.report(
-                    Status::Unchanged,
-                    "the copy of Ego's skill is current, and has the LoopX policy",
-                ));
-            }
-            (false, true) => self
-                .report(
-                    Status::WouldRefresh,
-                    "Ego's skill needs a refresh to have the current LoopX policy",
-                )
-                .then(NextStep::Install),
-            (false, false) => self.report(
-                Status::Refreshed,
-                "Ego's skill now has the LoopX policy; install again after Ego upgrades",
-            ),
+        if self.work.parts.is_empty() {
+            let reason = "the copy of Ego's skill is current, and has the LoopX policy";
+            return Ok(self.report(Status::Unchanged, reason));
+        }
+        let report = if self.engine.dry_run {
+            let reason = "Ego's skill needs a refresh to have the current LoopX policy";
+            self.report(Status::WouldRefresh, reason).then(NextStep::Install)
+        } else {
+            let reason = "Ego's skill now has the LoopX policy; install again after Ego upgrades";
+            self.report(Status::Refreshed, reason)
         };
         let alias_path = alias.map(Entry::path);
         self.work.attachments.push(vendor.guard(self.scope.vendor()));
@@ -353,7 +301,7 @@ impl Planner<'_> {
         }
         let roots: BTreeSet<_> = self.work.parts.iter().map(|part| part.root.real()).collect();
         let lock =
-            |root: &Path| Attachment::Lock { entry: main.real(), file: root.join(LOCK_FILE) };
+            |root: &Path| Attachment::Lock { entry: main.real(), file: root.join(MUTEX_FILE) };
         self.work.attachments.extend(roots.into_iter().map(lock));
         Ok(())
     }

@@ -285,12 +285,8 @@ impl<'a> Planner<'a> {
             let tree =
                 WantedTree { files: [(name, self.binary.clone())].into(), ..WantedTree::default() };
             let keep = seen.found != Found::Nothing;
-            changes.push(Change {
-                name: self.release.id.clone(),
-                seen,
-                content: Some(Content::Tree(tree)),
-                keep,
-            });
+            let (name, content) = (self.release.id.clone(), Some(Content::Tree(tree)));
+            changes.push(Change { name, seen, content, keep });
         }
         for dropped in
             old.all_releases().filter(|&release| new.all_releases().all(|kept| kept != release))

@@ -2,7 +2,7 @@
 
 use std::env::consts::EXE_SUFFIX;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, ExitStatus};
 use std::time::{Duration, Instant};
 
 use loopx_manifests::receipt::Receipt;
@@ -18,7 +18,8 @@ pub const DEFAULT: &str = "loopx";
 pub const CANARY: &str = "loopx-canary";
 /// Ends the name under which an adopted program stays, runnable, until we are uninstalled.
 pub const ADOPTED: &str = ".before-loopx-rs";
-/// For the answer to `--version`. A virus scanner may hold a new program up for many seconds.
+pub(super) const STRANGE_ANSWER: &str = "it does not answer as loopx does";
+/// How long a new binary may take to answer. A virus scanner may hold it up for many seconds.
 const DEADLINE: Duration = Duration::from_secs(30);
 
 /// The program's file name, in a release's archive and in its folder.
@@ -79,22 +80,33 @@ impl Launcher {
             if !hash_file(&path, |_| {}).is_ok_and(|found| found.sha256 == binary) {
                 return Ok(());
             }
-            let mut command = Command::new(&path);
-            command.arg("--version");
-            let ending =
-                Supervised::spawn(command, Streams::capped(1 << 20)).and_then(|mut child| {
-                    child.wait(Instant::now() + DEADLINE, || interrupt.requested())
-                });
-            let cause = match ending {
-                Ok(Ending::Exited(status)) if status.success() => return Ok(()),
-                Ok(Ending::Exited(status)) => status.to_string(),
-                Ok(Ending::Stopped) => return Err(Error::Interrupted),
-                Ok(Ending::TimedOut) => format!("no answer in {} s", DEADLINE.as_secs()),
-                Ok(Ending::Flooded | Ending::Accepted) => "it does not answer as loopx does".into(),
-                Err(error) => error.to_string(),
+            let cause = match try_out(&path, &["--version"], &interrupt)? {
+                Ok((status, _)) if status.success() => return Ok(()),
+                Ok((status, _)) => status.to_string(),
+                Err(cause) => cause,
             };
             Err(Error::LauncherFails { path: path.clone(), cause })
         };
         Attachment::Guard { entry: self.path.clone(), check: Box::new(check) }
     }
+}
+
+/// Runs a new binary to its end. The inner error says why it did not get there.
+pub(super) fn try_out(
+    binary: &Path,
+    arguments: &[&str],
+    interrupt: &Interrupt,
+) -> Result<Result<(ExitStatus, Supervised), String>> {
+    let mut command = Command::new(binary);
+    command.args(arguments);
+    let ended = Supervised::spawn(command, Streams::capped(1 << 20)).and_then(|mut child| {
+        Ok((child.wait(Instant::now() + DEADLINE, || interrupt.requested())?, child))
+    });
+    Ok(match ended {
+        Ok((Ending::Exited(status), child)) => Ok((status, child)),
+        Ok((Ending::Stopped, _)) => return Err(Error::Interrupted),
+        Ok((Ending::TimedOut, _)) => Err(format!("no answer in {} s", DEADLINE.as_secs())),
+        Ok((Ending::Flooded | Ending::Accepted, _)) => Err(STRANGE_ANSWER.into()),
+        Err(error) => Err(error.to_string()),
+    })
 }

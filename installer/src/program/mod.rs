@@ -90,12 +90,8 @@ fn is_intact(release: &Release, seen: &Seen) -> bool {
 /// The removal of a release's folder, unless someone has changed it.
 fn retire(releases: &Root, release: &Release) -> Result<Option<Change>> {
     let seen = Seen::at(&releases.real().join(release.id.as_str()))?;
-    Ok(is_intact(release, &seen).then(|| Change {
-        name: release.id.clone(),
-        seen,
-        content: None,
-        keep: false,
-    }))
+    let name = release.id.clone();
+    Ok(is_intact(release, &seen).then_some(Change { name, seen, content: None, keep: false }))
 }
 
 /// `path` and the folders above it, as far as they do not exist.

@@ -64,14 +64,10 @@ pub fn uninstall(
     };
     engine.run_then(&roots.iter().collect::<Vec<_>>(), planner, Ok)?.map(
         |(receipt, touched, mut removed)| {
-            for skill in removed
-                .roots
-                .clone()
-                .iter()
-                .flat_map(|root| &root.skills)
-                .filter(|skill| skill.status.is_preserved())
-            {
-                removed.leave(&skill.path, "you have edited this skill");
+            let reports = removed.roots.iter().flat_map(|root| &root.skills);
+            let edited = reports.filter(|skill| skill.status.is_preserved());
+            for path in edited.map(|skill| skill.path.clone()).collect::<Vec<_>>() {
+                removed.leave(path, "you have edited this skill");
             }
             let is_handled = |path: &PathBuf| {
                 Root::new(path).is_ok_and(|root| skills.iter().any(|request| *request.root == root))
@@ -175,7 +171,7 @@ fn tidy(
             );
             continue;
         }
-        for generation in vacate(engine, root, &[ego::LOCK_FILE])? {
+        for generation in vacate(engine, root, &[ego::MUTEX_FILE])? {
             report.leave(generation, "this backup holds your files, or a program that is running");
         }
     }

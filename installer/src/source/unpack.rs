@@ -72,16 +72,8 @@ impl<'a> Unpacker<'a> {
     /// `folder` is empty, and `from` names the source in errors.
     pub(super) fn new(disk: &'a dyn Disk, folder: &'a Path, from: &'a str) -> Self {
         let nodes = BTreeMap::from([(Name::new(), Node::Folder)]);
-        Self {
-            disk,
-            folder,
-            from,
-            nodes,
-            skills: BTreeSet::new(),
-            gaps: Gaps::new(),
-            entries: 0,
-            bytes: 0,
-        }
+        let (skills, gaps) = Default::default();
+        Self { disk, folder, from, nodes, skills, gaps, entries: 0, bytes: 0 }
     }
 
     pub(super) fn blocked(&self, obstacle: Obstacle) -> SourceError {
@@ -243,17 +235,14 @@ impl<'a> Unpacker<'a> {
     /// A link to a folder, outside any skill, adds nothing unless it leads to a skill that a search
     /// would pass by. As a copy it would be a second skill of the same name.
     fn is_alias(&self, link: &[String]) -> bool {
-        let is_in_skill = |name: &[String]| (0..name.len()).any(|end| self.is_skill(&name[..end]));
+        let is_in_skill =
+            |name: &[String]| (0..name.len()).any(|end| self.skills.contains(&name[..end]));
         self.follow(link).is_ok_and(|real| {
             let is_hidden = || is_in_skill(&real) || real.iter().any(|part| part == "node_modules");
             matches!(self.nodes[&real], Node::Folder)
                 && !is_in_skill(link)
-                && !(self.is_skill(&real) && is_hidden())
+                && !(self.skills.contains(&real) && is_hidden())
         })
-    }
-
-    fn is_skill(&self, folder: &[String]) -> bool {
-        self.skills.contains(folder)
     }
 
     fn children(&self, folder: &[String]) -> Vec<Name> {

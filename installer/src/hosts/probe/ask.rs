@@ -76,8 +76,7 @@ impl Question<'_> {
         let params = json!({"cwds": [self.folder.to_string_lossy()], "forceReload": true});
         let request = json!({"id": 2, "method": "skills/list", "params": params});
         let reply = host.request(&request, reply_to(2))?;
-        host.dismiss()?;
-        answer::codex(&reply).ok_or_else(|| Unanswered::Strange(quote(&reply.to_string())))
+        host.finish(&reply, answer::codex)
     }
 
     fn claude_code(&self) -> Result<Answer, Unanswered> {
@@ -86,8 +85,7 @@ impl Question<'_> {
         let initialize = json!({"subtype": "initialize"});
         let request = json!({"type": "control_request", "request_id": "1", "request": initialize});
         let reply = host.request(&request, |line| line["type"] == "control_response")?;
-        host.dismiss()?;
-        answer::claude_code(&reply).ok_or_else(|| Unanswered::Strange(quote(&reply.to_string())))
+        host.finish(&reply, answer::claude_code)
     }
 
     /// Through a file, since a host may exit before a pipe has taken all that it printed.
@@ -158,11 +156,16 @@ impl Running<'_> {
         reply.ok_or_else(|| self.failure(ending))
     }
 
-    fn dismiss(mut self) -> Result<(), Unanswered> {
+    /// Lets the host end, and reads its last `reply`.
+    fn finish(
+        mut self,
+        reply: &Value,
+        read: fn(&Value) -> Option<Answer>,
+    ) -> Result<Answer, Unanswered> {
         self.child.end_input();
         match self.child.wait(Instant::now() + GRACE, || self.question.interrupt.requested())? {
             Ending::Stopped => Err(Unanswered::Interrupted),
-            _ => Ok(()),
+            _ => read(reply).ok_or_else(|| Unanswered::Strange(quote(&reply.to_string()))),
         }
     }
 

@@ -3,17 +3,15 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
 
-use loopx_platform::{Ending, Interrupt, Printed, Streams, Supervised};
+use loopx_platform::{Interrupt, Printed};
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Installed, Result, UpdateError};
+use crate::program::launcher::{STRANGE_ANSWER, try_out};
 
-/// A virus scanner may hold a new program up for many seconds.
-const DEADLINE: Duration = Duration::from_secs(30);
-
+/// The binary of the release that is to take over.
 pub(super) struct Candidate<'a>(pub(super) &'a Path);
 
 #[derive(Deserialize)]
@@ -24,20 +22,8 @@ pub(super) struct Info {
 
 impl Candidate<'_> {
     pub(super) fn probe(&self, interrupt: &Interrupt) -> Result<Info> {
-        let mut command = Command::new(self.0);
-        command.args(["self", "info", "--json"]);
-        let mut child = Supervised::spawn(command, Streams::capped(1 << 20))
-            .map_err(|error| UpdateError::DoesNotRun(error.to_string()))?;
-        let stranger = || UpdateError::DoesNotRun("it does not answer as loopx does".into());
-        let status = match child.wait(Instant::now() + DEADLINE, || interrupt.requested())? {
-            Ending::Exited(status) => status,
-            Ending::Stopped => return Err(crate::Error::Interrupted.into()),
-            Ending::TimedOut => {
-                let cause = format!("no answer in {} s", DEADLINE.as_secs());
-                return Err(UpdateError::DoesNotRun(cause));
-            }
-            Ending::Flooded | Ending::Accepted => return Err(stranger()),
-        };
+        let (status, child) = try_out(self.0, &["self", "info", "--json"], interrupt)?
+            .map_err(UpdateError::DoesNotRun)?;
         let Printed { stdout, stderr } = child.printed();
         if !status.success() {
             let cause = match String::from_utf8_lossy(stderr).trim().lines().next() {
@@ -46,7 +32,7 @@ impl Candidate<'_> {
             };
             return Err(UpdateError::DoesNotRun(cause));
         }
-        serde_json::from_slice(stdout).map_err(|_| stranger())
+        serde_json::from_slice(stdout).map_err(|_| UpdateError::DoesNotRun(STRANGE_ANSWER.into()))
     }
 
     /// Has no deadline: a transaction may wait for a lock, and is not to be cut off.

@@ -31,7 +31,7 @@ pub(super) fn around(root: &Root, data_dir: Option<&Path>, source: &Path) -> BTr
             .ok()
             .and_then(|bytes| Ledger::parse(&bytes).ok())
             .unwrap_or_default();
-        let is_served = |id: SkillId| {
+        let is_our_skill = |id: SkillId| {
             let (entry, real) = (folder.join(id.as_str()), root.real().join(id.as_str()));
             copies.skills.get(&id).is_some_and(|record| record.locked)
                 || fs_err::read_link(&entry).is_ok_and(|to| joined(&folder, &to) == real)
@@ -40,7 +40,7 @@ pub(super) fn around(root: &Root, data_dir: Option<&Path>, source: &Path) -> BTr
         };
         let is_ours = |name: &String| {
             [ledger::FILE_NAME, LOCK_FILE].contains(&name.as_str())
-                || name.parse().is_ok_and(is_served)
+                || name.parse().is_ok_and(is_our_skill)
         };
         ours.extend(names(&folder).filter(is_ours).map(|name| folder.join(name)));
     }
