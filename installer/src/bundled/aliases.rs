@@ -2,7 +2,7 @@
 //! where no link can be made.
 //!
 //! An *alias* is either of those, and its *source* is the root of the real skill. [`links`]
-//! says which are ours. The host's root gets no manifest: the source's speaks for its aliases.
+//! says which are ours. The host's root gets no manifest: that of the source covers its aliases.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -20,7 +20,7 @@ use crate::{Engine, Permit, Result, Root, SkillReport, Status};
 #[derive(Clone, Copy, Debug)]
 pub struct Aliases<'a> {
     pub root: &'a Root,
-    /// Make every alias that is missing. Otherwise only follow where the host has some already.
+    /// Make every alias that is missing. Otherwise only keep up a host that has some already.
     pub create: bool,
 }
 
@@ -56,7 +56,7 @@ pub(super) struct Work {
     pub(super) reports: Vec<SkillReport>,
 }
 
-/// The source, where the request names the host's own root and that holds aliases.
+/// The root with the real skills, if the request names a host's root that holds aliases.
 pub(super) fn source(request: &Request<'_>) -> Option<Root> {
     request.aliases.filter(|aliases| aliases.root == request.root)?;
     let state = RootState::read(request.root).ok()?;
@@ -91,7 +91,7 @@ pub(super) fn take_over_copies(request: &Request<'_>, planner: &mut RootPlanner<
     }
 }
 
-/// A root that is out of reach is left alone, unless the user named it.
+/// Plans the aliases. A root that cannot be changed is left alone, unless the user named it.
 pub(super) fn plan(
     engine: &Engine<'_>,
     request: &Request<'_>,
@@ -144,7 +144,7 @@ struct Planner<'a> {
     request: &'a Request<'a>,
     wanted: &'a AliasRequest<'a>,
     state: &'a RootState,
-    /// For the copies; `None` where this request may not change the host's ledger.
+    /// The planner of the copies; `None` where this request may not change the host's ledger.
     planner: Option<RootPlanner<'a>>,
     has_links: bool,
     links: Vec<Change>,

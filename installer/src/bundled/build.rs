@@ -16,7 +16,7 @@ const UNBOUND: &str = "unbound";
 /// Keeps Codex from invoking the entry on its own. A bound host has its own rules.
 const CODEX_METADATA: &str = "agents/openai.yaml";
 
-/// This folder is no skill. Each of its parts makes one, `loopx-global-TOPIC`, from its other files.
+/// A folder of templates, not a skill. Each part in it makes one skill, `loopx-global-TOPIC`.
 const GLOBAL: &str = "loopx-global";
 const GLOBAL_TEMPLATE: &str = "command.md";
 /// `TOPIC.md`: the description, an empty line, and what to tell the user.
@@ -40,10 +40,10 @@ pub struct EmbeddedFile {
 }
 
 impl Build {
-    /// The `kind` of source that reports name.
+    /// The `kind` that reports give for the source of the bundled skills.
     pub const KIND: &str = "bundled";
 
-    /// Sorted.
+    /// The names of the bundled skills, sorted.
     pub fn skill_ids(&self) -> Vec<SkillId> {
         let mut ids: Vec<_> = self.each_file().map(|(id, ..)| id).collect();
         ids.extend(self.global_parts().map(|(id, ..)| id));

@@ -30,19 +30,19 @@ pub struct Request<'a> {
     pub aliases: Option<Aliases<'a>>,
     pub owner: Owner,
     pub permit: Permit,
-    /// `None` keeps what the last install used.
+    /// The command that the skills call. `None` keeps what the last install used.
     pub cli_bin: Option<CliName>,
-    /// `None` keeps what the last install used; `Some(None)` unbinds the entry.
+    /// The host that the entry skill is bound to. `None` keeps it, and `Some(None)` unbinds it.
     pub host_surface: Option<Option<HostSurface>>,
 }
 
 #[derive(Clone, Debug)]
 pub struct Installed {
     pub settings: EntrySettings,
-    /// Those of the root, and then each alias that is edited or that the run is about.
+    /// The root's skills, and then each alias that is edited or that the run is about.
     pub skills: Vec<SkillReport>,
     pub reconciliation: Reconciliation,
-    /// After the install; in a dry run, the root as it is.
+    /// The root as read back after the install; in a dry run, as it is now.
     pub readback: Readback,
     /// Whether the plan changes anything in the root.
     pub had_work: bool,
@@ -51,7 +51,7 @@ pub struct Installed {
     pub aliases: Vec<PathBuf>,
     /// The copies among `aliases`.
     pub copies: Vec<PathBuf>,
-    /// The Python LoopX's slash commands that stay in the place of ours until they are adopted.
+    /// The Python package's slash commands, which stay in place of ours until they are adopted.
     unadopted: Vec<SkillReport>,
 }
 
@@ -61,7 +61,7 @@ pub struct Entry {
     pub skill_id: SkillId,
     pub path: PathBuf,
     pub status: Status,
-    /// That of `agents/openai.yaml`, which only an unbound entry has. A skill changes whole.
+    /// The status of `agents/openai.yaml`, which only an unbound entry has. It equals `status`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub metadata_status: Option<Status>,
 }
@@ -79,7 +79,7 @@ impl Installed {
 
     /// The failure to report where a skill had to stay as it was.
     pub fn problem(&self) -> Option<Error> {
-        // What the user made of a skill that only the Python LoopX ships is in nobody's way.
+        // An edited skill that only the Python package ships is in nobody's way.
         let ours = self
             .skills
             .iter()
@@ -143,7 +143,7 @@ impl Inspection {
     }
 }
 
-/// Takes no lock and writes nothing.
+/// Finds out whether an install is needed. Takes no lock and writes nothing.
 pub fn inspect(engine: &Engine<'_>, request: &Request<'_>) -> Result<Inspection> {
     let preview =
         install(&Engine { dry_run: true, ..*engine }, request).map(|outcome| outcome.report);
@@ -256,7 +256,7 @@ fn plan_root(
     Ok((plan, Box::new(read_back)))
 }
 
-/// What was asked for, else what is remembered. Skills that move from the alternate root bring
+/// The settings asked for, else those remembered. Skills that move from the alternate root bring
 /// its settings along.
 fn settings(request: &Request<'_>, planner: &RootPlanner<'_>) -> EntrySettings {
     let moving = request.alternate.filter(|_| planner.ledger.bundled().next().is_none());

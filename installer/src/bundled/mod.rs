@@ -1,4 +1,4 @@
-//! The skills that ship inside the binary, and the readback that the Python LoopX shares.
+//! The skills that ship inside the binary, and the readback that the Python package shares.
 
 mod aliases;
 mod build;

@@ -41,7 +41,7 @@ pub enum Manager {
     Reference,
 }
 
-/// Files on disk. It does not say that a host has loaded them.
+/// The state of the bundled skills on disk. It does not say that a host has loaded them.
 #[derive(Clone, Debug, Serialize)]
 pub struct Readback {
     pub schema_version: String,
@@ -51,9 +51,9 @@ pub struct Readback {
     pub managed_by: Option<Manager>,
     pub skills_dir: Option<PathBuf>,
     pub manifest_path: Option<PathBuf>,
-    /// Ours; for the Python LoopX's install, those of its own manifest.
+    /// The skills of this build; for an install by the Python package, those of its manifest.
     pub required_skill_ids: Vec<SkillId>,
-    /// Ours, whoever made the install.
+    /// The skills of this build, whoever made the install.
     #[serde(skip)]
     expected_skill_ids: Vec<SkillId>,
     pub materialized_skill_ids: Vec<SkillId>,
@@ -73,7 +73,7 @@ pub struct Readback {
 }
 
 impl Readback {
-    /// For a host that has no default root, where none was named.
+    /// The readback for a host that has no default root, where none was named.
     pub fn unconfigured(build: &Build) -> Self {
         let ids = build.skill_ids();
         Self {
@@ -167,7 +167,7 @@ impl Readback {
         } else if !manifest.is_ours() {
             let state = if self.integrity_ok { "intact" } else { "edited" };
             other_version(format!(
-                "the install is not ours: the Python LoopX {version} made it, and it is {state}"
+                "the `loopx` Python package {version} made this install, and it is {state}"
             ))
         } else if version != expected {
             other_version(format!("the skills are from loopx {version}, and this is {expected}"))
@@ -187,7 +187,7 @@ impl Readback {
     }
 }
 
-/// Takes no lock and writes nothing.
+/// Reads the bundled skills in `root` back. Takes no lock and writes nothing.
 pub fn readback(build: &Build, root: &Root) -> Result<Readback> {
     read(build, root, None)
 }
@@ -218,16 +218,13 @@ fn read(build: &Build, root: &Root, source: Option<&Root>) -> Result<Readback> {
         readback.compare(HostView { build, host: &host, source: state }, manifest)?;
     }
     (readback.status, readback.reason) = if pending {
-        (
-            ReadbackStatus::RecoveryPending,
-            "a transaction was interrupted or is still running".into(),
-        )
+        (ReadbackStatus::RecoveryPending, "a change was interrupted or is still running".into())
     } else {
         readback.judge(state)
     };
     if let Some(source) = source {
         readback.reason =
-            format!("{} (served from `{}`)", readback.reason, source.path().display());
+            format!("{} (installed from `{}`)", readback.reason, source.path().display());
     }
     readback.ready = readback.status == ReadbackStatus::ReadyForHostLoad;
     Ok(readback)
@@ -288,7 +285,7 @@ fn keeps_contract(manifest: &Manifest) -> bool {
     manifest.owner().is_some() && listed.into_iter().eq(manifest.skills.items.keys())
 }
 
-/// The ledger's record of each file lets more traces of use pass than the one digest can.
+/// Whether a skill is unedited. The ledger is asked first: unlike one digest, it can excuse litter.
 fn is_intact(state: &RootState, id: &SkillId, item: &Item) -> Result<bool> {
     let path = state.path(id);
     let Found::Tree(nodes) = Found::at(&path, View::Live)? else {

@@ -51,10 +51,10 @@ pub(super) fn plan(
         .filter(|id| !retired.contains(id) && is_twice(id))
         .collect();
     let reason = match (alternate, skipped.is_empty(), retired.is_empty()) {
-        (None, ..) => "this root is not one of the two that Codex scans",
-        (_, false, _) => "some copies have to stay in the other root",
-        (_, true, false) => "the copies in the other root are ours and unchanged",
-        (_, true, true) => "the other root holds no copy",
+        (None, ..) => "this folder is not one of the two that Codex scans",
+        (_, false, _) => "some copies have to stay in Codex's other skills folder",
+        (_, true, false) => "the copies in Codex's other skills folder are ours and unchanged",
+        (_, true, true) => "Codex's other skills folder holds no copy",
     };
     let (retired, would_retire) =
         if engine.dry_run { (Vec::new(), retired) } else { (retired, Vec::new()) };
@@ -103,7 +103,7 @@ fn retire(
     Ok((part, removed.into_iter().map(|skill| skill.name).collect()))
 }
 
-/// One may be a link to the other, and a host then lists the skill once.
+/// Whether `id` in one root is a link to `id` in the other. A host then lists the skill once.
 fn is_same_folder(a: &Root, b: &Root, id: &SkillId) -> bool {
     let real = |root: &Root| loopx_platform::resolve(&root.real().join(id.as_str())).ok();
     real(a).is_some_and(|folder| Some(folder) == real(b))

@@ -28,7 +28,7 @@ impl Uninstalled {
     }
 }
 
-/// Skills from other origins stay.
+/// Removes the bundled skills. Skills from other sources stay.
 pub fn uninstall(engine: &Engine<'_>, request: &Request<'_>) -> Result<Outcome<Uninstalled>> {
     let roots = Request { alternate: None, ..request.clone() }.roots();
     engine.run_then(

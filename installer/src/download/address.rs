@@ -18,7 +18,7 @@ impl Address {
         Self::admit(Url::parse(text.trim()))
     }
 
-    /// Resolves a link that was found here. A server cannot point at a local file, nor HTTPS at
+    /// Resolves a link found at this address. A server cannot point at a local file, nor HTTPS at
     /// plain HTTP. Credentials carry over only to a relative link.
     pub fn follow(&self, link: &str) -> Result<Self, FetchError> {
         let next = Self::admit(self.0.join(link))?;
@@ -49,7 +49,7 @@ impl Address {
         self.0.as_str()
     }
 
-    /// ureq would send the user and password still percent-encoded.
+    /// The `Authorization` header. ureq would send the user and password still percent-encoded.
     pub(super) fn authorization(&self) -> Option<String> {
         let pair = format!("{}:{}", self.0.username(), self.0.password().unwrap_or_default());
         let decoded: Vec<_> = percent_decode_str(&pair).collect();

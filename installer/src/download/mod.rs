@@ -26,7 +26,7 @@ pub struct Fetcher<'a> {
 }
 
 impl Fetcher<'_> {
-    /// An archive whose digest is known beforehand.
+    /// Downloads a file whose digest is known beforehand, and checks it.
     pub fn verified(
         &self,
         address: &Address,
@@ -39,7 +39,7 @@ impl Fetcher<'_> {
         })
     }
 
-    /// An index or a pack, for which only the connection vouches until its digest is compared.
+    /// Downloads a file without checking a digest, such as an index of releases or a pack.
     pub fn index(&self, address: &Address, limit: u64) -> Result<Vec<u8>, FetchError> {
         self.retrying(address, limit, |_| Ok(()))
     }
@@ -127,7 +127,7 @@ impl Fetcher<'_> {
     }
 }
 
-/// No archive or index starts with a tag.
+/// Whether a server sent a page in the file's place. No archive or index starts with a tag.
 fn is_web_page(bytes: &[u8]) -> bool {
     let text = loopx_manifests::without_bom(bytes).trim_ascii_start();
     ["<!doctype", "<html", "<head", "<?xml"].iter().any(|tag| {

@@ -12,10 +12,10 @@ use ureq::{Agent, Proxy};
 use super::Address;
 use crate::error::Fault;
 
-/// Not `Debug`: the proxy's URL may hold a password.
+/// How servers are reached. It is not `Debug`, since the proxy's URL may hold a password.
 #[derive(Clone)]
 pub struct Network {
-    /// For HTTPS. Plain HTTP is on loopback, and never leaves the machine.
+    /// The proxy for HTTPS. Plain HTTP is on loopback, and never leaves the machine.
     pub proxy: Option<String>,
     /// Domains, addresses and CIDR ranges that are reached directly, or `*`.
     pub no_proxy: String,
@@ -23,7 +23,7 @@ pub struct Network {
     pub certificates: Vec<PathBuf>,
     /// How long a server may take to connect, or stay silent. A slow download has no limit.
     pub timeout: Duration,
-    /// Before the second attempt; later pauses are longer.
+    /// The pause before the second attempt; later pauses are longer.
     pub retry_pause: Duration,
 }
 
@@ -83,7 +83,7 @@ impl Network {
             }
             found = load_native_certs().certs;
         }
-        // A bare container has none, and gets Mozilla's.
+        // A bare container has no certificates, and gets Mozilla's.
         Ok(if found.is_empty() {
             RootCerts::WebPki
         } else {
@@ -92,7 +92,7 @@ impl Network {
     }
 }
 
-/// By curl's rules, which the bootstrap script follows too: a name covers its subdomains.
+/// Whether `host` bypasses the proxy. As in curl and our install script, a name covers subdomains.
 fn is_exempt(host: &str, no_proxy: &str) -> bool {
     let host = host.trim_matches(['[', ']', '.']);
     no_proxy.to_ascii_lowercase().split([',', ' ']).any(|entry| {

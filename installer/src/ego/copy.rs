@@ -1,4 +1,4 @@
-//! Our copy of Ego's skill: making one, and knowing one.
+//! Our copy of Ego's skill: making it, and recognising it.
 
 use std::io;
 use std::path::Path;
@@ -12,7 +12,7 @@ use crate::tree::{Node, Nodes, WantedFile, WantedTree};
 
 const POLICY: &str = concat!("\n\n", include_str!("policy.md"));
 
-/// The vendor's files, with the policy after its `SKILL.md`, and the marker, which is also given.
+/// The copy and its marker. The copy is Ego's files, with the policy appended to `SKILL.md`.
 pub(super) fn make(vendor: &Vendor, version: &str) -> io::Result<(WantedTree, Marker)> {
     let name = |name: &str| name.parse::<RelPath>().expect("our file names have one component");
     let mut tree = vendor.tree.clone();
@@ -43,7 +43,7 @@ pub(super) fn marker(folder: &Path) -> Option<Marker> {
     Marker::parse(&crate::tree::read_stored(&path).ok()?)
 }
 
-/// Whether `folder` is a copy that this program or the Python LoopX made.
+/// Whether `folder` is a copy that this program or the Python package made.
 pub(crate) fn is_managed(folder: &Path) -> bool {
     marker(folder).is_some()
 }

@@ -1,4 +1,4 @@
-//! The tree digest that both programs put in the marker.
+//! The tree digest that this program and the Python package both put in the marker.
 
 use std::io::{self, Write};
 use std::path::Path;
@@ -9,12 +9,12 @@ use loopx_manifests::{Digest, FileRecord, Hasher, RelPath};
 use crate::tree::walk::{self, Kind, View};
 use crate::tree::{Data, WantedTree};
 
-/// How a folder is read. Use changes a copy in ways that are no edit, and one of these undoes each.
+/// How a folder is read. Litter and changed line ends are not edits, so a reading can ignore them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Reading {
     Exact,
     WithoutLitter,
-    /// Also with CRLF as LF in text.
+    /// Without litter, and with CRLF in text read as LF.
     WithLf,
 }
 

@@ -12,7 +12,7 @@ use crate::ownership::links::Links;
 use crate::tree::{Content, Found, Seen, walk};
 use crate::{Error, Result, Root};
 
-/// How the Python LoopX names the original while it publishes.
+/// How the Python package names the original while it puts its copy in place.
 const LEFTOVER_PREFIX: &str = ".ego-browser.loopx-previous.";
 const MAX_LINKS: usize = 40;
 
@@ -27,7 +27,7 @@ pub(super) enum Kind {
     },
     /// A folder or file without our marker.
     Unmanaged,
-    /// The Python LoopX was interrupted, and left the original at this path.
+    /// The Python package was interrupted, and left the original at this path.
     Leftover(PathBuf),
 }
 
@@ -93,7 +93,7 @@ impl Entry {
         RootPlan::new(&self.root, vec![change])
     }
 
-    /// For an entry that is to stay as it is.
+    /// A check that fails the transaction if someone changes this entry meanwhile.
     pub(super) fn guard(&self) -> Attachment {
         let this = self.clone();
         let check = move || {
@@ -110,7 +110,7 @@ impl Entry {
 /// The entries of a scope.
 #[derive(Debug)]
 pub(super) struct Layout {
-    /// The one that holds the copy, or is to.
+    /// The entry that holds the copy, or will.
     pub(super) main: Entry,
     /// A link that led to `main`, where that lies in another root.
     pub(super) lead: Option<Entry>,

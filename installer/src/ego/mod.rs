@@ -49,8 +49,8 @@ pub struct Scope {
 }
 
 impl Scope {
-    /// For a run on `root`. One that did not name it has the personal scope, wherever the bundled
-    /// skills live.
+    /// The scope of a run on `root`. Unless the user `named` that root, it is the personal scope,
+    /// wherever the bundled skills live.
     pub fn new(home: &Path, codex: &CodexRoots, root: &Root, named: bool) -> Self {
         let open = |path: &Option<PathBuf>| Root::new(path.as_ref()?).ok();
         match open(&codex.own).filter(|own| own == root || !named) {
@@ -102,7 +102,7 @@ pub(crate) fn join(
     (plan, report)
 }
 
-/// Takes no lock and writes nothing.
+/// What an install would do with Ego's skill. Takes no lock and writes nothing.
 pub(crate) fn preview(engine: &Engine<'_>, request: &Request<'_>) -> Report {
     plan::decide(&Engine { dry_run: true, ..*engine }, request, Action::Install, &[]).1
 }

@@ -15,7 +15,7 @@ use crate::engine::{Attachment, FailedAttempt, History, RootPlan};
 use crate::tree::Content;
 use crate::{Engine, Error, Result};
 
-/// The Python LoopX locks this beside the entry.
+/// The file beside the entry that the Python package locks while it works. We lock it too.
 pub(crate) const MUTEX_FILE: &str = ".loopx-ego-skill.lock";
 /// How often a copy is made again because Ego changed its files meanwhile.
 const RECOPIES: usize = 2;
@@ -74,7 +74,7 @@ fn pending(scope: &Scope) -> Option<Report> {
     scope.roots().iter().find_map(|root| {
         let history = History::of(root).ok().filter(History::is_pending)?;
         let backup_path = history.pending_original(&SKILL.parse().ok()?);
-        // An exchange publishes the new entry before the original is parked.
+        // An atomic swap puts the new entry in place before the original moves to its backup.
         if backup_path.is_none() && root.real().join(SKILL).symlink_metadata().is_err() {
             return None;
         }
@@ -85,7 +85,7 @@ fn pending(scope: &Scope) -> Option<Report> {
     })
 }
 
-/// The report of a run that gives Ego's skill up. `None` while it is worth another attempt.
+/// The report of a run that gives up on Ego's skill. `None` while another attempt may help.
 fn after_failures(scope: &Scope, failures: &[&FailedAttempt], uninstalls: bool) -> Option<Report> {
     let FailedAttempt { error, entry } = failures.last()?;
     let is_upgrade = match error {
@@ -140,7 +140,7 @@ impl Planner<'_> {
         Some(match &main.kind {
             Kind::Leftover(backup) => {
                 let reason = format!(
-                    "the Python LoopX was interrupted, and left the original of `{shown}` at `{}`",
+                    "the `loopx` Python package was interrupted, and left the original of `{shown}` at `{}`",
                     backup.display()
                 );
                 let next = NextStep::Advice(
@@ -201,7 +201,7 @@ impl Planner<'_> {
         let next = match (&self.layout.main.kind, fault) {
             (Kind::Managed { .. }, Fault::Unavailable) => NextStep::ForceUninstall,
             _ => NextStep::Advice(
-                "start or reinstall Ego, so that it mends its skill, then try again",
+                "start or reinstall Ego, so that it fixes its skill, then try again",
             ),
         };
         self.report(status, reason).then(next).failing_if(self.uninstalls)

@@ -33,7 +33,7 @@ pub enum NextStep {
     Install,
     ForceInstall,
     ForceUninstall,
-    /// The same command again, once the cause is mended.
+    /// The same command again, once the cause is fixed.
     Retry,
     /// Recover this root.
     Recover(PathBuf),
@@ -91,7 +91,7 @@ impl Report {
         Self::new(status, Some(path), reason).then(NextStep::Retry).failing_if(uninstalls)
     }
 
-    /// Where undoing failed at one of Ego's entries.
+    /// The report for `error`, if it is a failure to restore one of Ego's entries.
     pub fn of_failed_restore(error: &Error) -> Option<Self> {
         match error {
             Error::RestoreFailed { root, entry, backup, .. } if entry.ends_with(super::SKILL) => {

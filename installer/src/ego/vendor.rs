@@ -12,10 +12,10 @@ use crate::{Error, source};
 
 #[derive(Debug)]
 pub(super) struct Vendor {
-    /// With links resolved.
+    /// The skill's folder, with links resolved.
     pub(super) folder: PathBuf,
     pub(super) tree: WantedTree,
-    /// Its `SKILL.md`.
+    /// The text of its `SKILL.md`.
     pub(super) text: String,
 }
 
@@ -44,7 +44,7 @@ impl Vendor {
         Ok(Self { folder, tree, text: skill.text })
     }
 
-    /// Ego may upgrade while its files are being copied.
+    /// A check that fails the transaction if Ego upgrades while its files are being copied.
     pub(super) fn guard(self, link: PathBuf) -> Attachment {
         let entry = link.clone();
         let is_same = move |now: Self| {

@@ -7,7 +7,7 @@ use loopx_manifests::Digest;
 #[derive(Debug, thiserror::Error)]
 #[error("cannot download {address}: {fault}")]
 pub struct FetchError {
-    /// Without credentials.
+    /// The URL, without credentials.
     pub address: String,
     pub fault: Fault,
 }

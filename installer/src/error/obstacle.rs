@@ -1,4 +1,4 @@
-//! Why a repository or an archive cannot be had.
+//! Why a repository or an archive cannot be fetched or unpacked.
 
 use loopx_manifests::{Digest, Revision};
 
@@ -39,7 +39,7 @@ pub enum Obstacle {
 }
 
 impl Obstacle {
-    /// `from` prints without credentials.
+    /// This as an error of the source `from`, which must print without credentials.
     pub(crate) fn at(self, from: impl std::fmt::Display) -> SourceError {
         SourceError::Blocked { from: from.to_string(), obstacle: self }
     }

@@ -35,7 +35,7 @@ pub enum SourceError {
     LinkLoops(PathBuf),
     #[error("`{0}` is a special file, not a file or folder")]
     Special(PathBuf),
-    #[error("the name of `{0}` ends as those of loopx's own backups do")]
+    #[error("the name of `{0}` ends like the names of loopx's own backups")]
     ReservedName(PathBuf),
     #[error("cannot install `{path}` on this filesystem: the name `{name}` {}", describe(*.flaw))]
     UnfitName { path: PathBuf, name: String, flaw: NameFlaw },

@@ -19,16 +19,16 @@ use crate::ownership::state::RootState;
 use crate::tree::{Content, Data, Found, Seen, WantedFile, WantedTree, hash_file};
 use crate::{Engine, Error, Outcome, Result, Root};
 
-/// The current release, and those that a rollback can reach.
+/// How many releases are kept: the current one, and those that a rollback can reach.
 const KEPT_RELEASES: usize = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
-    /// It becomes `loopx`.
+    /// The binary becomes `loopx`.
     Default,
-    /// The same, at the request of the launcher itself, which is therefore no stranger.
+    /// As `Default`, but the launcher itself asked, so it may be replaced even if it is unknown.
     Update,
-    /// It leaves `loopx` alone.
+    /// The binary is a trial build, and leaves `loopx` alone.
     Canary { has_launcher: bool },
 }
 
@@ -37,15 +37,15 @@ pub struct Setup<'a> {
     pub build: &'a Build,
     pub binary: &'a Path,
     pub bin_dir: &'a Path,
-    /// Used unless the receipt names one already.
+    /// Where releases are kept, unless the receipt names a folder already.
     pub releases_dir: &'a Path,
     pub role: Role,
     /// Replace a launcher that is not ours, and keep it.
     pub adopt: bool,
-    /// `None` keeps what the receipt says.
+    /// Where updates come from. `None` keeps what the receipt says.
     pub source: Option<Source>,
     pub manages_skills: bool,
-    /// The first root of `skills`, where nobody named it.
+    /// The first root of `skills`, if that is the default and not one that the user named.
     pub default_skills_dir: Option<&'a Path>,
     pub path_line: Option<PathLine>,
     pub add_to_user_path: bool,
@@ -55,16 +55,16 @@ pub struct Setup<'a> {
 #[derive(Clone, Debug)]
 pub struct Deployed {
     pub release: Release,
-    /// What this launcher was before.
+    /// The release that the launcher ran before.
     pub previous: Option<Release>,
-    /// The release's own binary, where there is no launcher.
+    /// The launcher, or the release's own binary where there is none.
     pub launcher: PathBuf,
     /// Where a program that had the launcher's name now is.
     pub adopted: Option<PathBuf>,
     pub launcher_changed: bool,
     /// The profile that has the `PATH` line, and whether this run added it.
     pub profile: Option<(PathBuf, bool)>,
-    /// One for each request.
+    /// The result of each request in [`Setup::skills`].
     pub roots: Vec<Installed>,
 }
 
@@ -74,7 +74,7 @@ struct Planner<'a> {
     releases: Root,
     binary: WantedFile,
     release: Release,
-    /// Noted before the first lock, which makes folders.
+    /// The paths that this install creates. They are noted first, since locking makes folders.
     created: BTreeSet<PathBuf>,
     adds_user_path: bool,
 }
@@ -231,7 +231,7 @@ impl<'a> Planner<'a> {
         Ok((plan, deployed))
     }
 
-    /// Also gives the release that this one takes the place of.
+    /// The receipt after this install, and the release that it replaces.
     fn next_receipt(&self, old: &Receipt) -> (Receipt, Option<Release>) {
         let (setup, mut new) = (self.setup, old.clone());
         let previous = match setup.role {
@@ -255,7 +255,7 @@ impl<'a> Planner<'a> {
         (new, previous)
     }
 
-    /// Gives the path at which a stranger's program is kept.
+    /// Plans the launcher's replacement. Returns where another program of its name is kept.
     fn replace(
         &self,
         launcher: &Launcher,

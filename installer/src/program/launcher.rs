@@ -16,7 +16,7 @@ use crate::{Error, Result, Root};
 
 pub const DEFAULT: &str = "loopx";
 pub const CANARY: &str = "loopx-canary";
-/// Ends the name under which an adopted program stays, runnable, until we are uninstalled.
+/// The suffix under which an adopted program is kept, runnable, until loopx is uninstalled.
 pub const ADOPTED: &str = ".before-loopx-rs";
 pub(super) const STRANGE_ANSWER: &str = "it does not answer as loopx does";
 /// How long a new binary may take to answer. A virus scanner may hold it up for many seconds.

@@ -1,8 +1,8 @@
 //! The program itself: its release folders, its launcher and its `PATH` line.
 //!
 //! They are entries like any other, and change in one transaction with the bundled skills. The
-//! launcher is a copy of a release's binary, so that it works alike on every system, and whatever
-//! becomes of the data folder.
+//! launcher is a copy of a release's binary, so that it works alike on every system, even if
+//! the data folder is lost.
 
 mod install;
 mod launcher;
@@ -52,7 +52,7 @@ fn read_receipt(bin_dir: &Path) -> Result<StoredFile<Receipt>> {
     StoredFile::read(Record::Receipt, bin_dir.join(receipt::FILE_NAME))
 }
 
-/// `plan`, and then what `planner` makes of each request.
+/// Extends `plan` by what `planner` plans for each request.
 fn join<T>(
     engine: &Engine<'_>,
     mut plan: Plan,

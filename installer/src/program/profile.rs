@@ -10,20 +10,20 @@ use crate::tree::{Content, Found, Seen, WantedFile};
 #[derive(Clone, Debug)]
 pub struct PathLine {
     pub profile: PathBuf,
-    /// Without its line feed.
+    /// The line, without its line feed.
     pub line: String,
 }
 
 pub(super) struct Profile {
     pub(super) root: Root,
-    /// With links resolved, so that a linked profile stays a link.
+    /// The profile's path with links resolved, so that a linked profile stays a link.
     real: PathBuf,
     seen: Seen,
     bytes: Option<Vec<u8>>,
 }
 
 impl Profile {
-    /// `None` where it is not a file that we may write, as one that Nix manages.
+    /// `None` where the profile may not be written, such as one that Nix manages.
     pub(super) fn open(path: &Path) -> Option<Self> {
         let real = loopx_platform::resolve(path).ok()?;
         let (seen, bytes) = Seen::with_bytes(&real).ok()?;

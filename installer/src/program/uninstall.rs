@@ -29,11 +29,11 @@ pub struct Removed {
     /// Programs that have their names back.
     pub restored: Vec<PathBuf>,
     pub left: Vec<Leftover>,
-    /// One for each request.
+    /// The result of each request for bundled skills.
     pub roots: Vec<Uninstalled>,
 }
 
-/// Something that stays.
+/// Something that the uninstall leaves behind.
 #[derive(Clone, Debug, Serialize)]
 pub struct Leftover {
     pub path: PathBuf,
@@ -46,7 +46,7 @@ impl Removed {
     }
 }
 
-/// `running` is the program that asks, which is ours even where it was put there by hand.
+/// Removes the program. A copy of the `running` binary counts as ours, even one made by hand.
 pub fn uninstall(
     engine: &Engine<'_>,
     bin_dir: &Path,
@@ -167,7 +167,7 @@ fn tidy(
         if ledger.valid().is_some_and(|ledger| ledger.skills.values().any(is_added)) {
             report.leave(
                 root.path(),
-                "it holds skills that you added, with their ledger and backups",
+                "it holds skills that you added, with their install record and backups",
             );
             continue;
         }
@@ -185,7 +185,7 @@ fn tidy(
     if let Some(data) =
         engine.data_dir.filter(|data| walk::names(data).is_ok_and(|names| !names.is_empty()))
     {
-        report.leave(data, "it holds your goals, or the history of a root that stays");
+        report.leave(data, "it holds your goals, or the history of a skills folder that stays");
     }
     Ok(())
 }

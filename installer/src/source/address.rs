@@ -12,30 +12,30 @@ use crate::download::Address;
 use crate::tree::joined;
 use crate::{Obstacle, SourceError};
 
-/// It prints without credentials.
+/// Where skills come from: a folder, an archive or a repository. It prints without credentials.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Source {
     pub kind: SourceKind,
     pub(super) location: Location,
-    /// Whether its path was given relative, as one that holds in every clone is.
+    /// Whether its path was given as a relative one, which holds in every clone of a project.
     pub(crate) is_relative: bool,
     pub reference: Option<GitRef>,
     /// The digest that an archive must have.
     pub sha256: Option<Digest>,
-    /// Only this part of it is meant.
+    /// The one folder of the source to look in.
     pub within: Option<RelPath>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Location {
-    /// Of a folder or an archive. Absolute.
+    /// The absolute path of a folder or an archive.
     Path(PathBuf),
     Download(Address),
     Repository(Remote),
 }
 
 impl Source {
-    /// A relative path starts from the current folder. What exists there is never taken for a URL.
+    /// A relative path starts from the current folder. An existing path is never taken for a URL.
     pub fn parse(path: &Path) -> Result<Self, SourceError> {
         let text = path.to_str().filter(|_| path.symlink_metadata().is_err());
         let is_archive = archive::stem(&path.to_string_lossy()).is_some() && !path.is_dir();
@@ -67,7 +67,7 @@ impl Source {
         Self { kind, location, is_relative: false, reference: None, sha256: None, within: None }
     }
 
-    /// That of an entry of the lock file in `top`, which may have come with a cloned repository.
+    /// The source of an entry of the lock file in `top`. That file may be a stranger's.
     pub(crate) fn of_locked(locked: &Locked, top: &Path) -> Result<Self, SourceError> {
         let (text, path) = (&*locked.source, Path::new(&locked.source));
         let source = match (locked.kind, is_url(text)) {
@@ -89,7 +89,7 @@ impl Source {
         Ok(Self { reference: locked.reference.clone(), ..source })
     }
 
-    /// `None` for a URL, a `file:` one too.
+    /// The source's path. `None` for any URL, even a `file:` one.
     pub(crate) fn local_path(&self) -> Option<&Path> {
         match &self.location {
             Location::Path(path) => Some(path),
@@ -97,20 +97,20 @@ impl Source {
         }
     }
 
-    /// Where it lies on this machine, if it does: by a path, or by a `file:` URL.
+    /// The source's path on this machine, whether it was given as a path or a `file:` URL.
     pub(crate) fn on_this_machine(&self) -> Option<PathBuf> {
         let by_url =
             || url::Url::parse(&self.to_string()).ok().filter(|url| url.scheme() == "file");
         self.local_path().map(Path::to_owned).or_else(|| by_url()?.to_file_path().ok())
     }
 
-    /// Whether it says which branch, tag or commit is meant, if only by a pasted `tree/REF`.
+    /// Whether the source names a branch, tag or commit. A pasted `tree/REF` counts.
     pub(crate) fn names_ref(&self) -> bool {
         self.reference.is_some()
             || matches!(&self.location, Location::Repository(remote) if remote.page.is_some())
     }
 
-    /// What a skill at its top is called, where that has no usable name of its own.
+    /// The name for a skill at the top of the source that has no usable name of its own.
     pub(crate) fn name(&self) -> String {
         let last: String = if let Location::Path(path) = &self.location {
             path.file_name().unwrap_or_default().to_string_lossy().into()
@@ -128,7 +128,7 @@ impl Source {
     }
 }
 
-/// One spelling for each source, since origins are compared by it.
+/// One spelling for each source, since sources are compared by this text.
 impl fmt::Display for Source {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.location {
@@ -151,7 +151,7 @@ fn is_url(text: &str) -> bool {
 }
 
 fn names_archive(url: &str) -> bool {
-    // A host's name may end in `.zip` too.
+    // A server's name may end in `.zip` too.
     url::Url::parse(url).is_ok_and(|url| archive::stem(url.path()).is_some())
 }
 

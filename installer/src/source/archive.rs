@@ -14,7 +14,7 @@ pub(super) fn stem(name: &str) -> Option<&str> {
     })
 }
 
-/// `tea` of `tea-1.2.0`, `tea-v2`, `tea-main` and `tea-0a1b2c3`.
+/// `name` without its version: `tea` for `tea-1.2.0`, `tea-v2`, `tea-main` and `tea-0a1b2c3`.
 pub(super) fn unversioned(name: &str) -> &str {
     let is_version = |tail: &str| {
         let word = tail.split('-').next().unwrap_or(tail);

@@ -1,8 +1,8 @@
-//! The cache of one source: its snapshots, and what its names last led to.
+//! The cache of one source: its snapshots, and the revision that each ref last led to.
 //!
 //! A snapshot is a folder `REVISION`, published by a rename, and a seal `REVISION.json`, written
 //! last. The seal holds a fingerprint of the folder, so one that was damaged counts as absent.
-//! Writers hold the source's lock. Readers hold a shared lock on the seal, which spares it from
+//! Writers lock the source's cache. Readers hold a shared lock on the seal, which spares it from
 //! pruning.
 
 use std::cmp::Reverse;
@@ -22,9 +22,9 @@ use super::unpack::{Gaps, Unpacker};
 use crate::tree::{STORED_LIMIT, read_stored, walk};
 use crate::{Engine, Obstacle, Result};
 
-/// In the data folder.
+/// The cache's name in the data folder.
 pub(crate) const FOLDER: &str = "sources";
-/// Snapshots of one source, besides those in use.
+/// How many snapshots of one source are kept, besides those in use.
 const KEPT: usize = 8;
 
 /// The revision that each full ref name led to.
@@ -76,7 +76,7 @@ impl<'a> Cache<'a> {
         Ok(Self { engine, folder: data.join(FOLDER).join(&key[..24]), from })
     }
 
-    /// The bare repository for ids of that length.
+    /// The bare repository for commit ids of `width` hex digits.
     pub(super) fn repository(&self, width: usize) -> PathBuf {
         self.folder.join(if width == 64 { "git-sha256" } else { "git" })
     }
@@ -90,7 +90,7 @@ impl<'a> Cache<'a> {
         self.engine.disk.apply(Op::Remove(path))
     }
 
-    /// Needs no lock, and writes nothing.
+    /// The snapshot of `revision`, if it is intact. Needs no lock, and writes nothing.
     pub(super) fn find(&self, revision: &Revision) -> Option<Held> {
         let folder = self.folder.join(revision.as_str());
         let (mut file, mut text) = (fs_err::File::open(seal_of(&folder)).ok()?, Vec::new());
@@ -133,7 +133,7 @@ impl<'a> Cache<'a> {
         Ok(Held { is_fresh: true, ..held })
     }
 
-    /// Makes room for one more. A folder without a seal is what a killed run left.
+    /// Makes room for one more snapshot. A folder without a seal is what a killed run left.
     fn prune(&self) -> io::Result<()> {
         let names = walk::names(&self.folder)?.into_iter();
         let mut snapshots: Vec<_> = names
@@ -153,20 +153,20 @@ impl<'a> Cache<'a> {
         Ok(())
     }
 
-    /// Of the revisions that have been fetched: what `--offline` takes for the newest.
+    /// Where each fetched ref last led. `--offline` takes that for the newest revision.
     pub(super) fn tips(&self) -> Tips {
         let text = read_stored(&self.folder.join("tips.json")).unwrap_or_default();
         serde_json::from_slice(&text).unwrap_or_default()
     }
 
-    /// The caller holds the lock.
+    /// Adds `news` to the tips. The caller holds the lock.
     pub(super) fn remember(&self, news: Tips) -> io::Result<()> {
         let old = self.tips();
         let tips: Tips = old.clone().into_iter().chain(news).collect();
         if tips == old { Ok(()) } else { self.write(&self.folder.join("tips.json"), &tips) }
     }
 
-    /// A reader takes a file that is missing or torn for an empty cache.
+    /// The write need not be atomic: a reader takes a missing or torn file for an empty cache.
     fn write(&self, path: &Path, value: &impl Serialize) -> io::Result<()> {
         self.remove(path)?;
         let bytes = &serde_json::to_vec(value)?;
@@ -178,7 +178,7 @@ fn seal_of(snapshot: &Path) -> PathBuf {
     snapshot.with_extension("json")
 }
 
-/// Over names, sizes, times and execute bits, so that no file is opened.
+/// A digest of names, sizes, times and execute bits. It opens no file, so it is quick.
 fn fingerprint(folder: &Path) -> io::Result<Digest> {
     let mut hasher = Hasher::default();
     let walk = WalkDir::new(folder).sort_by_file_name().into_iter();

@@ -10,7 +10,7 @@ use super::without_credentials;
 use crate::download::Address;
 use crate::tree::walk::is_skill_file;
 
-/// Hosts that serve a repository with and without `.git`. Elsewhere those may be two.
+/// Servers on which `x` and `x.git` are one repository. Elsewhere they may be two.
 const FORGES: [&str; 4] = ["github.com", "gitlab.com", "bitbucket.org", "codeberg.org"];
 const TRANSPORTS: &str = "a git URL is `https://…`, `ssh://…`, `user@host:path` or `file://…`";
 
@@ -64,7 +64,7 @@ impl Remote {
             }
             "file" if url.host().is_none() && url.to_file_path().is_ok() => url.to_string(),
             "file" => return Err("a `file:` URL holds an absolute path, as `file:///srv/pack`"),
-            "ssh" if url.path().len() < 2 => return Err("it names a host, but no repository"),
+            "ssh" if url.path().len() < 2 => return Err("it names a server, but no repository"),
             "ssh" if is_login(url.username(), url.host_str().unwrap_or_default()) => {
                 // SSH takes no password from a URL.
                 url.set_password(None).map_err(|()| TRANSPORTS)?;
@@ -102,7 +102,7 @@ impl Remote {
         !self.password.is_empty()
     }
 
-    /// What git or a server said, fit to be passed on. A user without a password may be a token.
+    /// What git or a server said, without secrets. A user name with no password may be a token.
     pub(super) fn scrub(&self, said: &str) -> String {
         let words: Vec<_> = said.split(' ').map(without_credentials).collect();
         let secret = if self.has_password() { &self.password } else { &self.user };
@@ -132,7 +132,7 @@ fn trimmed<'a>(host: &str, mut path: &'a str) -> &'a str {
     path
 }
 
-/// Whether `ssh` can take neither for an option, nor a shell for a command.
+/// Whether `user` and `host` are safe: neither can pass for an `ssh` option or a shell command.
 fn is_login(user: &str, host: &str) -> bool {
     let is_plain = |word: &str| {
         !word.starts_with('-')

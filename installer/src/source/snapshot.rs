@@ -13,11 +13,11 @@ use crate::{Engine, Obstacle, Result, Root};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Snapshot {
-    /// The whole source, to be read and never changed.
+    /// The folder with the whole source. It is only read.
     pub(crate) folder: PathBuf,
     /// The commit, or the archive's digest. A folder has none.
     pub(crate) revision: Option<Revision>,
-    /// As in the source, once a pasted `tree/REF/PATH` is told apart.
+    /// The source's `reference` and `within`, or those that a pasted `tree/REF/PATH` gives.
     pub(crate) reference: Option<GitRef>,
     pub(crate) within: Option<RelPath>,
     /// `reference` names a tag, which should never move.

@@ -17,7 +17,7 @@ use crate::{Engine, Obstacle, Result, SourceError};
 /// The name under which an archive's last digest is remembered.
 const NEWEST: &str = "newest";
 
-/// How sources are reached. Its cache lies in the engine's data folder, and is written in a dry
+/// How sources are reached. The cache lies in the engine's data folder, and is written in a dry
 /// run too.
 #[derive(Clone, Default)]
 pub struct Store {
@@ -76,7 +76,7 @@ impl Store {
     }
 
     /// Drops a cached snapshot that did not match its digest, so that `get` makes it again. Says
-    /// whether that can help. Offline it might be the only copy, and stays.
+    /// whether that can help. Offline, the snapshot may be the only copy, so it stays.
     pub(crate) fn forget(&self, engine: &Engine<'_>, snapshot: &Snapshot) -> bool {
         let stale = snapshot.held.as_ref().filter(|held| !held.is_fresh);
         !self.offline && stale.is_some_and(|held| held.discard(engine).is_ok())
@@ -93,7 +93,7 @@ fn unpacked(
     let expected = revision.cloned().or(source.sha256.map(Revision::from));
     let wanted =
         expected.clone().or_else(|| cache.tips().remove(NEWEST).filter(|_| read.is_none()));
-    // A digest that was typed is a question about the file as it is now.
+    // A `--sha256` checks the file as it is now, so the cache answers for it only offline.
     if let Some(held) = wanted
         .filter(|_| revision.is_some() || read.is_none())
         .and_then(|wanted| cache.find(&wanted))

@@ -14,12 +14,12 @@ use serde::{Deserialize, Serialize};
 use crate::tree::walk::is_skill_file;
 use crate::{Limit, Obstacle, SourceError};
 
-/// A file is held in memory while it is written, so this is less than a folder may hold.
+/// The most that is unpacked. It is below a folder's limit, since each file passes through memory.
 const BYTES: u64 = 1 << 30;
 const LINK_BYTES: u64 = 4096;
 const HOPS: usize = 40;
 
-/// The names from the top down.
+/// A path, as its names from the top down.
 type Name = Vec<String>;
 
 #[derive(Clone)]
@@ -53,7 +53,7 @@ impl Gap {
     }
 }
 
-/// By `/`-separated path.
+/// The entries that were left out, by `/`-separated path.
 pub(super) type Gaps = BTreeMap<String, Gap>;
 
 pub(super) struct Unpacker<'a> {
@@ -193,7 +193,7 @@ impl<'a> Unpacker<'a> {
         Ok(())
     }
 
-    /// Says whether the filesystem took the name.
+    /// Applies `op`, and says whether the filesystem accepted the name.
     fn make(&self, op: Op<'_>) -> Result<bool, SourceError> {
         match self.disk.apply(op) {
             Ok(()) => Ok(true),
@@ -277,7 +277,7 @@ impl<'a> Unpacker<'a> {
         Ok(real)
     }
 
-    /// `open` holds the entries whose copying has led here.
+    /// Copies what `from` leads to. `open` holds the entries whose copying has led here.
     fn copy(&mut self, from: &Name, to: &Name, open: &mut Vec<Name>) -> Result<(), SourceError> {
         let real = self.follow(from).and_then(|real| {
             let holds_itself = *from != real && from.starts_with(&real)
@@ -312,7 +312,7 @@ impl<'a> Unpacker<'a> {
     }
 }
 
-/// On any system.
+/// Whether `path` is absolute on any system.
 fn is_absolute(path: &str) -> bool {
     matches!(path.as_bytes(), [b'/' | b'\\', ..] | [b'A'..=b'Z' | b'a'..=b'z', b':', b'/' | b'\\', ..])
 }

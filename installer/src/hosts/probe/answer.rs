@@ -1,4 +1,4 @@
-//! Each host's listing, read into one form. `None` is output that is no such listing.
+//! Each host's list of skills, read into one form. A reader gives `None` for any other output.
 
 use std::path::{Path, PathBuf};
 
@@ -8,7 +8,7 @@ use serde_json::Value;
 #[derive(Debug, Default)]
 pub(super) struct Answer {
     pub(super) loaded: Vec<Listed>,
-    /// The real folders that it names and does not load, each with its reason.
+    /// The real folders that the host names but does not load, each with its reason.
     pub(super) refused: Vec<(PathBuf, String)>,
     pub(super) distrusts_project: bool,
 }
@@ -21,15 +21,15 @@ pub(super) struct Listed {
 
 #[derive(Debug, PartialEq, Eq)]
 pub(super) enum Whence {
-    /// With every link resolved.
+    /// The skill's folder, with every link resolved.
     Folder(PathBuf),
-    /// All that Claude Code tells. A folder that is not called as its skill is an alias.
+    /// Claude Code tells only the scope. A folder's name is an alias if it is not the skill's.
     Scope { is_personal: bool, aliases: Vec<String> },
-    /// The host's own, or a plugin's.
+    /// The skill is built into the host, or comes from a plugin.
     Elsewhere,
 }
 
-const DISABLED: &str = "it is disabled in the host's settings";
+const DISABLED: &str = "it is disabled in the agent's settings";
 
 impl Answer {
     fn add(&mut self, name: String, file: &Path, is_enabled: bool) {
@@ -71,7 +71,7 @@ pub(super) fn codex(reply: &Value) -> Option<Answer> {
         answer.add(name, &path, enabled != Some(false));
     }
     for Refusal { path, message } in listing.errors {
-        answer.refused.push((real_folder(&path), format!("the host says: {message}")));
+        answer.refused.push((real_folder(&path), format!("the agent says: {message}")));
     }
     Some(answer)
 }

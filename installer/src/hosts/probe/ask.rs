@@ -12,9 +12,9 @@ use serde_json::{Value, json};
 use super::answer::{self, Answer};
 use crate::hosts::{Probe, Scan};
 
-/// OpenCode prints the whole text of every skill.
+/// The most that a host may print. OpenCode prints the whole text of every skill.
 const CAP: usize = 64 << 20;
-/// For a host that has answered to save its own files and end.
+/// How long a host that has answered may take to save its own files and end.
 const GRACE: Duration = Duration::from_secs(5);
 const QUOTED_CHARACTERS: usize = 200;
 
@@ -27,7 +27,7 @@ pub struct Question<'a> {
     pub interrupt: &'a Interrupt,
 }
 
-/// Each message follows the program's name. A `String` is what the host said, ready to append.
+/// Why a host gave no list. Each message follows the program's name; a `String` quotes the host.
 #[derive(Debug, thiserror::Error)]
 pub enum Unanswered {
     #[error("could not be run: {0}")]
@@ -88,7 +88,7 @@ impl Question<'_> {
         host.finish(&reply, answer::claude_code)
     }
 
-    /// Through a file, since a host may exit before a pipe has taken all that it printed.
+    /// Runs a command that lists skills. It prints to a file: a host may exit before a pipe drains.
     fn listing(
         &self,
         arguments: &str,
@@ -131,7 +131,7 @@ impl Running<'_> {
         self.child.send(format!("{message}\n"));
     }
 
-    /// Passes over the lines that are not the reply, whether they are JSON or not.
+    /// Sends `message` and waits for its reply. Other lines are skipped, JSON or not.
     fn request(
         &mut self,
         message: &Value,

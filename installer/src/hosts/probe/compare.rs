@@ -22,12 +22,12 @@ pub enum State {
     Unknown,
 }
 
-/// One name.
+/// What a host does with the skills of one name.
 #[derive(Debug, Serialize)]
 pub struct SkillReadback {
     pub name: String,
     pub state: State,
-    /// For every state but [`State::Loaded`].
+    /// The explanation of every state but [`State::Loaded`].
     pub reason: Option<String>,
     /// A path to each folder of that name, or where one is missing. Those that loaded come first.
     pub paths: Vec<PathBuf>,
@@ -85,8 +85,8 @@ fn identify<'a>(
     }
 }
 
-/// Of the folders with one name, the host loaded `taken` and not `left`. With `has_rival` it lists
-/// that name from outside the roots too.
+/// The state of one name. The host loaded the folders `taken` and not `left`. With `has_rival` it
+/// lists that name from outside the roots too.
 fn judge(
     rules: &Scan,
     answer: &Answer,
@@ -109,12 +109,14 @@ fn judge(
             let others = left_out(&|_| None);
             (State::Shadowed, format!("it loads a command of that name, and not {others}"))
         }
-        [] if rules.probe == Probe::ClaudeCode && loadable.any(|skill| skill.is_no_command) => {
-            (State::Unknown, "the host lists only slash commands, and this is none".into())
-        }
+        [] if rules.probe == Probe::ClaudeCode && loadable.any(|skill| skill.is_no_command) => (
+            State::Unknown,
+            "the agent lists only slash commands, and this skill is not one".into(),
+        ),
         [] => {
-            let guess =
-                |skill: &Skill| skill.suspicion.clone().or(Some("the host gives no reason".into()));
+            let guess = |skill: &Skill| {
+                skill.suspicion.clone().or(Some("the agent gives no reason".into()))
+            };
             (State::NotLoaded, left_out(&guess))
         }
         [winner] => {
@@ -135,7 +137,7 @@ fn judge(
     (state, Some(reason))
 }
 
-/// What keeps the host from `skill`, even were its name unique.
+/// What keeps the host from `skill`, even if its name were unique.
 fn obstacle(skill: &Skill, answer: &Answer) -> Option<String> {
     let theirs = answer.refused.iter().find(|(real, _)| *real == skill.real).map(|(_, why)| why);
     let is_distrusted =
@@ -145,7 +147,7 @@ fn obstacle(skill: &Skill, answer: &Answer) -> Option<String> {
         (Some(ours), Some(theirs)) => Some(format!("{ours} ({theirs})")),
         (Some(cause), None) | (None, Some(cause)) => Some(cause.clone()),
         (None, None) => {
-            is_distrusted.then(|| "the host does not trust this project's folder".into())
+            is_distrusted.then(|| "the agent does not trust this project's folder".into())
         }
     }
 }
@@ -193,19 +195,19 @@ mod tests {
     const TABLE: &str = "\
 codex       | p/tea           | p/tea               | Loaded    |
 opencode    | p/tea=q/tea     | p/tea p/tea         | Loaded    |
-codex       | p/tea           |                     | NotLoaded | `p/tea`: the host gives no reason
+codex       | p/tea           |                     | NotLoaded | `p/tea`: the agent gives no reason
 codex       | p/tea!          |                     | NotLoaded | `p/tea`: flawed
 codex       | p/tea           | refused:p/tea       | NotLoaded | `p/tea`: bad
 codex       | p/tea!          | refused:p/tea       | NotLoaded | `p/tea`: flawed (bad)
-codex       | p/tea?          |                     | NotLoaded | `p/tea`: the host gives no reason
+codex       | p/tea?          |                     | NotLoaded | `p/tea`: the agent gives no reason
 codex       | ~/tea p/tea     | p/tea ~/tea         | Duplicate | it loads `~/tea` and `p/tea`
 codex       | p/tea           | p/tea system/tea    | Duplicate | it loads `p/tea` and `system/tea`
 codex       | ~/tea p/tea!    | ~/tea               | Shadowed  | it loads `~/tea`, and not `p/tea`: flawed
 opencode    | ~/tea p/tea     | p/tea               | Duplicate | it loaded `p/tea`, and may as well load `~/tea`
 gemini-cli  | ~/tea p/tea     | p/tea               | Shadowed  | it loads `p/tea`, and not `~/tea`
 gemini-cli  | p/tea p/old     | p/old               | Duplicate | it loaded `p/old`, and may as well load `p/tea`
-gemini-cli  | p/tea           | untrusted           | NotLoaded | `p/tea`: the host does not trust this project's folder
-gemini-cli  | ~/tea           | untrusted           | NotLoaded | `~/tea`: the host gives no reason
+gemini-cli  | p/tea           | untrusted           | NotLoaded | `p/tea`: the agent does not trust this project's folder
+gemini-cli  | ~/tea           | untrusted           | NotLoaded | `~/tea`: the agent gives no reason
 claude-code | p/green         | project:green       | Loaded    |
 claude-code | ~/tea=p/tea     | user project        | Loaded    |
 claude-code | p/tea           | project builtin     | Loaded    |
@@ -213,7 +215,7 @@ claude-code | ~/tea p/tea     | user                | Shadowed  | it loads `~/te
 claude-code | p/tea           | builtin             | Shadowed  | it loads a command of that name, and not `p/tea`
 claude-code | p/tea!          | project             | Shadowed  | it loads a command of that name, and not `p/tea`: flawed
 claude-code | p/old p/tea     | project project:old | Duplicate | it loads `p/old` and `p/tea`
-claude-code | p/tea?          |                     | Unknown   | the host lists only slash commands, and this is none";
+claude-code | p/tea?          |                     | Unknown   | the agent lists only slash commands, and this skill is not one";
 
     #[test]
     fn each_name_gets_one_state() {

@@ -1,4 +1,4 @@
-//! What a host finds: by its rules on disk, and by its own account.
+//! Which skills a host finds: worked out from its rules, and by asking the host itself.
 
 mod answer;
 mod ask;
@@ -38,7 +38,7 @@ pub fn duplicate_names(host: &Host, roots: &[PathBuf]) -> BTreeMap<String, Vec<P
     folders
 }
 
-/// Starts the host, and holds its answer against what is in `roots` and what is `wanted`.
+/// Starts the host, and compares its answer with what is in `roots` and what is `wanted`.
 pub fn read_back(
     question: &Question<'_>,
     roots: &[ScannedRoot],

@@ -15,10 +15,10 @@ const NAME_LIMIT: usize = 64;
 /// One folder, however many links lead to it.
 #[derive(Debug, Default)]
 pub(super) struct Skill {
-    /// As it declares it, else the folder's.
+    /// The name in its `SKILL.md`, else the folder's.
     pub(super) name: String,
     pub(super) real: PathBuf,
-    /// Never empty.
+    /// The paths by which the host reaches the folder. Never empty.
     pub(super) routes: Vec<Route>,
     /// Why this host cannot load it.
     pub(super) obstacle: Option<String>,
@@ -70,9 +70,9 @@ pub(super) fn add_missing(skills: &mut Vec<Skill>, wanted: &[Wanted]) {
         }
         let sync = if *is_personal { "loopx skills sync --global" } else { "loopx skills sync" };
         let obstacle = if served_at.join(FILE_NAME).is_file() {
-            "the host does not search there when it starts in this folder".to_owned()
+            "the agent does not search there when it starts in this folder".to_owned()
         } else if real_copy.join(FILE_NAME).is_file() {
-            format!("the link or copy for this host is missing; run `{sync}`")
+            format!("the link or copy for this agent is missing; run `{sync}`")
         } else {
             format!("it is in the lock file but not installed; run `{sync}`")
         };
@@ -86,7 +86,7 @@ pub(super) fn add_missing(skills: &mut Vec<Skill>, wanted: &[Wanted]) {
     }
 }
 
-/// Deeper down, a `skill.md` is more likely a page of some skill than a slip.
+/// Deeper down, a `skill.md` is more likely a page of some skill than a misspelled `SKILL.md`.
 fn is_skill_file(entry: &DirEntry) -> bool {
     let name = entry.file_name();
     entry.file_type().is_file()

@@ -35,7 +35,7 @@ impl Candidate<'_> {
         serde_json::from_slice(stdout).map_err(|_| UpdateError::DoesNotRun(STRANGE_ANSWER.into()))
     }
 
-    /// Has no deadline: a transaction may wait for a lock, and is not to be cut off.
+    /// Lets the binary install itself. There is no deadline, since it may wait for a lock.
     pub(super) fn install(&self, installed: &Installed) -> Result<Value> {
         let output = Command::new(self.0)
             .args(["self", "install", "--refresh", "--promote", "--json", "--bin-dir"])

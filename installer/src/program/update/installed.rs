@@ -17,7 +17,7 @@ pub struct Installed {
 }
 
 impl Installed {
-    /// Fails with [`UpdateError::Managed`] where `program` is anything else.
+    /// The install of `program`. Fails with [`UpdateError::Managed`] if it is not our launcher.
     pub fn find(program: &Path) -> Result<Self> {
         let launcher = loopx_platform::resolve(program)?;
         let path = launcher.with_file_name(FILE_NAME);

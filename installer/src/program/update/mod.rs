@@ -33,15 +33,15 @@ type Result<T> = std::result::Result<T, UpdateError>;
 pub struct Updater<'a> {
     pub engine: Engine<'a>,
     pub installed: &'a Installed,
-    /// Of the running binary.
+    /// The version of the running binary.
     pub version: &'a str,
     /// The stored formats that the running binary writes.
     pub formats: BTreeMap<&'static str, u32>,
 }
 
 impl Updater<'_> {
-    /// Gives the result of the other binary's `self install`. Where that is not `ok`, it may
-    /// still have `changed` the install, as when only Ego's skill failed.
+    /// Returns the result of the new binary's `self install`. Even one that is not `ok` may
+    /// have `changed` the install, as when only Ego's skill failed.
     pub fn apply(&self, network: &Network, offer: &Offer) -> Result<Value> {
         let fetcher = Fetcher { network, observer: self.engine.observer };
         let archive = fetcher.verified(&offer.archive, offer.sha256, SIZE_LIMIT)?;
@@ -53,7 +53,7 @@ impl Updater<'_> {
         })
     }
 
-    /// The kept release that `previous`, an id or a version names, if its binary is intact.
+    /// The kept release that `wanted` names (`previous`, an id or a version), if it is intact.
     pub fn kept(&self, wanted: &str) -> Result<&Release> {
         let receipt = &self.installed.receipt;
         // The launcher may have been swapped by hand since the receipt was written.
@@ -77,7 +77,7 @@ impl Updater<'_> {
         Ok(release)
     }
 
-    /// `None` in a dry run, which only checks that the release could take over.
+    /// Lets a kept release install itself. A dry run only checks that it could, and gives `None`.
     pub fn roll_back(&self, release: &Release) -> Result<Option<Value>> {
         let path = self.installed.receipt.binary(release);
         let (candidate, version) = (Candidate(&path), Some(release.version.as_str()));

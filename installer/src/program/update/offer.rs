@@ -12,7 +12,7 @@ use crate::download::{Address, Fetcher};
 const INDEX: &str = "releases.json";
 const INDEX_LIMIT: u64 = 4 << 20;
 
-/// What may name a source, the strongest first.
+/// The settings that say where releases come from. An earlier one overrules a later one.
 #[derive(Clone, Default)]
 pub struct Settings {
     pub archive_url: Option<String>,
@@ -37,16 +37,16 @@ pub enum Source {
 
 #[derive(Clone, Debug)]
 pub struct Offer {
-    /// A bare archive does not say.
+    /// `None` for an archive that was named directly, without an index.
     pub version: Option<String>,
     pub archive: Address,
     pub sha256: Digest,
-    /// Asked for by name, and so wanted even if it is older.
+    /// The release was asked for by name, so it is wanted even if it is older.
     pub pinned: bool,
 }
 
 impl Offer {
-    /// `None` where only the download can tell.
+    /// Whether to install this over version `current`. `None` where only the download can tell.
     pub fn replaces(&self, current: &str) -> Option<bool> {
         let version = self.version.as_deref()?;
         Some(if self.pinned { version != current } else { is_later(version, current) })
@@ -139,7 +139,7 @@ fn digest_of(archive: &Address, text: Option<&str>) -> Result<Digest> {
 
 fn on_github(repo: &str, tag: Option<&str>) -> Result<Address> {
     if !repo.split_once('/').is_some_and(|(owner, name)| is_name(owner) && is_name(name)) {
-        // Not repeated: it may be a URL with a token.
+        // The message leaves `repo` out, since it may be a URL with a token.
         return Err(UpdateError::Setting("the repository must be given as `OWNER/NAME`".into()));
     }
     let release = tag.map_or("latest/download".into(), |tag| format!("download/{tag}"));

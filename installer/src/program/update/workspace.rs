@@ -9,10 +9,10 @@ use loopx_platform::{Lock, Op};
 use crate::program::launcher::binary_name;
 use crate::{Engine, Error};
 
-/// In the releases folder, while an update runs or after one was killed.
+/// The workspace's name in the releases folder. Only a running or killed update has one.
 pub const FOLDER: &str = ".update";
 
-/// One update at a time has it. It goes on drop, with whatever an earlier one left.
+/// The folder of one update at a time. Dropping it removes it, with what earlier updates left.
 pub(super) struct Workspace<'a> {
     engine: &'a Engine<'a>,
     folder: PathBuf,
@@ -25,7 +25,7 @@ impl<'a> Workspace<'a> {
         while workspace.lock.is_none() {
             engine.create_folders(&workspace.folder, &mut Vec::new())?;
             match engine.lock_on(&workspace.folder.join("lock")) {
-                // The last holder took the folder with it.
+                // The update that held the lock has removed the folder.
                 Err(Error::Io(error))
                     if error.kind() == ErrorKind::NotFound && !workspace.folder.is_symlink() => {}
                 result => workspace.lock = Some(result?),
@@ -47,7 +47,7 @@ impl<'a> Workspace<'a> {
 
 impl Drop for Workspace<'_> {
     fn drop(&mut self) {
-        // What cannot go now goes with the next update.
+        // What cannot be removed now is removed by the next update.
         if let Some(_held) = self.lock.take() {
             for name in ["binary", "lock"] {
                 let _ = self.engine.disk.apply(Op::Remove(&self.folder.join(name)));

@@ -14,7 +14,7 @@ use crate::{Engine, Error, Obstacle, Result};
 const SILENCE: Duration = Duration::from_mins(2);
 const OUTPUT_LIMIT: usize = 1100 << 20;
 
-/// Set where loopx runs in a git hook, these would lead git into that repository. Traces would
+/// Variables to unset. In a git hook they would lead git into the hook's repository. Traces would
 /// print credentials.
 const CLEARED: [&str; 18] = [
     "GIT_ALTERNATE_OBJECT_DIRECTORIES",
@@ -42,7 +42,7 @@ const VARIABLES: [(&str, &str); 7] = [
     ("GIT_ASKPASS", ""),
     ("GIT_NO_REPLACE_OBJECTS", "1"),
     ("GIT_TERMINAL_PROMPT", "0"),
-    // Its messages are read below.
+    // `classify` reads git's messages in English.
     ("LC_ALL", "C"),
     // Every question of `ssh` fails, and the user's own `core.sshCommand` still holds.
     ("SSH_ASKPASS", "false"),
@@ -56,7 +56,7 @@ const SETTINGS: [&str; 9] = [
     "core.logAllRefUpdates=false",
     "core.longpaths=true",
     "fetch.recurseSubmodules=false",
-    // Only a pack is reported on while it arrives.
+    // Git reports progress only while it receives a packfile, and silence would end it.
     "fetch.unpackLimit=1",
     "gc.auto=0",
     "maintenance.auto=false",
@@ -71,7 +71,7 @@ pub(super) struct Git<'a> {
 }
 
 impl Git<'_> {
-    /// Gives stdout.
+    /// Runs git with `input` on stdin, and returns its stdout.
     pub(super) fn run(&self, arguments: &[&str], input: &str) -> Result<Vec<u8>> {
         let streams = Streams { has_input: true, ..Streams::capped(OUTPUT_LIMIT) };
         let mut child = match Supervised::spawn(self.command(arguments), streams) {
@@ -123,7 +123,7 @@ impl Git<'_> {
     }
 }
 
-/// Keeps the one line that names the cause.
+/// Why git failed, with the one line of `stderr` that names the cause.
 fn classify(remote: &Remote, stderr: &str) -> Obstacle {
     const NETWORK: [&str; 9] = [
         "could not resolve",

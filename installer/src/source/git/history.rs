@@ -7,7 +7,7 @@ use loopx_manifests::{RelPath, Revision};
 use super::Repository;
 use crate::Result;
 
-/// So many commits are fetched.
+/// How many commits of history are fetched.
 const DEPTH: usize = 1000;
 
 /// The commits that lead up to `tip`, a commit that has been fetched already.
@@ -22,7 +22,7 @@ pub(crate) struct CommitLog<'a> {
 /// One version of a folder.
 pub(crate) struct FolderVersion {
     pub(crate) commit: Revision,
-    /// Git's id of the folder in it.
+    /// Git's id of the folder in that commit.
     pub(crate) tree: String,
 }
 

@@ -18,7 +18,7 @@ use super::remote::Remote;
 use super::unpack::Unpacker;
 use crate::{Error, Obstacle, Result, SourceError};
 
-/// So much content is asked of git at a time.
+/// How much content is asked of git at a time.
 const BATCH_BYTES: u64 = 64 << 20;
 const TAGS: &str = "refs/tags/";
 
@@ -86,12 +86,12 @@ impl<'a> Repository<'a> {
         Git { engine: self.cache.engine, remote: self.remote, repository }
     }
 
-    /// Offline, the cache's lack says nothing about the repository.
+    /// The error for something missing. Offline, it is only known to be missing from the cache.
     fn lacks(&self, obstacle: Obstacle) -> Error {
         if self.offline { Obstacle::NotCached } else { obstacle }.at(self.remote).into()
     }
 
-    /// The longest start of `page` that is a ref, and the rest.
+    /// Splits a pasted `REF/PATH` after the longest start that is a ref.
     fn split(&self, page: &RelPath, tips: &Tips) -> Result<(GitRef, Option<RelPath>)> {
         let starts: Vec<_> = page.folders().chain([page.clone()]).collect();
         let named = starts.iter().rfind(|start| tip(tips, start.as_str()).is_some());
@@ -113,7 +113,7 @@ impl<'a> Repository<'a> {
         Ok(String::from_utf8_lossy(&listed).lines().filter_map(tip).collect())
     }
 
-    /// `None` where there is no such commit. `width` is the length of the repository's ids.
+    /// The files of commit `id`, if there is one. `width` is the length of the repository's ids.
     fn snapshot(&self, id: &str, width: usize) -> Result<Option<Held>> {
         if let Some(held) = id.parse().ok().and_then(|whole| self.cache.find(&whole)) {
             return Ok(Some(held));
@@ -132,7 +132,7 @@ impl<'a> Repository<'a> {
         let was_there = repository.exists();
         match attempt() {
             Err(error) if was_there && is_unexplained(&error) && self.offline => Ok(None),
-            // It is damaged, or a killed git has left its lock files.
+            // The bare repository is damaged, or a killed git has left it locked.
             Err(error) if was_there && is_unexplained(&error) => {
                 self.cache.remove(repository)?;
                 attempt()
@@ -141,7 +141,7 @@ impl<'a> Repository<'a> {
         }
     }
 
-    /// Fetches as little as the server allows.
+    /// The commit that `id` names. Fetches as little as the server allows.
     fn obtain(&self, git: &Git<'_>, id: &str) -> Result<Option<Revision>> {
         let peel = || -> Result<Option<Revision>> {
             let found = git.run(&["cat-file", "--batch-check"], &format!("{id}^{{commit}}\n"))?;
@@ -169,7 +169,7 @@ impl<'a> Repository<'a> {
     }
 }
 
-/// In git's order: a tag wins over a branch of its name.
+/// The ref called `name`. As in git, a tag wins over a branch of its name.
 fn tip<'a>(tips: &'a Tips, name: &str) -> Option<(&'a String, &'a Revision)> {
     let prefixes = ["", "refs/", TAGS, "refs/heads/"];
     prefixes.iter().find_map(|prefix| tips.get_key_value(&format!("{prefix}{name}")))

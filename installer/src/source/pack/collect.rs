@@ -14,7 +14,7 @@ use crate::tree::{Data, WantedFile, WantedTree, hash_file};
 use crate::{Limit, Observer, Phase, SourceError, parallel};
 
 struct Listed {
-    /// The index of its skill.
+    /// The index of the file's skill in `Lister::trees`.
     skill: usize,
     name: RelPath,
     path: PathBuf,
@@ -103,7 +103,7 @@ fn relative(boundary: &Boundary<'_>, inner: &Path, whole: &Path) -> Result<RelPa
 }
 
 impl Lister<'_> {
-    /// Lists the real folder `folder`, which the last skill holds as `inner`.
+    /// Lists the real folder `folder`, which is `inner` in the skill that is being listed.
     fn list(&mut self, folder: PathBuf, inner: &Path) -> Result<(), SourceError> {
         let boundary = self.boundary;
         self.folders += 1;

@@ -12,29 +12,29 @@ use super::Boundary;
 use crate::tree::walk::is_litter;
 use crate::{Limit, Notice, SourceError, parallel};
 
-/// So much of a `SKILL.md` is held in memory. A longer one is streamed, and cannot be repaired.
+/// How much of a `SKILL.md` is held in memory. A longer one is streamed, and cannot be repaired.
 const READ_LIMIT: u64 = 2 << 20;
 
 /// A folder that holds a `SKILL.md`.
 #[derive(Debug)]
 pub(super) struct Candidate {
-    /// Under the source; its last part may be a link.
+    /// The folder's path under the source. Its last part may be a link.
     pub(super) folder: PathBuf,
     pub(super) depth: usize,
-    /// In its own spelling.
+    /// The `SKILL.md`, in the letter case that it has on disk.
     pub(super) skill_file: PathBuf,
     pub(super) id: Option<SkillId>,
     pub(super) description: Option<String>,
     /// The text to install, where that differs from the file.
     pub(super) repaired: Option<String>,
     pub(super) remarks: Vec<Notice>,
-    /// Why it is skipped.
+    /// Why the skill is skipped.
     pub(super) unusable: Option<String>,
-    /// Why a run that includes it is refused.
+    /// Why a run that includes the skill is refused.
     pub(super) refusal: Option<SourceError>,
 }
 
-/// Those under `starts`, shallowest first. `own_name` is what the user calls the source folder.
+/// The skills under `starts`, shallowest first. `own_name` is the user's name for the source.
 pub(super) fn find<'a>(
     boundary: &Boundary<'_>,
     own_name: &OsStr,
@@ -83,7 +83,7 @@ pub(super) fn find<'a>(
             }
         }
     }
-    // A link to a skill that was found anyway is an alias, as hosts' own folders often hold.
+    // A link to a skill that was found anyway is no second skill. Hosts' folders hold many such.
     let mut known: BTreeSet<_> =
         found.iter().filter_map(|(file, _)| Some(file.parent()?.to_owned())).collect();
     for (link, depth) in links {
@@ -104,7 +104,7 @@ pub(super) fn find<'a>(
     })
 }
 
-/// Sorted by name.
+/// The entries of `folder`, sorted by name.
 pub(super) fn entries(folder: &Path) -> io::Result<Vec<(OsString, std::fs::FileType)>> {
     let read = fs_err::read_dir(folder)?
         .map(|entry| entry.and_then(|entry| Ok((entry.file_name(), entry.file_type()?))));
@@ -113,7 +113,7 @@ pub(super) fn entries(folder: &Path) -> io::Result<Vec<(OsString, std::fs::FileT
     Ok(entries)
 }
 
-/// The exact spelling wins.
+/// The `SKILL.md` in any letter case. The exact spelling wins.
 fn skill_file_among(entries: &[(OsString, std::fs::FileType)]) -> Option<&OsStr> {
     let spellings = || {
         entries.iter().filter(|(name, kind)| !kind.is_dir() && name.eq_ignore_ascii_case(FILE_NAME))
@@ -156,7 +156,7 @@ impl Candidate {
         candidate
     }
 
-    /// Also says whether that was the whole file.
+    /// The start of the `SKILL.md`, and whether that is the whole file.
     fn read_head(&self, boundary: &Boundary<'_>) -> Result<(Vec<u8>, bool), SourceError> {
         for link in [&self.folder, &self.skill_file].into_iter().filter(|path| path.is_symlink()) {
             boundary.follow(link)?;
@@ -195,11 +195,11 @@ impl Candidate {
             .iter()
             .filter(|(_, value)| value.is_none())
         {
-            warn(format!("`{shown}` has no `{key}`, so some hosts will not load it"));
+            warn(format!("`{shown}` has no `{key}`, so some agents will not load it"));
         }
         if file.name.as_ref().is_some_and(|name| name.chars().count() > 64) {
             warn(format!(
-                "the `name` in `{shown}` is longer than 64 characters, so some hosts will not load it"
+                "the `name` in `{shown}` is longer than 64 characters, so some agents will not load it"
             ));
         }
         self.id = file.name.and_then(|name| name.parse().ok()).or(self.id.take());

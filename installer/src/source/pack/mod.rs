@@ -22,7 +22,7 @@ use crate::{Engine, Observer, Result, Root, SourceError};
 
 #[derive(Debug)]
 pub(crate) struct Pack {
-    /// With links resolved.
+    /// The source's folder with links resolved, or the address of a repository or an archive.
     pub(crate) folder: PathBuf,
     /// Sorted by name.
     pub(crate) skills: Vec<SourceSkill>,
@@ -41,7 +41,7 @@ pub(crate) struct SourceSkill {
 /// Where in a source to look.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Part<'a> {
-    /// There or anywhere, as the user asks. It is an error to find nothing, or not each name.
+    /// The folder that the user named, else anywhere. It is an error to miss a name, or find none.
     Asked(Option<&'a RelPath>),
     /// Where skills were once found. What is no longer there is left out.
     Known(&'a [Option<RelPath>]),
@@ -60,9 +60,9 @@ struct Boundary<'a> {
     source: &'a Path,
     /// What messages call `source`, where that is a folder of the cache: the source's address.
     label: Option<&'a str>,
-    /// `None` for a folder of a program that the user has installed, whose links may lead anywhere.
+    /// The root to install into. `None` for a program's own folder, whose links may lead anywhere.
     root: Option<&'a Root>,
-    /// What we wrote beside that root.
+    /// What loopx wrote beside that root.
     output: BTreeSet<PathBuf>,
 }
 
@@ -77,7 +77,7 @@ impl Boundary<'_> {
         }
     }
 
-    /// Whether `real`, a path with links resolved, is what we installed or parked.
+    /// Whether `real`, a path with links resolved, is something that loopx installed or backed up.
     fn is_our_output(&self, real: &Path) -> bool {
         let inner = real.strip_prefix(self.source).unwrap_or(Path::new(""));
         self.root.is_some_and(|root| real.starts_with(root.real()))
@@ -107,7 +107,7 @@ impl Boundary<'_> {
 }
 
 impl Pack {
-    /// Of a skill that was found in `folder`. One that has become unusable is a mistake, not a removal.
+    /// Whether the skill once found in `folder` is still there. An unusable one counts as there.
     pub(crate) fn still_has(&self, id: &SkillId, folder: &Path) -> bool {
         let is_skipped =
             |skip: &Skipped| skip.name.as_ref() == Some(id) || skip.path.parent() == Some(folder);

@@ -10,12 +10,12 @@ use super::{Pack, SourceSkill};
 use crate::{Root, SourceError};
 
 impl Pack {
-    /// Ask again under the root's lock: an empty filesystem shows its rules only once it holds
-    /// the lock file.
+    /// Call this again once the root is locked: an empty filesystem shows its rules only when it
+    /// holds a file, such as the root's mutex.
     pub(crate) fn check_names(&self, root: &Root) -> Result<(), SourceError> {
         let check_all =
             |rules| self.skills.iter().try_for_each(|skill| check(skill, &self.folder, rules));
-        // Nearly every pack would do anywhere, and then the filesystem need not be asked.
+        // Nearly every pack meets the strictest rules, and then the filesystem need not be asked.
         check_all(NameRules::STRICTEST).or_else(|_| check_all(NameRules::of(root.real())))
     }
 }

@@ -11,8 +11,8 @@ use crate::engine::LOCK_FILE;
 use crate::hosts::{HOSTS, SHARED_FOLDER};
 use crate::tree::{joined, read_stored, walk};
 
-/// The data folder; and the lock file, its patches and our entries in the hosts' roots, as far as
-/// they lie in `source`. The user's own skills in a host's root are not among them.
+/// The paths to skip: the data folder, and the lock file, its patches and our entries in the hosts'
+/// roots where those lie in `source`. The user's own skills in a host's root are not among them.
 pub(super) fn around(root: &Root, data_dir: Option<&Path>, source: &Path) -> BTreeSet<PathBuf> {
     let mut ours: BTreeSet<_> =
         data_dir.and_then(|it| loopx_platform::resolve(it).ok()).into_iter().collect();
@@ -47,7 +47,7 @@ pub(super) fn around(root: &Root, data_dir: Option<&Path>, source: &Path) -> BTr
     ours
 }
 
-/// A folder that cannot be read is reported by whoever needs its content.
+/// The names in `folder`. If it cannot be read, whoever needs its content reports that.
 fn names(folder: &Path) -> impl Iterator<Item = String> {
     walk::names(folder).unwrap_or_default().into_iter().filter_map(|name| name.into_string().ok())
 }
