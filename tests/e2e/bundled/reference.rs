@@ -72,7 +72,7 @@ fn its_install_is_intact_not_ours_and_refused_without_adoption() {
         str![[r"
 exit 0
 --- stdout
-`~/.codex/skills` is not ready: the install is not ours: the Python LoopX 2.1.1 made it, and it is intact
+`~/.codex/skills` is not ready: the `loopx` Python package 2.1.1 made this install, and it is intact
 hint: to take over what is there, keeping a backup and any edits: `loopx workflow-skills --install --adopt --skills-dir ~/.codex/skills`
 --- stderr
 

@@ -116,7 +116,7 @@ exit 1
 fail  a change to `~/.codex/skills` was interrupted or is still running
       to bring it to an end: `loopx skills recover --skills-dir ~/.codex/skills`
 ok    no ledger is damaged
-warn  `~/.codex/skills`: a transaction was interrupted or is still running
+warn  `~/.codex/skills`: a change was interrupted or is still running
       to install: `loopx workflow-skills --install --skills-dir ~/.codex/skills`
 ok    no skill name occurs twice
 ok    `loopx` on `PATH` is this program, `LOOPX`

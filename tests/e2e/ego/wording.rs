@@ -124,7 +124,7 @@ skipped ego-browser
 `~/.codex/skills`: {COUNT} unchanged
 --- stderr
 error: Ego's skill at `~/.local/share/ego/ego-skills` cannot be used: the link `~/Ego.app/skill/lost` leads to nothing
-hint: start or reinstall Ego, so that it mends its skill, then try again
+hint: start or reinstall Ego, so that it fixes its skill, then try again
 ")
     );
     home.delete(BUNDLE);
@@ -192,7 +192,7 @@ exit 1
 skipped ego-browser
 `~/.codex/skills` is ready: the bundled skills on disk match this version
 --- stderr
-error: the Python LoopX was interrupted, and left the original of `~/.codex/skills/ego-browser` at `~/.codex/skills/.ego-browser.loopx-previous.7`
+error: the `loopx` Python package was interrupted, and left the original of `~/.codex/skills/ego-browser` at `~/.codex/skills/.ego-browser.loopx-previous.7`
 hint: move the original back into place, or out of the skills folder, then try again
 
 "#]]

@@ -91,12 +91,12 @@ fail  in gemini-cli, `cocoa` is not loaded, `coffee` is not loaded, `off` is not
 not loaded  cocoa
             `~/project/.agents/skills/cocoa`: it is in the lock file but not installed; run `loopx skills sync`
 not loaded  coffee
-            `~/project/.agents/skills/coffee`: the host does not trust this project's folder
+            `~/project/.agents/skills/coffee`: the agent does not trust this project's folder
 not loaded  off
-            `~/.gemini/skills/off`: it is disabled in the host's settings
+            `~/.gemini/skills/off`: it is disabled in the agent's settings
 loaded      on
 not loaded  tea
-            `~/project/.agents/skills/tea`: the host does not trust this project's folder
+            `~/project/.agents/skills/tea`: the agent does not trust this project's folder
 --- stderr
 error: in gemini-cli, `cocoa` is not loaded, `coffee` is not loaded, `off` is not loaded, `tea` is not loaded
 hint: mend what each skill's reason names, and keep one folder for each name
@@ -104,7 +104,7 @@ hint: mend what each skill's reason names, and keep one folder for each name
 "]]
     );
     home.write("project/inner/file", "");
-    assert!(ask("gemini-cli", "project/inner").contains("tea`: the host does not search there"));
+    assert!(ask("gemini-cli", "project/inner").contains("tea`: the agent does not search there"));
     assert!(ask("claude-code", "project").contains(".claude/skills/tea`: the link or copy for"));
 }
 

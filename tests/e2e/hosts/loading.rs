@@ -145,7 +145,7 @@ fn after_upgrades_and_a_kill_each_host_lists_each_skill_once_and_doctor_finds_wh
         assert!(!diagnosis.to_string().contains("gives no reason"), "{host}: {diagnosis:#}");
     }
     let marked = home.short(&found[0]["host_readback"]["skills"][4]["reason"]);
-    assert!(marked.contains("starts with a byte order mark (the host says: "), "{marked}");
+    assert!(marked.contains("starts with a byte order mark (the agent says: "), "{marked}");
 }
 
 #[test]

@@ -104,7 +104,7 @@ fn a_missing_name_or_description_is_a_warning() {
         let result = home.json("skills add tea", 0);
         assert_eq!(statuses(&result), "tea created");
         let warning = |key| {
-            format!("warning: `~/tea/SKILL.md` has no `{key}`, so some hosts will not load it")
+            format!("warning: `~/tea/SKILL.md` has no `{key}`, so some agents will not load it")
         };
         assert_eq!(notices(&home, &result), missing.iter().map(warning).collect::<Vec<_>>());
     }

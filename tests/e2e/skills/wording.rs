@@ -312,7 +312,7 @@ created tea
 `~/.agents/loopx-skills.lock`: written
 ! warning: skipped `~/pack/draft/SKILL.md`: it is empty
 ! note: in the copy of `~/pack/tea/skill.md`: dropped the byte order mark, named it `SKILL.md`
-! warning: `~/pack/tea/skill.md` has no `description`, so some hosts will not load it
+! warning: `~/pack/tea/skill.md` has no `description`, so some agents will not load it
 
 "#]]
     );
