@@ -88,8 +88,9 @@ impl Generation {
         let work = work::prepare(engine, root, dirty)?;
         let last = History::of(root)?.0.pop();
         let number = last.as_ref().map_or(0, |last| last.number).checked_add(1);
-        let number = number
-            .ok_or_else(|| io::Error::other(format!("`{}` has run out of backup numbers", work.display())))?;
+        let number = number.ok_or_else(|| {
+            io::Error::other(format!("`{}` has run out of backup numbers", work.display()))
+        })?;
         // The last generation's run may have died before flushing its commit, and this one builds
         // on it.
         dirty.extend(last.filter(|last| last.state == State::Committed).map(|last| last.folder));

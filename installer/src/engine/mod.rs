@@ -28,7 +28,7 @@ use loopx_platform::{Disk, Interrupt, Op};
 use serde::Serialize;
 
 pub(crate) use generation::{Generation, History, read_journal};
-pub(crate) use locks::FILE_NAME as LOCK_FILE;
+pub(crate) use locks::FILE_NAME as MUTEX_FILE;
 use locks::Locks;
 pub(crate) use moves::put_back;
 pub(crate) use plan::{Attachment, Change, FailedAttempt, Operation, Plan, RootPlan, SideEffect};

@@ -266,7 +266,7 @@ impl<'a> PlacePlanner<'a> {
         }
         self.host_planners.iter_mut().try_for_each(|host| host.remove(&id))?;
         if self.lock.skills.remove(&id).is_some_and(|locked| locked.patch.is_some()) {
-            self.beside
+            self.patches
                 .extend(PatchFile::read(self.place, &id, None)?.becoming(String::new(), true));
         }
         Ok(())

@@ -88,8 +88,10 @@ pub fn diff(
         let mut diff = String::new();
         for path in &not_shown {
             let name = patch::quote(&format!("{folder}/{path}"));
-            let _ =
-                writeln!(diff, "# {name} differs; it is not text, or its original is not available");
+            let _ = writeln!(
+                diff,
+                "# {name} differs; it is not text, or its original is not available"
+            );
         }
         skills.push(Difference {
             name: id,

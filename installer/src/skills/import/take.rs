@@ -59,9 +59,10 @@ impl Layout {
         match &self.real {
             Ok(real) => (*real.entry.ownership() != Ownership::Unmanaged)
                 .then(|| "one of loopx's own skills has that name".into()),
-            Err(entry) if entry.seen.found != Found::Nothing => {
-                Some(format!("`{}` is a link or a file, not a folder", planner.state.path(&entry.id).display()))
-            }
+            Err(entry) if entry.seen.found != Found::Nothing => Some(format!(
+                "`{}` is a link or a file, not a folder",
+                planner.state.path(&entry.id).display()
+            )),
             Err(_) => self
                 .copies
                 .is_empty()

@@ -7,7 +7,7 @@ use loopx_manifests::ledger::{self, Ledger};
 use loopx_manifests::{SkillId, Stored, lockfile};
 
 use crate::Root;
-use crate::engine::LOCK_FILE;
+use crate::engine::MUTEX_FILE;
 use crate::hosts::{HOSTS, SHARED_FOLDER};
 use crate::tree::{joined, read_stored, walk};
 
@@ -39,7 +39,7 @@ pub(super) fn around(root: &Root, data_dir: Option<&Path>, source: &Path) -> BTr
                 || entry.is_file() && real.is_dir()
         };
         let is_ours = |name: &String| {
-            [ledger::FILE_NAME, LOCK_FILE].contains(&name.as_str())
+            [ledger::FILE_NAME, MUTEX_FILE].contains(&name.as_str())
                 || name.parse().is_ok_and(is_our_skill)
         };
         ours.extend(names(&folder).filter(is_ours).map(|name| folder.join(name)));
