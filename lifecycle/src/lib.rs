@@ -17,30 +17,17 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-pub mod activation;
-mod boundary;
-pub mod contract;
 mod decision;
 mod error;
 pub mod facade;
-mod health;
+mod goals;
+mod hosts;
 pub mod leases;
-mod location;
 pub mod model;
-mod names;
-pub mod onboard;
-mod operator;
-mod project;
-pub mod prompt;
-mod quota;
 pub mod reads;
-pub mod setup;
-mod should_run;
-pub mod start;
-mod state;
 pub mod status;
 mod store;
-pub mod surface;
+mod text;
 pub mod todos;
 mod turns;
 
@@ -49,16 +36,18 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-pub use boundary::PublicText;
 pub use decision::{GoalState, WaitingOn};
 pub use error::{Code, Error, Result};
-pub use location::Location;
-pub use names::{AgentId, GoalId, Label, TodoId};
-pub use operator::{GateDecided, GateRequest, RewardRequest, Rewarded};
-pub use quota::Quota;
-pub use should_run::{QuotaState, ShouldRun, ShouldRunRequest, Unhealthy};
-pub use store::FORMAT;
-pub use turns::{Recorded, RefreshRequest, SpendRequest, Spent};
+pub use goals::operator::{GateDecided, GateRequest, RewardRequest, Rewarded};
+pub use goals::setup;
+pub use hosts::{activation, onboard, prompt, start, surface};
+pub use model::quota::Quota;
+pub use store::{FORMAT, Location};
+pub use text::boundary::PublicText;
+pub use text::{AgentId, GoalId, Label, TodoId};
+pub use turns::contract;
+pub use turns::finish::{Recorded, RefreshRequest, SpendRequest, Spent};
+pub use turns::should_run::{QuotaState, ShouldRun, ShouldRunRequest, Unhealthy};
 
 /// One caller's way to the state.
 #[derive(Clone)]

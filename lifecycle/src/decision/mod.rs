@@ -14,8 +14,8 @@ pub use wording::{GoalState, WaitingOn};
 
 use crate::contract::Disposition;
 use crate::model::{Ending, Role, TaskClass, Todo, TodoStatus};
-use crate::quota::{self, Quota};
-use crate::state::Frontier;
+use crate::model::quota::{self, Quota};
+use crate::store::Frontier;
 use crate::{AgentId, Label, TodoId};
 
 /// Only the user can give these, so an agent is never asked to verify them.

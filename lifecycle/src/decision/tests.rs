@@ -7,8 +7,8 @@ use crate::model::{
     Ending, Goal, Lease, LeaseStatus, Priority, Role, Spend, TaskClass, Todo, TodoDetail,
     TodoStatus,
 };
-use crate::quota::Quota;
-use crate::state::Frontier;
+use crate::model::quota::Quota;
+use crate::store::Frontier;
 use crate::{AgentId, Label};
 
 const NOW: Timestamp = Timestamp::constant(1_800_000_000, 0);

@@ -4,7 +4,8 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 use super::operations::{DRY_RUN, Operation, RECEIPT};
-use crate::{Error, Result, boundary};
+use crate::text::boundary;
+use crate::{Error, Result};
 
 pub(super) struct Arguments {
     /// Those that a preview and its write have in common. Every text has passed the boundary.

@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::arguments::Arguments;
 use super::operations::{Operation, Write, WriteClass};
 use crate::model::{TaskClass, Todo, TodoStatus};
-use crate::state::State;
+use crate::store::State;
 use crate::store::Changes;
 use crate::{Code, Error, GoalId, Result, todos};
 

@@ -11,7 +11,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{Goal, Lease, LeaseAction, LeaseStatus, LeaseStep, Todo};
-use crate::state::State;
+use crate::store::State;
 use crate::store::Changes;
 use crate::{AgentId, Code, Error, GoalId, Label, Lifecycle, PublicText, Result, TodoId, todos};
 

@@ -9,7 +9,7 @@ pub use registry::{RegisteredGoal, RegistryRequest, RegistryResult};
 pub use review::{ReviewPacketRequest, ReviewPacketResult};
 
 use crate::model::Goal;
-use crate::state::State;
+use crate::store::State;
 use crate::{Error, GoalId, Result};
 
 const MAX_LIMIT: u32 = 1000;

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::checked_limit;
-use crate::quota::Quota;
+use crate::model::quota::Quota;
 use crate::{AgentId, GoalId, Lifecycle, PublicText, Result};
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]

@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use crate::GoalId;
 use crate::model::{TaskClass, Todo, TodoStatus};
-use crate::state::Frontier;
+use crate::store::Frontier;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -64,7 +64,7 @@ mod tests {
     use super::WarningKind::{ExpiredLeases, OverdueMonitors, WritesSinceRefresh};
     use super::warnings;
     use crate::model::Goal;
-    use crate::state::Frontier;
+    use crate::store::Frontier;
 
     #[test]
     fn each_warning_starts_and_ends_at_its_instant() {

@@ -7,7 +7,7 @@ use super::bounds::{Bounded, Detail, excerpt};
 use super::graph::TaskGraph;
 use crate::decision::{Asker, Verdict, decide};
 use crate::model::{Role, TaskClass, Todo, TodoStatus, named};
-use crate::state::{Frontier, State};
+use crate::store::{Frontier, State};
 use crate::{AgentId, GoalId, GoalState, Lifecycle, Quota, QuotaState, TodoId, WaitingOn};
 
 #[derive(Clone, Debug, Serialize)]

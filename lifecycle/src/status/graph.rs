@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::bounds::Detail;
 use super::goal::TodoSummary;
 use crate::model::Todo;
-use crate::state::{Frontier, State};
+use crate::store::{Frontier, State};
 use crate::{Result, TodoId};
 
 pub(crate) const TASK_GRAPH: &str = "task_graph_projection_v0";

@@ -17,7 +17,7 @@ pub use graph::{Edge, TaskGraph};
 
 use crate::model::Goal;
 use crate::reads::goals_in_view;
-use crate::state::State;
+use crate::store::State;
 use crate::{AgentId, Error, GoalId, GoalState, Lifecycle, Result};
 
 /// In bytes. It leaves room for a surface's envelope within 8,000.

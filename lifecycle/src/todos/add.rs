@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Cadence, Moment, TodoWrite, closed, save};
 use crate::model::{Goal, Named, Priority, Role, TaskClass, Todo, TodoDetail, TodoStatus};
-use crate::state::State;
+use crate::store::State;
 use crate::store::Changes;
 use crate::{AgentId, Error, GoalId, Label, Lifecycle, PublicText, Result, TodoId};
 

@@ -6,11 +6,12 @@ use serde::{Deserialize, Serialize};
 
 use super::add::same_words;
 use super::{AddTodoRequest, TodoWrite, actor, closed, draft, require_access, save};
+use crate::goals::operator;
 use crate::model::{Ending, GateOutcome, Goal, Role, TaskClass, Todo, TodoStatus};
-use crate::state::State;
+use crate::store::State;
 use crate::store::Changes;
 use crate::{
-    AgentId, Code, Error, GoalId, Label, Lifecycle, PublicText, Result, TodoId, leases, operator,
+    AgentId, Code, Error, GoalId, Label, Lifecycle, PublicText, Result, TodoId, leases,
 };
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]

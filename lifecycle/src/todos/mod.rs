@@ -19,7 +19,7 @@ pub use schedule::{Cadence, Moment};
 pub use update::UpdateTodoRequest;
 
 use crate::model::{Goal, Role, Todo, TodoStatus};
-use crate::state::State;
+use crate::store::State;
 use crate::store::Changes;
 use crate::{AgentId, Code, Error, GoalId, Result, TodoId, leases};
 

@@ -5,7 +5,7 @@ use std::str::FromStr;
 use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
 
-use crate::names::text_schema;
+use crate::text::text_schema;
 use crate::{Error, Result};
 
 /// The time between a monitor's observations, such as `30m`: from a second to a year.

@@ -12,7 +12,7 @@ use crate::contract::Disposition;
 use crate::decision::{Asker, decide};
 use crate::facade::{OPERATIONS, WriteClass};
 use crate::prompt::Lane;
-use crate::state::Frontier;
+use crate::store::Frontier;
 use crate::status::{Bounded, Detail, TASK_GRAPH, TaskGraph};
 use crate::{AgentId, GoalId, GoalState, Label, Lifecycle, Quota, Result, TodoId};
 

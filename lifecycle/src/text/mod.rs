@@ -1,8 +1,10 @@
 //! Names that are checked once, where they enter.
 
+pub(crate) mod boundary;
+
 use std::cell::Cell;
 
-use crate::{Error, Result, boundary};
+use crate::{Error, Result};
 
 thread_local! {
     #[allow(clippy::missing_const_for_thread_local, reason = "it is, but not as Windows expands it")]
@@ -56,7 +58,7 @@ macro_rules! checked_text {
             type Error = crate::Error;
 
             fn try_from(text: String) -> crate::Result<Self> {
-                if crate::names::is_loading() { Ok(Self(text)) } else { $check(&text).map(|()| Self(text)) }
+                if crate::text::is_loading() { Ok(Self(text)) } else { $check(&text).map(|()| Self(text)) }
             }
         }
 
@@ -68,7 +70,7 @@ macro_rules! checked_text {
             }
         }
 
-        crate::names::text_schema!($name, "type": "string");
+        crate::text::text_schema!($name, "type": "string");
 
         impl std::fmt::Display for $name {
             fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {

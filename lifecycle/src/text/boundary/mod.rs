@@ -5,7 +5,7 @@
 mod credentials;
 mod paths;
 
-use crate::names::checked_text;
+use crate::text::checked_text;
 use crate::{Code, Error, Result};
 
 const LIMIT: usize = 4000;

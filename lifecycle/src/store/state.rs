@@ -5,8 +5,8 @@ use rusqlite::{Connection, OptionalExtension, Params, params};
 use serde::de::DeserializeOwned;
 
 use crate::model::{Goal, Lease, Run, Spend, Todo};
-use crate::store::damaged;
-use crate::{AgentId, Code, Error, GoalId, Label, Lifecycle, Result, TodoId, names, project};
+use crate::store::{damaged, project};
+use crate::{AgentId, Code, Error, GoalId, Label, Lifecycle, Result, TodoId};
 
 pub(crate) struct State<'a> {
     pub(crate) lifecycle: &'a Lifecycle,
@@ -46,7 +46,7 @@ impl<'a> State<'a> {
         let mut statement = self.connection.prepare(sql)?;
         let texts = statement.query_map(params, |row| row.get::<_, String>(0))?;
         let parse = |text: String| {
-            names::loading(|| serde_json::from_str(&text))
+            crate::text::loading(|| serde_json::from_str(&text))
                 .map_err(|_| damaged("a record cannot be read"))
         };
         texts.map(|text| parse(text?)).collect()

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::decision::{Asker, decide};
 use crate::model::{Ending, Role, named};
 use crate::prompt::{Lane, profile_of};
-use crate::state::Frontier;
+use crate::store::Frontier;
 use crate::store::Changes;
 use crate::todos::{self, AddTodoRequest};
 use crate::{AgentId, GoalId, GoalState, Label, Lifecycle, PublicText, Result, TodoId};

@@ -9,7 +9,7 @@ use crate::contract::{GoalBoundary, InteractionContract, NextAction};
 use crate::decision::{Asker, Verdict, decide};
 use crate::model::Goal;
 use crate::prompt::Lane;
-use crate::state::State;
+use crate::store::State;
 use crate::{AgentId, Code, Error, GoalId, GoalState, Lifecycle, Result, ShouldRunRequest};
 
 const SCHEMA: &str = "loopx_hook_activation_v0";

@@ -7,8 +7,8 @@ use crate::decision::{Asker, Verdict, decide};
 use crate::model::{
     BatchScale, DeliveryBoundary, DeliveryOutcome, Goal, Run, RunDetail, Spend, SpendSource, Turn,
 };
-use crate::quota::Quota;
-use crate::state::{Frontier, State};
+use crate::model::quota::Quota;
+use crate::store::{Frontier, State};
 use crate::{AgentId, Code, Error, GoalId, Label, Lifecycle, QuotaState, Result, TodoId};
 
 /// Only their own commands write these, so that no refresh can pose as one.

@@ -13,7 +13,7 @@ use rusqlite::{Connection, ErrorCode, OpenFlags, params};
 use serde::Serialize;
 
 use crate::model::{Goal, Lease, LeaseStatus, Run, Todo, TodoStatus};
-use crate::state::State;
+use crate::store::State;
 use crate::{Code, Error, GoalId, Lifecycle, Result};
 
 /// The family and version of the schema.

@@ -4,7 +4,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
 
 use crate::model::Spend;
-use crate::state::Frontier;
+use crate::store::Frontier;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Quota {

@@ -1,5 +1,7 @@
 //! The stored records. A field that is added later needs a default, or a migration.
 
+pub(crate) mod quota;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
@@ -29,7 +31,7 @@ macro_rules! named {
             const NAMES: &'static [(&'static str, Self)] = &[$(($text, Self::$variant)),*];
         }
 
-        $crate::names::text_schema!($name, "type": "string", "enum": [$($text),*]);
+        $crate::text::text_schema!($name, "type": "string", "enum": [$($text),*]);
 
         impl std::fmt::Display for $name {
             fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {

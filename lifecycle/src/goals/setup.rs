@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::model::{Goal, QuotaPolicy};
-use crate::state::State;
-use crate::{AgentId, Code, Error, GoalId, Lifecycle, PublicText, Result, project};
+use crate::store::{State, project};
+use crate::{AgentId, Code, Error, GoalId, Lifecycle, PublicText, Result};
 
 const LONGEST_WINDOW_HOURS: u32 = 366 * 24;
 

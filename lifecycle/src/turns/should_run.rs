@@ -12,8 +12,8 @@ use crate::contract::{
 };
 use crate::decision::{Asker, Decision, GoalState, Verdict, clip, decide};
 use crate::model::{Goal, RuntimeProfile, Todo};
-use crate::quota::Quota;
-use crate::state::State;
+use crate::model::quota::Quota;
+use crate::store::State;
 use crate::{AgentId, Error, GoalId, Label, Lifecycle, PublicText, Result, TodoId};
 
 /// These keep the whole result under 4 KB.

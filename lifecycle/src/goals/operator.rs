@@ -8,9 +8,9 @@ use crate::model::{
     ActorKind, GateDecision, GateOutcome, Goal, HumanReward, OperatorGate, RewardValue, Run,
     RunDetail, TaskClass, Todo, TodoStatus,
 };
-use crate::state::{Frontier, State};
+use crate::store::{Frontier, State};
 use crate::store::Changes;
-use crate::turns::{Recorded, new_run};
+use crate::turns::finish::{Recorded, new_run};
 use crate::{AgentId, Code, Error, GoalId, Label, Lifecycle, PublicText, Result, todos};
 
 const DEFAULT_GATE: &str = "operator";
