@@ -31,8 +31,8 @@ impl Marker {
 
     /// `None` where this is not the marker of a managed copy.
     pub fn parse(bytes: &[u8]) -> Option<Self> {
-        let bytes = crate::without_bom(bytes);
-        serde_json::from_slice(bytes).ok().filter(|marker: &Self| marker.owner == OWNER)
+        let (text, _) = crate::text::decode(bytes).ok()?;
+        serde_json::from_str(&text).ok().filter(|marker: &Self| marker.owner == OWNER)
     }
 
     pub fn render(&self) -> Vec<u8> {

@@ -22,10 +22,12 @@ pub mod readback;
 pub mod receipt;
 pub mod skill_file;
 mod stored;
+mod text;
 pub mod vercel;
 
 pub use digest::{Digest, FileHasher, FileRecord, Hasher};
 pub use names::{
     CliName, EntryName, GitRef, HostId, HostSurface, InvalidName, RelPath, Revision, SkillId,
 };
-pub use stored::{FormatError, Stored, without_bom};
+pub use stored::{FormatError, Stored};
+pub use text::without_bom;

@@ -3,9 +3,12 @@
 use std::borrow::Cow;
 use std::fmt;
 
+use encoding_rs::UTF_8;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_saphyr::{DuplicateKeyPolicy, NonFiniteFloatPolicy};
+
+use crate::text::{decode, without_bom};
 
 pub const FILE_NAME: &str = "SKILL.md";
 pub const FRONT_MATTER_LIMIT: usize = 64 * 1024;
@@ -63,9 +66,12 @@ struct Fields {
 }
 
 pub fn read(bytes: &[u8]) -> Result<SkillFile, Unusable> {
-    let mut repairs = Vec::new();
-    let mut text = decode(bytes, &mut repairs)?;
-    if text.starts_with('\u{feff}') {
+    let (text, encoding) = decode(bytes).map_err(Unusable::Encoding)?;
+    let (mut text, mut repairs) = (text.into_owned(), Vec::new());
+    if encoding != UTF_8 {
+        repairs.push(Repair::Utf16);
+    }
+    if without_bom(bytes) != bytes || text.starts_with('\u{feff}') {
         repairs.push(Repair::ByteOrderMark);
         text = text.trim_start_matches('\u{feff}').to_owned();
     }
@@ -87,34 +93,16 @@ pub fn read(bytes: &[u8]) -> Result<SkillFile, Unusable> {
     Ok(SkillFile { name: filled(name), description: filled(description), repairs, text })
 }
 
-fn decode(bytes: &[u8], repairs: &mut Vec<Repair>) -> Result<String, Unusable> {
-    let (body, unit): (_, fn([u8; 2]) -> u16) = match bytes {
-        [0xFF, 0xFE, body @ ..] => (body, u16::from_le_bytes),
-        [0xFE, 0xFF, body @ ..] => (body, u16::from_be_bytes),
-        [1..=127, 0, ..] => (bytes, u16::from_le_bytes),
-        [0, 1..=127, ..] => (bytes, u16::from_be_bytes),
-        _ => {
-            return str::from_utf8(bytes).map(str::to_owned).map_err(|error| {
-                Unusable::Encoding(
-                    memchr::memchr_iter(b'\n', &bytes[..error.valid_up_to()]).count() + 1,
-                )
-            });
-        }
-    };
-    repairs.push(Repair::Utf16);
-    let (pairs, odd) = body.as_chunks::<2>();
-    char::decode_utf16(pairs.iter().copied().map(unit))
-        .collect::<Result<String, _>>()
-        .ok()
-        .filter(|text| odd.is_empty() && !text.contains('\0'))
-        .ok_or(Unusable::Encoding(1))
-}
-
 /// The opening `---` line and the YAML after it, so that line numbers are the file's.
 fn front_matter(text: &str) -> Result<&str, Unusable> {
     let mut lines = text.split_inclusive('\n');
     let is_fence = |line: &str| line.trim_end() == "---";
-    let mut end = lines.next().filter(|line| is_fence(line)).ok_or(Unusable::NoFrontMatter)?.len();
+    let mut end = match lines.next() {
+        Some(line) if is_fence(line) => line.len(),
+        // An editor may show a `---` here, so the error must name the encoding.
+        Some(line) if line.contains('\0') => return Err(Unusable::Encoding(1)),
+        _ => return Err(Unusable::NoFrontMatter),
+    };
     for line in lines {
         if is_fence(line) {
             return Ok(&text[..end]);
@@ -184,8 +172,8 @@ mod tests {
 
     #[test]
     fn every_way_of_saving_gives_the_same_file() {
-        let utf16 = |unit: fn(u16) -> [u8; 2], mark: &str| -> Vec<u8> {
-            format!("{mark}{TEA}").encode_utf16().flat_map(unit).collect()
+        let utf16 = |unit: fn(u16) -> [u8; 2]| -> Vec<u8> {
+            format!("\u{feff}{TEA}").encode_utf16().flat_map(unit).collect()
         };
         let cases = [
             (TEA.as_bytes().to_vec(), vec![]),
@@ -195,9 +183,8 @@ mod tests {
                 vec![Repair::ByteOrderMark, Repair::LeadingBlanks],
             ),
             (TEA.replace('\n', "\r").into_bytes(), vec![Repair::BareReturns]),
-            (utf16(u16::to_le_bytes, "\u{feff}"), vec![Repair::Utf16]),
-            (utf16(u16::to_be_bytes, "\u{feff}"), vec![Repair::Utf16]),
-            (utf16(u16::to_le_bytes, ""), vec![Repair::Utf16]),
+            (utf16(u16::to_le_bytes), vec![Repair::Utf16]),
+            (utf16(u16::to_be_bytes), vec![Repair::Utf16]),
         ];
         for (bytes, repairs) in cases {
             let file = read(&bytes).unwrap();
@@ -237,6 +224,7 @@ mod tests {
         assert_eq!(read(b"# Tea\n---\nname: tea\n---\n").unwrap_err(), Unusable::NoFrontMatter);
         assert_eq!(read(b"---\nname: tea\n").unwrap_err(), Unusable::Unclosed);
         assert_eq!(read(b"---\nname: tea\n---\nth\xE9\n").unwrap_err(), Unusable::Encoding(4));
+        assert_eq!(read(b"-\0-\0-\0\n\0").unwrap_err(), Unusable::Encoding(1));
         assert_eq!(read(huge.as_bytes()).unwrap_err(), Unusable::TooLarge);
         for broken in ["name: [tea", "name: \"tea", "- a list", "name: a\nname: b"] {
             let error = read(format!("---\n{broken}\n---\n").as_bytes()).unwrap_err();

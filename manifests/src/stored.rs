@@ -1,5 +1,7 @@
 //! What every stored format shares: a version, and a refusal of what it cannot read.
 
+use std::borrow::Cow;
+
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -44,22 +46,22 @@ pub trait Stored: Serialize + DeserializeOwned {
         Self::OLDEST
     }
 
-    /// Accepts a byte order mark and CRLF, which editors and checkouts add.
+    /// Accepts CRLF, and UTF-8 or UTF-16 with a byte order mark, as editors and shells write them.
     fn parse(bytes: &[u8]) -> Result<Self, FormatError> {
         #[derive(Deserialize)]
         struct Header {
             schema_version: String,
         }
 
-        let bytes = without_bom(bytes);
-        let malformed = |error: serde_json::Error| diagnose(bytes, &error);
-        let Header { schema_version } = serde_json::from_slice(bytes).map_err(malformed)?;
+        let text = text_of(bytes)?;
+        let malformed = |error: serde_json::Error| diagnose(&text, &error);
+        let Header { schema_version } = serde_json::from_str(&text).map_err(malformed)?;
         let number = schema_version
             .strip_prefix(Self::FAMILY)
             .and_then(|rest| rest.strip_prefix("_v")?.parse::<u32>().ok());
         match number {
             Some(number) if (Self::OLDEST..=Self::VERSION).contains(&number) => {
-                serde_json::from_slice(bytes)
+                serde_json::from_str(&text)
                     .map_err(|error| unknown_word(&error).unwrap_or_else(|| malformed(error)))
             }
             Some(number) if number > Self::VERSION => Err(FormatError::Newer(schema_version)),
@@ -94,11 +96,6 @@ fn unknown_word(error: &serde_json::Error) -> Option<FormatError> {
     Some(FormatError::Newer(format!("the {what} `{word}` near line {}", error.line())))
 }
 
-/// Editors on Windows add one.
-pub fn without_bom(bytes: &[u8]) -> &[u8] {
-    bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(bytes)
-}
-
 pub(crate) fn pretty(value: &impl Serialize) -> Vec<u8> {
     let mut bytes =
         serde_json::to_vec_pretty(value).expect("stored formats hold only Unicode and string keys");
@@ -106,17 +103,17 @@ pub(crate) fn pretty(value: &impl Serialize) -> Vec<u8> {
     bytes
 }
 
-pub(crate) fn diagnose(bytes: &[u8], error: &serde_json::Error) -> FormatError {
-    let is_marker = |line: &[u8]| {
-        [b"<<<<<<<", b"=======", b">>>>>>>"].iter().any(|marker| line.starts_with(*marker))
-    };
-    match bytes.split(|&byte| byte == b'\n').position(is_marker) {
+pub(crate) fn text_of(bytes: &[u8]) -> Result<Cow<'_, str>, FormatError> {
+    let not_utf8 = |line| FormatError::Malformed(format!("line {line} is not UTF-8"));
+    Ok(crate::text::decode(bytes).map_err(not_utf8)?.0)
+}
+
+/// Says in a user's words why `text` is not the JSON that was expected.
+pub(crate) fn diagnose(text: &str, error: &serde_json::Error) -> FormatError {
+    let markers = ["<<<<<<<", "=======", ">>>>>>>"];
+    match text.lines().position(|line| markers.iter().any(|marker| line.starts_with(marker))) {
         Some(index) => FormatError::Conflict(index + 1),
-        None if bytes.trim_ascii().is_empty() => FormatError::Malformed("it is empty".into()),
-        // As Windows PowerShell's `>` writes.
-        None if matches!(bytes, [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..]) => {
-            FormatError::Malformed("it is UTF-16; save it as UTF-8".into())
-        }
+        None if text.trim_ascii().is_empty() => FormatError::Malformed("it is empty".into()),
         None if error.is_eof() => {
             FormatError::Malformed(format!("it is cut short at line {}", error.line()))
         }

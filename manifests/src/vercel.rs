@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 
 use crate::lockfile::each_once;
-use crate::stored::diagnose;
+use crate::stored::{diagnose, text_of};
 use crate::{FormatError, RelPath};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,7 +40,7 @@ impl Format {
         }
     }
 
-    /// The entries by name. Accepts a byte order mark and CRLF.
+    /// The entries by name. Accepts the same encodings as [`crate::Stored::parse`].
     pub fn parse(self, bytes: &[u8]) -> Result<BTreeMap<String, Entry>, FormatError> {
         #[derive(Deserialize)]
         #[serde(expecting = "an object with `version` and `skills`")]
@@ -53,20 +53,16 @@ impl Format {
             skills: BTreeMap<String, Entry>,
         }
 
-        if bytes.starts_with(b"\xFF\xFE") || bytes.starts_with(b"\xFE\xFF") {
-            return Err(FormatError::Malformed("it is UTF-16 from line 1, not UTF-8".into()));
-        }
-        let bytes = crate::without_bom(bytes);
-        let malformed = |error: serde_json::Error| diagnose(bytes, &error);
-        let Header { version } = serde_json::from_slice(bytes).map_err(malformed)?;
+        let text = text_of(bytes)?;
+        let malformed = |error: serde_json::Error| diagnose(&text, &error);
+        let Header { version } = serde_json::from_str(&text).map_err(malformed)?;
         let known = match self {
             Self::Project => 1,
             Self::Personal => 3,
         };
-        let text = String::from_utf8_lossy(bytes);
         let line = text.lines().position(|line| line.contains("\"version\"")).unwrap_or(0) + 1;
         match version.cmp(&known) {
-            Ordering::Equal => Ok(serde_json::from_slice::<Lock>(bytes).map_err(malformed)?.skills),
+            Ordering::Equal => Ok(serde_json::from_str::<Lock>(&text).map_err(malformed)?.skills),
             Ordering::Greater => {
                 Err(FormatError::Newer(format!("version {version} (line {line})")))
             }

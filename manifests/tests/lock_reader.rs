@@ -59,8 +59,19 @@ fn what_a_merge_leaves_behind_is_named() {
 }
 
 #[test]
-fn utf16_is_named() {
-    let bytes: Vec<_> =
-        format!("\u{feff}{LOCK}").encode_utf16().flat_map(u16::to_le_bytes).collect();
-    assert_eq!(Lockfile::parse(&bytes).unwrap_err().to_string(), "it is UTF-16; save it as UTF-8");
+fn utf16_with_a_byte_order_mark_reads_like_utf8() {
+    for unit in [u16::to_le_bytes, u16::to_be_bytes] {
+        let parse = |text: &str| {
+            let bytes: Vec<_> = format!("\u{feff}{text}").encode_utf16().flat_map(unit).collect();
+            Lockfile::parse(&bytes)
+        };
+        assert_eq!(parse(LOCK).unwrap(), Lockfile::parse(LOCK.as_bytes()).unwrap());
+        assert!(matches!(parse("{\r\n=======\r\n}"), Err(FormatError::Conflict(2))));
+    }
+}
+
+#[test]
+fn bytes_that_are_not_text_are_refused_and_never_replaced() {
+    let error = Lockfile::parse(b"{\n\"source\": \"th\xE9\"}").unwrap_err();
+    assert_eq!(error.to_string(), "line 2 is not UTF-8");
 }
