@@ -4,6 +4,9 @@
 //! result, so that every surface makes the same calls. The state is one SQLite file, and each
 //! write is one transaction with its event. This crate never reads the environment or prints.
 //!
+//! Each folder imports only those before it: `text`, `model`, `decision`, `store`, `leases`,
+//! `todos`, `turns`, `goals`, `status`, `reads`, `hosts`, `facade`.
+//!
 //! ```
 //! use loopx_lifecycle::setup::BootstrapRequest;
 //! use loopx_lifecycle::{Lifecycle, Location, ShouldRunRequest};
@@ -31,52 +34,14 @@ mod text;
 pub mod todos;
 mod turns;
 
-use std::path::PathBuf;
-use std::sync::Arc;
-
-use jiff::Timestamp;
-
-pub use decision::{GoalState, WaitingOn};
+pub use decision::{GoalState, QuotaState, WaitingOn};
 pub use error::{Code, Error, Result};
 pub use goals::operator::{GateDecided, GateRequest, RewardRequest, Rewarded};
 pub use goals::setup;
 pub use hosts::{activation, onboard, prompt, start, surface};
 pub use model::quota::Quota;
-pub use store::{FORMAT, Location};
-pub use text::boundary::PublicText;
-pub use text::{AgentId, GoalId, Label, TodoId};
+pub use store::{FORMAT, Lifecycle, Location};
+pub use text::{AgentId, GoalId, Label, PublicText, TodoId};
 pub use turns::contract;
 pub use turns::finish::{Recorded, RefreshRequest, SpendRequest, Spent};
-pub use turns::should_run::{QuotaState, ShouldRun, ShouldRunRequest, Unhealthy};
-
-/// One caller's way to the state.
-#[derive(Clone)]
-pub struct Lifecycle {
-    pub location: Location,
-    /// The folder that the caller is in. It decides the goal where none is named.
-    pub here: Option<PathBuf>,
-    /// The words that every printed command starts with.
-    pub invocation: Vec<String>,
-    pub clock: Arc<dyn Fn() -> Timestamp + Send + Sync>,
-    /// Set for one call through a facade.
-    oversight: Option<Arc<facade::Oversight>>,
-}
-
-impl Lifecycle {
-    pub fn new(location: Location, here: Option<PathBuf>) -> Self {
-        Self {
-            location,
-            here,
-            invocation: vec!["loopx".into()],
-            clock: Arc::new(Timestamp::now),
-            oversight: None,
-        }
-    }
-
-    /// A command on this state, quoted for the shell.
-    pub(crate) fn command(&self, words: &[&str]) -> String {
-        loopx_platform::shell_command(
-            self.invocation.iter().map(String::as_str).chain(words.iter().copied()),
-        )
-    }
-}
+pub use turns::should_run::{ShouldRun, ShouldRunRequest, Unhealthy};

@@ -1,7 +1,6 @@
 //! Names that are checked once, where they enter.
 
 use std::cmp::Ordering;
-use std::fmt;
 use std::path::{Component, Path, PathBuf};
 use std::str::FromStr;
 
@@ -14,10 +13,22 @@ pub struct InvalidName {
     expected: &'static str,
 }
 
+/// Defines a string type whose values have passed a check, whether parsed or deserialized.
+///
+/// The short form takes what the name should be, for [`InvalidName`], and a predicate. The long
+/// form is for another error type; its `tidy` prepares text that a person typed.
+#[doc(hidden)]
+#[macro_export]
 macro_rules! checked_name {
     ($(#[$meta:meta])* $name:ident, $expected:literal, $valid:expr) => {
+        checked_name!($(#[$meta])* $name, error: InvalidName, tidy: |name| name, check: |name| {
+            let valid: fn(&str) -> bool = $valid;
+            valid(name).then_some(()).ok_or_else(|| InvalidName { name: name.into(), expected: $expected })
+        });
+    };
+    ($(#[$meta:meta])* $name:ident, error: $error:ty, tidy: $tidy:expr, check: $check:expr) => {
         $(#[$meta])*
-        #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+        #[derive(Clone, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
         #[serde(try_from = "String")]
         pub struct $name(String);
 
@@ -28,24 +39,25 @@ macro_rules! checked_name {
         }
 
         impl TryFrom<String> for $name {
-            type Error = InvalidName;
+            type Error = $error;
 
-            fn try_from(name: String) -> Result<Self, InvalidName> {
-                let valid: fn(&str) -> bool = $valid;
-                if valid(&name) { Ok(Self(name)) } else { Err(InvalidName { name, expected: $expected }) }
+            fn try_from(name: String) -> Result<Self, $error> {
+                let check: fn(&str) -> Result<(), $error> = $check;
+                check(&name).map(|()| Self(name))
             }
         }
 
-        impl FromStr for $name {
-            type Err = InvalidName;
+        impl std::str::FromStr for $name {
+            type Err = $error;
 
-            fn from_str(name: &str) -> Result<Self, InvalidName> {
-                name.to_owned().try_into()
+            fn from_str(name: &str) -> Result<Self, $error> {
+                let tidy: fn(&str) -> &str = $tidy;
+                tidy(name).to_owned().try_into()
             }
         }
 
-        impl fmt::Display for $name {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
                 f.pad(&self.0)
             }
         }

@@ -7,15 +7,13 @@ mod wording;
 use std::collections::BTreeSet;
 
 use jiff::{SignedDuration, Timestamp};
-use loopx_manifests::Hasher;
+use loopx_manifests::Digest;
 
 pub(crate) use wording::clip;
-pub use wording::{GoalState, WaitingOn};
+pub use wording::{Disposition, GoalState, QuotaState, WaitingOn};
 
-use crate::contract::Disposition;
-use crate::model::{Ending, Role, TaskClass, Todo, TodoStatus};
 use crate::model::quota::{self, Quota};
-use crate::store::Frontier;
+use crate::model::{Ending, Frontier, Role, TaskClass, Todo, TodoStatus};
 use crate::{AgentId, Label, TodoId};
 
 /// Only the user can give these, so an agent is never asked to verify them.
@@ -63,6 +61,11 @@ pub(crate) enum Verdict {
 impl Verdict {
     pub(crate) fn runs(self) -> bool {
         matches!(self, Self::Replan | Self::RepairCapability | Self::Deliver)
+    }
+
+    /// Whether the turn does work that is then paid for with a slot.
+    pub(crate) fn delivers(self) -> bool {
+        matches!(self, Self::Replan | Self::Deliver)
     }
 
     pub(crate) fn disposition(self) -> Disposition {
@@ -147,10 +150,8 @@ pub(crate) fn decide<'a>(
     } else if repairable.is_some() {
         (Verdict::RepairCapability, repairable)
     } else if agent_todos.peek().is_none() {
-        (
-            if goal.ending == Some(Ending::Closed) { Verdict::Waiting } else { Verdict::Deliver },
-            None,
-        )
+        let is_closed = goal.ending == Some(Ending::Closed);
+        (if is_closed { Verdict::Waiting } else { Verdict::Deliver }, None)
     } else if agent_todos.all(|todo| {
         todo.task_class == TaskClass::Monitor
             && todo.detail.next_due_at.is_some_and(|due| now < due)
@@ -181,13 +182,6 @@ fn runnable<'a>(
 ) -> Vec<&'a Todo> {
     let guarded: BTreeSet<_> =
         live.iter().filter_map(|todo| todo.detail.unblocks_todo_id.as_ref()).collect();
-    let leaseholder = |todo: &Todo| {
-        frontier
-            .leases
-            .iter()
-            .find(|lease| lease.todo_id == todo.todo_id && lease.is_live(now))
-            .map(|lease| &lease.owner)
-    };
     let blocks_asker = |todo: &&Todo| {
         todo.task_class == TaskClass::Blocker
             && asker.agent.is_some()
@@ -201,10 +195,10 @@ fn runnable<'a>(
             && todo.detail.next_due_at.is_none_or(|due| due <= now)
             && !guarded.contains(&todo.todo_id)
             && asker.is(todo.detail.claimed_by.as_ref())
-            && asker.is(leaseholder(todo))
+            && asker.is(frontier.leaseholder(todo, now))
     });
     todos.sort_by_key(|todo| {
-        let is_own = todo.detail.claimed_by.is_some() || leaseholder(todo).is_some();
+        let is_own = todo.detail.claimed_by.is_some() || frontier.leaseholder(todo, now).is_some();
         (
             asker.todo != Some(&todo.todo_id),
             todo.task_class == TaskClass::Monitor,
@@ -250,10 +244,7 @@ impl Decision<'_> {
                 &detail.capability_binding_ref,
             )
         });
-        let mut hasher = Hasher::default();
-        hasher.update(
-            serde_json::to_string(&(&self.frontier.goal.id, self.mode(), work)).unwrap_or_default(),
-        );
-        hasher.finish().to_string()
+        let json = serde_json::to_string(&(&self.frontier.goal.id, self.mode(), work));
+        Digest::of(json.unwrap_or_default().as_bytes()).to_string()
     }
 }

@@ -3,12 +3,11 @@ use std::collections::BTreeSet;
 use jiff::{SignedDuration, Timestamp};
 
 use super::{Asker, Verdict, decide};
+use crate::model::quota::Quota;
 use crate::model::{
-    Ending, Goal, Lease, LeaseStatus, Priority, Role, Spend, TaskClass, Todo, TodoDetail,
+    Ending, Frontier, Goal, Lease, LeaseStatus, Priority, Role, Spend, TaskClass, Todo, TodoDetail,
     TodoStatus,
 };
-use crate::model::quota::Quota;
-use crate::store::Frontier;
 use crate::{AgentId, Label};
 
 const NOW: Timestamp = Timestamp::constant(1_800_000_000, 0);

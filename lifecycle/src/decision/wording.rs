@@ -1,7 +1,11 @@
 //! The names and sentences in which a decision is told.
 
+use jiff::Timestamp;
+use serde::Serialize;
+
 use super::{Decision, Verdict};
-use crate::model::{Role, TaskClass, TodoStatus, named};
+use crate::Quota;
+use crate::model::{Role, TaskClass, Todo, TodoStatus, named};
 
 /// Keeps a sentence that quotes a todo short, however long that is.
 const QUOTE_BYTES: usize = 160;
@@ -23,6 +27,15 @@ named!(WaitingOn {
     Controller = "controller",
     ExternalEvidence = "external_evidence",
 });
+
+named!(Disposition { ContinueNow = "continue_now", Defer = "defer", Complete = "complete" });
+
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct QuotaState {
+    #[serde(flatten)]
+    pub quota: Quota,
+    pub state: GoalState,
+}
 
 /// `text`, cut with an ellipsis so that it takes at most about `bytes` as a JSON string.
 pub(crate) fn clip(text: &str, bytes: usize) -> String {
@@ -51,6 +64,10 @@ impl Decision<'_> {
             | Verdict::Deliver
             | Verdict::MonitorQuiet => GoalState::Eligible,
         }
+    }
+
+    pub(crate) fn quota_state(&self, now: Timestamp) -> QuotaState {
+        QuotaState { quota: Quota::of(self.frontier, now), state: self.state() }
     }
 
     pub(crate) fn mode(&self) -> &'static str {
@@ -147,9 +164,7 @@ impl Decision<'_> {
 
     /// What the user is asked for, with what holds the work first.
     pub(crate) fn questions(&self) -> Vec<String> {
-        let quote = |todo: &&crate::model::Todo| {
-            format!("{} ({})", clip(&todo.text, QUOTE_BYTES), todo.todo_id)
-        };
+        let quote = |todo: &&Todo| format!("{} ({})", clip(&todo.text, QUOTE_BYTES), todo.todo_id);
         let holds = self.frontier.goal.holds.iter().map(|(gate, reason)| {
             format!(
                 "Approve the gate `{gate}`? It is held for: {}",

@@ -4,6 +4,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 use super::operations::{DRY_RUN, Operation, RECEIPT};
+use crate::store::Command;
 use crate::text::boundary;
 use crate::{Error, Result};
 
@@ -62,18 +63,18 @@ impl Arguments {
     }
 
     /// The command that makes the write itself, even for a preview.
-    pub(super) fn cli_words(
+    pub(super) fn as_flags(
         &self,
+        command: Command,
         operation: &Operation,
         resolved: &[(&str, String)],
-    ) -> Vec<String> {
+    ) -> String {
         let mut values = self.values.clone();
         values.extend(
             resolved.iter().map(|(name, value)| ((*name).to_owned(), value.as_str().into())),
         );
-        let flags = values.iter().flat_map(|(name, value)| flags(name, value));
-        let execute = operation.needs_execute().then(|| "--execute".into());
-        operation.words.iter().map(|&word| word.into()).chain(flags).chain(execute).collect()
+        let command = values.iter().fold(command, |all, (name, value)| add_flag(all, name, value));
+        if operation.needs_execute() { command.words(&["--execute"]) } else { command }.line()
     }
 }
 
@@ -95,21 +96,21 @@ fn take<T: DeserializeOwned>(values: &mut Map<String, Value>, name: &str) -> Res
     values.remove(name).map(parse).transpose()
 }
 
-/// `--flag=value` where the value could pass for a flag, else two words.
-fn flags(name: &str, value: &Value) -> Vec<String> {
+/// Adds an argument to `command` as the flag of the same name.
+fn add_flag(command: Command, name: &str, value: &Value) -> Command {
     let flag = format!("--{}", name.replace('_', "-"));
-    let text = match value {
-        Value::Bool(is_set) => return is_set.then_some(flag).into_iter().collect(),
+    match value {
+        Value::Bool(true) => command.words(&[flag]),
+        Value::Bool(false) => command,
         // A list's flag is its name in the singular, repeated.
         Value::Array(items) => {
             let one = match name.strip_suffix("ies") {
                 Some(stem) => format!("{stem}y"),
                 None => name.trim_end_matches('s').to_owned(),
             };
-            return items.iter().flat_map(|item| flags(&one, item)).collect();
+            items.iter().fold(command, |command, item| add_flag(command, &one, item))
         }
-        Value::String(text) => text.clone(),
-        other => other.to_string(),
-    };
-    if text.starts_with('-') { vec![format!("{flag}={text}")] } else { vec![flag, text] }
+        Value::String(text) => command.flag(&flag, text),
+        other => command.flag(&flag, other),
+    }
 }

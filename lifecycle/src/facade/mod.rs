@@ -15,10 +15,11 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 pub use answer::Answer;
-pub use operations::{OPERATIONS, Operation, Write, WriteClass};
-pub(crate) use oversight::Oversight;
+pub use operations::{OPERATIONS, Operation, Write};
+use oversight::Oversight;
 pub use oversight::{Authority, Grant};
 
+pub use crate::hosts::WriteClass;
 use crate::{Lifecycle, Result};
 use arguments::Arguments;
 
@@ -83,7 +84,7 @@ impl Facade {
 
     /// The fallback leaves the arguments out, since one of them may be a secret.
     fn not_understood(&self, operation: &Operation, error: &crate::Error) -> Answer {
-        let help = self.lifecycle.command(&[operation.words, &["--help"]].concat());
+        let help = self.lifecycle.command(operation.words).words(&["--help"]).line();
         Answer::refused(operation, error, &help)
     }
 }
@@ -109,11 +110,11 @@ impl Call<'_> {
         let oversight = operation.write.map(|write| {
             Arc::new(Oversight::new(facade.authority, &facade.secret, operation, write, arguments))
         });
-        let lifecycle = Lifecycle { oversight: oversight.clone(), ..facade.lifecycle.clone() };
+        let write_check = oversight.clone().map(|oversight| oversight as _);
+        let lifecycle = Lifecycle { write_check, ..facade.lifecycle.clone() };
         let outcome = method(&lifecycle, &request);
-        let words =
-            arguments.cli_words(operation, oversight.as_ref().map_or(&[], |seen| seen.resolved()));
-        let fallback = lifecycle.command(&words.iter().map(String::as_str).collect::<Vec<_>>());
+        let resolved = oversight.as_ref().map_or(&[][..], |seen| seen.resolved());
+        let fallback = arguments.as_flags(lifecycle.command(operation.words), operation, resolved);
         match outcome {
             Ok(result) => {
                 let fallback = (!operation.has_own_fallback()).then_some(fallback.as_str());

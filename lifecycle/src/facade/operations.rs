@@ -6,8 +6,9 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::{Answer, Call};
-use crate::model::named;
-use crate::{Lifecycle, leases, reads, status, surface, todos};
+use crate::hosts::WriteClass;
+use crate::surface::{Surface, SurfaceRequest};
+use crate::{Lifecycle, Result, leases, reads, status, todos};
 
 pub(super) const DRY_RUN: &str = "dry_run";
 pub(super) const RECEIPT: &str = "receipt";
@@ -31,16 +32,6 @@ pub struct Write {
     /// The same call again changes nothing more.
     pub is_idempotent: bool,
 }
-
-named!(WriteClass {
-    TodoLifecycle = "todo_lifecycle",
-    TodoCreation = "todo_creation",
-    GateDecision = "gate_decision",
-    HumanReward = "human_reward",
-    TaskLease = "task_lease_v0",
-    StateRefresh = "state_refresh",
-    QuotaSpend = "quota_spend",
-});
 
 impl WriteClass {
     /// Other writes are the user's too where they touch a gate.
@@ -105,6 +96,23 @@ impl Operation {
     pub(super) fn is_guard(&self) -> bool {
         self.words == ["quota", "should-run"]
     }
+}
+
+impl Lifecycle {
+    pub fn host_surface(&self, request: &SurfaceRequest) -> Result<Surface> {
+        surface(self, request, |_| true)
+    }
+}
+
+/// The result of `host-surface`, listing the reads of the table and the writes that are allowed.
+fn surface(
+    lifecycle: &Lifecycle,
+    request: &SurfaceRequest,
+    allows: impl Fn(WriteClass) -> bool,
+) -> Result<Surface> {
+    let reads = OPERATIONS.iter().filter(|it| it.write.is_none()).map(|it| it.name);
+    let writes = OPERATIONS.iter().filter_map(|operation| Some(operation.write?.class));
+    lifecycle.surface_of(request, reads.collect(), writes.filter(|class| allows(*class)))
 }
 
 /// Without references or `null` types, which some hosts' models cannot take.
@@ -178,11 +186,9 @@ pub static OPERATIONS: &[Operation] = {
             words: &["host-surface"],
             summary: "What this server can do with a goal, and its task graph, launch plan and cadence hint.",
             write: None,
-            request_schema: schema_of::<surface::SurfaceRequest>,
+            request_schema: schema_of::<SurfaceRequest>,
             run: |call| call.run(|lifecycle, request| {
-                let mut surface = lifecycle.host_surface(request)?;
-                surface.retain_writes(|class| call.facade.authority.allows(class));
-                Ok(surface)
+                surface(lifecycle, request, |class| call.facade.authority.allows(class))
             }),
         },
         operation!("todo_list", ["todo", "list"], None,

@@ -2,14 +2,14 @@
 
 use std::sync::OnceLock;
 
-use loopx_manifests::Hasher;
+use loopx_manifests::Digest;
 use serde::Serialize;
 
 use super::arguments::Arguments;
-use super::operations::{Operation, Write, WriteClass};
+use super::operations::{Operation, Write};
+use crate::hosts::WriteClass;
 use crate::model::{TaskClass, Todo, TodoStatus};
-use crate::store::State;
-use crate::store::Changes;
+use crate::store::{Changes, State, WriteCheck};
 use crate::{Code, Error, GoalId, Result, todos};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,14 +55,14 @@ pub(super) struct Terms {
 }
 
 /// Watches one call's write.
-pub(crate) struct Oversight {
+pub(super) struct Oversight {
     authority: Authority,
     class: WriteClass,
     goal: Option<GoalId>,
     dry_run: bool,
     presented: Option<String>,
     /// Of the secret, the operation and its arguments.
-    seal: String,
+    call_digest: Digest,
     terms: OnceLock<Terms>,
     resolved: OnceLock<Vec<(&'static str, String)>>,
 }
@@ -82,35 +82,10 @@ impl Oversight {
             goal: arguments.values.get("goal_id").and_then(|id| id.as_str()?.parse().ok()),
             dry_run: arguments.dry_run,
             presented: arguments.receipt.clone(),
-            seal: digest(&call.to_string()),
+            call_digest: Digest::of(call.to_string().as_bytes()),
             terms: OnceLock::new(),
             resolved: OnceLock::new(),
         }
-    }
-
-    /// Runs a write's `plan`, inside its transaction.
-    pub(crate) fn watch<T>(
-        &self,
-        state: &State<'_>,
-        changes: &mut Changes,
-        plan: impl FnOnce(&State<'_>, &mut Changes) -> Result<T>,
-    ) -> Result<T> {
-        let goal = state.goal(self.goal.as_ref())?.id;
-        let revision = state.revision(&goal)?.to_string();
-        if let Some(presented) = self.presented.as_ref().filter(|_| !self.dry_run) {
-            self.check(presented, &goal, &revision)?;
-        }
-        let result = plan(state, changes)?;
-        self.resolved.get_or_init(|| resolved(&goal, self.class, changes));
-        let belongs_to_user = self.class.is_users() || touches_a_gate(state, changes)?;
-        if self.dry_run {
-            let write_allowed = self.authority.over(belongs_to_user) != Grant::No;
-            let receipt = write_allowed.then(|| self.receipt(&goal, &revision));
-            self.terms.get_or_init(|| Terms { belongs_to_user, write_allowed, receipt });
-        } else {
-            self.require(belongs_to_user)?;
-        }
-        Ok(result)
     }
 
     pub(super) fn resolved(&self) -> &[(&'static str, String)] {
@@ -122,7 +97,8 @@ impl Oversight {
     }
 
     fn receipt(&self, goal: &GoalId, revision: &str) -> String {
-        format!("r{revision}-{}", &digest(&format!("{} {goal} {revision}", self.seal))[..24])
+        let digest = Digest::of(format!("{} {goal} {revision}", self.call_digest).as_bytes());
+        format!("r{revision}-{}", &digest.to_string()[..24])
     }
 
     fn check(&self, presented: &str, goal: &GoalId, revision: &str) -> Result<()> {
@@ -168,10 +144,27 @@ impl Oversight {
     }
 }
 
-fn digest(text: &str) -> String {
-    let mut hasher = Hasher::default();
-    hasher.update(text);
-    hasher.finish().to_string()
+impl WriteCheck for Oversight {
+    fn before(&self, state: &State<'_>) -> Result<GoalId> {
+        let goal = state.goal(self.goal.as_ref())?.id;
+        if let Some(presented) = self.presented.as_ref().filter(|_| !self.dry_run) {
+            self.check(presented, &goal, &state.revision(&goal)?.to_string())?;
+        }
+        Ok(goal)
+    }
+
+    fn after(&self, state: &State<'_>, goal: &GoalId, changes: &Changes) -> Result<()> {
+        self.resolved.get_or_init(|| resolved(goal, self.class, changes));
+        let belongs_to_user = self.class.is_users() || touches_a_gate(state, changes)?;
+        if !self.dry_run {
+            return self.require(belongs_to_user);
+        }
+        let write_allowed = self.authority.over(belongs_to_user) != Grant::No;
+        let revision = state.revision(goal)?.to_string();
+        let receipt = write_allowed.then(|| self.receipt(goal, &revision));
+        self.terms.get_or_init(|| Terms { belongs_to_user, write_allowed, receipt });
+        Ok(())
+    }
 }
 
 /// Judged by the records, so that no operation can reach a gate unnoticed. To ask a new question

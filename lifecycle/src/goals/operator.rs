@@ -5,13 +5,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{
-    ActorKind, GateDecision, GateOutcome, Goal, HumanReward, OperatorGate, RewardValue, Run,
+    ActorKind, Frontier, GateDecision, GateOutcome, HumanReward, OperatorGate, RewardValue, Run,
     RunDetail, TaskClass, Todo, TodoStatus,
 };
-use crate::store::{Frontier, State};
-use crate::store::Changes;
-use crate::turns::finish::{Recorded, new_run};
-use crate::{AgentId, Code, Error, GoalId, Label, Lifecycle, PublicText, Result, todos};
+use crate::store::{Changes, State};
+use crate::turns::finish::Recorded;
+use crate::{Code, Error, GoalId, Label, Lifecycle, PublicText, Result, todos};
 
 const DEFAULT_GATE: &str = "operator";
 
@@ -28,6 +27,17 @@ pub struct GateRequest {
     pub reason_summary: PublicText,
     #[serde(default)]
     pub dry_run: bool,
+}
+
+impl GateRequest {
+    /// How the decision closes a gate todo; `None` if it leaves the gate open.
+    fn outcome(&self) -> Option<GateOutcome> {
+        match self.decision {
+            GateDecision::Approve => Some(GateOutcome::Approve),
+            GateDecision::Reject => Some(GateOutcome::Reject),
+            GateDecision::Defer => None,
+        }
+    }
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -91,22 +101,15 @@ impl Lifecycle {
                     drop(frontier.goal.holds.insert(gate.clone(), request.reason_summary.clone()))
                 }
             }
-            let classification = match request.decision {
-                GateDecision::Approve => "operator_gate_approved",
-                GateDecision::Reject => "operator_gate_rejected",
-                GateDecision::Defer => "operator_gate_deferred",
-            };
+            let classification =
+                request.outcome().map_or("operator_gate_deferred", GateOutcome::classification);
             let operator_gate = Some(OperatorGate {
                 gate,
                 decision: request.decision,
                 reason_summary: request.reason_summary.clone(),
             });
-            let run = new_run(
-                state,
-                &frontier,
-                classification,
-                RunDetail { todo_id, operator_gate, ..RunDetail::default() },
-            )?;
+            let detail = RunDetail { todo_id, operator_gate, ..RunDetail::default() };
+            let run = state.new_run(&frontier, classification, detail)?;
             let open = frontier
                 .todos
                 .iter()
@@ -130,17 +133,12 @@ impl Lifecycle {
             let goal_id = state.goal(request.goal_id.as_ref())?.id;
             let found = match request.run_generated_at {
                 Some(at) => state.run_at(&goal_id, at)?,
-                None => state.runs(&goal_id, 1)?.pop(),
+                None => state.runs(&goal_id, None, 1)?.pop(),
             };
             let selected_run = found.ok_or_else(|| {
-                Error::new(
-                    Code::RunNotFound,
-                    format_args!("the goal `{goal_id}` has no such run to reward"),
-                )
-                .try_running(
-                    "to see its runs",
-                    self.command(&["history", "--goal-id", goal_id.as_str()]),
-                )
+                let cause = format!("the goal `{goal_id}` has no such run to reward");
+                let history = self.command(&["history"]).goal(&goal_id).line();
+                Error::new(Code::RunNotFound, cause).try_running("to see its runs", history)
             })?;
             let human_reward = HumanReward {
                 decision: request.decision.clone(),
@@ -178,11 +176,7 @@ fn decide_todo(
         return Err(Error::invalid(format_args!("`{id}` is not a user gate"))
             .advise("close it with `todo complete`"));
     }
-    let outcome = match request.decision {
-        GateDecision::Approve => Some(GateOutcome::Approve),
-        GateDecision::Reject => Some(GateOutcome::Reject),
-        GateDecision::Defer => None,
-    };
+    let outcome = request.outcome();
     if todo.status == TodoStatus::Done && todo.detail.decision_outcome != outcome {
         return Err(Error::new(
             Code::TodoClosed,
@@ -192,43 +186,11 @@ fn decide_todo(
     }
     if outcome.is_some() && todo.status != TodoStatus::Done {
         todo.detail.reason = Some(request.reason_summary.clone());
-        todos::finish(state, changes, &mut frontier.goal, todo, outcome)?;
+        todo.detail.decision_outcome = outcome;
+        todos::close(state, changes, &mut frontier.goal, &mut todo)?;
+        todos::record_ending(&mut frontier.goal, &todo);
+        changes.save_todo(&mut frontier.goal, &todo, None);
     }
-    catch_up(frontier, changes);
+    frontier.catch_up(&changes.todos);
     Ok(())
-}
-
-/// Puts a decision that came by `todo complete` in the history, with the agent that passed it on.
-pub(crate) fn record_relayed(
-    state: &State<'_>,
-    changes: &mut Changes,
-    goal: &Goal,
-    gate: &Todo,
-    outcome: GateOutcome,
-    agent: Option<&AgentId>,
-) -> Result<()> {
-    let classification = match outcome {
-        GateOutcome::Approve => "operator_gate_approved",
-        GateOutcome::Reject => "operator_gate_rejected",
-        GateOutcome::Cancel => "operator_gate_cancelled",
-    };
-    let mut frontier = state.frontier(goal.clone())?;
-    catch_up(&mut frontier, changes);
-    let detail = RunDetail {
-        agent_id: agent.cloned(),
-        todo_id: Some(gate.todo_id.clone()),
-        ..RunDetail::default()
-    };
-    changes.runs.push(new_run(state, &frontier, classification, detail)?);
-    Ok(())
-}
-
-fn catch_up(frontier: &mut Frontier, changes: &Changes) {
-    for (_, changed) in &changes.todos {
-        match frontier.todos.iter_mut().find(|todo| todo.todo_id == changed.todo_id) {
-            Some(todo) => todo.clone_from(changed),
-            None => frontier.todos.push(changed.clone()),
-        }
-    }
-    frontier.todos.retain(|todo| todo.status != TodoStatus::Done);
 }

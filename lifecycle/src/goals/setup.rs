@@ -100,11 +100,11 @@ impl Lifecycle {
         let (folder, named) = (request.project.as_deref(), request.goal_id.as_ref());
         if request.reconnect && named.is_none() {
             return Err(Error::new(Code::GoalRequired, "`--reconnect` needs `--goal-id`")
-                .try_running("to see the goals", self.command(&["registry"])));
+                .try_running("to see the goals", self.command(&["registry"]).line()));
         }
         self.write("bootstrap", request.dry_run, |state, changes| {
             let mut goal = if request.reconnect {
-                Goal { project: self.project(folder)?, ..state.goal(named)? }
+                Goal { project: state.project(folder)?, ..state.goal(named)? }
             } else {
                 state.goal_of_project(folder, named)?
             };
@@ -169,10 +169,12 @@ impl Lifecycle {
             })
         })
     }
+}
 
+impl State<'_> {
     /// The project that holds `folder`, which may be relative to the caller's.
-    pub(crate) fn project(&self, folder: Option<&Path>) -> Result<PathBuf> {
-        let path = self.here.clone().unwrap_or_default().join(folder.unwrap_or(Path::new("")));
+    fn project(&self, folder: Option<&Path>) -> Result<PathBuf> {
+        let path = self.here.unwrap_or(Path::new("")).join(folder.unwrap_or(Path::new("")));
         if !path.is_absolute() || !path.is_dir() {
             return Err(Error::invalid("the project's folder does not exist")
                 .advise("name a folder with `--project`"));
@@ -183,9 +185,7 @@ impl Lifecycle {
         }
         Ok(project)
     }
-}
 
-impl State<'_> {
     /// The goal that is named, else the project's only one. It is new, and not yet stored, where
     /// there is none. It is never another project's.
     pub(crate) fn goal_of_project(
@@ -193,26 +193,18 @@ impl State<'_> {
         folder: Option<&Path>,
         named: Option<&GoalId>,
     ) -> Result<Goal> {
-        let lifecycle = self.lifecycle;
-        let project = lifecycle.project(folder)?;
+        let project = self.project(folder)?;
         if let Some(id) = named {
             return match self.find_goal(id)? {
                 None => Ok(Goal::new(id.clone(), project, self.now)),
                 Some(goal) if project::contains(&goal.project, &project) => Ok(goal),
                 Some(_) => {
                     let folder = folder.map_or(".".into(), Path::to_string_lossy);
-                    let words = [
-                        "bootstrap",
-                        "--project",
-                        &folder,
-                        "--goal-id",
-                        id.as_str(),
-                        "--reconnect",
-                    ];
+                    let reconnect = self.command(&["bootstrap", "--project", &folder]).goal(id);
                     let cause = format!("the goal `{id}` belongs to another project");
                     Err(Error::new(Code::GoalConflict, cause).try_running(
                         "choose another id; or, if that project has moved here",
-                        lifecycle.command(&words),
+                        reconnect.words(&["--reconnect"]).line(),
                     ))
                 }
             };
@@ -221,11 +213,7 @@ impl State<'_> {
         match goals.iter().filter(|goal| goal.project == project).collect::<Vec<_>>()[..] {
             [] => Ok(Goal::new(free_id(&project, &goals)?, project, self.now)),
             [only] => Ok(only.clone()),
-            _ => Err(Error::new(
-                Code::GoalRequired,
-                "this project has several goals, so `--goal-id` is needed",
-            )
-            .try_running("to see the goals", lifecycle.command(&["registry"]))),
+            _ => Err(self.goal_required("this project has several goals")),
         }
     }
 }

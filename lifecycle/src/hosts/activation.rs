@@ -1,6 +1,5 @@
 //! The start of a host's session: which goal and agent are meant, and what the guard says to them.
 
-use std::collections::BTreeSet;
 use std::io::ErrorKind;
 
 use serde::Serialize;
@@ -8,7 +7,6 @@ use serde::Serialize;
 use crate::contract::{GoalBoundary, InteractionContract, NextAction};
 use crate::decision::{Asker, Verdict, decide};
 use crate::model::Goal;
-use crate::prompt::Lane;
 use crate::store::State;
 use crate::{AgentId, Code, Error, GoalId, GoalState, Lifecycle, Result, ShouldRunRequest};
 
@@ -76,23 +74,13 @@ impl Activation {
     fn withheld(goal_id: Option<GoalId>, outcome: Outcome) -> Self {
         Self { schema_version: SCHEMA, goal_id, agent_id: None, should_run: false, outcome }
     }
+}
 
-    fn unresolved(
-        goal_id: Option<GoalId>,
-        error: Error,
-        mut choices: Vec<String>,
-        command: String,
-    ) -> Self {
+impl Unresolved {
+    fn new(error: Error, mut choices: Vec<String>, next_command: String) -> Self {
         let more_choices = choices.len().saturating_sub(CHOICES);
         choices.truncate(CHOICES);
-        let unresolved = Unresolved {
-            reason_code: error.code,
-            reason: error.message,
-            choices,
-            more_choices,
-            next_command: error.command.unwrap_or(command),
-        };
-        Self::withheld(goal_id, Outcome::Unresolved(unresolved))
+        Self { reason_code: error.code, reason: error.message, choices, more_choices, next_command }
     }
 }
 
@@ -107,13 +95,7 @@ impl Lifecycle {
         self.try_to_activate(request).unwrap_or_else(|error| {
             // Nothing else says that this folder is a project.
             request.goal_id?;
-            let fault = Unresolved {
-                reason_code: error.code,
-                reason: error.message,
-                choices: Vec::new(),
-                more_choices: 0,
-                next_command: self.command(&["doctor"]),
-            };
+            let fault = Unresolved::new(error, Vec::new(), self.command(&["doctor"]).line());
             Some(Activation::withheld(None, Outcome::Unhealthy(fault)))
         })
     }
@@ -129,16 +111,13 @@ impl Lifecycle {
             };
             Ok(Some(match choose_agent(state, goal, request.agent_id) {
                 Ok(agent) => self.guarded(state, goal, agent)?,
-                Err(error) => self.without_agent(goal, error),
+                Err(error) => self.without_agent(state, goal, error),
             }))
         })
     }
 
     fn guarded(&self, state: &State<'_>, goal: &Goal, agent: AgentId) -> Result<Activation> {
-        let capabilities = &BTreeSet::new();
-        let lane =
-            Lane { lifecycle: self, goal: &goal.id, agent: &agent, profile: None, capabilities };
-        let quota_guard_command = lane.guard_command();
+        let quota_guard_command = self.plain_guard(&goal.id, &agent);
         let request = ShouldRunRequest {
             goal_id: Some(goal.id.clone()),
             agent_id: Some(agent),
@@ -170,24 +149,19 @@ impl Lifecycle {
         };
         let choices = goals.iter().map(|goal| goal.id.to_string()).collect();
         let agent = request.agent_id.and_then(|name| name.parse::<AgentId>().ok());
-        let command = self.guard_of("GOAL", agent.as_ref().map_or("AGENT", AgentId::as_str));
-        Activation::unresolved(None, error, choices, command)
+        let command = self.plain_guard("GOAL", agent.as_ref().map_or("AGENT", AgentId::as_str));
+        Activation::withheld(None, Outcome::Unresolved(Unresolved::new(error, choices, command)))
     }
 
-    fn without_agent(&self, goal: &Goal, error: Error) -> Activation {
-        let id = goal.id.as_str();
-        let command = if goal.agents.is_empty() {
-            self.command(&["register-agent", "--goal-id", id, "--agent-id", "AGENT", "--execute"])
-        } else {
-            self.guard_of(id, "AGENT")
+    fn without_agent(&self, state: &State<'_>, goal: &Goal, mut error: Error) -> Activation {
+        let command = match error.command.take() {
+            Some(command) => command,
+            None if goal.agents.is_empty() => state.register_command(goal, "AGENT"),
+            None => self.plain_guard(&goal.id, "AGENT"),
         };
         let choices = goal.agents.iter().map(AgentId::to_string).collect();
-        Activation::unresolved(Some(goal.id.clone()), error, choices, command)
-    }
-
-    fn guard_of(&self, goal: &str, agent: &str) -> String {
-        let ids = ["--goal-id", goal, "--agent-id", agent];
-        self.command(&[["--format", "json", "quota", "should-run"], ids].concat())
+        let unresolved = Unresolved::new(error, choices, command);
+        Activation::withheld(Some(goal.id.clone()), Outcome::Unresolved(unresolved))
     }
 }
 

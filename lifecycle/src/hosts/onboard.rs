@@ -82,7 +82,7 @@ impl Lifecycle {
             },
             commands: Commands {
                 quota_guard: lane.guard_command(),
-                status: self.command(&["status", "--goal-id", goal.id.as_str()]),
+                status: lane.on_goal(&["status"]).line(),
             },
             host_contract: (profile == Some(RuntimeProfile::Ark)).then_some(ARK),
             goal_id: goal.id,

@@ -1,12 +1,15 @@
 //! The body that a host's goal runtime is given once. It points to the guard, and holds no state.
 
 use std::collections::BTreeSet;
+use std::fmt::Display;
 
 use serde::{Deserialize, Serialize};
 
 use crate::model::RuntimeProfile;
-use crate::{AgentId, Code, Error, GoalId, Label, Lifecycle, Result};
+use crate::store::Command;
+use crate::{AgentId, Error, GoalId, Label, Lifecycle, Result};
 
+const GUARD: &[&str] = &["--format", "json", "quota", "should-run"];
 const MAX_CHARS: usize = 4000;
 /// The same for every host.
 const POLICY: &str = include_str!("prompt.md");
@@ -108,22 +111,22 @@ pub(crate) struct Lane<'a> {
 
 impl Lane<'_> {
     pub(crate) fn guard_command(&self) -> String {
-        self.command(&["--format", "json", "quota", "should-run"])
+        self.command(GUARD)
     }
 
-    /// `None` for a host that has no goal runtime.
+    /// The command that prints the prompt; `None` for a host that has no goal runtime.
     pub(crate) fn prompt_command(&self) -> Option<String> {
         self.profile.map(|_| self.command(&["heartbeat-prompt", "--thin"]))
     }
 
-    fn command(&self, start: &[&str]) -> String {
-        let mut words = start.to_vec();
-        words.extend(["--goal-id", self.goal.as_str(), "--agent-id", self.agent.as_str()]);
-        words.extend(self.profile.iter().flat_map(|it| ["--runtime-profile", it.as_str()]));
-        words.extend(
-            self.capabilities.iter().flat_map(|it| ["--available-capability", it.as_str()]),
-        );
-        self.lifecycle.command(&words)
+    /// The start of a command about this goal.
+    pub(super) fn on_goal(&self, words: &[&str]) -> Command {
+        self.lifecycle.command(words).goal(self.goal)
+    }
+
+    fn command(&self, words: &[&str]) -> String {
+        let command = self.on_goal(words).agent(self.agent).each("--runtime-profile", self.profile);
+        command.each("--available-capability", self.capabilities).line()
     }
 }
 
@@ -137,6 +140,11 @@ pub(crate) fn profile_of(host: &Label) -> Option<RuntimeProfile> {
 }
 
 impl Lifecycle {
+    /// `quota should-run` for a host that declares no profile and no capability.
+    pub(super) fn plain_guard(&self, goal: impl Display, agent: impl Display) -> String {
+        self.command(GUARD).goal(goal).agent(agent).line()
+    }
+
     pub fn heartbeat_prompt(&self, request: &PromptRequest) -> Result<Prompt> {
         let (agent, profile) = (&request.agent_id, request.runtime_profile);
         let goal = self.read(|state| {
@@ -163,7 +171,7 @@ impl Lifecycle {
         let within_budget = char_count <= MAX_CHARS;
         if !within_budget {
             let cause = format!("the prompt would have {char_count} characters, of {MAX_CHARS}");
-            return Err(Error::new(Code::InvalidRequest, cause)
+            return Err(Error::invalid(cause)
                 .advise("declare fewer capabilities, or use a shorter `--runtime-root`"));
         }
         Ok(Prompt {

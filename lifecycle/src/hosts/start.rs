@@ -6,9 +6,8 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::decision::{Asker, decide};
-use crate::model::{Ending, Role, named};
+use crate::model::{Ending, Frontier, Role, named};
 use crate::prompt::{Lane, profile_of};
-use crate::store::Frontier;
 use crate::store::Changes;
 use crate::todos::{self, AddTodoRequest};
 use crate::{AgentId, GoalId, GoalState, Label, Lifecycle, PublicText, Result, TodoId};
@@ -162,48 +161,27 @@ fn is_under_way(frontier: &Frontier, text: &PublicText) -> bool {
 
 impl Lane<'_> {
     pub(crate) fn connect(&self, folder: Option<&Path>, objective: Option<&PublicText>) -> Step {
-        let objective = objective.map(|text| ("--objective", text.as_str()));
-        let folder = folder.map(Path::to_string_lossy);
-        let flags = folder.as_deref().map(|it| ("--project", it)).into_iter().chain(objective);
-        Step::new(StepId::Connect, self.about_goal(&["bootstrap"], flags))
+        let command = self.on_goal(&["bootstrap"]).each("--project", folder.map(Path::display));
+        Step::new(StepId::Connect, command.each("--objective", objective).line())
     }
 
     pub(crate) fn register(&self) -> Step {
-        let flags = [("--agent-id", self.agent.as_str())];
-        Step::new(StepId::Register, self.about_goal(&["register-agent", "--execute"], flags))
+        let command = self.on_goal(&["register-agent", "--execute"]).agent(self.agent);
+        Step::new(StepId::Register, command.line())
     }
 
     fn add_todo(&self, text: &PublicText) -> Step {
-        let flags =
-            [("--role", "agent"), ("--claimed-by", self.agent.as_str()), ("--text", text.as_str())];
-        Step::new(StepId::AddTodo, self.about_goal(&["todo", "add"], flags))
+        let add = self.on_goal(&["todo", "add"]).flag("--role", "agent");
+        Step::new(StepId::AddTodo, add.flag("--claimed-by", self.agent).flag("--text", text).line())
     }
 
     fn execute(&self, request: &StartRequest) -> String {
-        let folder = request.project.as_deref().map(Path::to_string_lossy);
-        let mut flags = vec![("--agent-id", self.agent.as_str())];
-        flags.extend(folder.as_deref().map(|it| ("--project", it)));
-        flags.extend(request.host_surface.iter().map(|it| ("--host-surface", it.as_str())));
-        flags.extend(self.capabilities.iter().map(|it| ("--available-capability", it.as_str())));
-        flags.push(("--goal-text", request.goal_text.as_str()));
-        self.about_goal(&["start-goal", "--execute"], flags)
-    }
-
-    fn about_goal<'a>(
-        &self,
-        start: &[&str],
-        flags: impl IntoIterator<Item = (&'a str, &'a str)>,
-    ) -> String {
-        let mut words = vec!["--goal-id".to_owned(), self.goal.to_string()];
-        for (flag, value) in flags {
-            // On its own, such a value would be read as a flag.
-            if value.starts_with('-') {
-                words.push(format!("{flag}={value}"));
-            } else {
-                words.extend([flag.to_owned(), value.to_owned()]);
-            }
-        }
-        let words: Vec<_> = start.iter().copied().chain(words.iter().map(String::as_str)).collect();
-        self.lifecycle.command(&words)
+        self.on_goal(&["start-goal", "--execute"])
+            .agent(self.agent)
+            .each("--project", request.project.as_deref().map(Path::display))
+            .each("--host-surface", &request.host_surface)
+            .each("--available-capability", self.capabilities)
+            .flag("--goal-text", &request.goal_text)
+            .line()
     }
 }

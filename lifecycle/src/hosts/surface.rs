@@ -8,11 +8,10 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::WriteClass;
 use crate::contract::Disposition;
 use crate::decision::{Asker, decide};
-use crate::facade::{OPERATIONS, WriteClass};
-use crate::prompt::Lane;
-use crate::store::Frontier;
+use crate::model::Frontier;
 use crate::status::{Bounded, Detail, TASK_GRAPH, TaskGraph};
 use crate::{AgentId, GoalId, GoalState, Label, Lifecycle, Quota, Result, TodoId};
 
@@ -109,20 +108,17 @@ pub struct CadenceHint {
     pub sustainable_interval_seconds: Option<u64>,
 }
 
-impl Surface {
-    pub(crate) fn retain_writes(&mut self, works: impl Fn(WriteClass) -> bool) {
-        self.write_capabilities.retain(|class| works(*class));
-        self.optional_write_capabilities.retain(|class| works(*class));
-    }
-}
-
 impl Lifecycle {
-    pub fn host_surface(&self, request: &SurfaceRequest) -> Result<Surface> {
+    /// What a host can do with a goal through a server that offers these reads and writes.
+    pub(crate) fn surface_of(
+        &self,
+        request: &SurfaceRequest,
+        lifecycle_reads: Vec<&'static str>,
+        writes: impl Iterator<Item = WriteClass>,
+    ) -> Result<Surface> {
         let is_writable = self.check_writable().is_ok();
-        let writes = OPERATIONS.iter().filter_map(|operation| Some(operation.write?.class));
         let (optional, usual): (BTreeSet<_>, _) =
             writes.filter(|_| is_writable).partition(|class| *class == WriteClass::TaskLease);
-        let reads = OPERATIONS.iter().filter(|operation| operation.write.is_none());
         let (agent, kind) = (&request.agent_id, request.host_kind.as_ref());
         let host_kind = kind.map_or("codex_cli_tui", Label::as_str);
         self.read(|state| {
@@ -137,7 +133,7 @@ impl Lifecycle {
                 agent_id: agent.clone(),
                 host_kind: host_kind.to_owned(),
                 activation: self.activation_of(host_kind, &goal.id, agent),
-                lifecycle_reads: reads.map(|operation| operation.name).collect(),
+                lifecycle_reads,
                 projection_inputs: [TASK_GRAPH, LAUNCH_PLAN, CADENCE_HINT],
                 write_capabilities: usual,
                 optional_write_capabilities: optional,
@@ -156,17 +152,8 @@ impl Lifecycle {
         })
     }
 
-    fn plain_guard(&self, goal: &GoalId, agent: &AgentId) -> String {
-        let capabilities = &BTreeSet::new();
-        Lane { lifecycle: self, goal, agent, profile: None, capabilities }.guard_command()
-    }
-
     fn activation_of(&self, host_kind: &str, goal: &GoalId, agent: &AgentId) -> Activation {
-        let command = |head: &[&str]| {
-            self.command(
-                &[head, &["--goal-id", goal.as_str(), "--agent-id", agent.as_str()]].concat(),
-            )
-        };
+        let command = |words: &[&str]| self.command(words).goal(goal).agent(agent).line();
         let hook =
             |host| ("thin_hook", command(&["hook", "session-start", "--print-config", host]));
         let ark = ["heartbeat-prompt", "--thin", "--runtime-profile", "ark_managed_agent_goal"];

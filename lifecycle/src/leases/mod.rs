@@ -11,9 +11,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{Goal, Lease, LeaseAction, LeaseStatus, LeaseStep, Todo};
-use crate::store::State;
-use crate::store::Changes;
-use crate::{AgentId, Code, Error, GoalId, Label, Lifecycle, PublicText, Result, TodoId, todos};
+use crate::store::{Changes, State};
+use crate::{AgentId, Code, Error, GoalId, Label, Lifecycle, PublicText, Result, TodoId};
 
 const SCHEMA: &str = "task_lease_v0";
 const USUAL_TTL: i64 = 2700;
@@ -147,7 +146,7 @@ impl LeaseHolder {
 }
 
 /// What a write finds.
-struct Found {
+struct Stored {
     goal: Goal,
     todo: Todo,
     lease: Option<Lease>,
@@ -163,13 +162,13 @@ impl Lifecycle {
         }
         write_scopes.iter().try_for_each(|scope| scope::check(scope.as_str()))?;
         self.write_lease("lease_acquire", outcome, holder, request.dry_run, |state, _, found| {
-            let Found { goal, todo, lease: old } = found;
-            todos::require_agent_work(&todo)?;
+            let Stored { goal, todo, lease: old } = found;
+            todo.require_agent_work()?;
             if let Some(live) = old.as_ref().filter(|old| old.is_live(state.now)) {
                 let is_retry = holder.holds(live) && live.write_scopes == write_scopes;
                 return if is_retry { Ok(live.clone()) } else { Err(conflict(live)) };
             }
-            todos::require_claimable(&todo, &holder.owner, Code::ClaimOwnerMismatch)?;
+            todo.require_claimable(&holder.owner, Code::ClaimOwnerMismatch)?;
             require_free(state, &goal.id, &write_scopes)?;
             let (version, epoch) = old.map_or((0, 0), |old| (old.version, old.lease_epoch));
             Ok(Lease {
@@ -217,7 +216,7 @@ impl Lifecycle {
         };
         let dry_run = request.dry_run;
         self.write_lease("lease_transfer", outcome, holder, dry_run, |state, changes, found| {
-            let Found { mut goal, mut todo, lease } = found;
+            let Stored { mut goal, mut todo, lease } = found;
             state.require_agent(&goal, &heir.owner)?;
             let lease = require_live(state, &todo, lease)?;
             if heir.holds(&lease)
@@ -231,7 +230,7 @@ impl Lifecycle {
             }
             if todo.detail.claimed_by.as_ref().is_some_and(|agent| *agent != heir.owner) {
                 todo.detail.claimed_by = Some(heir.owner.clone());
-                todos::save(changes, &mut goal, &todo, Some(&holder.owner));
+                changes.save_todo(&mut goal, &todo, Some(&holder.owner));
             }
             Ok(Lease {
                 owner: heir.owner.clone(),
@@ -280,14 +279,14 @@ impl Lifecycle {
         outcome: LeaseOutcome,
         holder: &LeaseHolder,
         dry_run: bool,
-        plan: impl Fn(&State<'_>, &mut Changes, Found) -> Result<Lease>,
+        plan: impl Fn(&State<'_>, &mut Changes, Stored) -> Result<Lease>,
     ) -> Result<LeaseWrite> {
         self.write(kind, dry_run, |state, changes| {
             let goal = state.goal(holder.goal_id.as_ref())?;
             state.require_agent(&goal, &holder.owner)?;
             let todo = state.todo(&goal.id, &holder.todo_id)?;
             let old = state.lease(&goal.id, &todo.todo_id)?;
-            let lease = plan(state, changes, Found { goal, todo, lease: old.clone() })?;
+            let lease = plan(state, changes, Stored { goal, todo, lease: old.clone() })?;
             let changed = old.as_ref() != Some(&lease);
             if changed {
                 changes.leases.push(lease.clone());
@@ -374,9 +373,8 @@ fn wrong_holder(state: &State<'_>, lease: &Lease) -> Error {
 }
 
 fn with_inspection(state: &State<'_>, lease: &Lease, error: Error) -> Error {
-    let (goal, todo) = (lease.goal_id.as_str(), lease.todo_id.as_str());
-    let words = ["task-lease", "inspect", "--goal-id", goal, "--todo-id", todo];
-    error.try_running("to see it as it is now", state.lifecycle.command(&words))
+    let inspect = state.command(&["task-lease", "inspect"]).goal(&lease.goal_id);
+    error.try_running("to see it as it is now", inspect.flag("--todo-id", &lease.todo_id).line())
 }
 
 fn not_active(todo: &Todo) -> Error {

@@ -1,5 +1,6 @@
 //! The stored records. A field that is added later needs a default, or a migration.
 
+mod frontier;
 pub(crate) mod quota;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -8,7 +9,10 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{AgentId, GoalId, Label, PublicText, TodoId};
+pub(crate) use frontier::Frontier;
+
+use crate::text::stored::{Unchecked, stored};
+use crate::{AgentId, Code, Error, GoalId, Label, PublicText, Result, TodoId};
 
 /// An enum whose names are the same in JSON, in flags and in the database.
 macro_rules! named {
@@ -49,14 +53,19 @@ pub trait Named: Copy + Send + Sync + 'static {
 /// It holds a local path, so no result contains it whole.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Goal {
+    #[serde(deserialize_with = "stored")]
     pub(crate) id: GoalId,
     pub(crate) project: PathBuf,
+    #[serde(default, deserialize_with = "stored")]
     pub(crate) objective: Option<PublicText>,
+    #[serde(deserialize_with = "stored")]
     pub(crate) write_scope: Vec<PublicText>,
+    #[serde(deserialize_with = "stored")]
     pub(crate) agents: BTreeSet<AgentId>,
     pub(crate) quota: QuotaPolicy,
     pub(crate) created_at: Timestamp,
     /// The operator's gates that are rejected or deferred, with the reasons.
+    #[serde(deserialize_with = "stored")]
     pub(crate) holds: BTreeMap<Label, PublicText>,
     /// How the last agent todo ended. Adding an advancement todo clears it.
     pub(crate) ending: Option<Ending>,
@@ -64,9 +73,10 @@ pub(crate) struct Goal {
     pub(crate) agent_todos_done: u64,
     pub(crate) user_todos_done: u64,
     pub(crate) writes_since_refresh: u64,
+    #[serde(deserialize_with = "stored")]
     pub(crate) turns: BTreeMap<AgentId, Turn>,
     /// The gate todo that was decided last.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "stored")]
     pub(crate) last_answer: Option<TodoId>,
 }
 
@@ -130,8 +140,17 @@ pub(crate) struct Turn {
     pub(crate) has_worked: bool,
     pub(crate) is_refreshed: bool,
     /// The turn id that its last refresh carried.
+    #[serde(default, deserialize_with = "stored")]
     pub(crate) refreshed_for: Option<Label>,
     pub(crate) last_spend_at: Option<Timestamp>,
+}
+
+impl Unchecked for Turn {
+    type Raw = Self;
+
+    fn unchecked(turn: Self) -> Self {
+        turn
+    }
 }
 
 named!(Role { User = "user", Agent = "agent" });
@@ -146,9 +165,21 @@ named!(TaskClass {
 });
 named!(GateOutcome { Approve = "approve", Reject = "reject", Cancel = "cancel" });
 
+impl GateOutcome {
+    /// The `classification` of the run that records this outcome.
+    pub(crate) fn classification(self) -> &'static str {
+        match self {
+            Self::Approve => "operator_gate_approved",
+            Self::Reject => "operator_gate_rejected",
+            Self::Cancel => "operator_gate_cancelled",
+        }
+    }
+}
+
 /// As it is stored, and as results show it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Todo {
+    #[serde(deserialize_with = "stored")]
     pub todo_id: TodoId,
     pub role: Role,
     /// A [`PublicText`] after its priority, as in `[P1] Write the lexer`.
@@ -161,33 +192,66 @@ pub struct Todo {
     pub detail: TodoDetail,
 }
 
+impl Todo {
+    /// Fails with the code `mismatch` if another agent than `actor` has claimed the todo.
+    pub(crate) fn require_claimable(&self, actor: &AgentId, mismatch: Code) -> Result<()> {
+        match &self.detail.claimed_by {
+            Some(owner) if owner != actor => Err(Error::new(
+                mismatch,
+                format_args!("`{}` is claimed by `{owner}`", self.todo_id),
+            )
+            .advise("take another todo, or have its owner give it up with `--clear-claim`")),
+            _ => Ok(()),
+        }
+    }
+
+    /// Fails unless this is an agent's unfinished todo, the only kind that is claimed or leased.
+    pub(crate) fn require_agent_work(&self) -> Result<()> {
+        self.require_unfinished()?;
+        if self.role == Role::User {
+            let cause = format!("`{}` is the user's todo, so no agent can take it", self.todo_id);
+            return Err(Error::invalid(cause));
+        }
+        Ok(())
+    }
+
+    pub(crate) fn require_unfinished(&self) -> Result<()> {
+        if self.status == TodoStatus::Done { Err(self.already_done()) } else { Ok(()) }
+    }
+
+    pub(crate) fn already_done(&self) -> Error {
+        Error::new(Code::TodoClosed, format_args!("`{}` is already done", self.todo_id))
+            .advise("add a new todo for further work")
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct TodoDetail {
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "stored")]
     pub action_kind: Option<Label>,
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "stored")]
     pub target_key: Option<Label>,
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "stored")]
     pub claimed_by: Option<AgentId>,
-    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    #[serde(skip_serializing_if = "BTreeSet::is_empty", deserialize_with = "stored")]
     pub required_capabilities: BTreeSet<Label>,
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "stored")]
     pub capability_binding_ref: Option<Label>,
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "stored")]
     pub note: Option<PublicText>,
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "stored")]
     pub evidence: Option<PublicText>,
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "stored")]
     pub reason: Option<PublicText>,
     /// A gate without one holds every agent.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "stored")]
     pub blocks_agent: Option<AgentId>,
     /// A user action without one concerns every agent.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "stored")]
     pub bound_agent: Option<AgentId>,
     /// That todo is not runnable until this one is done.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "stored")]
     pub unblocks_todo_id: Option<TodoId>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub decision_outcome: Option<GateOutcome>,
@@ -201,9 +265,9 @@ pub struct TodoDetail {
     pub expires_at: Option<Timestamp>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub watch_only: bool,
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "stored")]
     pub resume_when: Option<PublicText>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(skip_serializing_if = "Vec::is_empty", deserialize_with = "stored")]
     pub successor_todo_ids: Vec<TodoId>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub completed_at: Option<Timestamp>,
@@ -214,7 +278,7 @@ pub struct TodoDetail {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub observed_at: Option<Timestamp>,
     /// The gate that guarded it and was not approved. No other todo's closing reopens it.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "stored")]
     pub refused_by: Option<TodoId>,
 }
 
@@ -227,13 +291,18 @@ named!(LeaseStatus {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Lease {
+    #[serde(deserialize_with = "stored")]
     pub goal_id: GoalId,
+    #[serde(deserialize_with = "stored")]
     pub todo_id: TodoId,
+    #[serde(deserialize_with = "stored")]
     pub owner: AgentId,
+    #[serde(deserialize_with = "stored")]
     pub idempotency_key: Label,
     pub version: u64,
     pub lease_epoch: u64,
     pub status: LeaseStatus,
+    #[serde(deserialize_with = "stored")]
     pub write_scopes: Vec<PublicText>,
     pub acquired_at: Timestamp,
     pub expires_at: Timestamp,
@@ -247,7 +316,9 @@ named!(LeaseAction { Renew = "renew", Transfer = "transfer" });
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct LeaseStep {
     pub action: LeaseAction,
+    #[serde(deserialize_with = "stored")]
     pub owner: AgentId,
+    #[serde(deserialize_with = "stored")]
     pub idempotency_key: Label,
 }
 
@@ -281,6 +352,7 @@ named!(SpendSource { Heartbeat = "heartbeat", Controller = "controller", Adapter
 pub struct Run {
     /// Its id: no two runs of a goal have the same.
     pub generated_at: Timestamp,
+    #[serde(deserialize_with = "stored")]
     pub goal_id: GoalId,
     pub classification: String,
     pub recommended_action: String,
@@ -291,11 +363,11 @@ pub struct Run {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct RunDetail {
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "stored")]
     pub agent_id: Option<AgentId>,
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "stored")]
     pub todo_id: Option<TodoId>,
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "stored")]
     pub turn_instance_id: Option<Label>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub delivery_outcome: Option<DeliveryOutcome>,
@@ -315,15 +387,19 @@ pub struct RunDetail {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct OperatorGate {
+    #[serde(deserialize_with = "stored")]
     pub gate: Label,
     pub decision: GateDecision,
+    #[serde(deserialize_with = "stored")]
     pub reason_summary: PublicText,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct HumanReward {
+    #[serde(deserialize_with = "stored")]
     pub decision: Label,
     pub reward: RewardValue,
+    #[serde(deserialize_with = "stored")]
     pub reason_summary: PublicText,
     /// `None` only in a preview.
     pub actor_kind: Option<ActorKind>,

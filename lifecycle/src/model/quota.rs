@@ -3,8 +3,7 @@
 use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
 
-use crate::model::Spend;
-use crate::store::Frontier;
+use crate::model::{Frontier, Spend};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Quota {

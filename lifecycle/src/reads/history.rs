@@ -3,11 +3,10 @@
 use std::cmp::Reverse;
 
 use jiff::Timestamp;
-use rusqlite::params;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{checked_limit, goals_in_view};
+use super::checked_limit;
 use crate::model::Run;
 use crate::{GoalId, Lifecycle, Result};
 
@@ -35,15 +34,11 @@ pub struct HistoryResult {
 impl Lifecycle {
     pub fn history(&self, request: &HistoryRequest) -> Result<HistoryResult> {
         let limit = checked_limit(request.limit, 20)?;
-        let (page, before) =
-            (limit as usize, request.before.map_or(i64::MAX, Timestamp::as_microsecond));
+        let page = limit as usize;
         let mut runs: Vec<Run> = Vec::new();
         self.read(|state| {
-            for goal in goals_in_view(state, request.goal_id.as_ref())? {
-                runs.extend(state.records(
-                    "SELECT record FROM runs WHERE goal = ? AND at < ? ORDER BY at DESC LIMIT ?",
-                    params![goal.id.as_str(), before, limit + 1],
-                )?);
+            for goal in state.goals_in_view(request.goal_id.as_ref())? {
+                runs.extend(state.runs(&goal.id, request.before, limit + 1)?);
                 runs.sort_by_key(|run| Reverse(run.generated_at));
                 runs.truncate(page + 1);
             }
@@ -52,11 +47,8 @@ impl Lifecycle {
         let truncated = runs.len() > page;
         runs.truncate(page);
         let more_command = runs.last().filter(|_| truncated).map(|oldest| {
-            let (limit, before) = (limit.to_string(), oldest.generated_at.to_string());
-            let mut words = vec!["history"];
-            words.extend(request.goal_id.iter().flat_map(|id| ["--goal-id", id.as_str()]));
-            words.extend(["--limit", &limit, "--before", &before]);
-            self.command(&words)
+            let history = self.command(&["history"]).each("--goal-id", &request.goal_id);
+            history.flag("--limit", limit).flag("--before", oldest.generated_at).line()
         });
         Ok(HistoryResult { runs, truncated, more_command })
     }

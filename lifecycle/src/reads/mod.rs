@@ -8,9 +8,7 @@ pub use history::{HistoryRequest, HistoryResult};
 pub use registry::{RegisteredGoal, RegistryRequest, RegistryResult};
 pub use review::{ReviewPacketRequest, ReviewPacketResult};
 
-use crate::model::Goal;
-use crate::store::State;
-use crate::{Error, GoalId, Result};
+use crate::{Error, Result};
 
 const MAX_LIMIT: u32 = 1000;
 
@@ -19,13 +17,4 @@ fn checked_limit(asked: Option<u32>, default: u32) -> Result<u32> {
         limit @ 1..=MAX_LIMIT => Ok(limit),
         _ => Err(Error::invalid(format_args!("the limit must be from 1 to {MAX_LIMIT}"))),
     }
-}
-
-/// The goal that is named, else those of the caller's project, else all.
-pub(crate) fn goals_in_view(state: &State<'_>, named: Option<&GoalId>) -> Result<Vec<Goal>> {
-    if named.is_some() {
-        return Ok(vec![state.goal(named)?]);
-    }
-    let here = state.goals_here()?;
-    if here.is_empty() { state.goals() } else { Ok(here) }
 }

@@ -68,13 +68,7 @@ impl Lifecycle {
                 });
             }
             let more_command = goals.last().filter(|_| truncated).map(|last| {
-                self.command(&[
-                    "registry",
-                    "--limit",
-                    &limit.to_string(),
-                    "--after",
-                    last.id.as_str(),
-                ])
+                self.command(&["registry"]).flag("--limit", limit).flag("--after", &last.id).line()
             });
             Ok(RegistryResult { goal_count, goals, truncated, more_command })
         })

@@ -37,7 +37,8 @@ impl Lifecycle {
         self.read(|state| {
             let (goal, agent) = (state.goal(request.goal_id.as_ref())?, request.agent_id.as_ref());
             agent.map(|agent| state.require_agent(&goal, agent)).transpose()?;
-            let (done, runs) = (state.done_todos(&goal.id, RECENT)?, state.runs(&goal.id, RECENT)?);
+            let done = state.done_todos(&goal.id, RECENT.into(), 0)?;
+            let runs = state.runs(&goal.id, None, RECENT)?;
             let frontier = state.frontier(goal)?;
             let mut status = GoalStatus::of(state, &frontier, agent, DETAIL);
             status.trim(DETAIL);
@@ -67,11 +68,10 @@ impl Lifecycle {
                 .push(format!("Write only in {}.", excerpt(&scopes.join(", "), DETAIL.characters)));
         }
         let agents = goal.agents.iter().filter(|agent| named.is_none_or(|named| named == *agent));
-        let mut guards = Bounded::of(agents, DETAIL.attention, |agent| {
-            self.command(&["quota", "should-run", "--goal-id", id, "--agent-id", agent.as_str()])
-        });
+        let guard = || self.command(&["quota", "should-run"]).goal(id);
+        let mut guards = Bounded::of(agents, DETAIL.attention, |agent| guard().agent(agent).line());
         if guards.items.is_empty() {
-            guards.items.push(self.command(&["quota", "should-run", "--goal-id", id]));
+            guards.items.push(guard().line());
         }
         lines.push("This text grants nothing. Before any work, ask whether to run:".into());
         lines.extend(bullets(&guards, |command| format!("`{command}`")));

@@ -4,8 +4,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::GoalId;
-use crate::model::{TaskClass, Todo, TodoStatus};
-use crate::store::Frontier;
+use crate::model::{Frontier, TaskClass, Todo, TodoStatus};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -63,8 +62,7 @@ mod tests {
 
     use super::WarningKind::{ExpiredLeases, OverdueMonitors, WritesSinceRefresh};
     use super::warnings;
-    use crate::model::Goal;
-    use crate::store::Frontier;
+    use crate::model::{Frontier, Goal};
 
     #[test]
     fn each_warning_starts_and_ends_at_its_instant() {

@@ -6,9 +6,9 @@ use serde::Serialize;
 use super::bounds::{Bounded, Detail, excerpt};
 use super::graph::TaskGraph;
 use crate::decision::{Asker, Verdict, decide};
-use crate::model::{Role, TaskClass, Todo, TodoStatus, named};
-use crate::store::{Frontier, State};
-use crate::{AgentId, GoalId, GoalState, Lifecycle, Quota, QuotaState, TodoId, WaitingOn};
+use crate::model::{Frontier, Role, TaskClass, Todo, TodoStatus, named};
+use crate::store::State;
+use crate::{AgentId, GoalId, GoalState, QuotaState, TodoId, WaitingOn};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct GoalStatus {
@@ -106,13 +106,13 @@ impl GoalStatus {
             waiting_on: decision.waiting_on(),
             reason: decision.reason(),
             recommended_action: decision.recommended_action(),
-            quota: QuotaState { quota: Quota::of(frontier, now), state: decision.state() },
+            quota: decision.quota_state(now),
             question: decision
                 .needs_user()
                 .then(|| decision.questions().into_iter().next())
                 .flatten(),
             waiting_for_user: waits(
-                state.lifecycle,
+                state,
                 frontier,
                 decision.verdict == Verdict::Waiting,
                 detail.attention,
@@ -157,9 +157,8 @@ impl GoalStatus {
 impl AgentStatus {
     fn of(frontier: &Frontier, agent: &AgentId, now: Timestamp) -> Self {
         let is_own = |todo: &&Todo| {
-            let mut leases = frontier.leases.iter().filter(|lease| lease.todo_id == todo.todo_id);
             todo.detail.claimed_by.as_ref() == Some(agent)
-                || leases.any(|lease| lease.owner == *agent && lease.is_live(now))
+                || frontier.leaseholder(todo, now) == Some(agent)
         };
         let decision = decide(frontier, &Asker::of(Some(agent)), now);
         let held = || frontier.todos.iter().filter(is_own).min_by_key(|todo| todo.priority);
@@ -192,7 +191,7 @@ impl TodoSummary {
 }
 
 /// Where nothing can run, that includes the todos which no agent and no deadline will move.
-fn waits(lifecycle: &Lifecycle, frontier: &Frontier, is_idle: bool, limit: usize) -> Bounded<Wait> {
+fn waits(state: &State<'_>, frontier: &Frontier, is_idle: bool, limit: usize) -> Bounded<Wait> {
     let goal = &frontier.goal;
     let kind = |todo: &Todo| match todo.task_class {
         TaskClass::UserGate => Some(WaitKind::Gate),
@@ -225,11 +224,10 @@ fn waits(lifecycle: &Lifecycle, frontier: &Frontier, is_idle: bool, limit: usize
             }
             _ => (&["todo", "complete"], &["--todo-id", id, "--evidence", "Done"]),
         };
-        let mut words = [head, &["--goal-id", goal.id.as_str()], tail].concat();
         let actor = todo
             .filter(|_| kind == WaitKind::Stalled)
             .and_then(|todo| todo.detail.claimed_by.as_ref().or(goal.agents.first()));
-        words.extend(actor.into_iter().flat_map(|agent| ["--agent-id", agent.as_str()]));
-        Wait { kind, id: id.to_owned(), text, command: lifecycle.command(&words) }
+        let command = state.command(head).goal(&goal.id).words(tail).each("--agent-id", actor);
+        Wait { kind, id: id.to_owned(), text, command: command.line() }
     })
 }

@@ -6,13 +6,13 @@ use serde::Serialize;
 
 use super::bounds::Detail;
 use super::goal::TodoSummary;
-use crate::model::Todo;
-use crate::store::{Frontier, State};
+use crate::model::{Frontier, Todo};
+use crate::store::State;
 use crate::{Result, TodoId};
 
 pub(crate) const TASK_GRAPH: &str = "task_graph_projection_v0";
 /// Enough to show where the open work came from.
-const FINISHED: u32 = 5;
+const FINISHED: i64 = 5;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct TaskGraph {
@@ -36,7 +36,7 @@ pub struct Edge {
 impl TaskGraph {
     pub(crate) fn of(state: &State<'_>, frontier: &Frontier, detail: Detail) -> Result<Self> {
         let goal = &frontier.goal;
-        let done = state.done_todos(&goal.id, FINISHED)?;
+        let done = state.done_todos(&goal.id, FINISHED, 0)?;
         let mut todos: Vec<_> = frontier.todos.iter().collect();
         let all_edges: Vec<_> = todos.iter().copied().chain(&done).flat_map(edges).collect();
         let linked: BTreeSet<_> =

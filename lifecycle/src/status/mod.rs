@@ -16,7 +16,6 @@ pub(crate) use graph::TASK_GRAPH;
 pub use graph::{Edge, TaskGraph};
 
 use crate::model::Goal;
-use crate::reads::goals_in_view;
 use crate::store::State;
 use crate::{AgentId, Error, GoalId, GoalState, Lifecycle, Result};
 
@@ -109,8 +108,8 @@ impl Lifecycle {
             result
                 .freshness_warnings
                 .retain(|warning| listed.iter().any(|goal| goal.goal_id == warning.goal_id));
-            result.more_command =
-                (result.attention_queue.omitted_count > 0).then(|| self.command(&["registry"]));
+            result.more_command = (result.attention_queue.omitted_count > 0)
+                .then(|| self.command(&["registry"]).line());
             if bounds::printed_size(result) <= BUDGET {
                 return;
             }
@@ -124,7 +123,7 @@ fn chosen_goals(state: &State<'_>, request: &StatusRequest) -> Result<Vec<Goal>>
         Some(_) if request.all => {
             return Err(Error::invalid("`--all` and `--goal-id` exclude each other"));
         }
-        named => goals_in_view(state, named.as_ref())?,
+        named => state.goals_in_view(named.as_ref())?,
     };
     if let (Some(agent), Some(first)) = (&request.agent_id, goals.first()) {
         if !goals.iter().any(|goal| goal.agents.contains(agent)) {

@@ -1,20 +1,19 @@
-//! The database: opening it, and the two kinds of transaction.
+//! The SQLite file: opening it, creating it, and writing changes to it.
 //!
-//! A write is a function that reads the state and lists its changes. A preview is that function
-//! with the list thrown away, so it needs no more access than a read. The journal is a rollback
-//! journal, since WAL cannot be read in a folder that an agent's sandbox makes read-only.
+//! It uses a rollback journal, since WAL cannot be read in a folder that a sandbox makes read-only.
 
 use std::io::{self, ErrorKind};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
 use loopx_platform::{Disk, Lock, Op, RealDisk};
-use rusqlite::{Connection, ErrorCode, OpenFlags, params};
+use rusqlite::{Connection, OpenFlags, params};
 use serde::Serialize;
 
-use crate::model::{Goal, Lease, LeaseStatus, Run, Todo, TodoStatus};
-use crate::store::State;
-use crate::{Code, Error, GoalId, Lifecycle, Result};
+use super::changes::Changes;
+use super::failure::{busy, damaged};
+use crate::model::{LeaseStatus, TodoStatus};
+use crate::{Code, Error, Result};
 
 /// The family and version of the schema.
 pub const FORMAT: (&str, u32) = ("loopx_state", 1);
@@ -22,82 +21,14 @@ pub const FORMAT: (&str, u32) = ("loopx_state", 1);
 const APPLICATION_ID: u32 = 0x4C50_5853;
 const PATIENCE: Duration = Duration::from_mins(1);
 
-/// What one write does to one goal. The state that it reads does not show these yet.
-#[derive(Debug, Default, Serialize)]
-pub(crate) struct Changes {
-    pub(crate) goal: Option<Goal>,
-    pub(crate) todos: Vec<(GoalId, Todo)>,
-    pub(crate) leases: Vec<Lease>,
-    /// One with `slots` that is new also counts as a spend.
-    pub(crate) runs: Vec<Run>,
-}
-
-impl Changes {
-    fn goal_id(&self) -> Option<&GoalId> {
-        let ids = self.goal.iter().map(|goal| &goal.id).chain(self.todos.iter().map(|(id, _)| id));
-        ids.chain(self.leases.iter().map(|lease| &lease.goal_id))
-            .chain(self.runs.iter().map(|run| &run.goal_id))
-            .next()
-    }
-}
-
-impl Lifecycle {
-    /// Sees one consistent state, and creates nothing.
-    pub(crate) fn read<T>(&self, look: impl FnOnce(&State<'_>) -> Result<T>) -> Result<T> {
-        let database = &self.location.database;
-        let connection = if exists(database)? { begin(database, "BEGIN")? } else { empty()? };
-        look(&State::new(self, &connection))
-    }
-
-    /// Makes the changes that `plan` lists, with an event called `kind`, unless `dry_run`. When
-    /// this returns they are on disk.
-    pub(crate) fn write<T>(
-        &self,
-        kind: &str,
-        dry_run: bool,
-        plan: impl Fn(&State<'_>, &mut Changes) -> Result<T>,
-    ) -> Result<T> {
-        let plan = |state: &State<'_>, changes: &mut Changes| match &self.oversight {
-            Some(oversight) => oversight.watch(state, changes, &plan),
-            None => plan(state, changes),
-        };
-        let database = &self.location.database;
-        if dry_run || !exists(database)? {
-            let mut changes = Changes::default();
-            let preview = self.read(|state| plan(state, &mut changes))?;
-            if dry_run || changes.goal_id().is_none() {
-                return Ok(preview);
-            }
-            create(database)?;
-        }
-        let connection = begin(database, "BEGIN IMMEDIATE")?;
-        let (state, mut changes) = (State::new(self, &connection), Changes::default());
-        let result = plan(&state, &mut changes)?;
-        if let Some(goal) = changes.goal_id() {
-            apply(&connection, &changes)?;
-            let event = "INSERT INTO events (at, goal, kind, changes) VALUES (?, ?, ?, ?)";
-            connection.execute(
-                event,
-                params![state.now.as_microsecond(), goal.as_str(), kind, json(&changes)?],
-            )?;
-            connection.execute_batch("COMMIT")?;
-        }
-        Ok(result)
-    }
-}
-
-fn exists(database: &Path) -> Result<bool> {
-    Ok(database.try_exists()?)
-}
-
-fn empty() -> Result<Connection> {
+pub(super) fn empty() -> Result<Connection> {
     let connection = Connection::open_in_memory()?;
     connection.execute_batch(include_str!("schema.sql"))?;
     Ok(connection)
 }
 
 /// Even a read asks for write access, to roll back after a kill. SQLite settles for less.
-fn begin(database: &Path, statement: &str) -> Result<Connection> {
+pub(super) fn begin(database: &Path, statement: &str) -> Result<Connection> {
     let connection = Connection::open_with_flags(
         database,
         OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX,
@@ -129,7 +60,7 @@ fn begin(database: &Path, statement: &str) -> Result<Connection> {
 }
 
 /// The file appears whole, so one without a schema is damaged and never merely new.
-fn create(database: &Path) -> Result<()> {
+pub(super) fn create(database: &Path) -> Result<()> {
     let mut dirty = Vec::new();
     let folder = database.parent().unwrap_or(database);
     for missing in
@@ -141,7 +72,7 @@ fn create(database: &Path) -> Result<()> {
     RealDisk.apply(Op::Flush(&dirty))?;
     let lock = database.with_extension("lock");
     let made = make_in_turn(database, &lock);
-    if !exists(database)? {
+    if !database.try_exists()? {
         return made;
     }
     // Whoever made it, nobody will make another, so the lock has done its work.
@@ -162,7 +93,7 @@ fn make_in_turn(database: &Path, lock: &Path) -> Result<()> {
             Ok(held) => break held,
         }
     };
-    if exists(database)? {
+    if database.try_exists()? {
         return Ok(());
     }
     // A kill may have left one.
@@ -188,7 +119,7 @@ fn unless_there(result: io::Result<()>) -> Result<()> {
     }
 }
 
-fn apply(connection: &Connection, changes: &Changes) -> Result<()> {
+pub(super) fn apply(connection: &Connection, changes: &Changes) -> Result<()> {
     if let Some(goal) = &changes.goal {
         let upsert = "INSERT INTO goals VALUES (?1, ?2) ON CONFLICT DO UPDATE SET record = ?2";
         connection.execute(upsert, params![goal.id.as_str(), json(goal)?])?;
@@ -196,15 +127,8 @@ fn apply(connection: &Connection, changes: &Changes) -> Result<()> {
     for (goal, todo) in &changes.todos {
         let upsert = "INSERT INTO todos (goal, id, done, record) VALUES (?1, ?2, ?3, ?4) \
                       ON CONFLICT DO UPDATE SET done = ?3, record = ?4";
-        connection.execute(
-            upsert,
-            params![
-                goal.as_str(),
-                todo.todo_id.as_str(),
-                todo.status == TodoStatus::Done,
-                json(todo)?
-            ],
-        )?;
+        let (id, is_done) = (todo.todo_id.as_str(), todo.status == TodoStatus::Done);
+        connection.execute(upsert, params![goal.as_str(), id, is_done, json(todo)?])?;
     }
     for lease in &changes.leases {
         let released = lease.status == LeaseStatus::Released;
@@ -229,53 +153,6 @@ fn apply(connection: &Connection, changes: &Changes) -> Result<()> {
     Ok(())
 }
 
-fn json(value: &impl Serialize) -> Result<String> {
+pub(super) fn json(value: &impl Serialize) -> Result<String> {
     serde_json::to_string(value).map_err(Error::invalid)
-}
-
-pub(crate) fn damaged(cause: impl std::fmt::Display) -> Error {
-    Error::new(Code::StateDamaged, format_args!("the state database is damaged: {cause}"))
-        .advise("it was not touched; `loopx doctor` names the file, to restore or to move away")
-}
-
-fn busy() -> Error {
-    Error::new(Code::StateBusy, "another process has held the state for a minute")
-        .advise("once it has ended, try again")
-}
-
-/// SQLite's and the system's own messages may hold the path, so only their kind is told.
-fn unavailable(cause: impl std::fmt::Display, is_access: bool) -> Error {
-    let advice = if is_access {
-        "allow writes to loopx's data folder, `loopx-rs`, in the sandbox's writable roots; \
-         `loopx doctor` gives its path. Or choose another folder with `--runtime-root`"
-    } else {
-        "nothing was changed; mend the cause, then try again"
-    };
-    Error::new(Code::StateUnavailable, format_args!("cannot use the state database: {cause}"))
-        .advise(advice)
-}
-
-impl From<io::Error> for Error {
-    fn from(error: io::Error) -> Self {
-        unavailable(
-            error.kind(),
-            matches!(error.kind(), ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem),
-        )
-    }
-}
-
-impl From<rusqlite::Error> for Error {
-    fn from(error: rusqlite::Error) -> Self {
-        match error.sqlite_error_code() {
-            Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => busy(),
-            Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen | ErrorCode::PermissionDenied) => {
-                unavailable("it may not be written", true)
-            }
-            Some(ErrorCode::DiskFull) => unavailable("the disk is full", false),
-            Some(ErrorCode::SystemIoFailure | ErrorCode::OutOfMemory) => {
-                unavailable("the system refused a read or write", false)
-            }
-            _ => damaged(error),
-        }
-    }
 }

@@ -4,7 +4,7 @@ use std::io;
 
 use rusqlite::MAIN_DB;
 
-use crate::store::damaged;
+use super::failure::damaged;
 use crate::{Lifecycle, Result};
 
 impl Lifecycle {

@@ -15,7 +15,7 @@ pub struct Location {
     /// Whether this is the user's one default database.
     pub is_default: bool,
     /// The Python LoopX's state folders, which are only ever read.
-    reference_roots: Vec<PathBuf>,
+    python_folders: Vec<PathBuf>,
 }
 
 impl Location {
@@ -26,24 +26,24 @@ impl Location {
             Some(parts.iter().fold(dirs.home.clone()?, |path, part| path.join(part)))
         };
         let places = [&[".loopx"][..], &[".codex", "loopx"], &[".local", "share", "loopx"]];
-        let reference_roots: Vec<_> = places.into_iter().filter_map(in_home).collect();
+        let python_folders: Vec<_> = places.into_iter().filter_map(in_home).collect();
         let real = |path: &Path| loopx_platform::resolve(path).unwrap_or_else(|_| path.to_owned());
-        let is_references = |folder: &Path| {
+        let is_pythons = |folder: &Path| {
             [folder.to_owned(), real(folder)]
                 .iter()
                 .any(|folder| folder.iter().any(|name| name == ".loopx"))
-                || reference_roots.iter().any(|root| real(folder).starts_with(real(root)))
+                || python_folders.iter().any(|root| real(folder).starts_with(real(root)))
         };
-        let named = folder.filter(|folder| !is_references(folder));
+        let named = folder.filter(|folder| !is_pythons(folder));
         let chosen = named.or(dirs.data.as_deref()).ok_or_else(|| {
             Error::new(Code::StateUnavailable, "there is no home folder to hold the state")
                 .advise("set `HOME`, or pass `--runtime-root`")
         })?;
-        Ok(Self { database: chosen.join(FILE_NAME), is_default: named.is_none(), reference_roots })
+        Ok(Self { database: chosen.join(FILE_NAME), is_default: named.is_none(), python_folders })
     }
 
     /// Whether a registry of the Python LoopX lists `goal`.
-    pub(crate) fn reference_knows(&self, goal: &GoalId, here: Option<&Path>) -> bool {
+    pub(crate) fn python_loopx_knows(&self, goal: &GoalId, here: Option<&Path>) -> bool {
         #[derive(Deserialize)]
         struct Registry {
             goals: Vec<Entry>,
@@ -53,7 +53,7 @@ impl Location {
             id: String,
         }
         let global = self
-            .reference_roots
+            .python_folders
             .iter()
             .map(PathBuf::as_path)
             .chain(self.database.parent())

@@ -1,55 +1,43 @@
 //! The state as one transaction sees it. No query here grows with finished work.
 
+use std::path::Path;
+
 use jiff::{SignedDuration, Timestamp};
 use rusqlite::{Connection, OptionalExtension, Params, params};
 use serde::de::DeserializeOwned;
 
-use crate::model::{Goal, Lease, Run, Spend, Todo};
-use crate::store::{damaged, project};
-use crate::{AgentId, Code, Error, GoalId, Label, Lifecycle, Result, TodoId};
+use super::command::Command;
+use super::failure::damaged;
+use super::location::Location;
+use super::project;
+use crate::decision::{Asker, decide};
+use crate::model::{Frontier, Goal, Lease, Run, RunDetail, Spend, Todo};
+use crate::{AgentId, Code, Error, GoalId, Label, Result, TodoId};
+
+const TICK: SignedDuration = SignedDuration::from_micros(1);
 
 pub(crate) struct State<'a> {
-    pub(crate) lifecycle: &'a Lifecycle,
-    pub(crate) connection: &'a Connection,
+    pub(super) location: &'a Location,
+    /// The folder that the caller is in.
+    pub(crate) here: Option<&'a Path>,
+    pub(super) invocation: &'a [String],
+    pub(super) connection: &'a Connection,
     /// Taken once the transaction has its lock, in whole microseconds.
     pub(crate) now: Timestamp,
 }
 
-/// All that is unfinished in a goal, which is all that a decision needs.
-#[derive(Clone, Debug)]
-pub(crate) struct Frontier {
-    pub(crate) goal: Goal,
-    /// Not done, oldest first.
-    pub(crate) todos: Vec<Todo>,
-    /// Not released; some may have expired.
-    pub(crate) leases: Vec<Lease>,
-    /// At least those in the window, oldest first.
-    pub(crate) spends: Vec<Spend>,
-}
-
-impl<'a> State<'a> {
-    pub(crate) fn new(lifecycle: &'a Lifecycle, connection: &'a Connection) -> Self {
-        let now = (lifecycle.clock)();
-        Self {
-            lifecycle,
-            connection,
-            now: Timestamp::from_microsecond(now.as_microsecond()).unwrap_or(now),
-        }
+impl State<'_> {
+    /// The start of a command that acts on this state.
+    pub(crate) fn command(&self, words: &[&str]) -> Command {
+        Command::new(self.invocation, words)
     }
 
     /// The records that `sql` selects as its one column.
-    pub(crate) fn records<T: DeserializeOwned>(
-        &self,
-        sql: &str,
-        params: impl Params,
-    ) -> Result<Vec<T>> {
+    fn records<T: DeserializeOwned>(&self, sql: &str, params: impl Params) -> Result<Vec<T>> {
         let mut statement = self.connection.prepare(sql)?;
         let texts = statement.query_map(params, |row| row.get::<_, String>(0))?;
-        let parse = |text: String| {
-            crate::text::loading(|| serde_json::from_str(&text))
-                .map_err(|_| damaged("a record cannot be read"))
-        };
-        texts.map(|text| parse(text?)).collect()
+        let unreadable = |_| damaged("a record cannot be read");
+        texts.map(|text| serde_json::from_str(&text?).map_err(unreadable)).collect()
     }
 
     pub(crate) fn goals(&self) -> Result<Vec<Goal>> {
@@ -70,64 +58,67 @@ impl<'a> State<'a> {
     }
 
     pub(crate) fn is_inside(&self, goal: &Goal) -> bool {
-        self.lifecycle.here.as_ref().is_some_and(|here| project::contains(&goal.project, here))
+        self.here.is_some_and(|here| project::contains(&goal.project, here))
+    }
+
+    /// The goal that is named, else those of the caller's project, else all.
+    pub(crate) fn goals_in_view(&self, named: Option<&GoalId>) -> Result<Vec<Goal>> {
+        if named.is_some() {
+            return Ok(vec![self.goal(named)?]);
+        }
+        let here = self.goals_here()?;
+        if here.is_empty() { self.goals() } else { Ok(here) }
     }
 
     /// The goal that is named, else the only one of the caller's project.
     pub(crate) fn goal(&self, named: Option<&GoalId>) -> Result<Goal> {
-        let lifecycle = self.lifecycle;
-        let list =
-            |error: Error| error.try_running("to see the goals", lifecycle.command(&["registry"]));
         let Some(id) = named else {
-            return <[Goal; 1]>::try_from(self.goals_here()?).map(|[goal]| goal).map_err(|goals| {
-                let cause = if goals.is_empty() {
-                    "no goal is connected to this folder"
-                } else {
-                    "this project has several goals"
-                };
-                list(Error::new(
-                    Code::GoalRequired,
-                    format_args!("{cause}, so `--goal-id` is needed"),
-                ))
-            });
+            return match <[Goal; 1]>::try_from(self.goals_here()?).as_ref().map_err(Vec::len) {
+                Ok([only]) => Ok(only.clone()),
+                Err(0) => Err(self.goal_required("no goal is connected to this folder")),
+                Err(_) => Err(self.goal_required("this project has several goals")),
+            };
         };
         self.find_goal(id)?.ok_or_else(|| {
-            if !lifecycle.location.reference_knows(id, lifecycle.here.as_deref()) {
-                return list(Error::new(
-                    Code::GoalNotFound,
-                    format_args!("there is no goal `{id}`"),
-                ));
+            if !self.location.python_loopx_knows(id, self.here) {
+                let cause = format!("there is no goal `{id}`");
+                return self.suggest_goals(Error::new(Code::GoalNotFound, cause));
             }
-            Error::new(
-                Code::ReferenceGoal,
-                format_args!(
-                    "only the Python LoopX knows the goal `{id}`, and the two keep separate state"
-                ),
-            )
-            .try_running(
+            let cause = format!(
+                "the goal `{id}` belongs to the `loopx` Python package, which keeps its own state"
+            );
+            Error::new(Code::ReferenceGoal, cause).try_running(
                 "use that program, or start the goal afresh here, in its project",
-                lifecycle.command(&["bootstrap", "--goal-id", id.as_str()]),
+                self.command(&["bootstrap"]).goal(id).line(),
             )
         })
+    }
+
+    pub(crate) fn goal_required(&self, cause: &str) -> Error {
+        let message = format!("{cause}, so `--goal-id` is needed");
+        self.suggest_goals(Error::new(Code::GoalRequired, message))
+    }
+
+    fn suggest_goals(&self, error: Error) -> Error {
+        error.try_running("to see the goals", self.command(&["registry"]).line())
     }
 
     pub(crate) fn require_agent(&self, goal: &Goal, agent: &AgentId) -> Result<()> {
         if goal.agents.contains(agent) {
             return Ok(());
         }
-        let register = [
-            "register-agent",
-            "--goal-id",
-            goal.id.as_str(),
-            "--agent-id",
-            agent.as_str(),
-            "--execute",
-        ];
-        Err(Error::new(
-            Code::ActorNotRegistered,
-            format_args!("`{agent}` is not an agent of the goal `{}`", goal.id),
-        )
-        .try_running("to register it", self.lifecycle.command(&register)))
+        let cause = format!("`{agent}` is not an agent of the goal `{}`", goal.id);
+        Err(Error::new(Code::ActorNotRegistered, cause)
+            .try_running("to register it", self.register_command(goal, agent.as_str())))
+    }
+
+    pub(crate) fn register_command(&self, goal: &Goal, agent: &str) -> String {
+        self.command(&["register-agent"]).goal(&goal.id).agent(agent).words(&["--execute"]).line()
+    }
+
+    /// Fails if a request names a todo that the goal does not have.
+    pub(crate) fn require_todo(&self, goal: &GoalId, named: Option<&TodoId>) -> Result<()> {
+        named.map_or(Ok(()), |id| self.todo(goal, id).map(drop))
     }
 
     pub(crate) fn frontier(&self, goal: Goal) -> Result<Frontier> {
@@ -152,39 +143,32 @@ impl<'a> State<'a> {
         })
     }
 
-    /// Those that are not done, oldest first.
+    /// The goal's unfinished todos, oldest first.
     pub(crate) fn open_todos(&self, goal: &GoalId) -> Result<Vec<Todo>> {
-        self.records(
-            "SELECT record FROM todos WHERE goal = ? AND done = 0 ORDER BY seq",
-            [goal.as_str()],
-        )
+        let sql = "SELECT record FROM todos WHERE goal = ? AND done = 0 ORDER BY seq";
+        self.records(sql, [goal.as_str()])
     }
 
-    /// The last that were added, newest first.
-    pub(crate) fn done_todos(&self, goal: &GoalId, limit: u32) -> Result<Vec<Todo>> {
-        self.records(
-            "SELECT record FROM todos WHERE goal = ? AND done = 1 ORDER BY seq DESC LIMIT ?",
-            params![goal.as_str(), limit],
-        )
+    /// A page of the goal's finished todos, newest first.
+    pub(crate) fn done_todos(&self, goal: &GoalId, limit: i64, skip: i64) -> Result<Vec<Todo>> {
+        let sql = "SELECT record FROM todos WHERE goal = ? AND done = 1 \
+                   ORDER BY seq DESC LIMIT ? OFFSET ?";
+        self.records(sql, params![goal.as_str(), limit, skip])
     }
 
     pub(crate) fn find_todo(&self, goal: &GoalId, id: &str) -> Result<Option<Todo>> {
-        Ok(self
-            .records("SELECT record FROM todos WHERE goal = ? AND id = ?", [goal.as_str(), id])?
-            .pop())
+        let sql = "SELECT record FROM todos WHERE goal = ? AND id = ?";
+        Ok(self.records(sql, [goal.as_str(), id])?.pop())
     }
 
     pub(crate) fn todo(&self, goal: &GoalId, id: &TodoId) -> Result<Todo> {
         self.find_todo(goal, id.as_str())?.ok_or_else(|| {
             Error::new(Code::TodoNotFound, format_args!("the goal `{goal}` has no todo `{id}`"))
-                .try_running(
-                    "to see its todos",
-                    self.lifecycle.command(&["todo", "list", "--goal-id", goal.as_str()]),
-                )
+                .try_running("to see its todos", self.command(&["todo", "list"]).goal(goal).line())
         })
     }
 
-    /// Those that are not released; some may have expired.
+    /// The leases that are not released; some may have expired.
     pub(crate) fn held_leases(&self, goal: &GoalId) -> Result<Vec<Lease>> {
         self.records(
             "SELECT record FROM leases INDEXED BY leases_by_state WHERE goal = ? AND released = 0",
@@ -193,38 +177,40 @@ impl<'a> State<'a> {
     }
 
     pub(crate) fn lease(&self, goal: &GoalId, todo: &TodoId) -> Result<Option<Lease>> {
-        Ok(self
-            .records(
-                "SELECT record FROM leases WHERE goal = ? AND todo = ?",
-                [goal.as_str(), todo.as_str()],
-            )?
-            .pop())
+        let sql = "SELECT record FROM leases WHERE goal = ? AND todo = ?";
+        Ok(self.records(sql, [goal.as_str(), todo.as_str()])?.pop())
     }
 
-    /// Newest first.
-    pub(crate) fn runs(&self, goal: &GoalId, limit: u32) -> Result<Vec<Run>> {
-        self.records(
-            "SELECT record FROM runs WHERE goal = ? ORDER BY at DESC LIMIT ?",
-            params![goal.as_str(), limit],
-        )
+    /// The goal's latest runs, or the latest before `end`, newest first.
+    pub(crate) fn runs(
+        &self,
+        goal: &GoalId,
+        end: Option<Timestamp>,
+        most: u32,
+    ) -> Result<Vec<Run>> {
+        let sql = "SELECT record FROM runs WHERE goal = ? AND at < ? ORDER BY at DESC LIMIT ?";
+        let end = end.map_or(i64::MAX, Timestamp::as_microsecond);
+        self.records(sql, params![goal.as_str(), end, most])
     }
 
     pub(crate) fn run_at(&self, goal: &GoalId, at: Timestamp) -> Result<Option<Run>> {
-        Ok(self
-            .records(
-                "SELECT record FROM runs WHERE goal = ? AND at = ?",
-                params![goal.as_str(), at.as_microsecond()],
-            )?
-            .pop())
+        let sql = "SELECT record FROM runs WHERE goal = ? AND at = ?";
+        Ok(self.records(sql, params![goal.as_str(), at.as_microsecond()])?.pop())
     }
 
-    /// Now, or just after the last run where the clock has not passed it.
-    pub(crate) fn next_run_time(&self, goal: &GoalId) -> Result<Timestamp> {
-        let after = self
-            .runs(goal, 1)?
-            .pop()
-            .and_then(|last| last.generated_at.checked_add(SignedDuration::from_micros(1)).ok());
-        Ok(after.map_or(self.now, |after| after.max(self.now)))
+    /// The next entry of the history, for a write that leaves the goal as `after`.
+    pub(crate) fn new_run(&self, after: &Frontier, class: &str, detail: RunDetail) -> Result<Run> {
+        // A run's time is its id, so it must be later than the last run's even if the clock is not.
+        let last = self.runs(&after.goal.id, None, 1)?.pop();
+        let earliest = last.and_then(|run| run.generated_at.checked_add(TICK).ok());
+        let decision = decide(after, &Asker::of(detail.agent_id.as_ref()), self.now);
+        Ok(Run {
+            generated_at: earliest.map_or(self.now, |earliest| earliest.max(self.now)),
+            goal_id: after.goal.id.clone(),
+            classification: class.to_owned(),
+            recommended_action: decision.recommended_action(),
+            detail,
+        })
     }
 
     /// Grows with each write to the goal.

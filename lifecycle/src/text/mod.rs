@@ -1,28 +1,11 @@
-//! Names that are checked once, where they enter.
+//! Ids, labels and free text, which are checked once, when a request brings them in.
 
 pub(crate) mod boundary;
+pub(crate) mod stored;
 
-use std::cell::Cell;
+use loopx_manifests::checked_name;
 
 use crate::{Error, Result};
-
-thread_local! {
-    #[allow(clippy::missing_const_for_thread_local, reason = "it is, but not as Windows expands it")]
-    static IS_LOADING: Cell<bool> = const { Cell::new(false) };
-}
-
-/// Reads stored records without checking their text again. A later release may refuse more, and
-/// must still open what an earlier one accepted.
-pub(crate) fn loading<T>(read: impl FnOnce() -> T) -> T {
-    IS_LOADING.set(true);
-    let value = read();
-    IS_LOADING.set(false);
-    value
-}
-
-pub(crate) fn is_loading() -> bool {
-    IS_LOADING.get()
-}
 
 /// Gives a type that is written as a string its JSON Schema.
 macro_rules! text_schema {
@@ -40,55 +23,34 @@ macro_rules! text_schema {
 }
 pub(crate) use text_schema;
 
-/// A string type that `$check` admits.
-macro_rules! checked_text {
-    ($(#[$meta:meta])* $name:ident, $check:expr) => {
-        $(#[$meta])*
-        #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
-        #[serde(try_from = "String")]
-        pub struct $name(String);
+/// Adds to each [`checked_name`] what requests and stored records need of it.
+macro_rules! text_types {
+    ($($(#[$meta:meta])* $name:ident: $check:expr;)*) => {$(
+        checked_name!(
+            $(#[$meta])* #[derive(PartialOrd, Ord)] $name,
+            error: Error, tidy: str::trim, check: $check
+        );
+        text_schema!($name, "type": "string");
 
-        impl $name {
-            pub fn as_str(&self) -> &str {
-                &self.0
+        impl stored::Unchecked for $name {
+            type Raw = String;
+
+            fn unchecked(text: String) -> Self {
+                Self(text)
             }
         }
-
-        impl TryFrom<String> for $name {
-            type Error = crate::Error;
-
-            fn try_from(text: String) -> crate::Result<Self> {
-                if crate::text::is_loading() { Ok(Self(text)) } else { $check(&text).map(|()| Self(text)) }
-            }
-        }
-
-        impl std::str::FromStr for $name {
-            type Err = crate::Error;
-
-            fn from_str(text: &str) -> crate::Result<Self> {
-                text.trim().to_owned().try_into()
-            }
-        }
-
-        crate::text::text_schema!($name, "type": "string");
-
-        impl std::fmt::Display for $name {
-            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                f.pad(&self.0)
-            }
-        }
-    };
+    )*};
 }
-pub(crate) use checked_text;
 
-checked_text!(GoalId, |text| token(text, "a goal id", "._-"));
-checked_text!(AgentId, |text| token(text, "an agent id", "._-:@"));
-checked_text!(TodoId, |text| token(text, "a todo id", "_-"));
-checked_text!(
+text_types! {
+    GoalId: |text| token(text, "a goal id", "._-");
+    AgentId: |text| token(text, "an agent id", "._-:@");
+    TodoId: |text| token(text, "a todo id", "_-");
     /// A short key: an action, a target, a capability, a gate, a turn.
-    Label,
-    |text| token(text, "a label", "._-:@/#+=")
-);
+    Label: |text| token(text, "a label", "._-:@/#+=");
+    /// Text that may be shown to anyone who can read the goal.
+    PublicText: boundary::check;
+}
 
 fn token(text: &str, what: &str, marks: &str) -> Result<()> {
     let is_valid = text.chars().count() <= 200

@@ -6,10 +6,9 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Cadence, Moment, TodoWrite, closed, save};
+use super::{Cadence, Moment, TodoWrite};
 use crate::model::{Goal, Named, Priority, Role, TaskClass, Todo, TodoDetail, TodoStatus};
-use crate::store::State;
-use crate::store::Changes;
+use crate::store::{Changes, State};
 use crate::{AgentId, Error, GoalId, Label, Lifecycle, PublicText, Result, TodoId};
 
 const MOST_CAPABILITIES: usize = 16;
@@ -205,15 +204,12 @@ pub(crate) fn draft(
         return Err(Error::invalid("`--expires-at` has already passed"));
     }
     if let Some(id) = &todo.detail.unblocks_todo_id {
-        let guarded = state.todo(&goal.id, id)?;
-        if guarded.status == TodoStatus::Done {
-            return Err(closed(&guarded));
-        }
+        state.todo(&goal.id, id)?.require_unfinished()?;
     }
     if todo.task_class == TaskClass::Advancement {
         goal.ending = None;
     }
-    save(changes, goal, &todo, request.agent_id.as_ref().or(request.claimed_by.as_ref()));
+    changes.save_todo(goal, &todo, request.agent_id.as_ref().or(request.claimed_by.as_ref()));
     Ok((todo, true))
 }
 

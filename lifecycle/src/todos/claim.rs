@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{TodoWrite, actor, actor_required, require_access, require_agent_work, save};
+use super::{TodoWrite, actor, actor_required, require_access};
 use crate::{AgentId, Code, GoalId, Lifecycle, Result, TodoId};
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -35,11 +35,11 @@ impl Lifecycle {
                 actor(state, &goal, request.claimed_by.as_ref(), request.agent_id.as_ref())?
                     .ok_or_else(actor_required)?;
             let mut todo = state.todo(&goal.id, &request.todo_id)?;
-            require_agent_work(&todo)?;
+            todo.require_agent_work()?;
             require_access(state, &goal, &todo, Some(agent), Code::ClaimOwnerMismatch)?;
             let changed = todo.detail.claimed_by.replace(agent.clone()).is_none();
             if changed {
-                save(changes, &mut goal, &todo, Some(agent));
+                changes.save_todo(&mut goal, &todo, Some(agent));
             }
             let write = TodoWrite::new(&goal, todo, changed, request.dry_run);
             Ok(ClaimTodoResult { claimed_by: agent.clone(), write })

@@ -5,14 +5,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::add::same_words;
-use super::{AddTodoRequest, TodoWrite, actor, closed, draft, require_access, save};
-use crate::goals::operator;
-use crate::model::{Ending, GateOutcome, Goal, Role, TaskClass, Todo, TodoStatus};
-use crate::store::State;
-use crate::store::Changes;
-use crate::{
-    AgentId, Code, Error, GoalId, Label, Lifecycle, PublicText, Result, TodoId, leases,
-};
+use super::{AddTodoRequest, TodoWrite, actor, draft, require_access};
+use crate::model::{Ending, GateOutcome, Goal, Role, RunDetail, TaskClass, Todo, TodoStatus};
+use crate::store::{Changes, State};
+use crate::{AgentId, Code, Error, GoalId, Label, Lifecycle, PublicText, Result, TodoId, leases};
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -158,7 +154,7 @@ impl Lifecycle {
                 || !earlier.is_empty()
                 || request.decision_outcome != todo.detail.decision_outcome
             {
-                return Err(closed(&todo));
+                return Err(todo.already_done());
             }
             todo.detail.no_follow_up = request.no_follow_up;
 
@@ -179,9 +175,14 @@ impl Lifecycle {
                 next_todos.push(successor);
             }
             record_ending(&mut goal, &todo);
-            save(changes, &mut goal, &todo, agent);
+            changes.save_todo(&mut goal, &todo, agent);
+            // The user's answer to a gate goes in the history, with the agent that passed it on.
             if let Some(outcome) = todo.detail.decision_outcome {
-                operator::record_relayed(state, changes, &goal, &todo, outcome, agent)?;
+                let mut frontier = state.frontier(goal.clone())?;
+                frontier.catch_up(&changes.todos);
+                let (agent_id, todo_id) = (agent.cloned(), Some(todo.todo_id.clone()));
+                let detail = RunDetail { agent_id, todo_id, ..RunDetail::default() };
+                changes.runs.push(state.new_run(&frontier, outcome.classification(), detail)?);
             }
             Ok(result(&goal, todo, next_todos, true))
         })
@@ -202,7 +203,7 @@ pub(super) fn decision_required(gate: &Todo) -> Error {
     .advise("ask the user, then complete it with `--decision-outcome` approve, reject or cancel")
 }
 
-pub(super) fn record_ending(goal: &mut Goal, todo: &Todo) {
+pub(crate) fn record_ending(goal: &mut Goal, todo: &Todo) {
     if !todo.detail.successor_todo_ids.is_empty() {
         goal.ending = None;
     } else if todo.role == Role::Agent && todo.detail.no_follow_up {
@@ -215,26 +216,8 @@ pub(super) fn record_ending(goal: &mut Goal, todo: &Todo) {
     }
 }
 
-/// Closes an unfinished todo for the user, and lists it and `goal` as that leaves them.
-pub(crate) fn finish(
-    state: &State<'_>,
-    changes: &mut Changes,
-    goal: &mut Goal,
-    mut todo: Todo,
-    outcome: Option<GateOutcome>,
-) -> Result<Todo> {
-    if todo.status == TodoStatus::Done {
-        return Err(closed(&todo));
-    }
-    todo.detail.decision_outcome = outcome;
-    close(state, changes, goal, &mut todo)?;
-    record_ending(goal, &todo);
-    save(changes, goal, &todo, None);
-    Ok(todo)
-}
-
 /// Every todo closes here. The caller saves it.
-pub(super) fn close(
+pub(crate) fn close(
     state: &State<'_>,
     changes: &mut Changes,
     goal: &mut Goal,

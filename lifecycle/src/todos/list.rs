@@ -1,6 +1,5 @@
 //! A goal's todos: the unfinished ones, then the latest that are done.
 
-use rusqlite::named_params;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -68,11 +67,7 @@ impl Lifecycle {
             let page = i64::from(limit.max(USUAL_LIMIT)) + 1;
             let mut skipped = 0;
             while wants_done && todos.len() <= most {
-                let done: Vec<Todo> = state.records(
-                    "SELECT record FROM todos WHERE goal = :goal AND done = 1 \
-                     ORDER BY seq DESC LIMIT :page OFFSET :skipped",
-                    named_params! { ":goal": goal.id.as_str(), ":page": page, ":skipped": skipped },
-                )?;
+                let done = state.done_todos(&goal.id, page, skipped)?;
                 if done.is_empty() {
                     break;
                 }

@@ -12,15 +12,14 @@ use serde::Serialize;
 pub use add::{AddTodoRequest, AddTodoResult};
 pub(crate) use add::{draft, same_words};
 pub use claim::{ClaimTodoRequest, ClaimTodoResult};
-pub(crate) use complete::finish;
 pub use complete::{CompleteTodoRequest, CompleteTodoResult};
+pub(crate) use complete::{close, record_ending};
 pub use list::{ListTodosRequest, ListTodosResult};
 pub use schedule::{Cadence, Moment};
 pub use update::UpdateTodoRequest;
 
 use crate::model::{Goal, Role, Todo, TodoStatus};
 use crate::store::State;
-use crate::store::Changes;
 use crate::{AgentId, Code, Error, GoalId, Result, TodoId, leases};
 
 /// What every write to a todo reports. A preview reports what the write would.
@@ -82,42 +81,6 @@ fn require_access(
         Some(lease) if lease.is_live(state.now) && lease.owner != *actor => {
             Err(leases::conflict(&lease))
         }
-        _ => require_claimable(todo, actor, mismatch),
+        _ => todo.require_claimable(actor, mismatch),
     }
-}
-
-pub(crate) fn require_claimable(todo: &Todo, actor: &AgentId, mismatch: Code) -> Result<()> {
-    match &todo.detail.claimed_by {
-        Some(owner) if owner != actor => {
-            Err(Error::new(mismatch, format_args!("`{}` is claimed by `{owner}`", todo.todo_id))
-                .advise("take another todo, or have its owner give it up with `--clear-claim`"))
-        }
-        _ => Ok(()),
-    }
-}
-
-/// Only such a todo can be claimed or leased.
-pub(crate) fn require_agent_work(todo: &Todo) -> Result<()> {
-    if todo.status == TodoStatus::Done {
-        return Err(closed(todo));
-    }
-    if todo.role == Role::User {
-        return Err(Error::invalid(format_args!(
-            "`{}` is the user's todo, so no agent can take it",
-            todo.todo_id
-        )));
-    }
-    Ok(())
-}
-
-fn closed(todo: &Todo) -> Error {
-    Error::new(Code::TodoClosed, format_args!("`{}` is already done", todo.todo_id))
-        .advise("add a new todo for further work")
-}
-
-/// Lists a changed todo, and the goal with that write counted.
-pub(crate) fn save(changes: &mut Changes, goal: &mut Goal, todo: &Todo, actor: Option<&AgentId>) {
-    goal.note_write(actor);
-    changes.todos.push((goal.id.clone(), todo.clone()));
-    changes.goal = Some(goal.clone());
 }

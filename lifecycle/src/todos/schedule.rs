@@ -8,12 +8,27 @@ use serde::Deserialize;
 use crate::text::text_schema;
 use crate::{Error, Result};
 
+/// Lets JSON give the type as a string, which is parsed as its flag's value is.
+macro_rules! parsed_from_text {
+    ($name:ident, $description:literal) => {
+        text_schema!($name, "type": "string", "description": $description);
+
+        impl TryFrom<String> for $name {
+            type Error = Error;
+
+            fn try_from(text: String) -> Result<Self> {
+                text.parse()
+            }
+        }
+    };
+}
+
 /// The time between a monitor's observations, such as `30m`: from a second to a year.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(try_from = "String")]
 pub struct Cadence(pub(super) u32);
 
-text_schema!(Cadence, "type": "string", "description": "A span, as in `30m`.");
+parsed_from_text!(Cadence, "A span, as in `30m`.");
 
 impl FromStr for Cadence {
     type Err = Error;
@@ -32,20 +47,12 @@ impl FromStr for Cadence {
     }
 }
 
-impl TryFrom<String> for Cadence {
-    type Error = Error;
-
-    fn try_from(text: String) -> Result<Self> {
-        text.parse()
-    }
-}
-
 /// An RFC 3339 time. Its error does not repeat the text, which may be anything.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(try_from = "String")]
 pub struct Moment(pub Timestamp);
 
-text_schema!(Moment, "type": "string", "description": "A time, as in `2030-01-31T09:00:00Z`.");
+parsed_from_text!(Moment, "A time, as in `2030-01-31T09:00:00Z`.");
 
 impl FromStr for Moment {
     type Err = Error;
@@ -55,14 +62,6 @@ impl FromStr for Moment {
             Error::invalid("that is not a time with an offset")
                 .advise("write it as in `2030-01-31T09:00:00Z`")
         })
-    }
-}
-
-impl TryFrom<String> for Moment {
-    type Error = Error;
-
-    fn try_from(text: String) -> Result<Self> {
-        text.parse()
     }
 }
 

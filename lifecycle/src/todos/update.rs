@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::add::{check_fields, prioritized, split_priority};
 use super::complete::{close, decision_required, record_ending};
-use super::{Cadence, Moment, TodoWrite, actor, closed, require_access, save};
+use super::{Cadence, Moment, TodoWrite, actor, require_access};
 use crate::model::{Priority, TaskClass, Todo, TodoStatus};
 use crate::{AgentId, Code, GoalId, Label, Lifecycle, PublicText, Result, TodoId};
 
@@ -106,9 +106,7 @@ impl Lifecycle {
             if todo == old {
                 return Ok(TodoWrite::new(&goal, todo, false, request.dry_run));
             }
-            if old.status == TodoStatus::Done {
-                return Err(closed(&old));
-            }
+            old.require_unfinished()?;
             // To defer or block a gate would lift it as surely as to close it.
             if todo.task_class == TaskClass::UserGate && todo.status != TodoStatus::Open {
                 return Err(decision_required(&todo));
@@ -117,7 +115,7 @@ impl Lifecycle {
                 record_ending(&mut goal, &todo);
                 close(state, changes, &mut goal, &mut todo)?;
             }
-            save(changes, &mut goal, &todo, agent);
+            changes.save_todo(&mut goal, &todo, agent);
             Ok(TodoWrite::new(&goal, todo, true, request.dry_run))
         })
     }

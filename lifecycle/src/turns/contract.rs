@@ -2,7 +2,8 @@
 
 use serde::Serialize;
 
-use crate::model::{Priority, TaskClass, named};
+pub use crate::decision::Disposition;
+use crate::model::{Priority, TaskClass};
 use crate::{AgentId, Label, PublicText, TodoId};
 
 #[derive(Clone, Debug, Serialize)]
@@ -116,8 +117,6 @@ pub struct ResetPolicy {
     pub reset_token: String,
     pub identity_signature: String,
 }
-
-named!(Disposition { ContinueNow = "continue_now", Defer = "defer", Complete = "complete" });
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Continuation {

@@ -4,11 +4,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::decision::{Asker, Verdict, decide};
-use crate::model::{
-    BatchScale, DeliveryBoundary, DeliveryOutcome, Goal, Run, RunDetail, Spend, SpendSource, Turn,
-};
 use crate::model::quota::Quota;
-use crate::store::{Frontier, State};
+use crate::model::{
+    BatchScale, DeliveryBoundary, DeliveryOutcome, Frontier, Goal, Run, RunDetail, Spend,
+    SpendSource, Turn,
+};
+use crate::store::State;
 use crate::{AgentId, Code, Error, GoalId, Label, Lifecycle, QuotaState, Result, TodoId};
 
 /// Only their own commands write these, so that no refresh can pose as one.
@@ -94,11 +95,8 @@ impl Lifecycle {
         }
         self.write("state_refreshed", request.dry_run, |state, changes| {
             let mut frontier = state.frontier(state.goal(request.goal_id.as_ref())?)?;
-            let agent = actor(state, &frontier.goal, request.agent_id.as_ref())?;
-            request
-                .todo_id
-                .iter()
-                .try_for_each(|todo| state.todo(&frontier.goal.id, todo).map(drop))?;
+            let agent = named_or_only_agent(state, &frontier.goal, request.agent_id.as_ref())?;
+            state.require_todo(&frontier.goal.id, request.todo_id.as_ref())?;
             frontier.goal.writes_since_refresh = 0;
             if let Some(agent) = &agent {
                 let turn = frontier.goal.turns.entry(agent.clone()).or_default();
@@ -114,7 +112,7 @@ impl Lifecycle {
                 delivery_boundary: request.delivery_boundary,
                 ..RunDetail::default()
             };
-            let run = new_run(state, &frontier, classification, detail)?;
+            let run = state.new_run(&frontier, classification, detail)?;
             (changes.goal, changes.runs) = (Some(frontier.goal), vec![run.clone()]);
             Ok(Recorded::new(run, request.dry_run))
         })
@@ -128,24 +126,23 @@ impl Lifecycle {
         self.write("quota_slot_spent", !request.execute, |state, changes| {
             let mut frontier = state.frontier(state.goal(request.goal_id.as_ref())?)?;
             let goal_id = frontier.goal.id.clone();
-            let agent =
-                actor(state, &frontier.goal, request.agent_id.as_ref())?.ok_or_else(|| {
+            let agent = named_or_only_agent(state, &frontier.goal, request.agent_id.as_ref())?
+                .ok_or_else(|| {
                     Error::new(Code::ActorRequired, "a spend is one agent's")
                         .advise("name it with `--agent-id`")
                 })?;
-            request.todo_id.iter().try_for_each(|todo| state.todo(&goal_id, todo).map(drop))?;
-            let standing = |frontier: &Frontier| QuotaState {
-                quota: Quota::of(frontier, state.now),
-                state: decide(frontier, &Asker::of(Some(&agent)), state.now).state(),
+            state.require_todo(&goal_id, request.todo_id.as_ref())?;
+            let quota_of = |frontier: &Frontier| {
+                decide(frontier, &Asker::of(Some(&agent)), state.now).quota_state(state.now)
             };
-            let before = standing(&frontier);
+            let before = quota_of(&frontier);
             let turn = frontier.goal.turns.get(&agent).cloned().unwrap_or_default();
             let is_replay = match &request.turn_instance_id {
                 Some(id) => state.has_spent_turn(&goal_id, agent.as_str(), id)?,
                 None => !turn.is_refreshed && !turn.has_worked && turn.last_spend_at.is_some(),
             };
             if !is_replay {
-                self.admit(state, &frontier, request, &agent, &turn)?;
+                require_chargeable(state, &frontier, request, &agent, &turn)?;
                 frontier.spends.push(Spend { at: state.now, slots });
                 frontier.goal.turns.insert(
                     agent.clone(),
@@ -159,10 +156,10 @@ impl Lifecycle {
                     source: Some(request.source.unwrap_or(SpendSource::Heartbeat)),
                     ..RunDetail::default()
                 };
-                changes.runs.push(new_run(state, &frontier, "quota_slot_spent", detail)?);
+                changes.runs.push(state.new_run(&frontier, "quota_slot_spent", detail)?);
                 changes.goal = Some(frontier.goal.clone());
             }
-            let (changed, after) = (request.execute && !is_replay, standing(&frontier));
+            let (changed, after) = (request.execute && !is_replay, quota_of(&frontier));
             Ok(Spent {
                 changed,
                 appended: changed,
@@ -175,74 +172,46 @@ impl Lifecycle {
             })
         })
     }
+}
 
-    /// A turn that did its work is charged, even where that work leaves nothing more to run.
-    fn admit(
-        &self,
-        state: &State<'_>,
-        frontier: &Frontier,
-        request: &SpendRequest,
-        agent: &AgentId,
-        turn: &Turn,
-    ) -> Result<()> {
-        let decision = decide(frontier, &Asker::of(Some(agent)), state.now);
-        let (left, wanted) =
-            (Quota::of(frontier, state.now).slots_left(), request.slots.unwrap_or(1));
-        let about = ["--goal-id", frontier.goal.id.as_str(), "--agent-id", agent.as_str()];
-        let ask = |error: Error| {
-            error.try_running(
-                "to see what to do now",
-                self.command(&[&["quota", "should-run"][..], &about].concat()),
-            )
-        };
-        if decision.verdict != Verdict::Paused && left < wanted.into() {
-            return Err(ask(Error::new(
-                Code::QuotaExhausted,
-                format_args!("the quota has {left} slots left, not {wanted}"),
-            )));
-        }
-        if decision.verdict == Verdict::Paused || !decision.verdict.runs() && !turn.has_worked {
-            return Err(ask(Error::new(
-                Code::SpendNotAllowed,
-                format_args!("there is no turn to charge: {}", decision.reason()),
-            )));
-        }
-        let turn_id = request.turn_instance_id.as_ref();
-        if turn.is_refreshed && turn_id.is_none_or(|id| turn.refreshed_for.as_ref() == Some(id)) {
-            return Ok(());
-        }
-        let named: Vec<_> =
-            turn_id.into_iter().flat_map(|id| ["--turn-instance-id", id.as_str()]).collect();
-        Err(Error::new(
-            Code::RefreshRequired,
-            format_args!("`{agent}` has not refreshed the state for this turn"),
-        )
-        .try_running(
-            "do that first",
-            self.command(&[&["refresh-state"][..], &about, &named].concat()),
-        ))
+/// A turn that did its work is charged, even where that work leaves nothing more to run.
+fn require_chargeable(
+    state: &State<'_>,
+    frontier: &Frontier,
+    request: &SpendRequest,
+    agent: &AgentId,
+    turn: &Turn,
+) -> Result<()> {
+    let decision = decide(frontier, &Asker::of(Some(agent)), state.now);
+    let (left, wanted) = (Quota::of(frontier, state.now).slots_left(), request.slots.unwrap_or(1));
+    let command = |words: &[&str]| state.command(words).goal(&frontier.goal.id).agent(agent);
+    let refuse = |code, cause: String| {
+        let guard = command(&["quota", "should-run"]).line();
+        Err(Error::new(code, cause).try_running("to see what to do now", guard))
+    };
+    if decision.verdict != Verdict::Paused && left < wanted.into() {
+        let cause = format!("the quota has {left} slots left, not {wanted}");
+        return refuse(Code::QuotaExhausted, cause);
     }
+    if decision.verdict == Verdict::Paused || !decision.verdict.runs() && !turn.has_worked {
+        let cause = format!("there is no turn to charge: {}", decision.reason());
+        return refuse(Code::SpendNotAllowed, cause);
+    }
+    let turn_id = request.turn_instance_id.as_ref();
+    if turn.is_refreshed && turn_id.is_none_or(|id| turn.refreshed_for.as_ref() == Some(id)) {
+        return Ok(());
+    }
+    let cause = format!("`{agent}` has not refreshed the state for this turn");
+    let refresh = command(&["refresh-state"]).each("--turn-instance-id", turn_id);
+    Err(Error::new(Code::RefreshRequired, cause).try_running("do that first", refresh.line()))
 }
 
 /// The agent that is named, else the goal's only one.
-fn actor(state: &State<'_>, goal: &Goal, named: Option<&AgentId>) -> Result<Option<AgentId>> {
+fn named_or_only_agent(
+    state: &State<'_>,
+    goal: &Goal,
+    named: Option<&AgentId>,
+) -> Result<Option<AgentId>> {
     named.iter().try_for_each(|agent| state.require_agent(goal, agent))?;
     Ok(named.or(goal.agents.first().filter(|_| goal.agents.len() == 1)).cloned())
-}
-
-/// `frontier` is the state after the write.
-pub(crate) fn new_run(
-    state: &State<'_>,
-    frontier: &Frontier,
-    classification: &str,
-    detail: RunDetail,
-) -> Result<Run> {
-    Ok(Run {
-        generated_at: state.next_run_time(&frontier.goal.id)?,
-        goal_id: frontier.goal.id.clone(),
-        classification: classification.to_owned(),
-        recommended_action: decide(frontier, &Asker::of(detail.agent_id.as_ref()), state.now)
-            .recommended_action(),
-        detail,
-    })
 }

@@ -10,10 +10,9 @@ use crate::contract::{
     NextAction, Reentry, ResetPolicy, SchedulerHint, UserChannel, VerificationTarget,
     WorkspaceGuard,
 };
-use crate::decision::{Asker, Decision, GoalState, Verdict, clip, decide};
+use crate::decision::{Asker, Decision, GoalState, QuotaState, Verdict, clip, decide};
 use crate::model::{Goal, RuntimeProfile, Todo};
-use crate::model::quota::Quota;
-use crate::store::State;
+use crate::store::{Command, State};
 use crate::{AgentId, Error, GoalId, Label, Lifecycle, PublicText, Result, TodoId};
 
 /// These keep the whole result under 4 KB.
@@ -61,13 +60,6 @@ pub struct ShouldRun {
     pub scheduler_hint: SchedulerHint,
 }
 
-#[derive(Clone, Copy, Debug, Serialize)]
-pub struct QuotaState {
-    #[serde(flatten)]
-    pub quota: Quota,
-    pub state: GoalState,
-}
-
 /// A guard that cannot answer says "do not run", for a host that reads only that key.
 #[derive(Clone, Debug, Serialize)]
 pub struct Unhealthy {
@@ -85,7 +77,7 @@ impl Unhealthy {
 }
 
 /// Writes the commands of one turn.
-struct Turn<'a> {
+struct TurnPlanner<'a> {
     lifecycle: &'a Lifecycle,
     request: &'a ShouldRunRequest,
     goal: &'a Goal,
@@ -104,7 +96,7 @@ impl Lifecycle {
         let frontier = state.frontier(state.goal(request.goal_id.as_ref())?)?;
         let goal = &frontier.goal;
         request.agent_id.iter().try_for_each(|agent| state.require_agent(goal, agent))?;
-        request.todo_id.iter().try_for_each(|todo| state.todo(&goal.id, todo).map(drop))?;
+        state.require_todo(&goal.id, request.todo_id.as_ref())?;
         let asker = Asker {
             agent: request.agent_id.as_ref(),
             capabilities: &request.available_capabilities,
@@ -116,9 +108,9 @@ impl Lifecycle {
         if is_nameless {
             decision.withhold(state.now);
         }
-        let turn = Turn { lifecycle: self, request, goal };
+        let turn = TurnPlanner { lifecycle: self, request, goal };
         let mut contract = turn.contract(&decision);
-        if matches!(decision.verdict, Verdict::Deliver | Verdict::Replan) {
+        if decision.verdict.delivers() {
             contract.user_channel.answer = unheard_answer(state, goal, request.agent_id.as_ref())?;
         }
         if is_nameless {
@@ -142,9 +134,9 @@ impl Lifecycle {
                 decision.reason()
             },
             goal_id: goal.id.clone(),
-            quota: QuotaState { quota: Quota::of(&frontier, state.now), state: decision.state() },
+            quota: decision.quota_state(state.now),
             interaction_contract: contract,
-            goal_boundary: boundary(goal),
+            goal_boundary: goal_boundary(goal),
             workspace_guard: WorkspaceGuard { inside_project: state.is_inside(goal) },
             agent_lane_next_action: decision
                 .todo
@@ -154,7 +146,7 @@ impl Lifecycle {
     }
 }
 
-impl Turn<'_> {
+impl TurnPlanner<'_> {
     fn contract(&self, decision: &Decision<'_>) -> InteractionContract {
         let (runs, mut actions) = (decision.verdict.runs(), decision.questions());
         // A turn that runs has other things to say, and `status` lists them all.
@@ -173,47 +165,32 @@ impl Turn<'_> {
             },
             agent_channel: AgentChannel {
                 must_attempt: runs,
-                delivery_allowed: matches!(decision.verdict, Verdict::Deliver | Verdict::Replan),
+                delivery_allowed: decision.verdict.delivers(),
                 quiet_noop_allowed: !runs && !decision.needs_user(),
                 primary_action: decision.recommended_action(),
             },
             cli_channel: CliChannel {
                 next_cli_actions: self.next_cli_actions(decision),
                 spend_allowed_now: false,
-                spend_after_validation: matches!(
-                    decision.verdict,
-                    Verdict::Deliver | Verdict::Replan
-                ),
+                spend_after_validation: decision.verdict.delivers(),
                 runtime_capability_reentry: self.reentry(decision),
             },
         }
     }
 
-    /// A command about this goal, by this agent.
-    fn command(&self, head: &[&str], agent_flag: &str, tail: &[&str]) -> String {
-        let mut words =
-            [&["--format", "json"], head, &["--goal-id", self.goal.id.as_str()]].concat();
-        words.extend(self.request.agent_id.iter().flat_map(|agent| [agent_flag, agent.as_str()]));
-        self.lifecycle.command(&[&words, tail].concat())
+    /// The start of a command about this goal, which names the agent with `agent_flag`.
+    fn command(&self, words: &[&str], agent_flag: &str) -> Command {
+        let start = self.lifecycle.command(&["--format", "json"]).words(words);
+        start.goal(&self.goal.id).each(agent_flag, &self.request.agent_id)
     }
 
-    /// The next guard, which carries the declared capabilities on.
+    /// The next `quota should-run`, with the capabilities declared so far and `verified`.
     fn guard(&self, verified: Option<&Label>) -> String {
-        let request = self.request;
-        let profile = request
-            .runtime_profile
-            .iter()
-            .flat_map(|profile| ["--runtime-profile", profile.as_str()]);
-        let capabilities = request
-            .available_capabilities
-            .iter()
-            .chain(verified)
-            .flat_map(|name| ["--available-capability", name.as_str()]);
-        self.command(
-            &["quota", "should-run"],
-            "--agent-id",
-            &profile.chain(capabilities).collect::<Vec<_>>(),
-        )
+        let capabilities = self.request.available_capabilities.iter().chain(verified);
+        self.command(&["quota", "should-run"], "--agent-id")
+            .each("--runtime-profile", self.request.runtime_profile)
+            .each("--available-capability", capabilities)
+            .line()
     }
 
     fn must_claim(&self, todo: &Todo) -> bool {
@@ -222,29 +199,24 @@ impl Turn<'_> {
 
     /// In order. The work, and the todo's update, come after the claim and before the refresh.
     fn next_cli_actions(&self, decision: &Decision<'_>) -> Vec<String> {
-        if !matches!(decision.verdict, Verdict::Deliver | Verdict::Replan) {
+        if !decision.verdict.delivers() {
             return decision.recheck_at.map(|_| self.guard(None)).into_iter().collect();
         }
-        let todo: Vec<_> =
-            decision.todo.iter().flat_map(|todo| ["--todo-id", todo.todo_id.as_str()]).collect();
-        let turn = self
-            .request
-            .turn_instance_id
-            .iter()
-            .flat_map(|turn| ["--turn-instance-id", turn.as_str()]);
-        let about: Vec<_> = todo.iter().copied().chain(turn).collect();
-        let claim = decision
-            .todo
-            .filter(|todo| self.must_claim(todo))
-            .map(|_| self.command(&["todo", "claim"], "--claimed-by", &todo));
-        let spend = self.command(
-            &["quota", "spend-slot"],
-            "--agent-id",
-            &[&about[..], &["--source", "heartbeat", "--execute"]].concat(),
-        );
-        let writeback = [self.command(&["refresh-state"], "--agent-id", &about), spend];
-        let writeback = writeback.into_iter().filter(|_| self.request.agent_id.is_some());
-        claim.into_iter().chain(writeback).chain([self.guard(None)]).collect()
+        let on_todo = |words: &[&str], agent_flag| {
+            self.command(words, agent_flag).each("--todo-id", decision.todo.map(|it| &it.todo_id))
+        };
+        let on_turn = |words: &[&str]| {
+            on_todo(words, "--agent-id").each("--turn-instance-id", &self.request.turn_instance_id)
+        };
+        let mut commands = Vec::new();
+        if decision.todo.is_some_and(|todo| self.must_claim(todo)) {
+            commands.push(on_todo(&["todo", "claim"], "--claimed-by"));
+        }
+        if self.request.agent_id.is_some() {
+            let spend = on_turn(&["quota", "spend-slot"]).flag("--source", "heartbeat");
+            commands.extend([on_turn(&["refresh-state"]), spend.words(&["--execute"])]);
+        }
+        commands.into_iter().map(Command::line).chain([self.guard(None)]).collect()
     }
 
     /// One capability at a time: its command asks again, and so brings up the next.
@@ -315,7 +287,7 @@ fn unheard_answer(
     }))
 }
 
-fn boundary(goal: &Goal) -> GoalBoundary {
+fn goal_boundary(goal: &Goal) -> GoalBoundary {
     let mut used = 0;
     let fits = |scope: &&PublicText| {
         used += scope.as_str().len() + 10;

@@ -5,16 +5,9 @@
 mod credentials;
 mod paths;
 
-use crate::text::checked_text;
 use crate::{Code, Error, Result};
 
 const LIMIT: usize = 4000;
-
-checked_text!(
-    /// Text that may be shown to anyone who can read the goal.
-    PublicText,
-    check
-);
 
 /// The error names the kind of fault, and never the value.
 pub(crate) fn check(text: &str) -> Result<()> {

@@ -1,0 +1,37 @@
+//! The unfinished part of a goal.
+
+use jiff::Timestamp;
+
+use super::{Goal, Lease, Spend, Todo, TodoStatus};
+use crate::{AgentId, GoalId};
+
+/// All that is unfinished in a goal, which is all that a decision needs.
+#[derive(Clone, Debug)]
+pub(crate) struct Frontier {
+    pub(crate) goal: Goal,
+    /// Not done, oldest first.
+    pub(crate) todos: Vec<Todo>,
+    /// Not released; some may have expired.
+    pub(crate) leases: Vec<Lease>,
+    /// At least those in the window, oldest first.
+    pub(crate) spends: Vec<Spend>,
+}
+
+impl Frontier {
+    /// The agent that has a live lease on `todo`.
+    pub(crate) fn leaseholder(&self, todo: &Todo, now: Timestamp) -> Option<&AgentId> {
+        let is_held = |lease: &&Lease| lease.todo_id == todo.todo_id && lease.is_live(now);
+        self.leases.iter().find(is_held).map(|lease| &lease.owner)
+    }
+
+    /// Takes in the todos that a write has changed, but not yet stored.
+    pub(crate) fn catch_up(&mut self, changed: &[(GoalId, Todo)]) {
+        for (_, new) in changed {
+            match self.todos.iter_mut().find(|todo| todo.todo_id == new.todo_id) {
+                Some(todo) => todo.clone_from(new),
+                None => self.todos.push(new.clone()),
+            }
+        }
+        self.todos.retain(|todo| todo.status != TodoStatus::Done);
+    }
+}

@@ -1,0 +1,54 @@
+//! The errors for a database that cannot be used.
+
+use std::io::{self, ErrorKind};
+
+use rusqlite::ErrorCode;
+
+use crate::{Code, Error};
+
+pub(super) fn damaged(cause: impl std::fmt::Display) -> Error {
+    Error::new(Code::StateDamaged, format_args!("the state database is damaged: {cause}"))
+        .advise("it was not touched; `loopx doctor` names the file, to restore or to move away")
+}
+
+pub(super) fn busy() -> Error {
+    Error::new(Code::StateBusy, "another process has held the state for a minute")
+        .advise("once it has ended, try again")
+}
+
+/// SQLite's and the system's own messages may hold the path, so only their kind is told.
+fn unavailable(cause: impl std::fmt::Display, is_access: bool) -> Error {
+    let advice = if is_access {
+        "allow writes to loopx's data folder, `loopx-rs`, in the sandbox's writable roots; \
+         `loopx doctor` gives its path. Or choose another folder with `--runtime-root`"
+    } else {
+        "nothing was changed; mend the cause, then try again"
+    };
+    Error::new(Code::StateUnavailable, format_args!("cannot use the state database: {cause}"))
+        .advise(advice)
+}
+
+impl From<io::Error> for Error {
+    fn from(error: io::Error) -> Self {
+        unavailable(
+            error.kind(),
+            matches!(error.kind(), ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem),
+        )
+    }
+}
+
+impl From<rusqlite::Error> for Error {
+    fn from(error: rusqlite::Error) -> Self {
+        match error.sqlite_error_code() {
+            Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => busy(),
+            Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen | ErrorCode::PermissionDenied) => {
+                unavailable("it may not be written", true)
+            }
+            Some(ErrorCode::DiskFull) => unavailable("the disk is full", false),
+            Some(ErrorCode::SystemIoFailure | ErrorCode::OutOfMemory) => {
+                unavailable("the system refused a read or write", false)
+            }
+            _ => damaged(error),
+        }
+    }
+}
