@@ -1,7 +1,6 @@
 //! The readback manifest and the version marker, which the Python LoopX reads and writes too.
 
 use std::collections::BTreeMap;
-use std::fmt::Write;
 
 use serde::{Deserialize, Serialize};
 
@@ -104,17 +103,13 @@ impl Skills {
 /// The digest of `items` as Python's `json.dumps(items, sort_keys=True)` spells them. Skill
 /// names need no escaping.
 fn items_digest(items: &BTreeMap<SkillId, Item>) -> String {
-    let mut text = String::from("{");
-    for (index, (id, item)) in items.iter().enumerate() {
-        let separator = if index == 0 { "" } else { ", " };
-        let Item { available, file_count, sha256 } = item;
-        let _ = write!(
-            text,
-            r#"{separator}"{id}": {{"available": {available}, "file_count": {file_count}, "sha256": "{sha256}"}}"#
-        );
-    }
-    text.push('}');
-    Digest::of(text.as_bytes()).to_string()
+    let entry = |(id, Item { available, file_count, sha256 }): (&SkillId, &Item)| {
+        format!(
+            r#""{id}": {{"available": {available}, "file_count": {file_count}, "sha256": "{sha256}"}}"#
+        )
+    };
+    let entries: Vec<_> = items.iter().map(entry).collect();
+    Digest::of(format!("{{{}}}", entries.join(", ")).as_bytes()).to_string()
 }
 
 impl Manifest {

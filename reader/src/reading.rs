@@ -102,6 +102,7 @@ pub(crate) struct Visit<'a> {
 }
 
 /// What a provider found on a page, before the limits.
+#[derive(Debug, Default, Deserialize)]
 pub(crate) struct Content {
     pub(crate) title: String,
     pub(crate) text: String,

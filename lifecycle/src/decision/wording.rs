@@ -52,18 +52,26 @@ pub(crate) fn clip(text: &str, bytes: usize) -> String {
 }
 
 impl Decision<'_> {
-    pub(crate) fn state(&self) -> GoalState {
+    /// The verdict as results name it: the goal's state, the mode and the effective action.
+    fn names(&self) -> (GoalState, &'static str, &'static str) {
+        use GoalState::{Eligible, OperatorGate, Paused, Terminal, Throttled, Waiting};
         match self.verdict {
-            Verdict::Paused => GoalState::Paused,
-            Verdict::Terminal => GoalState::Terminal,
-            Verdict::Gated => GoalState::OperatorGate,
-            Verdict::Throttled => GoalState::Throttled,
-            Verdict::Waiting => GoalState::Waiting,
-            Verdict::Replan
-            | Verdict::RepairCapability
-            | Verdict::Deliver
-            | Verdict::MonitorQuiet => GoalState::Eligible,
+            Verdict::Paused => (Paused, "skip", "quota_skip"),
+            Verdict::Terminal => (Terminal, "terminal_no_followup", "terminal_no_followup"),
+            Verdict::Gated => (OperatorGate, "user_gate", "operator_gate_notify"),
+            Verdict::Throttled => (Throttled, "quota_throttled", "throttled_skip"),
+            Verdict::Replan => (Eligible, "autonomous_replan", "autonomous_replan_required"),
+            Verdict::RepairCapability => {
+                (Eligible, "capability_bridge_repair", "capability_bridge_repair")
+            }
+            Verdict::Deliver => (Eligible, "bounded_delivery", "normal_run"),
+            Verdict::MonitorQuiet => (Eligible, "monitor_quiet_skip", "monitor_quiet_skip"),
+            Verdict::Waiting => (Waiting, "waiting", "waiting_skip"),
         }
+    }
+
+    pub(crate) fn state(&self) -> GoalState {
+        self.names().0
     }
 
     pub(crate) fn quota_state(&self, now: Timestamp) -> QuotaState {
@@ -71,29 +79,11 @@ impl Decision<'_> {
     }
 
     pub(crate) fn mode(&self) -> &'static str {
-        match self.verdict {
-            Verdict::Paused => "skip",
-            Verdict::Terminal => "terminal_no_followup",
-            Verdict::Gated => "user_gate",
-            Verdict::Throttled => "quota_throttled",
-            Verdict::Replan => "autonomous_replan",
-            Verdict::RepairCapability => "capability_bridge_repair",
-            Verdict::Deliver => "bounded_delivery",
-            Verdict::MonitorQuiet => "monitor_quiet_skip",
-            Verdict::Waiting => "waiting",
-        }
+        self.names().1
     }
 
     pub(crate) fn effective_action(&self) -> &'static str {
-        match self.verdict {
-            Verdict::Paused => "quota_skip",
-            Verdict::Gated => "operator_gate_notify",
-            Verdict::Throttled => "throttled_skip",
-            Verdict::Replan => "autonomous_replan_required",
-            Verdict::Deliver => "normal_run",
-            Verdict::Waiting => "waiting_skip",
-            Verdict::Terminal | Verdict::RepairCapability | Verdict::MonitorQuiet => self.mode(),
-        }
+        self.names().2
     }
 
     /// Whether nothing goes on until the user acts.

@@ -140,13 +140,17 @@ struct NoArguments {}
 
 macro_rules! operation {
     ($name:literal, $words:expr, $write:expr, $method:ident($request:ty), $summary:literal) => {
+        operation!($name, $words, $write, $request => |call| call.run::<$request, _>(Lifecycle::$method),
+            $summary)
+    };
+    ($name:literal, $words:expr, $write:expr, $request:ty => $run:expr, $summary:literal) => {
         Operation {
             name: $name,
             words: &$words,
             summary: $summary,
             write: $write,
             request_schema: schema_of::<$request>,
-            run: |call| call.run::<$request, _>(Lifecycle::$method),
+            run: $run,
         }
     };
 }
@@ -173,24 +177,14 @@ pub static OPERATIONS: &[Operation] = {
         operation!("history", ["history"], None,
             history(reads::HistoryRequest),
             "The latest runs, newest first."),
-        Operation {
-            name: "doctor",
-            words: &["doctor"],
-            summary: "Whether the install and the state are sound. Its `cli_fallback` gives paths and fixes.",
-            write: None,
-            request_schema: schema_of::<NoArguments>,
-            run: |call| call.run(|_, NoArguments {}| Ok((call.facade.doctor)())),
-        },
-        Operation {
-            name: "host_surface",
-            words: &["host-surface"],
-            summary: "What this server can do with a goal, and its task graph, launch plan and cadence hint.",
-            write: None,
-            request_schema: schema_of::<SurfaceRequest>,
-            run: |call| call.run(|lifecycle, request| {
+        operation!("doctor", ["doctor"], None,
+            NoArguments => |call| call.run(|_, NoArguments {}| Ok((call.facade.doctor)())),
+            "Whether the install and the state are sound. Its `cli_fallback` gives paths and fixes."),
+        operation!("host_surface", ["host-surface"], None,
+            SurfaceRequest => |call| call.run(|lifecycle, request| {
                 surface(lifecycle, request, |class| call.facade.authority.allows(class))
             }),
-        },
+            "What this server can do with a goal, and its task graph, launch plan and cadence hint."),
         operation!("todo_list", ["todo", "list"], None,
             list_todos(todos::ListTodosRequest),
             "A goal's todos in full: the unfinished ones, then the latest that are done."),

@@ -15,6 +15,8 @@ use rustix::fs::{Access, CWD, RenameFlags, renameat_with};
 use rustix::io::Errno;
 use signal_hook::consts::{SIGINT, SIGTERM};
 
+pub(crate) use std::fs::{canonicalize, read_link, remove_dir};
+
 pub(crate) use durability::{flush, flush_devices, flush_together};
 pub(crate) use shell::{join_command, quote};
 pub(crate) use volume::volume_name_rules;
@@ -109,10 +111,6 @@ pub(crate) fn private_permissions() -> Option<Permissions> {
     Some(Permissions::from_mode(0o700))
 }
 
-pub(crate) fn canonicalize(path: &Path) -> io::Result<PathBuf> {
-    fs::canonicalize(path)
-}
-
 /// The usual spelling of a path. Only Windows has another.
 pub fn simplify(path: &Path) -> PathBuf {
     path.to_owned()
@@ -120,10 +118,6 @@ pub fn simplify(path: &Path) -> PathBuf {
 
 pub(crate) fn open(path: &Path) -> io::Result<File> {
     File::open(path)
-}
-
-pub(crate) fn read_link(path: &Path) -> io::Result<PathBuf> {
-    fs::read_link(path)
 }
 
 pub(crate) fn create_file(path: &Path, executable: bool) -> io::Result<File> {
@@ -171,17 +165,13 @@ pub(crate) fn rename_new(from: &Path, to: &Path) -> io::Result<()> {
     }
 }
 
-pub(crate) fn remove_dir(path: &Path) -> io::Result<()> {
-    fs::remove_dir(path)
-}
-
 pub(crate) fn remove(path: &Path) -> io::Result<()> {
     if !fs::symlink_metadata(path)?.is_dir() {
         return fs::remove_file(path);
     }
     match fs::remove_dir_all(path) {
         Err(error) if error.kind() == ErrorKind::PermissionDenied => {
-            open_folders(path)?;
+            make_writable(path)?;
             fs::remove_dir_all(path)
         }
         result => result,
@@ -189,12 +179,12 @@ pub(crate) fn remove(path: &Path) -> io::Result<()> {
 }
 
 /// Makes a tree's folders writable, so that they can be emptied.
-fn open_folders(folder: &Path) -> io::Result<()> {
+fn make_writable(folder: &Path) -> io::Result<()> {
     fs::set_permissions(folder, Permissions::from_mode(0o700))?;
     for entry in fs::read_dir(folder)? {
         let entry = entry?;
         if entry.file_type()?.is_dir() {
-            open_folders(&entry.path())?;
+            make_writable(&entry.path())?;
         }
     }
     Ok(())

@@ -27,8 +27,7 @@ pub(crate) fn quote(word: &str) -> String {
     }
 }
 
-#[expect(clippy::needless_pass_by_value, reason = "one signature on every system")]
-pub(crate) fn join_command(words: Vec<String>) -> String {
+pub(crate) fn join_command(words: &[String]) -> String {
     words.join(" ")
 }
 

@@ -16,7 +16,7 @@ const VALUE: &str = "Path";
 const NOT_FOUND: i32 = 0x8007_0002_u32.cast_signed();
 
 pub fn contains(folder: &Path) -> io::Result<bool> {
-    Ok(read(&CURRENT_USER.create(KEY)?)?.0.split(';').any(|entry| names(entry, folder)))
+    Ok(read(&CURRENT_USER.create(KEY)?)?.0.split(';').any(|entry| is_same_folder(entry, folder)))
 }
 
 /// Puts `folder` first, or takes it out. The other entries stay as they are, unexpanded.
@@ -24,7 +24,7 @@ pub fn set(folder: &Path, present: bool) -> io::Result<()> {
     let key = CURRENT_USER.create(KEY)?;
     let (old, kind) = read(&key)?;
     let ours = folder.to_string_lossy();
-    let others = old.split(';').filter(|entry| !old.is_empty() && !names(entry, folder));
+    let others = old.split(';').filter(|entry| !old.is_empty() && !is_same_folder(entry, folder));
     let new = present.then_some(&*ours).into_iter().chain(others).collect::<Vec<_>>().join(";");
     match kind {
         _ if new == old => return Ok(()),
@@ -48,7 +48,7 @@ fn read(key: &Key) -> io::Result<(String, Type)> {
     }
 }
 
-fn names(entry: &str, folder: &Path) -> bool {
+fn is_same_folder(entry: &str, folder: &Path) -> bool {
     entry.trim_end_matches('\\').to_lowercase() == folder.to_string_lossy().to_lowercase()
 }
 

@@ -15,15 +15,9 @@ pub(super) const ACCEPT: &str =
 
 pub(super) struct Page {
     base: Url,
-    title: String,
-    text: String,
-    images: Vec<Image>,
-    image_count: usize,
-}
-
-struct Image {
-    alt: String,
-    source: Option<String>,
+    content: Content,
+    /// The address of each image in `content`, as the page writes it.
+    image_sources: Vec<Option<String>>,
 }
 
 impl Page {
@@ -40,10 +34,11 @@ impl Page {
         if text.len() > fetch::BODY_BYTES {
             return Err(Code::SourceContentTooLarge.into());
         }
-        let mut page = Self { base, title: String::new(), text, images: vec![], image_count: 0 };
+        let content = Content { text, ..Content::default() };
+        let mut page = Self { base, content, image_sources: Vec::new() };
         if is_html {
-            let html = markup::parse(&page.text, budget)?;
-            page.text = prose::of(&html);
+            let html = markup::parse(&page.content.text, budget)?;
+            page.content.text = prose::of(&html);
             page.survey(&html);
         }
         Ok(page)
@@ -62,11 +57,19 @@ impl Page {
                     "base" => base = base.or(element.attr("href")),
                     "title" if title.is_none() => (title, is_in_title) = (Some(""), true),
                     "img" => {
-                        self.image_count += 1;
-                        if self.images.len() < limits::IMAGES {
+                        let index = self.content.image_count;
+                        self.content.image_count += 1;
+                        if index < limits::IMAGES {
                             let source = source(element.attr("src"), element.attr("srcset"));
+                            self.image_sources.push(source.map(str::to_owned));
                             let alt = element.attr("alt").unwrap_or_default().to_owned();
-                            self.images.push(Image { alt, source: source.map(str::to_owned) });
+                            let (natural_width, natural_height) = (None, None);
+                            self.content.images.push(ImageEntry {
+                                index,
+                                alt,
+                                natural_width,
+                                natural_height,
+                            });
                         }
                     }
                     _ => {}
@@ -76,7 +79,7 @@ impl Page {
             Step::Leave(_) => is_in_title = false,
             Step::Enter(_) => {}
         });
-        self.title =
+        self.content.title =
             title.unwrap_or_default().split_ascii_whitespace().collect::<Vec<_>>().join(" ");
         if let Some(base) = base.and_then(|base| self.base.join(base).ok()) {
             self.base = base;
@@ -84,31 +87,20 @@ impl Page {
     }
 
     pub(super) fn content(self) -> Result<Content> {
-        if self.text.trim().is_empty() {
+        if self.content.text.trim().is_empty() {
             return Err(Code::SourceContentNotReady.because(
                 "The page has no text as it was sent. Its scripts were not run, so that does not \
                  prove it empty. Look for a static copy of the source.",
             ));
         }
-        let entry = |(index, Image { alt, .. })| ImageEntry {
-            index,
-            alt,
-            natural_width: None,
-            natural_height: None,
-        };
-        Ok(Content {
-            title: self.title,
-            text: self.text,
-            truncated: false,
-            image_count: self.image_count,
-            images: self.images.into_iter().enumerate().map(entry).collect(),
-        })
+        Ok(self.content)
     }
 
     /// Its alt text, and where its file is.
     pub(super) fn image(&self, index: usize) -> Result<(&str, Target)> {
-        let image = self.images.get(index).ok_or(Code::SourceImageUnavailable)?;
-        let target = image.source.as_ref().and_then(|source| fetch::resolve(&self.base, source));
+        let image = self.content.images.get(index).ok_or(Code::SourceImageUnavailable)?;
+        let target =
+            self.image_sources[index].as_ref().and_then(|it| fetch::resolve(&self.base, it));
         let target = target.ok_or_else(|| {
             Code::SourceImageUnavailable.because(
                 "The image has no HTTPS address without credentials or a port: it may be inline, \

@@ -4,11 +4,11 @@ use std::path::Path;
 use std::time::Instant;
 
 use super::Ego;
-use super::lifecycle::SpaceId;
 use super::outcome::Outcome;
-use super::run::{Mishap, Runner};
+use super::run::{RunFailure, Runner};
 use super::script::Order;
-use super::settings::Flaw;
+use super::settings::BadSetting;
+use super::space::SpaceId;
 
 type Verdict = Result<String, (String, String)>;
 
@@ -24,7 +24,7 @@ pub struct Finding {
 impl Ego {
     /// Judges each setting, and asks Ego for its list of spaces. It opens no page and makes no space.
     pub fn diagnose(&self) -> Vec<Finding> {
-        let finding = |id, verdict: Result<String, Flaw>| Finding {
+        let finding = |id, verdict: Result<String, BadSetting>| Finding {
             id,
             verdict: verdict.map_err(|flaw| (flaw.cause.into(), flaw.advice.into())),
         };
@@ -70,22 +70,24 @@ impl Ego {
                 ),
             },
             Ok(Outcome::Outdated) => ("this Ego lacks the 2.x scripting API".into(), "update Ego"),
-            Err(Mishap::Unprepared) => (
+            Err(RunFailure::Unprepared) => (
                 "no private temporary folder could be made".into(),
                 "check that the system's temporary folder exists, and that you may write to it",
             ),
-            Err(Mishap::Unspawned(kind)) => (format!("Ego's command did not start: {kind}"), point),
-            Err(Mishap::TimedOut) => {
+            Err(RunFailure::Unspawned(kind)) => {
+                (format!("Ego's command did not start: {kind}"), point)
+            }
+            Err(RunFailure::TimedOut) => {
                 (format!("Ego gave no answer in {} s", self.budget.as_secs()), start)
             }
-            Err(Mishap::HardStop) => (
+            Err(RunFailure::HardStop) => (
                 "Ego is waiting for you".into(),
                 "answer its prompt or hand control back, and check again",
             ),
-            Err(Mishap::Failed(Some(code))) => {
+            Err(RunFailure::Failed(Some(code))) => {
                 (format!("Ego's command failed with exit code {code}"), start)
             }
-            Err(Mishap::Failed(None)) => ("Ego's command was killed".into(), start),
+            Err(RunFailure::Failed(None)) => ("Ego's command was killed".into(), start),
             _ => ("the command does not answer as Ego does".into(), point),
         };
         Err((cause, advice.into()))

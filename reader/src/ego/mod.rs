@@ -1,13 +1,13 @@
 //! Reading through the user's Ego browser, in a space of this process's own.
 //!
-//! `lifecycle` decides what to run next, `run` runs it, and `outcome` judges what comes back.
+//! `space` decides what to run next, `run` runs it, and `outcome` judges what comes back.
 
 mod diagnosis;
-mod lifecycle;
 mod outcome;
 mod run;
 mod script;
 mod settings;
+mod space;
 
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -15,16 +15,16 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 pub use diagnosis::Finding;
-use lifecycle::{Effect, Event, SpaceId, State};
 use outcome::Outcome;
-use run::{Answer, Mishap, Runner};
+use run::{Answer, RunFailure, Runner};
 use script::Order;
 pub use settings::Settings;
+use space::{Effect, Event, SpaceId, State};
 
 use crate::{Code, Fault, Job, Origins, Provider, Reading, Result, limits};
 
 /// The longest that finishing the space may hold up a shutdown.
-const FAREWELL: Duration = Duration::from_secs(10);
+const CLOSE_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub struct Ego {
     settings: Settings,
@@ -85,10 +85,10 @@ impl Ego {
         let (page, href) = (self.settings.label()?, &script::href(job.target()));
         let answer = runner.run(&Order::Read { id, name, page, href, want: job.into() });
         let event =
-            if let Err(Mishap::Missing(_)) = answer { Event::Missing } else { Event::Ended };
+            if let Err(RunFailure::Missing(_)) = answer { Event::Missing } else { Event::Ended };
         let reading = match answer {
             Ok(answer) => answer.reading(job, href),
-            Err(Mishap::Missing(exit_code) | Mishap::PageLost(exit_code)) if is_fixed => {
+            Err(RunFailure::Missing(exit_code) | RunFailure::PageLost(exit_code)) if is_fixed => {
                 let hint = "The space or page that is reserved for the reader is gone. The user \
                             can reserve another, or set `LOOPX_EGO_READ_TASK_SPACE` to `auto`.";
                 Err(Fault { exit_code, ..Code::BrowserReadFailed.because(hint) })
@@ -109,10 +109,10 @@ fn identify(runner: &Runner<'_>, order: &Order<'_>, job: &Job) -> (Event, Result
         {
             (Event::NeverStarted, Code::BrowserReadUnavailable.into())
         }
-        Err(mishap @ (Mishap::Unprepared | Mishap::Unspawned(_))) => {
+        Err(mishap @ (RunFailure::Unprepared | RunFailure::Unspawned(_))) => {
             (Event::NeverStarted, mishap.fault(job))
         }
-        Err(mishap @ (Mishap::TimedOut | Mishap::Stopped | Mishap::Unreadable)) => {
+        Err(mishap @ (RunFailure::TimedOut | RunFailure::Stopped | RunFailure::Unreadable)) => {
             (Event::Ended, mishap.fault(job))
         }
         _ => (Event::Ended, unconfirmed),
@@ -137,7 +137,7 @@ impl Provider for Ego {
         let runner = Runner { program: &program, deadline, stop: &self.is_closed };
         let mut space = self.space();
         let mut event = Event::Call { is_same_program: space.maker == program };
-        let mut answer = Err(Mishap::Stopped.fault(job));
+        let mut answer = Err(RunFailure::Stopped.fault(job));
         loop {
             (event, answer) = match space.on(event) {
                 Effect::Create => {
@@ -160,7 +160,7 @@ impl Provider for Ego {
         self.is_closed.store(true, Ordering::SeqCst);
         let mut space = self.space();
         if let (Effect::Finish(id), Some(name)) = (space.on(Event::Close), &self.name) {
-            let deadline = Instant::now() + FAREWELL;
+            let deadline = Instant::now() + CLOSE_TIMEOUT;
             let runner = Runner { program: &space.maker, deadline, stop: &AtomicBool::new(false) };
             // Nobody is left to tell, and the user can close the space in Ego.
             let _ = runner.run(&Order::Finish { name, id });

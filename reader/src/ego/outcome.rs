@@ -5,9 +5,9 @@ use std::io::ErrorKind;
 
 use serde::Deserialize;
 
-use super::lifecycle::SpaceId;
-use super::run::{Answer, Mishap};
+use super::run::{Answer, RunFailure};
 use super::settings::is_digits;
+use super::space::SpaceId;
 use crate::reading::{Content, Visit};
 use crate::{Code, Fault, Found, ImageEntry, Job, Post, Reading, Result, Source, Target, limits};
 
@@ -49,11 +49,8 @@ pub(super) enum Outcome {
     Unsteady,
     Text {
         url: String,
-        title: String,
-        text: String,
-        truncated: bool,
-        image_count: usize,
-        images: Vec<ImageEntry>,
+        #[serde(flatten)]
+        content: Content,
     },
     Image {
         url: String,
@@ -95,8 +92,7 @@ impl Answer {
                     "The page or the image moved during the capture, so it was discarded. Try once more.",
                 ));
             }
-            (Outcome::Text { url, title, text, truncated, image_count, images }, Job::Text(_)) => {
-                let content = Content { title, text, truncated, image_count, images };
+            (Outcome::Text { url, content }, Job::Text(_)) => {
                 (url == href && is_sound_text(&content)).then(|| visit.text(content))
             }
             (Outcome::Image { url, index, alt }, Job::Image(_, wanted)) => {
@@ -109,11 +105,11 @@ impl Answer {
             }
             _ => None,
         };
-        reading.ok_or_else(|| Mishap::Malformed.fault(job))
+        reading.ok_or_else(|| RunFailure::Malformed.fault(job))
     }
 }
 
-impl Mishap {
+impl RunFailure {
     pub(super) fn fault(self, job: &Job) -> Fault {
         let unavailable = Code::BrowserReadUnavailable;
         match self {

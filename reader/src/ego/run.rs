@@ -8,9 +8,9 @@ use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use loopx_platform::{Ending, Printed, PrivateDir, Streams, Supervised};
 
-use super::lifecycle::SpaceId;
 use super::outcome::Outcome;
 use super::script::{Files, Input, LIMITS, Order};
+use super::space::SpaceId;
 use crate::limits;
 
 /// Four times the longest result.
@@ -23,7 +23,7 @@ const HIDDEN_EXIT: &str = "ego's nodejs process exited with code ";
 
 /// Why a run has no outcome.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Mishap {
+pub(super) enum RunFailure {
     /// Ego's command has not run, for want of a temporary folder or of random numbers.
     Unprepared,
     Unspawned(ErrorKind),
@@ -62,31 +62,31 @@ pub(super) fn nonce() -> Option<String> {
 
 impl Runner<'_> {
     /// No process or file of the run is left when this returns.
-    pub(super) fn run(&self, order: &Order<'_>) -> Result<Answer, Mishap> {
-        let folder = PrivateDir::new("loopx-reader-").map_err(|_| Mishap::Unprepared)?;
+    pub(super) fn run(&self, order: &Order<'_>) -> Result<Answer, RunFailure> {
+        let folder = PrivateDir::new("loopx-reader-").map_err(|_| RunFailure::Unprepared)?;
         let [opened, stopped, image] =
             ["opened", "stopped", "image.png"].map(|name| folder.path().join(name));
         let files = Files { opened, stopped, image };
-        let prefix = format!("LOOPX_READER:{}:", nonce().ok_or(Mishap::Unprepared)?);
+        let prefix = format!("LOOPX_READER:{}:", nonce().ok_or(RunFailure::Unprepared)?);
         let left = self.deadline.saturating_duration_since(Instant::now()).saturating_sub(MARGIN);
         let deadline = (SystemTime::now() + left).duration_since(UNIX_EPOCH).unwrap_or_default();
         let deadline = deadline.as_millis();
         let input = Input { prefix: &prefix, deadline, files: &files, limits: LIMITS, order };
         let mut command = Command::new(self.program);
-        command.args(["nodejs", "-e", &input.script().map_err(|_| Mishap::Unprepared)?]);
+        command.args(["nodejs", "-e", &input.script().map_err(|_| RunFailure::Unprepared)?]);
         if left.is_zero() {
-            return Err(Mishap::Unspawned(ErrorKind::TimedOut));
+            return Err(RunFailure::Unspawned(ErrorKind::TimedOut));
         }
 
         let mut child = Supervised::spawn(command, Streams::capped(OUTPUT_BYTES))
-            .map_err(|error| Mishap::Unspawned(error.kind()))?;
+            .map_err(|error| RunFailure::Unspawned(error.kind()))?;
         let status = match child.wait(self.deadline, || self.stop.load(Ordering::SeqCst)) {
-            _ if files.stopped.exists() => return Err(Mishap::HardStop),
+            _ if files.stopped.exists() => return Err(RunFailure::HardStop),
             Ok(Ending::Exited(status)) => status,
-            Ok(Ending::TimedOut) => return Err(Mishap::TimedOut),
-            Ok(Ending::Stopped) => return Err(Mishap::Stopped),
-            Ok(Ending::Flooded | Ending::Accepted) => return Err(Mishap::Malformed),
-            Err(_) => return Err(Mishap::Unreadable),
+            Ok(Ending::TimedOut) => return Err(RunFailure::TimedOut),
+            Ok(Ending::Stopped) => return Err(RunFailure::Stopped),
+            Ok(Ending::Flooded | Ending::Accepted) => return Err(RunFailure::Malformed),
+            Err(_) => return Err(RunFailure::Unreadable),
         };
         let unopened = match order {
             Order::Read { id, .. } if !files.opened.exists() => Some(*id),
@@ -103,8 +103,8 @@ fn judge(
     status: ExitStatus,
     prefix: &str,
     unopened: Option<SpaceId>,
-) -> Result<Outcome, Mishap> {
-    let text = |bytes| str::from_utf8(bytes).map_err(|_| Mishap::Unreadable);
+) -> Result<Outcome, RunFailure> {
+    let text = |bytes| str::from_utf8(bytes).map_err(|_| RunFailure::Unreadable);
     let lines = text(&printed.stdout)?.lines().chain(text(&printed.stderr)?.lines());
     let (results, remarks): (Vec<_>, Vec<_>) =
         lines.filter(|line| !line.starts_with(NOTICE)).partition(|line| line.starts_with(prefix));
@@ -118,14 +118,14 @@ fn judge(
     };
     let is_missing = |id| code != Some(0) && results.is_empty() && says_missing(&remarks, id);
     match outcome {
-        Some(Outcome::Missing) if unopened.is_some() => Err(Mishap::Missing(code)),
-        Some(Outcome::PageLost) => Err(Mishap::PageLost(code)),
+        Some(Outcome::Missing) if unopened.is_some() => Err(RunFailure::Missing(code)),
+        Some(Outcome::PageLost) => Err(RunFailure::PageLost(code)),
         Some(Outcome::Unreachable) => Ok(Outcome::Unreachable),
-        Some(Outcome::Timeout) => Err(Mishap::TimedOut),
-        None if unopened.is_some_and(is_missing) => Err(Mishap::Missing(code)),
-        Some(Outcome::Failed) => Err(Mishap::Failed(code)),
-        _ if code != Some(0) => Err(Mishap::Failed(code)),
-        outcome => outcome.ok_or(Mishap::Malformed),
+        Some(Outcome::Timeout) => Err(RunFailure::TimedOut),
+        None if unopened.is_some_and(is_missing) => Err(RunFailure::Missing(code)),
+        Some(Outcome::Failed) => Err(RunFailure::Failed(code)),
+        _ if code != Some(0) => Err(RunFailure::Failed(code)),
+        outcome => outcome.ok_or(RunFailure::Malformed),
     }
 }
 

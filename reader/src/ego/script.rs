@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use super::lifecycle::SpaceId;
+use super::space::SpaceId;
 use crate::{Job, Target, limits};
 
 /// They become one scope, so their top-level names must differ.

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::lifecycle::SpaceId;
+use super::space::SpaceId;
 use crate::{Code, Fault};
 
 /// The `LOOPX_EGO_READ_*` variables, as the operator wrote them; `None` where one is absent.
@@ -16,21 +16,22 @@ pub struct Settings {
 
 /// It never quotes a value, since the agent is told it too.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Flaw {
+pub(super) struct BadSetting {
     pub(super) cause: &'static str,
     pub(super) advice: &'static str,
 }
 
-impl From<Flaw> for Fault {
-    fn from(Flaw { cause, advice }: Flaw) -> Self {
+impl From<BadSetting> for Fault {
+    fn from(BadSetting { cause, advice }: BadSetting) -> Self {
         Code::SourceReaderNotConfigured.because(format!("{cause}. The user can {advice}."))
     }
 }
 
 impl Settings {
     /// Ego's command, with links resolved as they are now.
-    pub(super) fn program(&self) -> Result<PathBuf, Flaw> {
-        let flaw = |cause| Flaw { cause, advice: "set it to the absolute path of `ego-browser`" };
+    pub(super) fn program(&self) -> Result<PathBuf, BadSetting> {
+        let flaw =
+            |cause| BadSetting { cause, advice: "set it to the absolute path of `ego-browser`" };
         let path = self.bin.as_ref().ok_or(flaw("`LOOPX_EGO_READ_BIN` is not set"))?;
         if !path.is_absolute() {
             return Err(flaw("`LOOPX_EGO_READ_BIN` is a relative path"));
@@ -39,7 +40,7 @@ impl Settings {
         let program = program.ok_or(flaw("`LOOPX_EGO_READ_BIN` leads to no file"))?;
         let kind = program.extension().unwrap_or_default();
         if kind.eq_ignore_ascii_case("cmd") || kind.eq_ignore_ascii_case("bat") {
-            return Err(Flaw {
+            return Err(BadSetting {
                 cause: "`LOOPX_EGO_READ_BIN` is a batch file, which cannot pass a script on",
                 advice: "set it to the program that the batch file starts",
             });
@@ -48,8 +49,8 @@ impl Settings {
     }
 
     /// `None` for `auto`.
-    pub(super) fn fixed_space(&self) -> Result<Option<SpaceId>, Flaw> {
-        let flaw = |cause| Flaw {
+    pub(super) fn fixed_space(&self) -> Result<Option<SpaceId>, BadSetting> {
+        let flaw = |cause| BadSetting {
             cause,
             advice: "set it to `auto`, or to the number of a space that is kept for this reader",
         };
@@ -67,8 +68,8 @@ impl Settings {
             .ok_or(flaw("`LOOPX_EGO_READ_TASK_SPACE` is neither `auto` nor a positive integer"))
     }
 
-    pub(super) fn label(&self) -> Result<&str, Flaw> {
-        let flaw = |cause| Flaw { cause, advice: "set it to `p1`, or remove it" };
+    pub(super) fn label(&self) -> Result<&str, BadSetting> {
+        let flaw = |cause| BadSetting { cause, advice: "set it to `p1`, or remove it" };
         let label = self.page.as_deref().unwrap_or("p1");
         if !label
             .strip_prefix('p')
