@@ -43,14 +43,14 @@ pub enum Code {
     WriteScopeConflict,
 }
 
-/// It never holds a value that the boundary refused, or a local path.
+/// A refusal. It never quotes a local path, or text that was refused as private.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{message}")]
 pub struct Error {
     pub code: Code,
     pub message: String,
     pub advice: Option<String>,
-    /// Follows the advice, and runs as printed.
+    /// A command to show after the advice. It runs as printed.
     pub command: Option<String>,
 }
 
@@ -65,7 +65,7 @@ impl Error {
         )
     }
 
-    /// Says which flag or argument it is about.
+    /// Adds the flag or argument that the error is about.
     #[must_use]
     pub fn within(self, name: impl Display) -> Self {
         Self { message: format!("in `{name}`: {}", self.message), ..self }

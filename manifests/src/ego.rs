@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::{Digest, RelPath};
 
 pub const MARKER_FILE: &str = ".loopx-ego-skill.json";
-/// It carries the format's version. A copy with any other owner is not ours to touch.
+/// Our `owner`, with the format's version. A copy with any other owner is not ours to touch.
 const OWNER: &str = "loopx_ego_host_skill_v1";
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -16,10 +16,10 @@ pub struct Marker {
     pub source_sha256: String,
     pub policy_sha256: String,
     pub tree_sha256: String,
-    /// Ours: a digest of the copy that other line ends do not change.
+    /// Only we write this: a digest of the copy that ignores line ends.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub text_sha256: Option<Digest>,
-    /// Ours: so that a change of mode in the source makes the copy stale.
+    /// Only we write this, so that a change of mode in the source makes the copy stale.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub executables: Vec<RelPath>,
 }

@@ -75,7 +75,7 @@ pub struct Step {
     pub name: EntryName,
     pub before: Option<Fingerprint>,
     pub after: Option<Fingerprint>,
-    /// What is displaced is not ours, and is never pruned unasked.
+    /// The replaced entry is not ours, so its backup is never pruned unless the user asks.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub keep: bool,
 }
@@ -109,7 +109,7 @@ pub struct SharedJournal {
 pub struct Member {
     pub root: String,
     pub generation: u64,
-    /// The root is the folder of a lock file, and has its work folder elsewhere than others.
+    /// The root is the folder of a lock file, whose work folder is not in the usual place.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub guest: bool,
 }

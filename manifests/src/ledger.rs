@@ -65,7 +65,7 @@ pub struct SkillRecord {
     /// The commit or the archive that `files` came from.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub revision: Option<Revision>,
-    /// It came from the lock file, and goes when it leaves that.
+    /// The skill came from the lock file, and is removed once that no longer lists it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub locked: bool,
     pub files: Files,

@@ -44,7 +44,7 @@ pub struct Locked {
     pub digest: Option<Digest>,
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub excluded_hosts: BTreeSet<HostId>,
-    /// Served whether they are installed or not. None means every host that is installed.
+    /// The hosts to install for, present or not. An empty set means every host that is present.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub hosts: BTreeSet<HostId>,
     pub kind: SourceKind,
@@ -53,7 +53,7 @@ pub struct Locked {
     /// Where the skill lies in the source; absent where the source is the skill.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub path: Option<RelPath>,
-    /// As it was asked for; absent for a repository's default branch.
+    /// The branch, tag or commit as it was asked for; absent for a repository's default branch.
     #[serde(rename = "ref", default, skip_serializing_if = "Option::is_none")]
     pub reference: Option<GitRef>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -79,12 +79,12 @@ pub struct Accepted {
     pub base: Digest,
     /// The [`content_digest`] of the skill once it is patched.
     pub digest: Digest,
-    /// Of the patch, with LF line ends.
+    /// The digest of the patch file, with LF line ends.
     pub sha256: Digest,
 }
 
 impl Locked {
-    /// What an installed skill must add up to. `None` where that is still to be worked out.
+    /// The digest that the installed skill must have. `None` if it is not known yet.
     pub fn wanted_digest(&self) -> Option<Digest> {
         match self.patch {
             Some(patch) => (self.digest == Some(patch.base)).then_some(patch.digest),
@@ -92,7 +92,7 @@ impl Locked {
         }
     }
 
-    /// Whether it names one content, with nothing left to resolve or merge.
+    /// Whether the entry names one exact content, with nothing left to resolve or merge.
     pub fn is_pinned(&self) -> bool {
         self.wanted_digest().is_some()
             && (self.kind == SourceKind::Folder || self.revision.is_some())
@@ -107,7 +107,7 @@ pub fn is_patch_name(name: &str) -> bool {
     name.split('.').nth(1).and_then(|id| id.parse().ok()).is_some_and(|id| patch_name(&id) == name)
 }
 
-/// Over each file's path and text. Line ends and execute bits are left out, since they differ
+/// A digest of each file's path and text. It ignores line ends and execute bits, which differ
 /// between two systems' checkouts of the same commit.
 pub fn content_digest(files: &Files) -> Digest {
     let mut hasher = Hasher::default();
@@ -117,7 +117,7 @@ pub fn content_digest(files: &Files) -> Digest {
     hasher.finish()
 }
 
-/// A careless merge can leave a name twice, and a plain map would drop one of the two in silence.
+/// Reads a map, and refuses a name that a merge left twice. A plain map would silently drop one.
 pub(crate) fn each_once<'de, D, K, V>(input: D) -> Result<BTreeMap<K, V>, D::Error>
 where
     D: Deserializer<'de>,

@@ -126,10 +126,10 @@ checked_name!(
 );
 
 checked_name!(
-    /// A newer loopx may have written one that this one does not know.
+    /// The id of a host. It may be one that only a newer loopx knows.
     #[derive(PartialOrd, Ord)]
     HostId,
-    "the id of a host",
+    "the id of an agent",
     |name| name.parse::<SkillId>().is_ok()
 );
 
@@ -228,7 +228,7 @@ impl FromStr for HostSurface {
     fn from_str(name: &str) -> Result<Self, InvalidName> {
         Self::ALL.into_iter().find(|host| host.as_str() == name).ok_or_else(|| InvalidName {
             name: name.to_owned(),
-            expected: "a host surface (`ark-managed-agent` or `deepseek-harness-native`)",
+            expected: "an agent that `--host-surface` knows (`ark-managed-agent` or `deepseek-harness-native`)",
         })
     }
 }

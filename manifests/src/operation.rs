@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::journal::Action;
 use crate::{Digest, SkillId, Stored};
 
-/// Its name in the operation's folder, beside the lock file and the patches that it left.
+/// The record's name in the operation's folder, beside the lock file and patches that it left.
 pub const FILE_NAME: &str = "operation.json";
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -18,7 +18,7 @@ pub struct OperationRecord {
     /// For a rollback to an earlier operation: that one's id.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub to: Option<u64>,
-    /// The skills that it changed.
+    /// The skills that the operation changed.
     pub skills: Vec<SkillId>,
     /// The digest of the lock file beside this one; `None` where the operation left none.
     pub lock_sha256: Option<Digest>,

@@ -14,9 +14,9 @@ pub const FILE_NAME: &str = ".loopx-install.json";
 pub struct Receipt {
     schema_version: String,
     pub releases_dir: PathBuf,
-    /// The releases that `loopx` has been, the current one first.
+    /// The releases that were installed as `loopx`, the current one first.
     pub releases: Vec<Release>,
-    /// The release that `loopx-canary` is.
+    /// The release that is installed as `loopx-canary`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub canary: Option<Release>,
     /// Where updates come from.
@@ -33,10 +33,10 @@ pub struct Receipt {
     /// The skills roots that were installed into.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub skills_dirs: BTreeSet<PathBuf>,
-    /// The one of them that was the user's default root. Updates reach it whatever `CODEX_HOME` is.
+    /// Which of `skills_dirs` was the user's default. Updates reach it whatever `CODEX_HOME` is.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub default_skills_dir: Option<PathBuf>,
-    /// Folders and profiles that did not exist before, and go again where they end up empty.
+    /// Folders and profiles that did not exist before, and are removed if they end up empty.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub created: BTreeSet<PathBuf>,
 }
@@ -80,11 +80,11 @@ pub struct Release {
     /// The name of its folder: the version, and the start of the digest.
     pub id: EntryName,
     pub version: String,
-    /// Of the binary.
+    /// The digest of the binary.
     pub sha256: Digest,
 }
 
-/// At most one is set. A URL is stored only if it holds no credentials.
+/// Where updates come from. At most one field is set, and a stored URL holds no credentials.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Source {

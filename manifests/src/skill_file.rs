@@ -137,7 +137,7 @@ fn parse_fields(yaml: &str) -> Result<Fields, Unusable> {
     })
 }
 
-/// Text copied from a web page has these, and no editor shows the difference.
+/// Whether a no-break space stands where YAML needs a space, as in text copied from a web page.
 fn has_false_space(line: &str) -> bool {
     let value = line.split_once(':').map_or("", |(_, value)| value);
     [line, value].iter().any(|part| part.trim_start_matches(' ').starts_with('\u{a0}'))

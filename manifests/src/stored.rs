@@ -11,7 +11,7 @@ pub enum FormatError {
     Conflict(usize),
     #[error("{0}")]
     Malformed(String),
-    /// Holds the `schema_version`; or, in a version that we read, the key or kind that we do not know.
+    /// Holds the newer `schema_version`, or the key or kind that we do not know.
     #[error("{}", describe_newer(.0))]
     Newer(String),
 }

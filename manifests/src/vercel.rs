@@ -15,7 +15,7 @@ pub enum Format {
     Personal,
 }
 
-/// Other keys occur, and say nothing that we need.
+/// One skill in a lock file. Its other keys say nothing that we need.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(rename_all = "camelCase", expecting = "an object that describes a skill")]
 pub struct Entry {
@@ -24,9 +24,9 @@ pub struct Entry {
     pub source_url: Option<String>,
     #[serde(rename = "ref")]
     pub reference: Option<String>,
-    /// Of the `SKILL.md`, in the source.
+    /// The path of the `SKILL.md` in the source.
     pub skill_path: Option<String>,
-    /// Of the skill's folder in the source, when it was installed: a SHA-256, git's id of that
+    /// The hash of the skill's source folder when it was installed: a SHA-256, git's id of that
     /// tree, or empty.
     #[serde(rename = "computedHash", alias = "skillFolderHash")]
     pub hash: Option<String>,
@@ -86,7 +86,7 @@ pub fn is_dropped(path: &RelPath) -> bool {
     path.file_name() == "metadata.json" || is_under(path, &["__pycache__", "__pypackages__"])
 }
 
-/// Whether the hash takes this file in, if it is no link.
+/// Whether this file counts towards the hash, unless it is a link.
 pub fn is_hashed(path: &RelPath) -> bool {
     !is_under(path, &[".git", "node_modules"])
 }

@@ -1,4 +1,4 @@
-//! The one seam through which files change.
+//! The one interface through which files change.
 
 use std::fmt;
 use std::fs::{self, File};
@@ -53,7 +53,7 @@ pub enum Op<'a> {
     RemoveDir(&'a Path),
     /// Removes a file, a link or a whole tree. Nothing there is not an error.
     Remove(&'a Path),
-    /// One barrier: these files and folders are on the medium when it returns.
+    /// Returns once all these files and folders are safely on disk.
     Flush(&'a [PathBuf]),
 }
 

@@ -31,7 +31,7 @@ impl Interrupt {
         Ok(interrupt)
     }
 
-    /// Counts a closed terminal too. That overrides `nohup`, so it is not for every command.
+    /// Treats a closed terminal as an interrupt too. That overrides `nohup`, so few commands do.
     pub fn include_hangup(&self) -> io::Result<()> {
         sys::HANGUP.map_or(Ok(()), |signal| self.catch(signal))
     }

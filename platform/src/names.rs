@@ -23,7 +23,7 @@ pub fn fold_name(name: &str) -> String {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct NameRules {
     pub(crate) ignores_case: bool,
-    /// Whatever case a name was made in.
+    /// The folder lists names in lower case, whatever case they were made in.
     pub(crate) lists_in_lower_case: bool,
     pub(crate) normalises: bool,
     pub(crate) forbids_characters: bool,
@@ -42,7 +42,7 @@ pub enum NameFlaw {
 }
 
 impl NameRules {
-    /// What passes these passes everywhere.
+    /// A name that passes these rules is valid on every filesystem.
     pub const STRICTEST: Self = Self {
         ignores_case: true,
         lists_in_lower_case: false,
@@ -96,7 +96,7 @@ impl NameRules {
         }
     }
 
-    /// Equal for two names that would be one file.
+    /// A key that is equal for two names that would be one file.
     pub fn key(self, name: &str) -> String {
         // NTFS and FAT map one letter to one, so `ß` is not `ss` there.
         let simple_case = |c: char| match c.to_uppercase() {
@@ -120,7 +120,7 @@ fn is_device(name: &str) -> bool {
     }
 }
 
-/// Equal for two resolved paths that are one place, or will be once it is made.
+/// A key that is equal for two resolved paths that are one place, or will be once it is made.
 pub fn path_key(real: &Path) -> PathBuf {
     let (mut folder, mut key) = (PathBuf::new(), PathBuf::new());
     for part in real {
@@ -166,7 +166,7 @@ fn other_spelling(folder: &Path, name: &str) -> Option<OsString> {
     alike.next().filter(|_| alike.next().is_none())
 }
 
-/// Sorted. A folder that cannot be listed tells nothing.
+/// The sorted names in `folder`; none if it cannot be listed.
 fn listing(folder: &Path) -> Vec<OsString> {
     let entries = fs::read_dir(folder).into_iter().flatten().map_while(Result::ok);
     let mut names: Vec<_> = entries.map(|entry| entry.file_name()).collect();

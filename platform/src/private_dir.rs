@@ -7,12 +7,12 @@ use tempfile::{Builder, TempDir};
 
 use crate::sys;
 
-/// Dropping it removes it, with all that it holds.
+/// A temporary folder, which is removed with its content when the value is dropped.
 #[derive(Debug)]
 pub struct PrivateDir(TempDir);
 
 impl PrivateDir {
-    /// Makes one in the system's temporary folder, with a name that starts with `prefix`.
+    /// Makes a folder in the system's temporary folder, with a name that starts with `prefix`.
     pub fn new(prefix: &str) -> io::Result<Self> {
         let mut builder = Builder::new();
         if let Some(permissions) = sys::private_permissions() {
@@ -21,7 +21,7 @@ impl PrivateDir {
         builder.prefix(prefix).tempdir().map(Self)
     }
 
-    /// Absolute.
+    /// The folder's absolute path.
     pub fn path(&self) -> &Path {
         self.0.path()
     }

@@ -1,4 +1,4 @@
-//! A child process that cannot outlive its caller's patience.
+//! A child process that is ended when its caller stops waiting.
 //!
 //! It leads a process group (a job object on Windows), and that whole group is ended once the
 //! child exits, a wait gives up, or the value is dropped. The terminal's Ctrl-C does not reach the
@@ -16,7 +16,7 @@ use process_wrap::std::{ChildWrapper, CommandWrap};
 use crate::sys;
 
 const POLL: Duration = Duration::from_millis(2);
-/// Only a descendant that has left the group can keep a pipe open for so long.
+/// How long output is read after the end. Only a process that left the group can write so late.
 const DRAIN: Duration = Duration::from_secs(1);
 
 /// How a child's streams are connected.
@@ -73,7 +73,7 @@ pub struct Supervised {
 }
 
 impl Supervised {
-    /// Replaces whatever streams `command` names. After an error, the program has not run.
+    /// Starts `command`, with `streams` in place of its own. After an error, it has not run.
     pub fn spawn(mut command: Command, streams: Streams) -> io::Result<Self> {
         // The threads come first, so that nothing can fail once the child runs.
         let (sender, chunks) = mpsc::sync_channel(16);
@@ -89,7 +89,7 @@ impl Supervised {
         Ok(Self { child, input, chunks, printed, cap, is_flooded: false, ending: None })
     }
 
-    /// Never blocks, and leaves stdin open. A child that does not read shows in the next wait.
+    /// Queues `bytes` for the child's stdin, which stays open. Never blocks, even if nothing reads.
     pub fn send(&self, bytes: impl Into<Vec<u8>>) {
         if let Some(input) = &self.input {
             let _ = input.send(bytes.into());
@@ -110,7 +110,7 @@ impl Supervised {
         self.wait_until(deadline, stop, |_| false)
     }
 
-    /// Also returns once `accept` likes the output so far, even that of a child that has exited.
+    /// Like `wait`, but also returns once `accept` is true of the output, even after an exit.
     pub fn wait_until(
         &mut self,
         deadline: Instant,

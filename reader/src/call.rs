@@ -14,7 +14,7 @@ pub enum Call {
 #[derive(Clone, Debug)]
 pub enum Job {
     Text(Target),
-    /// With the image's index among the page's.
+    /// A page, and the index of one of its images.
     Image(Target, usize),
     Search(Search),
 }

@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
-/// The whole of one call.
+/// The time allowed for one whole call.
 pub const CALL: Duration = Duration::from_secs(30);
 pub const URL_BYTES: usize = 8192;
 /// Texts are measured in UTF-16 units, as a browser measures them.
@@ -11,7 +11,7 @@ pub const TEXT_UNITS: usize = 100_000;
 pub const TITLE_UNITS: usize = 8192;
 pub const ALT_UNITS: usize = 512;
 pub const EXCERPT_UNITS: usize = 4000;
-/// So many images of a page are listed, and can be read.
+/// The most images of a page that are listed, and can be read.
 pub const IMAGES: usize = 128;
 pub const IMAGE_EDGE: RangeInclusive<u32> = 2..=4096;
 pub const PNG_BYTES: usize = 4_000_000;

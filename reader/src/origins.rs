@@ -10,7 +10,7 @@ pub enum Origins {
 }
 
 impl Origins {
-    /// A fault never widens the scope, so a blank setting is one, and only an absent one means `*`.
+    /// Only an absent setting means `*`. A blank one is an error, so that no mistake allows more.
     pub fn parse(setting: Option<&str>) -> Result<Self> {
         let setting = setting.unwrap_or("*").trim();
         if setting == "*" {

@@ -59,7 +59,7 @@ pub struct PageImage {
     pub height: u32,
     pub sha256: String,
     pub limitations: &'static str,
-    /// Travels as an image of its own.
+    /// The image itself, which is sent beside the JSON.
     #[serde(skip)]
     pub png: Vec<u8>,
 }
@@ -76,7 +76,7 @@ pub struct Posts {
     pub limitations: &'static str,
 }
 
-/// The digest covers its compact JSON, so the order of these fields is part of the contract.
+/// What a search found. Its compact JSON is digested, so the order of the fields must stay.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Found {
     pub posts: Vec<Post>,

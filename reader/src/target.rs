@@ -15,7 +15,7 @@ pub struct Target {
 }
 
 impl Target {
-    /// As the caller wrote it, but for the host's spelling and any empty part.
+    /// The address as the caller wrote it, but for the host's spelling and any empty part.
     pub fn requested(&self) -> &str {
         &self.requested
     }

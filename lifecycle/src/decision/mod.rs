@@ -16,7 +16,7 @@ use crate::model::quota::{self, Quota};
 use crate::model::{Ending, Frontier, Role, TaskClass, Todo, TodoStatus};
 use crate::{AgentId, Label, TodoId};
 
-/// Only the user can give these, so an agent is never asked to verify them.
+/// Only the user can grant these capabilities, so an agent is never asked to verify them.
 const USERS_CAPABILITIES: [&str; 2] = ["credentials", "production_access"];
 /// The wait where nothing says when the state will change.
 const USUAL_WAIT: SignedDuration = SignedDuration::from_mins(30);
@@ -26,9 +26,9 @@ const LONGEST_WAIT: SignedDuration = SignedDuration::from_hours(24);
 pub(crate) struct Asker<'a> {
     /// `None` asks whether any agent could run.
     pub(crate) agent: Option<&'a AgentId>,
-    /// Declared for this call only.
+    /// The capabilities that the agent declares, for this call only.
     pub(crate) capabilities: &'a BTreeSet<Label>,
-    /// Preferred, if it is runnable.
+    /// A todo to prefer, if it is runnable.
     pub(crate) todo: Option<&'a TodoId>,
 }
 
@@ -44,7 +44,7 @@ impl<'a> Asker<'a> {
     }
 }
 
-/// In the order in which they are tried.
+/// What a decision comes to. The variants stand in the order in which they are tried.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Verdict {
     Paused,
@@ -88,7 +88,7 @@ pub(crate) struct Decision<'a> {
     pub(crate) todo: Option<&'a Todo>,
     /// What that todo needs and the asker has not declared.
     pub(crate) missing: Vec<&'a Label>,
-    /// Set exactly where the agent should wait.
+    /// When to ask again. Set only if the agent should wait.
     pub(crate) recheck_at: Option<Timestamp>,
     frontier: &'a Frontier,
     /// The user's gates that hold the asker, and the actions that only notify.
@@ -173,7 +173,7 @@ pub(crate) fn decide<'a>(
     }
 }
 
-/// What the asker could take now, capabilities apart, best first.
+/// The todos that the asker could take now if it had every capability, best first.
 fn runnable<'a>(
     frontier: &Frontier,
     live: &[&'a Todo],
@@ -209,7 +209,7 @@ fn runnable<'a>(
     todos
 }
 
-/// No later than the first instant at which time alone can change the decision.
+/// When to ask again: no later than the first instant at which time alone changes the decision.
 fn recheck_at(frontier: &Frontier, live: &[&Todo], verdict: Verdict, now: Timestamp) -> Timestamp {
     let of_todos =
         live.iter().flat_map(|todo| [todo.detail.next_due_at, todo.detail.expires_at]).flatten();
@@ -226,13 +226,13 @@ fn recheck_at(frontier: &Frontier, live: &[&Todo], verdict: Verdict, now: Timest
 }
 
 impl Decision<'_> {
-    /// Makes it a wait, for a caller who may not be given work.
+    /// Turns the decision into a wait, for a caller who may not be given work.
     pub(crate) fn withhold(&mut self, now: Timestamp) {
         (self.verdict, self.todo, self.recheck_at) =
             (Verdict::Waiting, None, now.checked_add(USUAL_WAIT).ok());
     }
 
-    /// Changes with the mode, the selected work and who may do it, and with nothing else.
+    /// A digest that changes only with the mode, the selected work and who may do it.
     pub(crate) fn identity(&self) -> String {
         let work = self.todo.map(|todo| {
             let detail = &todo.detail;

@@ -152,7 +152,7 @@ impl Decision<'_> {
         .to_owned()
     }
 
-    /// What the user is asked for, with what holds the work first.
+    /// The questions for the user, starting with those that hold up the work.
     pub(crate) fn questions(&self) -> Vec<String> {
         let quote = |todo: &&Todo| format!("{} ({})", clip(&todo.text, QUOTE_BYTES), todo.todo_id);
         let holds = self.frontier.goal.holds.iter().map(|(gate, reason)| {

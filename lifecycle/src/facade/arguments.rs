@@ -9,7 +9,7 @@ use crate::text::boundary;
 use crate::{Error, Result};
 
 pub(super) struct Arguments {
-    /// Those that a preview and its write have in common. Every text has passed the boundary.
+    /// The arguments that a preview and its write share. Every text in them has been checked.
     pub(super) values: Map<String, Value>,
     pub(super) dry_run: bool,
     pub(super) receipt: Option<String>,
@@ -32,7 +32,7 @@ impl Arguments {
                 ))
                 .advise(format_args!("its arguments are [{}]", names.join(", "))));
             }
-            admit(value).map_err(|error| error.within(name))?;
+            check_text(value).map_err(|error| error.within(name))?;
         }
         let dry_run = take(&mut values, DRY_RUN)?.unwrap_or(false);
         let receipt = take(&mut values, RECEIPT)?;
@@ -62,7 +62,7 @@ impl Arguments {
         })
     }
 
-    /// The command that makes the write itself, even for a preview.
+    /// `command` with the arguments as flags. It makes the real write, even if this call previews.
     pub(super) fn as_flags(
         &self,
         command: Command,
@@ -78,14 +78,14 @@ impl Arguments {
     }
 }
 
-/// Comes before parsing, whose errors repeat a value.
-fn admit(value: &mut Value) -> Result<()> {
+/// Checks every text in `value`. This comes before parsing, whose errors would quote a secret.
+fn check_text(value: &mut Value) -> Result<()> {
     match value {
         Value::String(text) => {
             *text = text.trim().to_owned();
             boundary::check(text)
         }
-        Value::Array(items) => items.iter_mut().try_for_each(admit),
+        Value::Array(items) => items.iter_mut().try_for_each(check_text),
         Value::Object(_) => Err(Error::invalid("no argument takes an object")),
         _ => Ok(()),
     }

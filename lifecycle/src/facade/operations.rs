@@ -15,7 +15,7 @@ pub(super) const RECEIPT: &str = "receipt";
 
 pub struct Operation {
     pub name: &'static str,
-    /// Its command, after the program's name.
+    /// The words of the matching command, after `loopx`.
     pub words: &'static [&'static str],
     pub summary: &'static str,
     /// `None` for a read.
@@ -27,14 +27,14 @@ pub struct Operation {
 #[derive(Clone, Copy, Debug)]
 pub struct Write {
     pub class: WriteClass,
-    /// It replaces or ends something, instead of only adding.
+    /// The write replaces or ends something, instead of only adding.
     pub overwrites: bool,
     /// The same call again changes nothing more.
     pub is_idempotent: bool,
 }
 
 impl WriteClass {
-    /// Other writes are the user's too where they touch a gate.
+    /// Whether such writes are always the user's. Any other write is too if it touches a gate.
     pub fn is_users(self) -> bool {
         matches!(self, Self::GateDecision | Self::HumanReward)
     }
@@ -83,12 +83,12 @@ impl Operation {
         ])
     }
 
-    /// Its command previews unless it is given `--execute`.
+    /// Whether the matching command only previews unless it is given `--execute`.
     pub(super) fn needs_execute(&self) -> bool {
         self.write.is_some_and(|write| write.class == WriteClass::QuotaSpend)
     }
 
-    /// Its result has a key `cli_fallback` already.
+    /// Whether the result has a key `cli_fallback` of its own.
     pub(super) fn has_own_fallback(&self) -> bool {
         self.words == ["host-surface"]
     }
@@ -115,7 +115,7 @@ fn surface(
     lifecycle.surface_of(request, reads.collect(), writes.filter(|class| allows(*class)))
 }
 
-/// Without references or `null` types, which some hosts' models cannot take.
+/// The schema of `Q`, without references or `null` types, which some hosts' models cannot take.
 fn schema_of<Q: JsonSchema>() -> Value {
     fn drop_null(schema: &mut schemars::Schema) {
         for (key, absent) in [("type", json!("null")), ("enum", Value::Null)] {
@@ -155,7 +155,7 @@ macro_rules! operation {
     };
 }
 
-/// Reads come first, and the guard before all.
+/// Every operation. Reads come first, starting with `quota should-run`.
 #[rustfmt::skip]
 pub static OPERATIONS: &[Operation] = {
     use WriteClass::{

@@ -16,7 +16,7 @@ use crate::{Code, Error, GoalId, Result, todos};
 pub enum Grant {
     /// Previews only.
     No,
-    /// With the receipt of its preview.
+    /// A write needs the receipt of its preview.
     AfterPreview,
     Yes,
 }
@@ -54,14 +54,14 @@ pub(super) struct Terms {
     receipt: Option<String>,
 }
 
-/// Watches one call's write.
+/// Checks one call's write against what the server may do.
 pub(super) struct Oversight {
     authority: Authority,
     class: WriteClass,
     goal: Option<GoalId>,
     dry_run: bool,
     presented: Option<String>,
-    /// Of the secret, the operation and its arguments.
+    /// A digest of the secret, the operation and its arguments.
     call_digest: Digest,
     terms: OnceLock<Terms>,
     resolved: OnceLock<Vec<(&'static str, String)>>,
@@ -167,8 +167,8 @@ impl WriteCheck for Oversight {
     }
 }
 
-/// Judged by the records, so that no operation can reach a gate unnoticed. To ask a new question
-/// is the agent's part.
+/// Whether a write decides, changes or bypasses a user gate. The changed records are judged, so
+/// that no operation reaches a gate unnoticed. Adding a new gate does not count.
 fn touches_a_gate(state: &State<'_>, changes: &Changes) -> Result<bool> {
     for (goal, new) in &changes.todos {
         let Some(old) = state.find_todo(goal, new.todo_id.as_str())? else { continue };
@@ -190,7 +190,7 @@ fn touches_a_gate(state: &State<'_>, changes: &Changes) -> Result<bool> {
     Ok(false)
 }
 
-/// What the write took by default, so that its command means the same elsewhere and later.
+/// The defaults that the write used, so that its command means the same elsewhere and later.
 fn resolved(goal: &GoalId, class: WriteClass, changes: &Changes) -> Vec<(&'static str, String)> {
     let subject = changes.runs.first().and_then(|run| match class {
         WriteClass::GateDecision => {

@@ -57,7 +57,7 @@ pub struct RewardRequest {
     pub reward: RewardValue,
     /// Why, in the user's words.
     pub reason_summary: PublicText,
-    /// The latest run by default.
+    /// The time of the run to rate; by default the latest run.
     #[schemars(with = "Option<todos::Moment>")]
     pub run_generated_at: Option<Timestamp>,
     /// Who judges.
@@ -73,7 +73,7 @@ pub struct Rewarded {
     pub appended: bool,
     pub dry_run: bool,
     pub goal_id: GoalId,
-    /// As it was, so with any reward that this one replaces.
+    /// The run as it was before, with any reward that this one replaces.
     pub selected_run: Run,
     pub human_reward: HumanReward,
 }

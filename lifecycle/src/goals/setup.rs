@@ -14,10 +14,10 @@ const LONGEST_WINDOW_HOURS: u32 = 366 * 24;
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct BootstrapRequest {
-    /// The caller's folder if `None`.
+    /// The project's folder; by default the caller's.
     pub project: Option<PathBuf>,
     pub goal_id: Option<GoalId>,
-    /// This and the scope replace the goal's where they are given.
+    /// If given, this replaces the goal's objective. `write_scope` works alike.
     pub objective: Option<PublicText>,
     pub write_scope: Vec<PublicText>,
     /// Move the named goal to this project.

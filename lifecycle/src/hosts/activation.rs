@@ -1,4 +1,4 @@
-//! The start of a host's session: which goal and agent are meant, and what the guard says to them.
+//! The start of a host's session: which goal and agent are meant, and whether they should run.
 
 use std::io::ErrorKind;
 
@@ -11,7 +11,7 @@ use crate::store::State;
 use crate::{AgentId, Code, Error, GoalId, GoalState, Lifecycle, Result, ShouldRunRequest};
 
 const SCHEMA: &str = "loopx_hook_activation_v0";
-/// Even of the longest ids, this many fit in a host's context.
+/// The most ids that are offered. This many fit in a host's context, however long they are.
 const CHOICES: usize = 8;
 
 /// The names come from a host's settings and apply in every folder, so they stay unchecked until
@@ -46,7 +46,7 @@ pub struct Guarded {
     pub state: GoalState,
     pub reason: &'static str,
     pub quota_guard_command: String,
-    /// `None` only where a surface has no room for it.
+    /// What to do in this turn. `None` only where the output has no room for it.
     #[serde(flatten)]
     pub turn: Option<Turn>,
 }
@@ -62,9 +62,9 @@ pub struct Turn {
 pub struct Unresolved {
     pub reason_code: Code,
     pub reason: String,
-    /// The goals where there is no `goal_id`, else its agents.
+    /// The goals to choose from; or, once `goal_id` is known, that goal's agents.
     pub choices: Vec<String>,
-    /// How many were left out.
+    /// How many more were left out of the list.
     pub more_choices: usize,
     /// `GOAL` and `AGENT` stand for what the user chooses.
     pub next_command: String,
@@ -165,7 +165,7 @@ impl Lifecycle {
     }
 }
 
-/// The one that is named, else the only one, else the only one that is unfinished.
+/// The goal that is named, else the only goal, else the only unfinished one.
 fn choose_goal<'a>(
     state: &State<'_>,
     goals: &'a [Goal],
@@ -188,7 +188,7 @@ fn choose_goal<'a>(
     Ok(unfinished)
 }
 
-/// The one that is named, else the only one.
+/// The agent that is named, else the goal's only agent.
 fn choose_agent(state: &State<'_>, goal: &Goal, named: Option<&str>) -> Result<AgentId> {
     if let Some(name) = named {
         // The parser's own message would repeat a value of any length.

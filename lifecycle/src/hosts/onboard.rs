@@ -1,4 +1,4 @@
-//! Whether a host can take up a goal, and with which commands. It writes nothing.
+//! Whether a host can start work on a goal, and with which commands. It writes nothing.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::model::RuntimeProfile;
-use crate::prompt::{ARK, HostContract, Lane, profile_of};
+use crate::prompt::{ARK, Caller, HostContract, profile_of};
 use crate::start::{Step, default_agent};
 use crate::{AgentId, GoalId, Label, Lifecycle, Result};
 
@@ -16,7 +16,7 @@ pub struct OnboardRequest {
     pub agent_type: Label,
     pub project: Option<PathBuf>,
     pub goal_id: Option<GoalId>,
-    /// The host's name if `None`.
+    /// The agent's id; by default the host's name.
     pub agent_id: Option<AgentId>,
     #[serde(default)]
     pub available_capabilities: BTreeSet<Label>,
@@ -58,13 +58,14 @@ impl Lifecycle {
         let host = &request.agent_type;
         let agent = request.agent_id.clone().map_or_else(|| default_agent(Some(host)), Ok)?;
         let (profile, capabilities) = (profile_of(host), &request.available_capabilities);
-        let lane = Lane { lifecycle: self, goal: &goal.id, agent: &agent, profile, capabilities };
+        let caller =
+            Caller { lifecycle: self, goal: &goal.id, agent: &agent, profile, capabilities };
         let mut missing_steps = Vec::new();
         if !is_connected {
-            missing_steps.push(lane.connect(folder, None));
+            missing_steps.push(caller.connect(folder, None));
         }
         if !goal.agents.contains(&agent) {
-            missing_steps.push(lane.register());
+            missing_steps.push(caller.register());
         }
         Ok(Onboarding {
             agent_type: host.clone(),
@@ -75,14 +76,14 @@ impl Lifecycle {
                     Some(RuntimeProfile::Codex) => "set_visible_goal",
                     None => "run_guard_each_turn",
                 },
-                activation_input_command: lane
+                activation_input_command: caller
                     .prompt_command()
-                    .unwrap_or_else(|| lane.guard_command()),
+                    .unwrap_or_else(|| caller.guard_command()),
                 missing_steps,
             },
             commands: Commands {
-                quota_guard: lane.guard_command(),
-                status: lane.on_goal(&["status"]).line(),
+                quota_guard: caller.guard_command(),
+                status: caller.on_goal(&["status"]).line(),
             },
             host_contract: (profile == Some(RuntimeProfile::Ark)).then_some(ARK),
             goal_id: goal.id,

@@ -1,4 +1,4 @@
-//! The body that a host's goal runtime is given once. It points to the guard, and holds no state.
+//! The prompt that a host is given once. It holds no state, and says to ask `quota should-run`.
 
 use std::collections::BTreeSet;
 use std::fmt::Display;
@@ -11,7 +11,7 @@ use crate::{AgentId, Error, GoalId, Label, Lifecycle, Result};
 
 const GUARD: &[&str] = &["--format", "json", "quota", "should-run"];
 const MAX_CHARS: usize = 4000;
-/// The same for every host.
+/// The part of the prompt that is the same for every host.
 const POLICY: &str = include_str!("prompt.md");
 
 #[derive(Clone, Debug, Deserialize)]
@@ -100,8 +100,8 @@ pub(crate) const ARK: HostContract = HostContract {
     },
 };
 
-/// One agent on one goal in one host, which every command printed for it carries on.
-pub(crate) struct Lane<'a> {
+/// One agent on one goal in one host. The commands printed for it repeat these as flags.
+pub(crate) struct Caller<'a> {
     pub(crate) lifecycle: &'a Lifecycle,
     pub(crate) goal: &'a GoalId,
     pub(crate) agent: &'a AgentId,
@@ -109,7 +109,7 @@ pub(crate) struct Lane<'a> {
     pub(crate) capabilities: &'a BTreeSet<Label>,
 }
 
-impl Lane<'_> {
+impl Caller<'_> {
     pub(crate) fn guard_command(&self) -> String {
         self.command(GUARD)
     }
@@ -152,9 +152,9 @@ impl Lifecycle {
             state.require_agent(&goal, agent).map(|()| goal.id)
         })?;
         let capabilities = &request.available_capabilities;
-        let lane =
-            Lane { lifecycle: self, goal: &goal, agent, profile: Some(profile), capabilities };
-        let guard = lane.guard_command();
+        let caller =
+            Caller { lifecycle: self, goal: &goal, agent, profile: Some(profile), capabilities };
+        let guard = caller.guard_command();
         let ownership = match profile {
             RuntimeProfile::Ark => {
                 "The Managed Agent's goal runtime owns this goal's iteration and continuation. \

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::decision::{Asker, decide};
 use crate::model::{Ending, Frontier, Role, named};
-use crate::prompt::{Lane, profile_of};
+use crate::prompt::{Caller, profile_of};
 use crate::store::Changes;
 use crate::todos::{self, AddTodoRequest};
 use crate::{AgentId, GoalId, GoalState, Label, Lifecycle, PublicText, Result, TodoId};
@@ -18,13 +18,13 @@ pub struct StartRequest {
     pub goal_text: PublicText,
     pub project: Option<PathBuf>,
     pub goal_id: Option<GoalId>,
-    /// The host's name if `None`.
+    /// The agent's id; by default the host's name.
     pub agent_id: Option<AgentId>,
     pub host_surface: Option<Label>,
-    /// The printed commands carry them on. They are not stored.
+    /// Capabilities for the printed commands to repeat. They are not stored.
     #[serde(default)]
     pub available_capabilities: BTreeSet<Label>,
-    /// Else it is a plan.
+    /// Make the writes, instead of only listing them.
     #[serde(default)]
     pub execute: bool,
 }
@@ -41,7 +41,7 @@ pub struct StartResult {
     /// The task's todo, while that is stored and unfinished.
     pub todo_id: Option<TodoId>,
     pub guided_transaction: Transaction,
-    /// Does a plan's writes in one step.
+    /// The command that makes all the listed writes in one step.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub execute_command: Option<String>,
 }
@@ -76,14 +76,14 @@ impl Step {
             StepId::Connect => "Connect the project",
             StepId::Register => "Register the agent",
             StepId::AddTodo => "Write the task as a todo",
-            StepId::Activate => "Print the body that the host is given once",
+            StepId::Activate => "Print the prompt to give the agent program once",
             StepId::Guard => "Start every turn with",
         };
         Self { id, purpose, command }
     }
 }
 
-/// It never depends on the state, so that a repeat means the same agent.
+/// The agent to use if none is named. It ignores the state, so a repeat means the same agent.
 pub(crate) fn default_agent(host: Option<&Label>) -> Result<AgentId> {
     host.map_or("agent", Label::as_str).parse()
 }
@@ -97,7 +97,8 @@ impl Lifecycle {
             let mut frontier =
                 state.frontier(state.goal_of_project(folder, request.goal_id.as_ref())?)?;
             let (id, profile) = (frontier.goal.id.clone(), host.and_then(profile_of));
-            let lane = Lane { lifecycle: self, goal: &id, agent: &agent, profile, capabilities };
+            let caller =
+                Caller { lifecycle: self, goal: &id, agent: &agent, profile, capabilities };
             let is_under_way = is_under_way(&frontier, text);
 
             // Each write is listed as the command that would make it.
@@ -105,21 +106,21 @@ impl Lifecycle {
             let is_new_objective = frontier.goal.objective.is_none() || has_ended(&frontier);
             if is_new_objective && frontier.goal.objective.as_ref() != Some(text) {
                 frontier.goal.objective = Some(text.clone());
-                writes.push(lane.connect(folder, Some(text)));
+                writes.push(caller.connect(folder, Some(text)));
             }
             if frontier.goal.agents.insert(agent.clone()) {
-                writes.push(lane.register());
+                writes.push(caller.register());
             }
             let mut first = AddTodoRequest::new(Role::Agent, text.clone());
             first.claimed_by = Some(agent.clone());
             let (mut goal, mut drafted) = (frontier.goal.clone(), Changes::default());
-            let (todo, is_new) = todos::draft(state, &mut drafted, &mut goal, &first)?;
+            let (todo, is_new) = todos::add_to(state, &mut drafted, &mut goal, &first)?;
             let adds_todo = is_new && !is_under_way;
             let todo_id = (!is_new || adds_todo && request.execute).then(|| todo.todo_id.clone());
             if adds_todo {
                 (frontier.goal, *changes) = (goal, drafted);
                 frontier.todos.push(todo);
-                writes.push(lane.add_todo(text));
+                writes.push(caller.add_todo(text));
             }
             let changed = !writes.is_empty();
             changes.goal = changed.then(|| frontier.goal.clone());
@@ -127,8 +128,8 @@ impl Lifecycle {
             let asker = Asker { capabilities, ..Asker::of(Some(&agent)) };
             let goal_state = decide(&frontier, &asker, state.now).state();
             let mut steps = if request.execute { Vec::new() } else { writes };
-            steps.extend(lane.prompt_command().map(|it| Step::new(StepId::Activate, it)));
-            steps.push(Step::new(StepId::Guard, lane.guard_command()));
+            steps.extend(caller.prompt_command().map(|it| Step::new(StepId::Activate, it)));
+            steps.push(Step::new(StepId::Guard, caller.guard_command()));
             Ok(StartResult {
                 read_only: !request.execute,
                 changed,
@@ -143,7 +144,7 @@ impl Lifecycle {
                     blocked_by: (goal_state != GoalState::Eligible).then_some(goal_state),
                     ordered_steps: steps,
                 },
-                execute_command: (!request.execute).then(|| lane.execute(request)),
+                execute_command: (!request.execute).then(|| caller.execute(request)),
             })
         })
     }
@@ -159,7 +160,7 @@ fn is_under_way(frontier: &Frontier, text: &PublicText) -> bool {
     goal.objective.as_ref() == Some(text) && goal.agent_todos_done > 0 && !has_ended(frontier)
 }
 
-impl Lane<'_> {
+impl Caller<'_> {
     pub(crate) fn connect(&self, folder: Option<&Path>, objective: Option<&PublicText>) -> Step {
         let command = self.on_goal(&["bootstrap"]).each("--project", folder.map(Path::display));
         Step::new(StepId::Connect, command.each("--objective", objective).line())

@@ -89,7 +89,7 @@ pub struct LaunchPlan {
 #[derive(Clone, Debug, Serialize)]
 pub struct Launch {
     pub agent_id: AgentId,
-    /// It would have work of its own, and a slot, once those before it have taken theirs.
+    /// The agent would have work and a slot, once the agents before it have taken theirs.
     pub worth_starting: bool,
     pub state: GoalState,
     pub todo_id: Option<TodoId>,
@@ -102,7 +102,7 @@ pub struct CadenceHint {
     pub read_only: bool,
     pub disposition: Disposition,
     pub reason_code: &'static str,
-    /// Only where the agent should wait.
+    /// When to ask again. Set only if the agent should wait.
     pub recheck_at: Option<Timestamp>,
     /// The pace of one-slot turns that the quota sustains. `None` where the goal is paused.
     pub sustainable_interval_seconds: Option<u64>,

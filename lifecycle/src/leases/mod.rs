@@ -64,7 +64,7 @@ pub struct TransferLeaseRequest {
     pub expected_version: u64,
     /// The agent that takes over.
     pub new_owner: AgentId,
-    /// The key that it will use.
+    /// The key that the new owner will use.
     pub new_idempotency_key: Label,
     /// From 1 to 86400; 2700 by default.
     pub ttl_seconds: Option<i64>,
@@ -95,7 +95,7 @@ pub struct LeaseWrite {
     pub schema_version: &'static str,
     #[serde(flatten)]
     pub outcome: LeaseOutcome,
-    /// An earlier call with the same words had done it.
+    /// An earlier, identical call had already made this change.
     pub idempotent: bool,
     pub changed: bool,
     pub dry_run: bool,
@@ -137,15 +137,12 @@ impl LeaseHolder {
         from.checked_add(1) == Some(lease.version) && lease.last_step == Some(self.step(action))
     }
 
-    fn compare(&self, state: &State<'_>, lease: &Lease, version: u64) -> Result<()> {
-        if !self.holds(lease) {
-            return Err(wrong_holder(state, lease));
-        }
-        require_version(state, lease, version)
+    fn require_current(&self, state: &State<'_>, lease: &Lease, version: u64) -> Result<()> {
+        require_match(state, lease, self.holds(lease), Some(version))
     }
 }
 
-/// What a write finds.
+/// The stored records that a write to a lease starts from.
 struct Stored {
     goal: Goal,
     todo: Todo,
@@ -195,7 +192,7 @@ impl Lifecycle {
             if holder.already_did(LeaseAction::Renew, request.expected_version, &lease) {
                 return Ok(lease);
             }
-            holder.compare(state, &lease, request.expected_version)?;
+            holder.require_current(state, &lease, request.expected_version)?;
             Ok(Lease {
                 version: lease.version + 1,
                 expires_at: after(state.now, ttl),
@@ -224,7 +221,7 @@ impl Lifecycle {
             {
                 return Ok(lease);
             }
-            holder.compare(state, &lease, request.expected_version)?;
+            holder.require_current(state, &lease, request.expected_version)?;
             if heir.holds(&lease) {
                 return Err(Error::invalid("a transfer needs another owner or another key"));
             }
@@ -250,7 +247,7 @@ impl Lifecycle {
         let (holder, outcome) = (&request.holder, LeaseOutcome::Release { released: true });
         self.write_lease("lease_release", outcome, holder, request.dry_run, |state, _, found| {
             let lease = found.lease.ok_or_else(|| not_active(&found.todo))?;
-            holder.compare(state, &lease, request.expected_version)?;
+            holder.require_current(state, &lease, request.expected_version)?;
             Ok(Lease { status: LeaseStatus::Released, ..lease })
         })
     }
@@ -272,7 +269,7 @@ impl Lifecycle {
         })
     }
 
-    /// `plan` gives the lease as it should be. One that is so already was a retry.
+    /// Stores the lease that `plan` returns. If that is the stored one, the call was a retry.
     fn write_lease(
         &self,
         kind: &str,
@@ -309,7 +306,7 @@ pub(crate) fn release_with(
     Ok(())
 }
 
-/// Refuses a caller who believes in a lease that is no longer the live one.
+/// Fails if the caller gives a key or a version that is not that of the todo's live lease.
 pub(crate) fn check_proof(
     state: &State<'_>,
     goal: &GoalId,
@@ -321,10 +318,7 @@ pub(crate) fn check_proof(
         return Ok(());
     }
     let lease = require_live(state, todo, state.lease(goal, &todo.todo_id)?)?;
-    if key.is_some_and(|key| *key != lease.idempotency_key) {
-        return Err(wrong_holder(state, &lease));
-    }
-    version.map_or(Ok(()), |version| require_version(state, &lease, version))
+    require_match(state, &lease, key.is_none_or(|key| *key == lease.idempotency_key), version)
 }
 
 fn ttl(seconds: Option<i64>) -> Result<SignedDuration> {
@@ -359,22 +353,29 @@ fn require_live(state: &State<'_>, todo: &Todo, lease: Option<Lease>) -> Result<
     lease.filter(|lease| lease.is_live(state.now)).ok_or_else(|| not_active(todo))
 }
 
-fn require_version(state: &State<'_>, lease: &Lease, expected: u64) -> Result<()> {
-    if lease.version == expected {
+/// Fails unless the caller holds `lease`, at the version that it expects, if it names one.
+fn require_match(
+    state: &State<'_>,
+    lease: &Lease,
+    holds: bool,
+    version: Option<u64>,
+) -> Result<()> {
+    let (code, cause) = if !holds {
+        (
+            Code::LeaseCasMismatch,
+            format!("the lease on `{}` has another owner or key", lease.todo_id),
+        )
+    } else if let Some(expected) = version.filter(|expected| *expected != lease.version) {
+        (
+            Code::VersionMismatch,
+            format!("the lease is at version {}, not {expected}", lease.version),
+        )
+    } else {
         return Ok(());
-    }
-    let cause = format_args!("the lease is at version {}, not {expected}", lease.version);
-    Err(with_inspection(state, lease, Error::new(Code::VersionMismatch, cause)))
-}
-
-fn wrong_holder(state: &State<'_>, lease: &Lease) -> Error {
-    let cause = format_args!("the lease on `{}` has another owner or key", lease.todo_id);
-    with_inspection(state, lease, Error::new(Code::LeaseCasMismatch, cause))
-}
-
-fn with_inspection(state: &State<'_>, lease: &Lease, error: Error) -> Error {
+    };
     let inspect = state.command(&["task-lease", "inspect"]).goal(&lease.goal_id);
-    error.try_running("to see it as it is now", inspect.flag("--todo-id", &lease.todo_id).line())
+    let inspect = inspect.flag("--todo-id", &lease.todo_id).line();
+    Err(Error::new(code, cause).try_running("to see it as it is now", inspect))
 }
 
 fn not_active(todo: &Todo) -> Error {

@@ -9,11 +9,11 @@ use crate::{AgentId, GoalId};
 #[derive(Clone, Debug)]
 pub(crate) struct Frontier {
     pub(crate) goal: Goal,
-    /// Not done, oldest first.
+    /// The todos that are not done, oldest first.
     pub(crate) todos: Vec<Todo>,
-    /// Not released; some may have expired.
+    /// The leases that are not released; some may have expired.
     pub(crate) leases: Vec<Lease>,
-    /// At least those in the window, oldest first.
+    /// The spends of at least the quota's window, oldest first.
     pub(crate) spends: Vec<Spend>,
 }
 

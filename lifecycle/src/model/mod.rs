@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use frontier::Frontier;
 
-use crate::text::stored::{Unchecked, stored};
+use crate::text::stored::{read_as_usual, stored};
 use crate::{AgentId, Code, Error, GoalId, Label, PublicText, Result, TodoId};
 
 /// An enum whose names are the same in JSON, in flags and in the database.
@@ -46,11 +46,31 @@ macro_rules! named {
 }
 pub(crate) use named;
 
+/// A part of a record whose fields are all left out of the JSON while they are empty.
+macro_rules! optional_fields {
+    ($name:ident { $($(#[$meta:meta])* $field:ident: $type:ty,)* }) => {
+        #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+        #[serde(default)]
+        pub struct $name {$(
+            $(#[$meta])*
+            #[serde(skip_serializing_if = "is_default", deserialize_with = "stored")]
+            pub $field: $type,
+        )*}
+    };
+}
+
+pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+read_as_usual!(bool, u32, Timestamp, Turn, OperatorGate, HumanReward, GateOutcome);
+read_as_usual!(DeliveryOutcome, BatchScale, DeliveryBoundary, SpendSource);
+
 pub trait Named: Copy + Send + Sync + 'static {
     const NAMES: &'static [(&'static str, Self)];
 }
 
-/// It holds a local path, so no result contains it whole.
+/// A goal's record. It holds a local path, so no result contains it whole.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Goal {
     #[serde(deserialize_with = "stored")]
@@ -69,7 +89,7 @@ pub(crate) struct Goal {
     pub(crate) holds: BTreeMap<Label, PublicText>,
     /// How the last agent todo ended. Adding an advancement todo clears it.
     pub(crate) ending: Option<Ending>,
-    /// Counted here, so that no read grows with the history.
+    /// Finished todos are counted here, so that no read grows with the history.
     pub(crate) agent_todos_done: u64,
     pub(crate) user_todos_done: u64,
     pub(crate) writes_since_refresh: u64,
@@ -110,9 +130,9 @@ impl Goal {
 }
 
 named!(Ending {
-    /// With `--no-follow-up`.
+    /// The todo was completed with `--no-follow-up`.
     Closed = "closed",
-    /// An advancement todo, with neither that nor a successor.
+    /// An advancement todo was completed with neither `--no-follow-up` nor a successor.
     Unplanned = "unplanned",
 });
 
@@ -124,7 +144,7 @@ pub(crate) struct QuotaPolicy {
 }
 
 impl QuotaPolicy {
-    /// Rounded to the nearest, halves up.
+    /// The slots in one window, rounded to the nearest, halves up.
     pub(crate) fn allowed_slots(self) -> u64 {
         let (share, whole) = (
             u64::from(self.window_hours) * 60 * u64::from(self.compute_percent),
@@ -143,14 +163,6 @@ pub(crate) struct Turn {
     #[serde(default, deserialize_with = "stored")]
     pub(crate) refreshed_for: Option<Label>,
     pub(crate) last_spend_at: Option<Timestamp>,
-}
-
-impl Unchecked for Turn {
-    type Raw = Self;
-
-    fn unchecked(turn: Self) -> Self {
-        turn
-    }
 }
 
 named!(Role { User = "user", Agent = "agent" });
@@ -176,7 +188,7 @@ impl GateOutcome {
     }
 }
 
-/// As it is stored, and as results show it.
+/// A todo, as it is stored and as results show it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Todo {
     #[serde(deserialize_with = "stored")]
@@ -225,62 +237,38 @@ impl Todo {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct TodoDetail {
-    #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "stored")]
-    pub action_kind: Option<Label>,
-    #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "stored")]
-    pub target_key: Option<Label>,
-    #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "stored")]
-    pub claimed_by: Option<AgentId>,
-    #[serde(skip_serializing_if = "BTreeSet::is_empty", deserialize_with = "stored")]
-    pub required_capabilities: BTreeSet<Label>,
-    #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "stored")]
-    pub capability_binding_ref: Option<Label>,
-    #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "stored")]
-    pub note: Option<PublicText>,
-    #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "stored")]
-    pub evidence: Option<PublicText>,
-    #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "stored")]
-    pub reason: Option<PublicText>,
-    /// A gate without one holds every agent.
-    #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "stored")]
-    pub blocks_agent: Option<AgentId>,
-    /// A user action without one concerns every agent.
-    #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "stored")]
-    pub bound_agent: Option<AgentId>,
-    /// That todo is not runnable until this one is done.
-    #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "stored")]
-    pub unblocks_todo_id: Option<TodoId>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub decision_outcome: Option<GateOutcome>,
-    /// It is not runnable before then.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub next_due_at: Option<Timestamp>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub cadence_seconds: Option<u32>,
+optional_fields!(TodoDetail {
+    action_kind: Option<Label>,
+    target_key: Option<Label>,
+    claimed_by: Option<AgentId>,
+    required_capabilities: BTreeSet<Label>,
+    capability_binding_ref: Option<Label>,
+    note: Option<PublicText>,
+    evidence: Option<PublicText>,
+    reason: Option<PublicText>,
+    /// The one agent that a gate holds; `None` for every agent.
+    blocks_agent: Option<AgentId>,
+    /// The one agent that a user action concerns; `None` for every agent.
+    bound_agent: Option<AgentId>,
+    /// Another todo, which is not runnable until this one is done.
+    unblocks_todo_id: Option<TodoId>,
+    decision_outcome: Option<GateOutcome>,
+    /// The todo is not runnable before this time.
+    next_due_at: Option<Timestamp>,
+    cadence_seconds: Option<u32>,
     /// A monitor is not runnable from then on, and keeps no goal open.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub expires_at: Option<Timestamp>,
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub watch_only: bool,
-    #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "stored")]
-    pub resume_when: Option<PublicText>,
-    #[serde(skip_serializing_if = "Vec::is_empty", deserialize_with = "stored")]
-    pub successor_todo_ids: Vec<TodoId>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub completed_at: Option<Timestamp>,
-    /// It was completed with the word that nothing follows.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub no_follow_up: bool,
+    expires_at: Option<Timestamp>,
+    watch_only: bool,
+    resume_when: Option<PublicText>,
+    successor_todo_ids: Vec<TodoId>,
+    completed_at: Option<Timestamp>,
+    /// The todo was completed with `--no-follow-up`.
+    no_follow_up: bool,
     /// A recurring monitor's last observation.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub observed_at: Option<Timestamp>,
-    /// The gate that guarded it and was not approved. No other todo's closing reopens it.
-    #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "stored")]
-    pub refused_by: Option<TodoId>,
-}
+    observed_at: Option<Timestamp>,
+    /// The gate that refused this todo. Closing any other todo does not reopen it.
+    refused_by: Option<TodoId>,
+});
 
 named!(LeaseStatus {
     Active = "active",
@@ -350,7 +338,7 @@ named!(SpendSource { Heartbeat = "heartbeat", Controller = "controller", Adapter
 /// One entry of a goal's history, as it is stored and as results show it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Run {
-    /// Its id: no two runs of a goal have the same.
+    /// The run's id: no two runs of a goal have the same.
     pub generated_at: Timestamp,
     #[serde(deserialize_with = "stored")]
     pub goal_id: GoalId,
@@ -360,30 +348,18 @@ pub struct Run {
     pub detail: RunDetail,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct RunDetail {
-    #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "stored")]
-    pub agent_id: Option<AgentId>,
-    #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "stored")]
-    pub todo_id: Option<TodoId>,
-    #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "stored")]
-    pub turn_instance_id: Option<Label>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub delivery_outcome: Option<DeliveryOutcome>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub delivery_batch_scale: Option<BatchScale>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub delivery_boundary: Option<DeliveryBoundary>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub slots: Option<u32>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub source: Option<SpendSource>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub operator_gate: Option<OperatorGate>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub human_reward: Option<HumanReward>,
-}
+optional_fields!(RunDetail {
+    agent_id: Option<AgentId>,
+    todo_id: Option<TodoId>,
+    turn_instance_id: Option<Label>,
+    delivery_outcome: Option<DeliveryOutcome>,
+    delivery_batch_scale: Option<BatchScale>,
+    delivery_boundary: Option<DeliveryBoundary>,
+    slots: Option<u32>,
+    source: Option<SpendSource>,
+    operator_gate: Option<OperatorGate>,
+    human_reward: Option<HumanReward>,
+});
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct OperatorGate {

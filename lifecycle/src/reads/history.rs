@@ -15,7 +15,7 @@ use crate::{GoalId, Lifecycle, Result};
 pub struct HistoryRequest {
     /// Without one: the goals of the caller's project, else all.
     pub goal_id: Option<GoalId>,
-    /// The most to list.
+    /// The most entries to list.
     pub limit: Option<u32>,
     /// Only runs before this time.
     #[schemars(with = "Option<crate::todos::Moment>")]
@@ -27,7 +27,7 @@ pub struct HistoryResult {
     /// Newest first.
     pub runs: Vec<Run>,
     pub truncated: bool,
-    /// Gives the next page.
+    /// The command that prints the next page.
     pub more_command: Option<String>,
 }
 

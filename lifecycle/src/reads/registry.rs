@@ -12,7 +12,7 @@ use crate::{AgentId, GoalId, Lifecycle, PublicText, Result};
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct RegistryRequest {
-    /// The most to list.
+    /// The most entries to list.
     pub limit: Option<u32>,
     /// Only goals whose id sorts after this one.
     pub after: Option<GoalId>,
@@ -24,7 +24,7 @@ pub struct RegistryResult {
     /// Sorted by id.
     pub goals: Vec<RegisteredGoal>,
     pub truncated: bool,
-    /// Gives the next page.
+    /// The command that prints the next page.
     pub more_command: Option<String>,
 }
 

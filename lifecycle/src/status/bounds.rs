@@ -10,7 +10,7 @@ pub struct Bounded<T> {
 }
 
 impl<T> Bounded<T> {
-    /// `show` is called only for those that are kept.
+    /// The first `limit` of `all`. `show` is called only for those.
     pub(crate) fn of<S>(
         all: impl IntoIterator<Item = S>,
         limit: usize,
@@ -21,7 +21,7 @@ impl<T> Bounded<T> {
         Self { items, omitted_count: all.count() }
     }
 
-    /// Gives those that are left.
+    /// Cuts the list to `limit` items, and returns them.
     pub(super) fn keep(&mut self, limit: usize) -> &mut [T] {
         self.omitted_count += self.items.len().saturating_sub(limit);
         self.items.truncate(limit);
@@ -32,7 +32,7 @@ impl<T> Bounded<T> {
 /// How much is told of one goal.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Detail {
-    /// Of what waits for the user, and of the agents.
+    /// The most waits for the user, and the most agents, that are listed.
     pub(crate) attention: usize,
     pub(crate) todos: usize,
     pub(crate) nodes: usize,

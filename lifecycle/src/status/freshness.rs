@@ -22,7 +22,7 @@ pub struct FreshnessWarning {
     pub message: String,
 }
 
-/// At most one of each kind. A message names the todo that has waited longest.
+/// The goal's warnings, at most one of each kind. A message names the todo that has waited longest.
 pub(super) fn warnings(frontier: &Frontier, now: Timestamp) -> Vec<FreshnessWarning> {
     let goal = &frontier.goal;
     let mut found = Vec::new();

@@ -23,7 +23,7 @@ pub struct GoalStatus {
     /// The first thing that the user is asked, if the work stands still for it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub question: Option<String>,
-    /// What holds work comes first.
+    /// What the user is asked for, starting with what holds up the work.
     pub waiting_for_user: Bounded<Wait>,
     pub agents: Bounded<AgentStatus>,
     pub user_todos: TodoGroup,
@@ -49,7 +49,7 @@ pub struct Wait {
 pub struct AgentStatus {
     pub agent_id: AgentId,
     pub state: GoalState,
-    /// What it would work on now; else what it has claimed or leased.
+    /// The todo that the agent would work on now; else what it has claimed or leased.
     pub todo_id: Option<TodoId>,
     pub text: Option<String>,
     /// Whether that todo is claimed or leased by this agent.
@@ -58,7 +58,7 @@ pub struct AgentStatus {
 
 #[derive(Clone, Debug, Serialize)]
 pub struct TodoGroup {
-    /// All that are not done.
+    /// The number of todos that are not done.
     pub open_count: usize,
     pub done_count: u64,
     #[serde(flatten)]
@@ -78,7 +78,7 @@ pub struct TodoSummary {
 }
 
 impl GoalStatus {
-    /// As `agent` sees it, or any agent. Its texts are whole until [`Self::trim`].
+    /// The status as `agent` sees it, or any agent. Its texts are uncut until [`Self::trim`].
     pub(crate) fn of(
         state: &State<'_>,
         frontier: &Frontier,
@@ -190,7 +190,7 @@ impl TodoSummary {
     }
 }
 
-/// Where nothing can run, that includes the todos which no agent and no deadline will move.
+/// What waits for the user. If `is_idle`, that includes todos that no agent or deadline will move.
 fn waits(state: &State<'_>, frontier: &Frontier, is_idle: bool, limit: usize) -> Bounded<Wait> {
     let goal = &frontier.goal;
     let kind = |todo: &Todo| match todo.task_class {

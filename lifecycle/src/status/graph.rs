@@ -11,7 +11,7 @@ use crate::store::State;
 use crate::{Result, TodoId};
 
 pub(crate) const TASK_GRAPH: &str = "task_graph_projection_v0";
-/// Enough to show where the open work came from.
+/// How many finished todos are listed: enough to show where the open work came from.
 const FINISHED: i64 = 5;
 
 #[derive(Clone, Debug, Serialize)]
@@ -20,7 +20,7 @@ pub struct TaskGraph {
     pub read_only: bool,
     /// The open todos, those with an edge first; then the latest finished ones.
     pub nodes: Vec<TodoSummary>,
-    /// Only between the nodes that are listed.
+    /// The edges between the listed nodes only.
     pub edges: Vec<Edge>,
     pub omitted_node_count: u64,
 }

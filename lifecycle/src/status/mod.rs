@@ -19,7 +19,7 @@ use crate::model::Goal;
 use crate::store::State;
 use crate::{AgentId, Error, GoalId, GoalState, Lifecycle, Result};
 
-/// In bytes. It leaves room for a surface's envelope within 8,000.
+/// The most bytes of a result. It leaves room within 8,000 for the keys that a server adds.
 const BUDGET: usize = 7800;
 
 /// The number of goals and the detail of each, tried in turn until the result fits. No figure
@@ -52,7 +52,7 @@ const STEPS: [(usize, Detail); 12] = {
 pub struct StatusRequest {
     /// Without one: the goals of the caller's project, else all.
     pub goal_id: Option<GoalId>,
-    /// Only this agent's goals, judged for it.
+    /// List only this agent's goals, as this agent sees them.
     pub agent_id: Option<AgentId>,
     /// The goals of every project, where none is named.
     pub all: bool,
@@ -64,9 +64,9 @@ pub struct StatusResult {
     pub agent_id: Option<AgentId>,
     /// Goals that wait for a person come first, and paused or finished ones last.
     pub attention_queue: Bounded<GoalStatus>,
-    /// Of the goals that are listed.
+    /// The warnings about the listed goals.
     pub freshness_warnings: Vec<FreshnessWarning>,
-    /// Lists every goal, where some were left out.
+    /// The command that lists every goal, if some were left out.
     pub more_command: Option<String>,
 }
 

@@ -5,13 +5,13 @@ use serde::Serialize;
 use crate::model::{Goal, Lease, Run, Todo};
 use crate::{AgentId, GoalId};
 
-/// What one write does to one goal. The state that it reads does not show these yet.
+/// What one write does to one goal. The write's own `State` does not show these changes yet.
 #[derive(Debug, Default, Serialize)]
 pub(crate) struct Changes {
     pub(crate) goal: Option<Goal>,
     pub(crate) todos: Vec<(GoalId, Todo)>,
     pub(crate) leases: Vec<Lease>,
-    /// One with `slots` that is new also counts as a spend.
+    /// A new run with `slots` also counts as a spend.
     pub(crate) runs: Vec<Run>,
 }
 

@@ -27,7 +27,7 @@ pub(super) fn empty() -> Result<Connection> {
     Ok(connection)
 }
 
-/// Even a read asks for write access, to roll back after a kill. SQLite settles for less.
+/// Opens a transaction. Even a read tries for write access, to roll back a killed write.
 pub(super) fn begin(database: &Path, statement: &str) -> Result<Connection> {
     let connection = Connection::open_with_flags(
         database,
@@ -59,7 +59,7 @@ pub(super) fn begin(database: &Path, statement: &str) -> Result<Connection> {
     Ok(connection)
 }
 
-/// The file appears whole, so one without a schema is damaged and never merely new.
+/// Creates the database. It appears whole, so a file without a schema is damaged, never new.
 pub(super) fn create(database: &Path) -> Result<()> {
     let mut dirty = Vec::new();
     let folder = database.parent().unwrap_or(database);
@@ -96,7 +96,7 @@ fn make_in_turn(database: &Path, lock: &Path) -> Result<()> {
     if database.try_exists()? {
         return Ok(());
     }
-    // A kill may have left one.
+    // A killed process may have left a draft.
     let draft = database.with_extension("new");
     RealDisk.apply(Op::Remove(&draft))?;
     let made = (|| {

@@ -19,10 +19,10 @@ pub(super) fn busy() -> Error {
 /// SQLite's and the system's own messages may hold the path, so only their kind is told.
 fn unavailable(cause: impl std::fmt::Display, is_access: bool) -> Error {
     let advice = if is_access {
-        "allow writes to loopx's data folder, `loopx-rs`, in the sandbox's writable roots; \
+        "allow writes to loopx's data folder, `loopx-rs`, in the sandbox's settings; \
          `loopx doctor` gives its path. Or choose another folder with `--runtime-root`"
     } else {
-        "nothing was changed; mend the cause, then try again"
+        "nothing was changed; fix the cause, then try again"
     };
     Error::new(Code::StateUnavailable, format_args!("cannot use the state database: {cause}"))
         .advise(advice)

@@ -65,7 +65,7 @@ impl Lifecycle {
         State { location, here: here.as_deref(), invocation, connection, now }
     }
 
-    /// Sees one consistent state, and creates nothing.
+    /// Runs `look` on one consistent state. It creates no file.
     pub(crate) fn read<T>(&self, look: impl FnOnce(&State<'_>) -> Result<T>) -> Result<T> {
         let database = &self.location.database;
         let connection = if database.try_exists()? { begin(database, "BEGIN")? } else { empty()? };

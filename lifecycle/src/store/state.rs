@@ -22,7 +22,7 @@ pub(crate) struct State<'a> {
     pub(crate) here: Option<&'a Path>,
     pub(super) invocation: &'a [String],
     pub(super) connection: &'a Connection,
-    /// Taken once the transaction has its lock, in whole microseconds.
+    /// The time at which the transaction got its lock, in whole microseconds.
     pub(crate) now: Timestamp,
 }
 
@@ -213,7 +213,7 @@ impl State<'_> {
         })
     }
 
-    /// Grows with each write to the goal.
+    /// A number that grows with each write to the goal.
     pub(crate) fn revision(&self, goal: &GoalId) -> Result<i64> {
         let last = "SELECT seq FROM events WHERE goal = ? ORDER BY seq DESC LIMIT 1";
         let found = self.connection.query_row(last, [goal.as_str()], |row| row.get(0));

@@ -18,6 +18,20 @@ pub(crate) fn stored<'de, D: Deserializer<'de>, T: Unchecked>(field: D) -> Resul
     T::Raw::deserialize(field).map(T::unchecked)
 }
 
+/// For types that hold no checked text, or that mark their own fields.
+macro_rules! read_as_usual {
+    ($($type:ty),*) => {$(
+        impl $crate::text::stored::Unchecked for $type {
+            type Raw = Self;
+
+            fn unchecked(value: Self) -> Self {
+                value
+            }
+        }
+    )*};
+}
+pub(crate) use read_as_usual;
+
 impl<T: Unchecked> Unchecked for Option<T> {
     type Raw = Option<T::Raw>;
 

@@ -19,7 +19,7 @@ pub struct AddTodoRequest {
     /// By default the only goal of the caller's project.
     pub goal_id: Option<GoalId>,
     pub role: Role,
-    /// It may start with its priority, as in `[P0] Mend the build`.
+    /// The todo's text. It may start with its priority, as in `[P0] Fix the build`.
     pub text: PublicText,
     /// An agent's todo is an `advancement_task` by default.
     pub task_class: Option<TaskClass>,
@@ -27,18 +27,18 @@ pub struct AddTodoRequest {
     pub priority: Option<Priority>,
     /// The kind of work, such as `implement`.
     pub action_kind: Option<Label>,
-    /// What it is about, such as `ci`.
+    /// What the todo is about, such as `ci`.
     pub target_key: Option<Label>,
     /// The author, who may give the todo to another.
     pub agent_id: Option<AgentId>,
-    /// The agent that it goes to.
+    /// The agent that the todo goes to.
     pub claimed_by: Option<AgentId>,
-    /// What an agent needs for it, such as `network`.
+    /// What an agent needs for the todo, such as `network`.
     #[serde(default)]
     pub required_capabilities: BTreeSet<Label>,
-    /// The host's name for what provides that capability.
+    /// The agent program's name for the tool that provides the capability.
     pub capability_binding_ref: Option<Label>,
-    /// A remark for whoever works on it.
+    /// A remark for whoever works on the todo.
     pub note: Option<PublicText>,
     /// A todo that cannot run until this one is done.
     pub unblocks_todo_id: Option<TodoId>,
@@ -51,14 +51,14 @@ pub struct AddTodoRequest {
     pub bound_agent: Option<AgentId>,
     /// The time between a monitor's observations, as in `30m`.
     pub cadence: Option<Cadence>,
-    /// It does not run before then, as in `2030-01-31T09:00:00Z`.
+    /// The earliest time to run, as in `2030-01-31T09:00:00Z`.
     pub next_due_at: Option<Moment>,
     /// When a monitor ends, as in `2030-01-31T09:00:00Z`.
     pub expires_at: Option<Moment>,
     /// The monitor has no end of its own.
     #[serde(default)]
     pub watch_only: bool,
-    /// What it waits for, in words.
+    /// What the todo waits for, in words.
     pub resume_when: Option<PublicText>,
     #[serde(default)]
     pub dry_run: bool,
@@ -169,7 +169,7 @@ impl Lifecycle {
     pub fn add_todo(&self, request: &AddTodoRequest) -> Result<AddTodoResult> {
         self.write("todo_add", request.dry_run, |state, changes| {
             let mut goal = state.goal(request.goal_id.as_ref())?;
-            let (todo, added) = draft(state, changes, &mut goal, request)?;
+            let (todo, added) = add_to(state, changes, &mut goal, request)?;
             let write = TodoWrite::new(&goal, todo, added, request.dry_run);
             Ok(AddTodoResult { added, already_exists: !added, write })
         })
@@ -178,7 +178,7 @@ impl Lifecycle {
 
 /// Lists a new todo, and `goal` as that leaves it. Where an unfinished todo says the same, gives
 /// that one and `false` instead. The goal need not be stored yet.
-pub(crate) fn draft(
+pub(crate) fn add_to(
     state: &State<'_>,
     changes: &mut Changes,
     goal: &mut Goal,
@@ -273,12 +273,12 @@ pub(super) fn prioritized(
     Ok((priority, format!("[{priority}] {body}")))
 }
 
-/// Priority and spacing aside.
+/// Whether two todos' texts are the same but for priority and spacing.
 pub(crate) fn same_words(one: &str, other: &str) -> bool {
     split_priority(one).1.split_whitespace().eq(split_priority(other).1.split_whitespace())
 }
 
-/// The same words about another target, or to hold someone or something else, are a new todo.
+/// Whether `new` duplicates `old`. The same words about another target, agent or todo do not.
 fn repeats(new: &Todo, old: &Todo) -> bool {
     let (ours, theirs) = (&new.detail, &old.detail);
     new.task_class == old.task_class
@@ -288,7 +288,7 @@ fn repeats(new: &Todo, old: &Todo) -> bool {
         && (ours.unblocks_todo_id.is_none() || ours.unblocks_todo_id == theirs.unblocks_todo_id)
 }
 
-/// It does not depend on the time, so a preview shows the id that the write will give.
+/// A new todo's id. It ignores the time, so a preview shows the id that the write will give.
 fn unused_id(state: &State<'_>, goal: &Goal, text: &str) -> Result<TodoId> {
     let mut hasher = DefaultHasher::new();
     (&goal.id, goal.agent_todos_done, goal.user_todos_done, text).hash(&mut hasher);

@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::add::same_words;
-use super::{AddTodoRequest, TodoWrite, actor, draft, require_access};
+use super::{AddTodoRequest, TodoWrite, actor, add_to, require_access};
 use crate::model::{Ending, GateOutcome, Goal, Role, RunDetail, TaskClass, Todo, TodoStatus};
 use crate::store::{Changes, State};
 use crate::{AgentId, Code, Error, GoalId, Label, Lifecycle, PublicText, Result, TodoId, leases};
@@ -22,7 +22,7 @@ pub struct CompleteTodoRequest {
     pub agent_id: Option<AgentId>,
     /// What shows the progress, without secrets or local paths.
     pub evidence: Option<PublicText>,
-    /// A remark for whoever works on it.
+    /// A remark for whoever works on the todo.
     pub note: Option<PublicText>,
     /// The text of a todo to add as its successor.
     pub next_agent_todo: Option<PublicText>,
@@ -30,12 +30,12 @@ pub struct CompleteTodoRequest {
     pub next_claimed_by: Option<AgentId>,
     /// The successor's kind of work.
     pub next_action_kind: Option<Label>,
-    /// Nothing follows from it. This can end the goal.
+    /// No further work follows from the todo. This can end the goal.
     #[serde(default)]
     pub no_follow_up: bool,
     /// The user's answer, where the todo is a gate.
     pub decision_outcome: Option<GateOutcome>,
-    /// A lease's owner needs no proof, but one that is given must hold.
+    /// Refuse unless the todo's live lease has this key. Its owner may leave it out.
     pub task_lease_idempotency_key: Option<Label>,
     /// Refuse unless the todo's live lease has this version.
     pub task_lease_expected_version: Option<u64>,
@@ -47,7 +47,7 @@ pub struct CompleteTodoRequest {
 pub struct CompleteTodoResult {
     /// The todo is done, by this call or an earlier one.
     pub completed: bool,
-    /// It is a recurring monitor, and stays open for its next observation.
+    /// The todo is a recurring monitor, and stays open for its next observation.
     pub rescheduled: bool,
     pub idempotent_replay: bool,
     #[serde(flatten)]
@@ -75,7 +75,7 @@ impl CompleteTodoRequest {
         }
     }
 
-    /// Whether it asks for no successor or closing that `todo` lacks.
+    /// Whether `todo` already has the successor, or the `--no-follow-up`, that is asked for.
     fn has_same_sequel(&self, todo: &Todo, successors: &[Todo]) -> bool {
         let is_listed = |text: &PublicText| {
             successors.iter().any(|successor| same_words(&successor.text, text.as_str()))
@@ -147,7 +147,7 @@ impl Lifecycle {
             if request.is_replay(&todo, &earlier, state.now) {
                 return Ok(result(&goal, todo, earlier, false));
             }
-            // A todo that was closed with no word on what follows may still be given one.
+            // A todo that was closed without a successor or `--no-follow-up` may still get one.
             if todo.status != TodoStatus::Done {
                 request.conclude(state, changes, &mut goal, &mut todo, agent)?;
             } else if todo.detail.no_follow_up
@@ -166,10 +166,10 @@ impl Lifecycle {
                     action_kind: request.next_action_kind.clone(),
                     ..AddTodoRequest::new(Role::Agent, text.clone())
                 };
-                // Listed for the while, so that `draft` sees whether it is closed.
+                // The todo is listed for a moment, so that `add_to` sees whether it is closed.
                 let place = changes.todos.len();
                 changes.todos.push((goal.id.clone(), todo.clone()));
-                let (successor, _) = draft(state, changes, &mut goal, &successor)?;
+                let (successor, _) = add_to(state, changes, &mut goal, &successor)?;
                 changes.todos.remove(place);
                 todo.detail.successor_todo_ids.push(successor.todo_id.clone());
                 next_todos.push(successor);
@@ -189,7 +189,7 @@ impl Lifecycle {
     }
 }
 
-/// `None` unless the todo recurs, and will be due again before it expires.
+/// When a recurring monitor is next due; `None` for other todos, or if it expires first.
 fn next_observation(todo: &Todo, now: Timestamp) -> Option<Timestamp> {
     let cadence = SignedDuration::from_secs(todo.detail.cadence_seconds?.into());
     now.checked_add(cadence).ok().filter(|due| todo.detail.expires_at.is_none_or(|end| *due < end))
@@ -216,7 +216,7 @@ pub(crate) fn record_ending(goal: &mut Goal, todo: &Todo) {
     }
 }
 
-/// Every todo closes here. The caller saves it.
+/// Marks a todo as done, and frees its lease and what waited for it. The caller saves the todo.
 pub(crate) fn close(
     state: &State<'_>,
     changes: &mut Changes,

@@ -18,14 +18,14 @@ pub struct ListTodosRequest {
     pub status: Option<TodoStatus>,
     /// Leaves out what another agent has claimed, and the user's todos about another agent.
     pub agent_id: Option<AgentId>,
-    /// The most to list.
+    /// The most entries to list.
     pub limit: Option<u32>,
 }
 
 #[derive(Clone, Debug, Serialize)]
 pub struct ListTodosResult {
     pub goal_id: GoalId,
-    /// Of the whole goal, whatever the filters.
+    /// This count and the next are of the whole goal, whatever the filters.
     pub open_count: usize,
     pub done_count: u64,
     pub limit: u32,

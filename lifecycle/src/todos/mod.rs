@@ -10,7 +10,7 @@ mod update;
 use serde::Serialize;
 
 pub use add::{AddTodoRequest, AddTodoResult};
-pub(crate) use add::{draft, same_words};
+pub(crate) use add::{add_to, same_words};
 pub use claim::{ClaimTodoRequest, ClaimTodoResult};
 pub use complete::{CompleteTodoRequest, CompleteTodoResult};
 pub(crate) use complete::{close, record_ending};
@@ -65,7 +65,7 @@ fn actor_required() -> Error {
         .advise("add `--claimed-by` with a registered agent")
 }
 
-/// Refuses an actor that another's lease or claim keeps out, the latter with `mismatch`.
+/// Fails if another agent has leased the todo, or, with the code `mismatch`, has claimed it.
 fn require_access(
     state: &State<'_>,
     goal: &Goal,

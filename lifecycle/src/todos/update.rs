@@ -11,7 +11,7 @@ use super::{Cadence, Moment, TodoWrite, actor, require_access};
 use crate::model::{Priority, TaskClass, Todo, TodoStatus};
 use crate::{AgentId, Code, GoalId, Label, Lifecycle, PublicText, Result, TodoId};
 
-/// What is left out stays as it is.
+/// The fields to change. A field that is left out stays as it is.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct UpdateTodoRequest {
@@ -26,27 +26,27 @@ pub struct UpdateTodoRequest {
     pub text: Option<PublicText>,
     /// P0 comes first.
     pub priority: Option<Priority>,
-    /// A remark for whoever works on it.
+    /// A remark for whoever works on the todo.
     pub note: Option<PublicText>,
     /// What shows the progress, without secrets or local paths.
     pub evidence: Option<PublicText>,
-    /// Why it has that status.
+    /// Why the todo has that status.
     pub reason: Option<PublicText>,
     /// The kind of work, such as `implement`.
     pub action_kind: Option<Label>,
-    /// What it is about, such as `ci`.
+    /// What the todo is about, such as `ci`.
     pub target_key: Option<Label>,
-    /// What an agent needs for it, such as `network`.
+    /// What an agent needs for the todo, such as `network`.
     pub required_capabilities: Option<BTreeSet<Label>>,
-    /// The host's name for what provides that capability.
+    /// The agent program's name for the tool that provides the capability.
     pub capability_binding_ref: Option<Label>,
     /// The time between a monitor's observations, as in `30m`.
     pub cadence: Option<Cadence>,
-    /// It does not run before then, as in `2030-01-31T09:00:00Z`.
+    /// The earliest time to run, as in `2030-01-31T09:00:00Z`.
     pub next_due_at: Option<Moment>,
     /// When a monitor ends, as in `2030-01-31T09:00:00Z`.
     pub expires_at: Option<Moment>,
-    /// What it waits for, in words.
+    /// What the todo waits for, in words.
     pub resume_when: Option<PublicText>,
     /// Give the todo up, so that any agent may claim it.
     #[serde(default)]
@@ -57,11 +57,6 @@ pub struct UpdateTodoRequest {
 
 impl UpdateTodoRequest {
     fn edit(&self, mut todo: Todo) -> Result<Todo> {
-        fn set<T: Clone>(field: &mut Option<T>, value: Option<&T>) {
-            if let Some(value) = value {
-                *field = Some(value.clone());
-            }
-        }
         if let Some(text) = &self.text {
             (todo.priority, todo.text) = prioritized(text.as_str(), self.priority, todo.priority)?;
         } else if let Some(priority) = self.priority {
@@ -70,16 +65,17 @@ impl UpdateTodoRequest {
         }
         todo.status = self.status.unwrap_or(todo.status);
         let detail = &mut todo.detail;
-        set(&mut detail.note, self.note.as_ref());
-        set(&mut detail.evidence, self.evidence.as_ref());
-        set(&mut detail.reason, self.reason.as_ref());
-        set(&mut detail.action_kind, self.action_kind.as_ref());
-        set(&mut detail.target_key, self.target_key.as_ref());
-        set(&mut detail.capability_binding_ref, self.capability_binding_ref.as_ref());
-        set(&mut detail.resume_when, self.resume_when.as_ref());
-        set(&mut detail.cadence_seconds, self.cadence.as_ref().map(|cadence| &cadence.0));
-        set(&mut detail.next_due_at, self.next_due_at.as_ref().map(|moment| &moment.0));
-        set(&mut detail.expires_at, self.expires_at.as_ref().map(|moment| &moment.0));
+        detail.note = self.note.clone().or(detail.note.take());
+        detail.evidence = self.evidence.clone().or(detail.evidence.take());
+        detail.reason = self.reason.clone().or(detail.reason.take());
+        detail.action_kind = self.action_kind.clone().or(detail.action_kind.take());
+        detail.target_key = self.target_key.clone().or(detail.target_key.take());
+        detail.capability_binding_ref =
+            self.capability_binding_ref.clone().or(detail.capability_binding_ref.take());
+        detail.resume_when = self.resume_when.clone().or(detail.resume_when.take());
+        detail.cadence_seconds = self.cadence.map(|cadence| cadence.0).or(detail.cadence_seconds);
+        detail.next_due_at = self.next_due_at.map(|moment| moment.0).or(detail.next_due_at);
+        detail.expires_at = self.expires_at.map(|moment| moment.0).or(detail.expires_at);
         if let Some(capabilities) = &self.required_capabilities {
             detail.required_capabilities.clone_from(capabilities);
         }

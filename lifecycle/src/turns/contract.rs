@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 pub use crate::decision::Disposition;
-use crate::model::{Priority, TaskClass};
+use crate::model::{Priority, TaskClass, is_default};
 use crate::{AgentId, Label, PublicText, TodoId};
 
 #[derive(Clone, Debug, Serialize)]
@@ -21,7 +21,7 @@ pub struct UserChannel {
     pub notify: &'static str,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub actions: Vec<String>,
-    /// How many were left out.
+    /// How many more were left out of the list.
     #[serde(skip_serializing_if = "is_default")]
     pub more_actions: usize,
     /// The user's latest answer to a gate, until this agent has spent a turn on it.
@@ -73,7 +73,7 @@ pub struct GoalBoundary {
     pub write_scope: Vec<PublicText>,
     #[serde(skip_serializing_if = "is_default")]
     pub write_scope_truncated: bool,
-    /// No command sets these two; the Python LoopX's users read them.
+    /// This and `guards` are always empty. Programs written for the Python LoopX expect them.
     pub requires_parent_approval: Vec<PublicText>,
     pub guards: Vec<PublicText>,
     pub stop_condition: &'static str,
@@ -122,13 +122,9 @@ pub struct ResetPolicy {
 pub struct Continuation {
     pub schema_version: &'static str,
     pub disposition: Disposition,
-    /// Rounded down, so that a wake is never late; at least 1.
+    /// The wait, rounded down so that the agent never wakes late; at least 1.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub recheck_after_seconds: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub wake_policy: Option<&'static str>,
-}
-
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
 }

@@ -12,7 +12,7 @@ use crate::model::{
 use crate::store::State;
 use crate::{AgentId, Code, Error, GoalId, Label, Lifecycle, QuotaState, Result, TodoId};
 
-/// Only their own commands write these, so that no refresh can pose as one.
+/// Classifications with these prefixes belong to other commands, so a refresh may not use them.
 const RESERVED: [&str; 2] = ["quota_slot_", "operator_gate_"];
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -29,9 +29,9 @@ pub struct RefreshRequest {
     pub turn_instance_id: Option<Label>,
     /// How far the turn got.
     pub delivery_outcome: Option<DeliveryOutcome>,
-    /// How much it changed.
+    /// How much the turn changed.
     pub delivery_batch_scale: Option<BatchScale>,
-    /// Whether its todo goes on.
+    /// Whether the turn's todo goes on.
     pub delivery_boundary: Option<DeliveryBoundary>,
     pub dry_run: bool,
 }
@@ -57,13 +57,13 @@ impl Recorded {
 pub struct SpendRequest {
     /// By default the only goal of the caller's project.
     pub goal_id: Option<GoalId>,
-    /// May be left out where the goal has one agent.
+    /// The agent to charge. It may be left out if the goal has only one.
     pub agent_id: Option<AgentId>,
-    /// One by default.
+    /// The slots to spend; one by default.
     pub slots: Option<u32>,
     /// What started the turn; `heartbeat` by default.
     pub source: Option<SpendSource>,
-    /// It may be the todo that the turn has just completed.
+    /// The turn's todo, even if the turn has just completed it.
     pub todo_id: Option<TodoId>,
     /// Names the turn, so that a retry is not charged twice.
     pub turn_instance_id: Option<Label>,
@@ -128,7 +128,7 @@ impl Lifecycle {
             let goal_id = frontier.goal.id.clone();
             let agent = named_or_only_agent(state, &frontier.goal, request.agent_id.as_ref())?
                 .ok_or_else(|| {
-                    Error::new(Code::ActorRequired, "a spend is one agent's")
+                    Error::new(Code::ActorRequired, "a spend must say which agent it is for")
                         .advise("name it with `--agent-id`")
                 })?;
             state.require_todo(&goal_id, request.todo_id.as_ref())?;

@@ -15,7 +15,7 @@ use crate::model::{Goal, RuntimeProfile, Todo};
 use crate::store::{Command, State};
 use crate::{AgentId, Error, GoalId, Label, Lifecycle, PublicText, Result, TodoId};
 
-/// These keep the whole result under 4 KB.
+/// These limits keep the whole result under 4 KB.
 const QUESTIONS: usize = 3;
 const CANDIDATES: usize = 1;
 const SCOPE_BYTES: usize = 240;
@@ -30,20 +30,20 @@ pub struct ShouldRunRequest {
     pub goal_id: Option<GoalId>,
     /// The agent that calls.
     pub agent_id: Option<AgentId>,
-    /// The host. Ark's adds the continuation.
+    /// The agent program. With Ark's profile, the result also says when to continue.
     pub runtime_profile: Option<RuntimeProfile>,
-    /// They count for this call, and are not remembered.
+    /// What the agent can use, such as `network`. It counts for this call only.
     pub available_capabilities: BTreeSet<Label>,
     /// Names the turn, so that a retry is not charged twice.
     pub turn_instance_id: Option<Label>,
-    /// Preferred, if it is runnable.
+    /// A todo to prefer, if it is runnable.
     pub todo_id: Option<TodoId>,
 }
 
 #[derive(Clone, Debug, Serialize)]
 pub struct ShouldRun {
     pub should_run: bool,
-    /// Early, since a host may keep only the start of a tool's output.
+    /// This key comes early, since a host may keep only the start of a tool's output.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub runtime_capability_reentry: Option<Reentry>,
     pub decision: &'static str,
@@ -60,7 +60,7 @@ pub struct ShouldRun {
     pub scheduler_hint: SchedulerHint,
 }
 
-/// A guard that cannot answer says "do not run", for a host that reads only that key.
+/// Added to a failed `should-run`, so that a host that reads only `should_run` stops.
 #[derive(Clone, Debug, Serialize)]
 pub struct Unhealthy {
     should_run: bool,
@@ -76,7 +76,7 @@ impl Unhealthy {
     }
 }
 
-/// Writes the commands of one turn.
+/// Works out what one turn should do, and its commands.
 struct TurnPlanner<'a> {
     lifecycle: &'a Lifecycle,
     request: &'a ShouldRunRequest,
@@ -197,7 +197,7 @@ impl TurnPlanner<'_> {
         todo.detail.claimed_by.is_none() && self.request.agent_id.is_some()
     }
 
-    /// In order. The work, and the todo's update, come after the claim and before the refresh.
+    /// The turn's commands in order. The work and the todo's update go between claim and refresh.
     fn next_cli_actions(&self, decision: &Decision<'_>) -> Vec<String> {
         if !decision.verdict.delivers() {
             return decision.recheck_at.map(|_| self.guard(None)).into_iter().collect();
@@ -219,7 +219,7 @@ impl TurnPlanner<'_> {
         commands.into_iter().map(Command::line).chain([self.guard(None)]).collect()
     }
 
-    /// One capability at a time: its command asks again, and so brings up the next.
+    /// Asks the agent to verify one missing capability. Its command then brings up the next.
     fn reentry(&self, decision: &Decision<'_>) -> Option<Reentry> {
         let todo = decision.todo.filter(|_| decision.verdict == Verdict::RepairCapability)?;
         let candidate = |&capability: &&Label| Candidate {

@@ -1,4 +1,4 @@
-//! What it takes to get data onto the medium.
+//! What it takes to get data safely onto the disk.
 
 use std::fs::File;
 use std::io;

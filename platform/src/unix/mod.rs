@@ -95,7 +95,7 @@ fn mount_id(_: &Path) -> Option<u64> {
     None
 }
 
-/// SIGHUP is left alone, since a handler would defeat `nohup`. It counts as a kill.
+/// The signal of a closed terminal. It is caught only on request, since that defeats `nohup`.
 pub(crate) const HANGUP: Option<i32> = Some(signal_hook::consts::SIGHUP);
 
 pub(crate) fn stop_signals() -> [i32; 2] {

@@ -27,7 +27,8 @@ pub(crate) fn quote(word: &str) -> String {
     }
 }
 
-pub(crate) fn join_command(words: &[String]) -> String {
+#[expect(clippy::needless_pass_by_value, reason = "one signature on every system")]
+pub(crate) fn join_command(words: Vec<String>) -> String {
     words.join(" ")
 }
 

@@ -30,7 +30,7 @@ pub(crate) fn link(target: &Path, path: &Path) -> io::Result<()> {
     .map_err(unavailable)
 }
 
-/// It begins as an empty folder, which a failure would leave behind.
+/// Makes a junction. That begins as an empty folder, which a failure must not leave behind.
 fn junction(target: &Path, path: &Path) -> io::Result<()> {
     let made = confirm(junction::create(target, extend(path)?), path).and_then(|()| {
         // One to a network share can be made, but not followed.
@@ -42,7 +42,7 @@ fn junction(target: &Path, path: &Path) -> io::Result<()> {
     made
 }
 
-/// Wine reports success and makes nothing.
+/// Checks that the link exists, since Wine reports success and makes nothing.
 fn confirm(made: io::Result<()>, path: &Path) -> io::Result<()> {
     made?;
     if path.is_symlink() { Ok(()) } else { Err(io::Error::other("no link was made")) }

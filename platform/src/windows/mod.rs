@@ -48,7 +48,7 @@ pub fn is_executable(_: &Metadata) -> bool {
     false
 }
 
-/// Never: the temporary folder is the user's own, and where a folder is shared, its access list
+/// Always false: the temporary folder is the user's own, and a shared folder's access list
 /// lets the others into the root as well.
 pub fn is_planted(_: &Path) -> bool {
     false

@@ -23,7 +23,8 @@ pub(crate) fn quote(word: &str) -> String {
 }
 
 /// Without the call operator, a quoted program would be a mere string.
-pub(crate) fn join_command(words: &[String]) -> String {
+#[expect(clippy::needless_pass_by_value, reason = "one signature on every system")]
+pub(crate) fn join_command(words: Vec<String>) -> String {
     let line = words.join(" ");
     if line.starts_with(['\'', '"']) { format!("& {line}") } else { line }
 }

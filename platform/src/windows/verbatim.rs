@@ -30,7 +30,7 @@ pub(super) fn extend(path: &Path) -> io::Result<PathBuf> {
     }))
 }
 
-/// Extended, and ending in a NUL.
+/// `path` for a Windows call: with the prefix, in UTF-16, and ending in a NUL.
 pub(super) fn wide(path: &Path) -> io::Result<Vec<u16>> {
     let mut units: Vec<_> = extend(path)?.as_os_str().encode_wide().collect();
     if units.contains(&0) {

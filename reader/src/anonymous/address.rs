@@ -21,7 +21,7 @@ const SPECIAL_V4: [([u8; 4], u32); 16] = [
     ([240, 0, 0, 0], 4),      // reserved, and broadcast
 ];
 
-/// Outside it lie loopback, link-local, unique-local, multicast and IPv4-mapped addresses.
+/// Global unicast: not loopback, link-local, unique-local, multicast or IPv4-mapped addresses.
 const GLOBAL_V6: ([u16; 2], u32) = ([0x2000, 0], 3);
 
 const SPECIAL_V6: [([u16; 2], u32); 4] = [

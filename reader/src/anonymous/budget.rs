@@ -16,7 +16,7 @@ impl Budget {
         Self { deadline: Instant::now() + allowance, closed }
     }
 
-    /// Never zero, which a socket refuses as a timeout.
+    /// The time left. It is never zero, which a socket refuses as a timeout.
     pub(super) fn left(&self) -> Result<Duration> {
         if self.closed.get().is_some() {
             return Err(closed());

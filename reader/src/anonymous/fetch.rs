@@ -25,7 +25,7 @@ pub(super) struct Client {
     pub(super) budget: Budget,
 }
 
-/// Its body is not read yet.
+/// A response whose body is not read yet.
 pub(super) struct Response {
     pub(super) target: Target,
     http: http::Response<Body>,
@@ -80,7 +80,7 @@ impl Client {
         Ok(Response { target, http, budget: self.budget.clone() })
     }
 
-    /// One lookup, so a name cannot give one address to the guard and another to the socket.
+    /// Connects after one lookup, so that the address that is checked is the one that is used.
     fn connect(&self, url: &Url) -> Result<TcpStream> {
         self.budget.left()?;
         let addresses = match url.host().ok_or(Code::SourceUrlInvalid)? {
@@ -121,7 +121,7 @@ impl Response {
         })
     }
 
-    /// In lower case and without parameters; empty where the server names none.
+    /// The content type, in lower case and without parameters; empty where the server names none.
     pub(super) fn media_type(&self) -> String {
         let value = self.header(&header::CONTENT_TYPE).unwrap_or_default();
         value.split(';').next().unwrap_or_default().trim().to_ascii_lowercase()
@@ -163,7 +163,7 @@ pub(super) fn resolve(base: &Url, reference: &str) -> Option<Target> {
     base.join(reference).ok()?.as_str().parse().ok()
 }
 
-/// Past the deadline, a failure is only its symptom.
+/// The timeout if the deadline has passed, since that is then the real cause; else `fault`.
 fn late_or(budget: &Budget, fault: Fault) -> Fault {
     budget.left().err().unwrap_or(fault)
 }

@@ -46,7 +46,7 @@ pub(super) fn parse(text: &str, budget: &Budget) -> Result<Html> {
     Ok(parser.finish())
 }
 
-/// In document order.
+/// Visits every node in document order.
 pub(super) fn walk<'a>(html: &'a Html, mut visit: impl FnMut(Step<'a>)) {
     let mut node = html.tree.root();
     loop {

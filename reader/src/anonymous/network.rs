@@ -7,11 +7,11 @@ use std::time::Duration;
 
 use rustls::pki_types::CertificateDer;
 
-/// It decides nothing: addresses are judged between `resolve` and `connect`.
+/// Access to the network. It decides nothing: addresses are judged between `resolve` and `connect`.
 pub trait Network: Send + Sync {
     fn resolve(&self, name: &str) -> io::Result<Vec<IpAddr>>;
     fn connect(&self, address: SocketAddr, timeout: Duration) -> io::Result<TcpStream>;
-    /// With none, as in a bare container, Mozilla's are trusted.
+    /// The trusted certificates. If there are none, as in a bare container, Mozilla's are used.
     fn roots(&self) -> &[CertificateDer<'static>];
 }
 

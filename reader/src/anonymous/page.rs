@@ -44,7 +44,7 @@ impl Page {
         Ok(page)
     }
 
-    /// Counts hidden images too, as `document.images` does.
+    /// Finds the title, the base and the images. Hidden images count, as in `document.images`.
     fn survey(&mut self, html: &Html) {
         let (mut base, mut title, mut is_in_title, mut templates) = (None, None, false, 0);
         markup::walk(html, |step| match step {
@@ -96,7 +96,7 @@ impl Page {
         Ok(self.content)
     }
 
-    /// Its alt text, and where its file is.
+    /// The alt text and the address of the image at `index`.
     pub(super) fn image(&self, index: usize) -> Result<(&str, Target)> {
         let image = self.content.images.get(index).ok_or(Code::SourceImageUnavailable)?;
         let target =

@@ -11,7 +11,7 @@ pub(super) const ACCEPT: &str = "image/png,image/jpeg,image/webp,image/gif";
 /// The largest image at 16 bits a channel takes 128 MiB, and a decoder needs some room besides.
 const MEMORY_BYTES: u64 = 160 << 20;
 
-/// The bytes decide the format, since servers often mislabel it. An animation gives its first frame.
+/// The bytes decide the format, which servers often mislabel. An animation gives its first frame.
 pub(super) fn convert(file: &[u8]) -> Result<((u32, u32), Vec<u8>)> {
     let format = image::guess_format(file).map_err(|error| fault(&error))?;
     let mut reader = ImageReader::with_format(Cursor::new(file), format);

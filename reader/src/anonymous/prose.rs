@@ -56,7 +56,7 @@ fn hides(style: &str) -> bool {
 
 pub(super) fn of(html: &Html) -> String {
     let mut prose = Prose::default();
-    // Of the open elements. All within a hidden one are hidden.
+    // The roles of the open elements. Everything inside a hidden element is hidden.
     let mut roles = Vec::new();
     markup::walk(html, |step| {
         let is_hidden = roles.last() == Some(&Role::Hidden);
@@ -75,7 +75,7 @@ pub(super) fn of(html: &Html) -> String {
     prose.text
 }
 
-/// Gaps are owed until more text comes, so that they merge and none leads.
+/// The text so far. White space is held back until more text comes, so it merges and never leads.
 #[derive(Default)]
 struct Prose {
     text: String,

@@ -17,7 +17,7 @@ use ureq::{Agent, Error};
 
 use super::budget::Budget;
 
-/// Good for one request, so nothing that a server says can come back in another.
+/// A client for one request only, so nothing that a server says can come back in another.
 pub(super) fn agent(stream: TcpStream, roots: &[CertificateDer], budget: &Budget) -> Agent {
     let roots = match roots {
         [] => RootCerts::WebPki,
@@ -60,7 +60,7 @@ impl Connector for Opened {
     }
 }
 
-/// It lies below TLS and asks the budget at every read, so no trickle outlasts the deadline.
+/// The socket below TLS. Every read checks the budget, so a slow server cannot pass the deadline.
 #[derive(Debug)]
 struct Wire {
     stream: TcpStream,

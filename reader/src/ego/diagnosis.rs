@@ -17,12 +17,12 @@ type Verdict = Result<String, (String, String)>;
 pub struct Finding {
     /// `ego_command`, `task_space`, `page` or `ego_answers`.
     pub id: &'static str,
-    /// What is so; or what is wrong, and the next step.
+    /// What was found; or what is wrong, and the next step.
     pub verdict: Verdict,
 }
 
 impl Ego {
-    /// Judges each setting, and asks Ego for its list of spaces. It opens no page and makes no space.
+    /// Judges each setting, and asks Ego to list its spaces. It opens no page and makes no space.
     pub fn diagnose(&self) -> Vec<Finding> {
         let finding = |id, verdict: Result<String, BadSetting>| Finding {
             id,

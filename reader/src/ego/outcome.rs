@@ -118,7 +118,7 @@ impl RunFailure {
             ),
             Self::TimedOut | Self::Unspawned(ErrorKind::TimedOut) => Code::BrowserReadTimeout.into(),
             Self::Unspawned(_) | Self::Unreadable => unavailable.into(),
-            Self::Stopped => unavailable.because("The reader is shutting down. Call again once the host has restarted it."),
+            Self::Stopped => unavailable.because("The reader is shutting down. Call again once the agent program has restarted it."),
             Self::Malformed if matches!(job, Job::Image(..)) => Code::BrowserImageResultInvalid.into(),
             Self::Malformed => Code::BrowserReadResultInvalid.into(),
             Self::HardStop => Code::SourceReaderNotAgentOwned.into(),
@@ -134,7 +134,7 @@ fn fits(text: &str, units: usize) -> bool {
     text.encode_utf16().count() <= units
 }
 
-/// A cut leaves the limit, or one unit less where it would have split a pair.
+/// Whether `text` fits, and if `was_cut`, fills the limit but for half a surrogate pair.
 fn is_cut_to(text: &str, units: usize, was_cut: bool) -> bool {
     fits(text, units) && !(was_cut && fits(text, units - 2))
 }

@@ -13,7 +13,7 @@ use super::script::{Files, Input, LIMITS, Order};
 use super::space::SpaceId;
 use crate::limits;
 
-/// Four times the longest result.
+/// The most output that is kept: four times the longest result.
 const OUTPUT_BYTES: usize = 4 << 20;
 /// What a script leaves of the budget, for its report to arrive.
 const MARGIN: Duration = Duration::from_millis(500);
@@ -35,7 +35,7 @@ pub(super) enum RunFailure {
     /// Too much output, or not exactly one well-formed result line.
     Malformed,
     HardStop,
-    /// Each with the exit code, unless a signal ended the run.
+    /// The space is gone. This and the next two hold the exit code, unless a signal ended the run.
     Missing(Option<i32>),
     PageLost(Option<i32>),
     Failed(Option<i32>),
@@ -53,7 +53,7 @@ pub(super) struct Runner<'a> {
     pub(super) stop: &'a AtomicBool,
 }
 
-/// 32 hex digits.
+/// 32 random hex digits.
 pub(super) fn nonce() -> Option<String> {
     let mut bytes = [0; 16];
     getrandom::fill(&mut bytes).ok()?;
@@ -136,7 +136,7 @@ fn hidden_exit(line: &str) -> Option<i32> {
     Some(numbers.next().and_then(|number| number.parse().ok()).unwrap_or(1))
 }
 
-/// For an absence that Ego reports itself, and not to the script. A code outranks any text.
+/// Whether Ego's own output says that the space is gone. An error code outranks any text.
 fn says_missing(remarks: &[&str], SpaceId(id): SpaceId) -> bool {
     let is_break = |character: char| !character.is_ascii_alphanumeric() && character != '_';
     let mut words = remarks.iter().flat_map(|line| line.split(is_break));

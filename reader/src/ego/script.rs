@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::space::SpaceId;
 use crate::{Job, Target, limits};
 
-/// They become one scope, so their top-level names must differ.
+/// The scripts. They become one scope, so their top-level names must differ.
 const MODULES: [&str; 4] = [
     include_str!("scripts/calls.js"),
     include_str!("scripts/dom.js"),

@@ -8,13 +8,13 @@ use crate::{Code, Fault};
 /// The `LOOPX_EGO_READ_*` variables, as the operator wrote them; `None` where one is absent.
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
-    /// With a leading `~` expanded.
+    /// Ego's command, with a leading `~` expanded.
     pub bin: Option<PathBuf>,
     pub task_space: Option<String>,
     pub page: Option<String>,
 }
 
-/// It never quotes a value, since the agent is told it too.
+/// What is wrong with a setting. It never quotes the value, since the agent reads it too.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct BadSetting {
     pub(super) cause: &'static str,
@@ -48,7 +48,7 @@ impl Settings {
         Ok(program)
     }
 
-    /// `None` for `auto`.
+    /// The space that the operator reserved; `None` for `auto`.
     pub(super) fn fixed_space(&self) -> Result<Option<SpaceId>, BadSetting> {
         let flaw = |cause| BadSetting {
             cause,
@@ -75,7 +75,7 @@ impl Settings {
             .strip_prefix('p')
             .is_some_and(|number| is_digits(number) && !number.starts_with('0'))
         {
-            Err(flaw("`LOOPX_EGO_READ_PAGE` is no label such as `p1` or `p2`"))
+            Err(flaw("`LOOPX_EGO_READ_PAGE` is not a label such as `p1` or `p2`"))
         } else if label != "p1" && self.fixed_space() == Ok(None) {
             Err(flaw("`LOOPX_EGO_READ_PAGE` is not `p1`, the only page of an `auto` space"))
         } else {

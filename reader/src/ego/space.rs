@@ -5,7 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 
-/// Positive, and exact as a JavaScript number.
+/// The number of a space in Ego: positive, and exact as a JavaScript number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "u64")]
 pub(super) struct SpaceId(pub(super) u64);
@@ -59,9 +59,9 @@ pub(super) enum Effect {
     Create,
     LookUp,
     Read(SpaceId),
-    /// Only if Ego lists it, under our name, as made and owned by the agent.
+    /// End the space, but only if Ego lists it under our name, as made and owned by the agent.
     Finish(Option<SpaceId>),
-    /// Another Ego may number its spaces differently.
+    /// Refuse the call: Ego's command has changed, and may number its spaces differently.
     RefuseProgram,
     /// Nothing more is run: the last run's result stands.
     Rest,

@@ -165,7 +165,7 @@ fn is_placeholder(value: &str) -> bool {
         || WORDS.iter().any(|word| value.eq_ignore_ascii_case(word))
 }
 
-/// A call, a look-up, a field or a link says where a secret comes from.
+/// Whether `value` is a call, look-up, field or link, which only says where a secret comes from.
 fn is_code(value: &str) -> bool {
     let name = leading(value, |c| c.is_ascii_alphabetic() || "_.:".contains(c));
     let rest = &value[name.len()..];

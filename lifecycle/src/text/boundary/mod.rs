@@ -9,7 +9,7 @@ use crate::{Code, Error, Result};
 
 const LIMIT: usize = 4000;
 
-/// The error names the kind of fault, and never the value.
+/// Refuses text that may not be stored. The error names the kind of fault, never the text.
 pub(crate) fn check(text: &str) -> Result<()> {
     let refuse = |fault: &str, advice| {
         Err(Error::new(Code::BoundaryViolation, format_args!("the text {fault}")).advise(advice))

@@ -3,7 +3,7 @@
 use super::{leading, trailing, word_starts};
 
 /// Top folders that a route seldom starts with.
-const ROOTS: &[&str] = &[
+const TOP_FOLDERS: &[&str] = &[
     "Applications",
     "Library",
     "System",
@@ -32,8 +32,9 @@ const ROOTS: &[&str] = &[
     "work",
     "workspace",
 ];
-/// Top folders that routes share, so it takes two more levels to tell.
-const SHARED_ROOTS: &[&str] = &["c", "d", "data", "dev", "media", "private", "run", "workspaces"];
+/// Top folders that a route may start with too, so it takes two more levels to tell.
+const SHARED_TOP_FOLDERS: &[&str] =
+    &["c", "d", "data", "dev", "media", "private", "run", "workspaces"];
 /// Endings of files that are kept on a disk, and not served.
 const UNSERVED: &[&str] = &[
     "c", "cfg", "conf", "cpp", "db", "go", "h", "ini", "java", "jsonl", "key", "lock", "log",
@@ -79,7 +80,7 @@ fn starts_path(before: &str) -> bool {
     is_first && !is_in_web_url(before)
 }
 
-/// `rest` follows the first slash.
+/// Whether `rest`, which follows a leading slash, looks like a path on a disk.
 fn is_on_disk(rest: &str) -> bool {
     let path = leading(rest, |c| c.is_alphanumeric() || "/._-+@~*".contains(c));
     if path.starts_with('/') {
@@ -92,8 +93,8 @@ fn is_on_disk(rest: &str) -> bool {
             && *name != ".well-known"
     };
     let ending = last.rsplit_once('.').map(|(_, ending)| ending);
-    ROOTS.contains(&top)
-        || SHARED_ROOTS.contains(&top) && (names.len() > 2 || top == "data" && ending.is_some())
+    TOP_FOLDERS.contains(&top)
+        || SHARED_TOP_FOLDERS.contains(&top) && (names.len() > 2 || top == "data" && ending.is_some())
         // The usual place of a project in a container.
         || top == "app" && names.len() > 2 && ending.is_some()
         || names.iter().any(is_hidden)
