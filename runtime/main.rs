@@ -1,10 +1,12 @@
 //! `loopx`: puts agent skills on a machine and never loses a byte of the user's.
+//!
+//! Each module imports only those before it: `settings`, `ui`, `context`, `servers`, `commands`.
 
-mod adapters;
-mod cli;
-mod process;
-mod reader;
-mod stdio_mcp;
+mod commands;
+mod context;
+mod servers;
+mod settings;
+mod ui;
 
 use std::process::ExitCode;
 
@@ -13,5 +15,5 @@ use loopx_installer::bundled::{Build, EmbeddedFile};
 static BUILD: Build = include!(concat!(env!("OUT_DIR"), "/build.rs"));
 
 fn main() -> ExitCode {
-    cli::run(&process::Process::current())
+    commands::run(&settings::Process::current())
 }

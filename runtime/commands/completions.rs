@@ -1,21 +1,17 @@
 //! `loopx completions`.
 
-use clap::{Args, CommandFactory};
+use clap::{Args, Command};
 use clap_complete::Shell;
 use serde::Serialize;
 
-use super::args::Cli;
-use super::output::{Page, Reply, Report};
-
-const EXAMPLES: &str = "\
-Examples:
-  loopx completions bash   Save as ~/.local/share/bash-completion/completions/loopx
-  loopx completions zsh    Save as _loopx in a folder of $fpath
-  loopx completions fish   Save as ~/.config/fish/completions/loopx.fish";
+use crate::ui::{Page, Reply, Report};
 
 #[derive(Debug, Args)]
-#[command(after_help = EXAMPLES)]
-pub(super) struct Arguments {
+#[command(after_help = "Examples:
+  loopx completions bash   Save as ~/.local/share/bash-completion/completions/loopx
+  loopx completions zsh    Save as _loopx in a folder of $fpath
+  loopx completions fish   Save as ~/.config/fish/completions/loopx.fish")]
+pub(crate) struct Arguments {
     /// The shell that will read the script
     shell: Shell,
 }
@@ -32,8 +28,8 @@ impl Report for Script {
     }
 }
 
-pub(super) fn run(arguments: &Arguments) -> Reply {
+pub(crate) fn run(arguments: &Arguments, mut cli: Command) -> Reply {
     let mut script = Vec::new();
-    clap_complete::generate(arguments.shell, &mut Cli::command(), "loopx", &mut script);
+    clap_complete::generate(arguments.shell, &mut cli, "loopx", &mut script);
     Reply::new(Script { script: String::from_utf8_lossy(&script).into_owned() }, None)
 }

@@ -6,7 +6,7 @@ use clap::error::ErrorKind;
 use clap::{Command, CommandFactory, Parser};
 use walkdir::WalkDir;
 
-use super::args::Cli;
+use super::Cli;
 
 /// The commands in code blocks and code spans, and whether each is a span.
 fn commands_in(markdown: &str) -> Vec<(String, bool)> {

@@ -1,97 +1,116 @@
 //! The command line: parsing it, running a command, and showing its one result value.
 
-mod args;
-mod checks;
+mod adapters;
+mod bundled;
 mod completions;
-mod console;
 mod doctor;
-mod doctor_host;
 #[cfg(test)]
 mod documented;
-mod ego_view;
-mod facade;
-mod failure;
-mod hints;
+mod help;
 mod hook;
 mod lifecycle;
-mod mcp;
-mod network;
-mod output;
-mod path_line;
+mod program;
 mod reader;
-mod reader_setup;
-mod roots;
-mod self_command;
-mod self_info;
-mod self_view;
-mod serve;
-mod skill_lines;
 mod skills;
-mod source_hints;
-mod stale;
-mod targets;
 mod update;
-mod update_hints;
-mod update_report;
-mod workflow_report;
-mod workflow_skills;
 
 use std::process::ExitCode;
 
-use clap::Parser;
-use loopx_installer::Engine;
-use loopx_platform::{Interrupt, RealDisk};
+use clap::{CommandFactory, Parser, Subcommand};
+use loopx_platform::Interrupt;
 
-use args::{Cli, Command};
-use console::Console;
+use crate::BUILD;
+use crate::context::Context;
+use crate::settings::{Format, Process, StateFlags};
+use crate::ui::{Console, Reply, output};
 
-use crate::process::Process;
-
-/// What every command runs with.
-struct Context<'a> {
-    process: &'a Process,
-    console: &'a Console,
-    interrupt: &'a Interrupt,
-    state: &'a lifecycle::StateFlags,
+/// Puts agent skills on a machine and never loses a byte of yours
+#[derive(Debug, Parser)]
+#[command(name = "loopx", bin_name = "loopx", version = BUILD.version)]
+#[command(
+    args_override_self = true,
+    max_term_width = 100,
+    after_help = "Examples:
+  loopx workflow-skills --install   Install or upgrade the bundled skills
+  loopx skills add ./my-skills      Install a folder of skills into this project
+  loopx doctor                      Check the result"
+)]
+struct Cli {
+    /// How to print the result
+    #[arg(long, global = true, value_enum, default_value_t, help_heading = "Output")]
+    format: Format,
+    /// Short for `--format json`
+    #[arg(long, global = true, help_heading = "Output")]
+    json: bool,
+    #[command(flatten)]
+    state: StateFlags,
+    #[command(subcommand)]
+    command: Command,
 }
 
-impl Context<'_> {
-    fn engine(&self, dry_run: bool) -> Engine<'_> {
-        Engine {
-            data_dir: self.process.dirs.data.as_deref(),
-            dry_run,
-            ..Engine::new(&RealDisk, self.console, self.interrupt)
-        }
-    }
+// `--help` lists these in this order, under `help::HEADINGS`. They are deferred, so that a run
+// builds only its own command's flags.
+#[derive(Debug, Subcommand)]
+#[command(defer = true)]
+enum Command {
+    /// Add, sync, update, remove and roll back skills from any source
+    Skills(skills::Arguments),
+    /// Inspect, install or uninstall the skills bundled with loopx
+    WorkflowSkills(bundled::Arguments),
+    /// Check the install, and say how to fix it
+    Doctor(doctor::Arguments),
+    #[command(flatten)]
+    Lifecycle(Box<lifecycle::Command>),
+    /// Commands for agents and package managers to run
+    Hook(hook::Arguments),
+    /// Let an agent work on goals through MCP tools, over stdio
+    Mcp(adapters::mcp::Arguments),
+    /// Serve a status page and an HTTP API, on this machine only
+    Serve(adapters::serve::Arguments),
+    /// Let an agent read public pages, images and X search, as MCP tools
+    Reader(reader::Arguments),
+    /// Move loopx and its skills to another release
+    Update(update::Arguments),
+    /// Install or uninstall this program itself
+    #[command(name = "self")]
+    Program(program::Arguments),
+    /// Print a shell's completion script
+    Completions(completions::Arguments),
 }
 
 pub(crate) fn run(process: &Process) -> ExitCode {
     let cli = match Cli::try_parse_from(&process.arguments) {
         Ok(cli) => cli,
-        Err(error) => return output::usage(&error, &process.arguments),
+        Err(error) => {
+            let error = help::improve(error, Cli::command(), &process.arguments);
+            return output::usage(&error, &process.arguments);
+        }
     };
-    let console = Console::new(cli.format());
+    let format = if cli.json { Format::Json } else { cli.format };
+    let console = Console::new(format);
     // Without handlers a signal acts like a kill, which the next run recovers from.
     let interrupt = Interrupt::listen().unwrap_or_default();
-    let context = Context { process, console: &console, interrupt: &interrupt, state: &cli.state };
-    if !matches!(cli.command, Command::WorkflowSkills(_) | Command::Own(_) | Command::Hook(_)) {
-        stale::note(process);
+    let context = &Context { process, console: &console, interrupt: &interrupt, state: &cli.state };
+    if !matches!(cli.command, Command::WorkflowSkills(_) | Command::Program(_) | Command::Hook(_)) {
+        bundled::note_if_stale(context);
     }
     let reply = match &cli.command {
-        Command::WorkflowSkills(arguments) => workflow_skills::run(&context, arguments),
-        Command::Skills(arguments) => skills::run(&context, arguments),
-        Command::Own(arguments) => self_command::run(&context, arguments),
-        Command::Hook(arguments) => hook::run(&context, arguments),
-        Command::Update(arguments) => update::run(&context, arguments),
-        Command::Completions(arguments) => completions::run(arguments),
-        Command::Lifecycle(command) => lifecycle::run(&context, command),
-        Command::Mcp(arguments) => return mcp::run(&context, arguments),
-        Command::Serve(arguments) => return serve::run(&context, cli.format(), arguments),
-        Command::Reader(arguments) => match reader::set_up(&context, arguments) {
-            Some(reply) => reply,
-            None => return reader::run(&context, arguments),
+        Command::Skills(arguments) => skills::run(context, arguments),
+        Command::WorkflowSkills(arguments) => bundled::run(context, arguments),
+        Command::Doctor(arguments) => doctor::run(context, arguments),
+        Command::Lifecycle(command) => lifecycle::run(context, command),
+        Command::Hook(arguments) => hook::run(context, arguments),
+        Command::Mcp(arguments) => return adapters::mcp::run(context, arguments),
+        Command::Serve(arguments) => return adapters::serve::run(context, format, arguments),
+        Command::Reader(arguments) => match reader::set_up(context, arguments) {
+            Some(reply) => Ok(reply),
+            None => return reader::run(context, arguments),
         },
-        Command::Doctor(arguments) => doctor::run(&context, arguments),
+        Command::Update(arguments) => update::run(context, arguments),
+        Command::Program(arguments) => program::run(context, arguments),
+        Command::Completions(arguments) => {
+            Ok(completions::run(arguments, help::build(Cli::command())))
+        }
     };
-    output::emit(cli.format(), reply, &console.finish())
+    output::emit(format, reply.unwrap_or_else(Reply::from), &console.finish())
 }

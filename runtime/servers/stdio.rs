@@ -23,11 +23,15 @@ const LONGEST_LINE: usize = 1 << 20;
 /// Further lines wait in the pipe.
 const MOST_CALLS_AT_ONCE: usize = 32;
 
-/// Serves until the input ends or nobody reads the output. `greeting` is shown on stderr to a
-/// person at a terminal. The handler may not send requests of its own, since replies are dropped.
-pub(crate) fn serve(handler: impl ServerHandler, greeting: &str) -> io::Result<()> {
+/// Serves until the input ends or nobody reads the output. `command` is the one that started
+/// the server. The handler may not send requests of its own, since replies are dropped.
+pub(crate) fn serve(handler: impl ServerHandler, command: &str) -> io::Result<()> {
     if io::stdin().is_terminal() {
-        let _ = writeln!(io::stderr(), "{greeting}");
+        let _ = writeln!(
+            io::stderr(),
+            "note: this is an MCP server, which waits for an agent's JSON-RPC on stdin; \
+             Ctrl-C ends it, and `loopx {command} --help` says how to set it up"
+        );
     }
     let (sender, lines) = mpsc::channel(1);
     // Not one of the runtime's threads, whose end would wait for a read that cannot be cancelled.

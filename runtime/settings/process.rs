@@ -6,19 +6,20 @@ use std::ffi::{OsStr, OsString};
 use std::io;
 use std::path::{Component, Path, PathBuf};
 
+use loopx_installer::hosts::{HOSTS, Host};
 use loopx_platform::UserDirs;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Process {
     pub(crate) arguments: Vec<OsString>,
     pub(crate) dirs: UserDirs,
-    variables: HashMap<Variable, OsString>,
+    variables: HashMap<&'static str, OsString>,
 }
 
 macro_rules! variables {
     ($($variant:ident = $name:literal,)*) => {
         /// Every variable that changes what loopx does, apart from those that name the user's
-        /// folders.
+        /// folders or a host's.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         pub(crate) enum Variable {
             $($variant,)*
@@ -27,9 +28,6 @@ macro_rules! variables {
         impl Variable {
             const ALL: &[Self] = &[$(Self::$variant,)*];
 
-            pub(crate) fn named(name: &str) -> Option<Self> {
-                Self::ALL.iter().copied().find(|variable| variable.name() == name)
-            }
 
             pub(crate) fn name(self) -> &'static str {
                 match self {
@@ -48,12 +46,8 @@ variables! {
     ArchiveSha256 = "LOOPX_ARCHIVE_SHA256",
     ArchiveUrl = "LOOPX_ARCHIVE_URL",
     BinDir = "LOOPX_BIN_DIR",
-    ClaudeConfigDir = "CLAUDE_CONFIG_DIR",
-    CodexHome = "CODEX_HOME",
     CurlCaBundle = "CURL_CA_BUNDLE",
     EntryHostSurface = "LOOPX_ENTRY_HOST_SURFACE",
-    GeminiHome = "GEMINI_CLI_HOME",
-    HermesHome = "HERMES_HOME",
     HttpsProxy = "HTTPS_PROXY",
     HttpsProxyLower = "https_proxy",
     InstallCanary = "LOOPX_INSTALL_CANARY",
@@ -62,7 +56,6 @@ variables! {
     NoModifyPath = "LOOPX_NO_MODIFY_PATH",
     NoProxy = "NO_PROXY",
     NoProxyLower = "no_proxy",
-    OpenCodeConfigDir = "OPENCODE_CONFIG_DIR",
     Path = "PATH",
     PromoteDefault = "LOOPX_PROMOTE_DEFAULT",
     ReaderBin = "LOOPX_EGO_READ_BIN",
@@ -87,25 +80,48 @@ variables! {
 impl Process {
     pub(crate) fn current() -> Self {
         let lookup = |name: &str| env::var_os(name).filter(|value| !is_blank(value));
+        let ours = Variable::ALL.iter().map(|variable| variable.name());
+        let names = ours.chain(HOSTS.iter().flat_map(Host::variables));
         Self {
             arguments: env::args_os().collect(),
             dirs: UserDirs::locate(lookup),
-            variables: Variable::ALL
-                .iter()
-                .copied()
-                .filter_map(|variable| Some((variable, env::var_os(variable.name())?)))
-                .collect(),
+            variables: names.filter_map(|name| Some((name, env::var_os(name)?))).collect(),
         }
     }
 
     /// A blank variable is unset.
     pub(crate) fn variable(&self, variable: Variable) -> Option<&OsStr> {
-        self.exact_variable(variable).filter(|value| !is_blank(value))
+        self.named(variable.name())
     }
 
-    /// For one whose default must not follow from a slip, such as a script's unset variable.
-    pub(crate) fn exact_variable(&self, variable: Variable) -> Option<&OsStr> {
-        self.variables.get(&variable).map(OsString::as_os_str)
+    /// A variable's value as text. A blank variable is unset.
+    pub(crate) fn text(&self, variable: Variable) -> Option<String> {
+        Some(self.variable(variable)?.to_string_lossy().into_owned())
+    }
+
+    /// A variable's value even if it is blank, for settings where a script's empty variable must
+    /// not select the default.
+    pub(crate) fn exact_text(&self, variable: Variable) -> Option<String> {
+        Some(self.variables.get(variable.name())?.to_string_lossy().into_owned())
+    }
+
+    /// The folder that one of a host's variables names, such as `CODEX_HOME`.
+    pub(crate) fn host_folder(&self, name: &str) -> Option<PathBuf> {
+        self.absolute(Path::new(self.named(name)?)).ok()
+    }
+
+    fn named(&self, name: &str) -> Option<&OsStr> {
+        self.variables.get(name).map(OsString::as_os_str).filter(|value| !is_blank(value))
+    }
+
+    /// The name that this program was started by, such as `loopx-canary`.
+    pub(crate) fn program_name(&self) -> Option<&str> {
+        Path::new(self.arguments.first()?).file_stem()?.to_str()
+    }
+
+    /// The value of `PATH`.
+    pub(crate) fn search_path(&self) -> &OsStr {
+        self.variable(Variable::Path).unwrap_or_default()
     }
 
     /// Expands a leading `~`, which no shell does in a quoted word.
@@ -127,11 +143,21 @@ impl Process {
         })
     }
 
+    /// The current folder.
+    pub(crate) fn here(&self) -> io::Result<PathBuf> {
+        self.absolute(Path::new("."))
+    }
+
     /// The top of the git checkout that holds the current folder, else that folder.
     pub(crate) fn project(&self) -> io::Result<PathBuf> {
-        let here = self.absolute(Path::new("."))?;
+        let here = self.here()?;
         Ok(here.ancestors().find(|above| above.join(".git").exists()).unwrap_or(&here).to_owned())
     }
+}
+
+/// The file that is running, with links resolved.
+pub(crate) fn running_binary() -> io::Result<PathBuf> {
+    loopx_platform::resolve(&env::current_exe()?)
 }
 
 fn is_blank(value: &OsStr) -> bool {

@@ -1,32 +1,33 @@
 //! The lines of a diagnosis: what was checked, and how to mend it.
 
+use std::fmt::Display;
+
 use serde::Serialize;
 
-use super::failure::{Code, Failure};
-use super::output::{BAD, GOOD, Page, WARN};
+use super::{BAD, Code, Failure, GOOD, Page, WARN};
 
 /// What is so, or what is wrong.
-pub(super) type Verdict = Result<String, Failure>;
+pub(crate) type Verdict = Result<String, Failure>;
 
 #[derive(Debug, Serialize)]
-pub(super) struct Check {
-    pub(super) id: &'static str,
-    pub(super) required: bool,
-    pub(super) ok: bool,
+pub(crate) struct Check {
+    pub(crate) id: &'static str,
+    pub(crate) required: bool,
+    pub(crate) ok: bool,
     detail: String,
     /// A command where one mends it, else advice.
-    pub(super) fix: Option<String>,
+    pub(crate) fix: Option<String>,
     #[serde(skip)]
     failure: Option<Failure>,
 }
 
 impl Check {
     /// Its failure fails the command.
-    pub(super) fn required(id: &'static str, verdict: Verdict) -> Self {
+    pub(crate) fn required(id: &'static str, verdict: Verdict) -> Self {
         Self { required: true, ..Self::optional(id, verdict) }
     }
 
-    pub(super) fn optional(id: &'static str, verdict: Verdict) -> Self {
+    pub(crate) fn optional(id: &'static str, verdict: Verdict) -> Self {
         let (detail, failure) = match verdict {
             Ok(detail) => (detail, None),
             Err(failure) => (failure.error.clone(), Some(failure)),
@@ -38,16 +39,18 @@ impl Check {
     }
 }
 
-/// That of the first required check which fails.
-pub(super) fn failure(checks: &[Check]) -> Option<Failure> {
-    let cause =
-        checks.iter().filter(|check| check.required).find_map(|check| check.failure.as_ref())?;
-    let mut failure = Failure::new(Code::CheckFailed, &cause.error);
-    (failure.hint, failure.hint_command) = (cause.hint.clone(), cause.hint_command.clone());
-    Some(failure)
+/// The failure of one check.
+pub(crate) fn failed(cause: impl Display, advice: impl Display) -> Failure {
+    Failure::new(Code::CheckFailed, cause).advise(advice)
 }
 
-pub(super) fn show(page: &mut Page, checks: &[Check]) {
+/// The failure of the first required check that fails.
+pub(crate) fn failure(checks: &[Check]) -> Option<Failure> {
+    let cause = checks.iter().filter(|it| it.required).find_map(|it| it.failure.clone())?;
+    Some(cause.with_code(Code::CheckFailed))
+}
+
+pub(crate) fn show(page: &mut Page, checks: &[Check]) {
     for check in checks {
         let (style, word) = match (check.ok, check.required) {
             (true, _) => (GOOD, "ok  "),

@@ -6,16 +6,17 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 use std::thread;
 use std::time::Duration;
 
+use clap::builder::styling::Style;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use loopx_installer::{Kept, Notice, Observer, Phase};
 
-use super::args::Format;
-use super::output::{INFO, Page, WARN, ticked};
+use super::{INFO, Page, WARN, ticked};
+use crate::settings::Format;
 
 /// Work that ends sooner shows no bar.
 const PATIENCE: Duration = Duration::from_millis(250);
 
-pub(super) struct Console {
+pub(crate) struct Console {
     format: Format,
     /// Held back for the JSON result.
     notices: Mutex<Vec<Notice>>,
@@ -23,12 +24,12 @@ pub(super) struct Console {
 }
 
 impl Console {
-    pub(super) fn new(format: Format) -> Self {
+    pub(crate) fn new(format: Format) -> Self {
         Self { format, notices: Mutex::default(), bar: OnceLock::new() }
     }
 
     /// Clears the bar, and gives the notices that were not shown.
-    pub(super) fn finish(self) -> Vec<Notice> {
+    pub(crate) fn finish(self) -> Vec<Notice> {
         if let Some(bar) = self.bar() {
             bar.finish_and_clear();
         }
@@ -39,7 +40,9 @@ impl Console {
         self.bar.get()?.as_ref()
     }
 
-    fn say(&self, page: &Page) {
+    fn say(&self, style: Style, label: &str, message: &str) {
+        let mut page = Page::default();
+        page.labelled(style, label, format_args!(" {message}"));
         match self.bar() {
             Some(bar) => bar.suspend(|| page.to_stderr()),
             None => page.to_stderr(),
@@ -52,43 +55,29 @@ impl Observer for Console {
         if self.format == Format::Json {
             return self.notices.lock().unwrap_or_else(PoisonError::into_inner).push(notice);
         }
-        let mut page = Page::default();
         match notice {
             Notice::Recovered { skills_dir, finished } => {
-                let verb = if finished { "finished" } else { "undid" };
-                page.labelled(
-                    INFO,
-                    "note:",
-                    format_args!(" {verb} an interrupted change in {}", ticked(&skills_dir)),
-                );
+                let (verb, root) =
+                    (if finished { "finished" } else { "undid" }, ticked(&skills_dir));
+                self.say(INFO, "note:", &format!("{verb} an interrupted change in {root}"));
             }
             Notice::Kept(Kept { path, backup_path }) => {
-                page.labelled(
-                    WARN,
-                    "warning:",
-                    format_args!(
-                        " a version of {} could not go back, and is kept at {}",
-                        ticked(&path),
-                        ticked(&backup_path)
-                    ),
-                );
+                let (path, backup) = (ticked(&path), ticked(&backup_path));
+                let text =
+                    format!("a version of {path} could not go back, and is kept at {backup}");
+                self.say(WARN, "warning:", &text);
             }
-            Notice::Warning { message } => {
-                page.labelled(WARN, "warning:", format_args!(" {message}"));
-            }
-            Notice::Note { message } => page.labelled(INFO, "note:", format_args!(" {message}")),
+            Notice::Warning { message } => self.say(WARN, "warning:", &message),
+            Notice::Note { message } => self.say(INFO, "note:", &message),
         }
-        self.say(&page);
     }
 
     fn waiting(&self, lock: &Path) {
-        let mut page = Page::default();
-        page.labelled(
+        self.say(
             INFO,
             "note:",
-            format_args!(" waiting for another process that holds {}", ticked(lock)),
+            &format!("waiting for another process that holds {}", ticked(lock)),
         );
-        self.say(&page);
     }
 
     fn begin(&self, phase: Phase, bytes: u64) {

@@ -5,12 +5,10 @@ use std::process::ExitCode;
 
 use serde::{Deserialize, Serialize};
 
-use super::output::{BAD, INFO, Page};
-
 /// Programs match on these, so a name never changes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Code {
+pub(crate) enum Code {
     ArchiveCorrupt,
     BackupUnusable,
     CheckFailed,
@@ -80,43 +78,53 @@ pub(super) enum Code {
 }
 
 #[derive(Clone, Debug, Serialize)]
-pub(super) struct Failure {
+pub(crate) struct Failure {
     error_code: Code,
-    pub(super) error: String,
+    pub(crate) error: String,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(super) hint: Option<String>,
+    pub(crate) hint: Option<String>,
     /// The command that `hint` ends with, where it has one.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(super) hint_command: Option<String>,
+    pub(crate) hint_command: Option<String>,
 }
 
 impl Failure {
-    pub(super) fn new(error_code: Code, cause: impl Display) -> Self {
+    pub(crate) fn new(error_code: Code, cause: impl Display) -> Self {
         Self { error_code, error: cause.to_string(), hint: None, hint_command: None }
     }
 
-    pub(super) fn advise(self, advice: impl Display) -> Self {
+    pub(crate) fn advise(self, advice: impl Display) -> Self {
         Self { hint: Some(advice.to_string()), hint_command: None, ..self }
     }
 
     /// The same code and hint, for a cause that is told in other words.
-    pub(super) fn saying(self, cause: impl Display) -> Self {
+    pub(crate) fn saying(self, cause: impl Display) -> Self {
         Self { error: cause.to_string(), ..self }
     }
 
     /// `command` is ready to be pasted into a shell.
-    pub(super) fn try_running(self, advice: impl Display, command: String) -> Self {
+    pub(crate) fn try_running(self, advice: impl Display, command: String) -> Self {
         Self { hint: Some(format!("{advice}: `{command}`")), hint_command: Some(command), ..self }
     }
 
-    pub(super) fn exit_code(&self) -> ExitCode {
-        ExitCode::from(if self.error_code == Code::Usage { 2 } else { 1 })
+    /// Takes over a hint that was made elsewhere.
+    pub(crate) fn with_hint(self, hint: Option<String>, hint_command: Option<String>) -> Self {
+        Self { hint, hint_command, ..self }
     }
 
-    pub(super) fn show(&self, page: &mut Page) {
-        page.labelled(BAD, "error:", format_args!(" {}", self.error));
-        if let Some(hint) = &self.hint {
-            page.labelled(INFO, "hint:", format_args!(" {hint}"));
-        }
+    /// The same cause and hint, under another code.
+    pub(crate) fn with_code(self, error_code: Code) -> Self {
+        Self { error_code, ..self }
+    }
+
+    pub(crate) fn exit_code(&self) -> ExitCode {
+        ExitCode::from(if self.error_code == Code::Usage { 2 } else { 1 })
+    }
+}
+
+/// The lifecycle words its own hints, because its servers give them too.
+impl From<loopx_lifecycle::Error> for Failure {
+    fn from(error: loopx_lifecycle::Error) -> Self {
+        Self::new(Code::Lifecycle(error.code), &error).with_hint(error.hint(), error.command)
     }
 }

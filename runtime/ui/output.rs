@@ -10,17 +10,17 @@ use clap::builder::styling::{AnsiColor, Style};
 use loopx_installer::Notice;
 use serde::Serialize;
 
-use super::args::{Format, asks_for_json};
-use super::failure::{Code, Failure};
+use super::{Code, Failure};
+use crate::settings::{Format, asks_for_json};
 
-pub(super) const GOOD: Style = AnsiColor::Green.on_default().bold();
-pub(super) const WARN: Style = AnsiColor::Yellow.on_default().bold();
-pub(super) const BAD: Style = AnsiColor::Red.on_default().bold();
-pub(super) const INFO: Style = AnsiColor::Cyan.on_default().bold();
+pub(crate) const GOOD: Style = AnsiColor::Green.on_default().bold();
+pub(crate) const WARN: Style = AnsiColor::Yellow.on_default().bold();
+pub(crate) const BAD: Style = AnsiColor::Red.on_default().bold();
+pub(crate) const INFO: Style = AnsiColor::Cyan.on_default().bold();
 
 /// A result value: JSON by serde, and a short view for people.
-pub(super) trait Report: Serialize {
-    fn show(&self, page: &mut Page);
+pub(crate) trait Report: Serialize {
+    fn show(&self, _: &mut Page) {}
 
     /// What goes to a pipe or a file instead of that view, byte for byte.
     fn verbatim(&self) -> Option<String> {
@@ -31,14 +31,14 @@ pub(super) trait Report: Serialize {
 /// Text for a terminal. Whatever is added is escaped, so that no file name can pose as a control
 /// sequence or as a line of its own.
 #[derive(Debug, Default)]
-pub(super) struct Page(String);
+pub(crate) struct Page(String);
 
 impl Page {
-    pub(super) fn line(&mut self, text: impl Display) {
+    pub(crate) fn line(&mut self, text: impl Display) {
         self.labelled(Style::new(), "", text);
     }
 
-    pub(super) fn labelled(&mut self, style: Style, label: impl Display, text: impl Display) {
+    pub(crate) fn labelled(&mut self, style: Style, label: impl Display, text: impl Display) {
         let mut line = format!("{style}{label}{style:#}");
         for character in text.to_string().chars() {
             if steers_a_terminal(character) {
@@ -51,8 +51,16 @@ impl Page {
         self.0.push('\n');
     }
 
-    /// There is nowhere left to report a failure to do so.
-    pub(super) fn to_stderr(&self) {
+    pub(crate) fn note(&mut self, text: impl Display) {
+        self.labelled(INFO, "note:", format_args!(" {text}"));
+    }
+
+    pub(crate) fn hint(&mut self, text: impl Display) {
+        self.labelled(INFO, "hint:", format_args!(" {text}"));
+    }
+
+    /// A failed write is ignored, since there is nowhere left to report it.
+    pub(crate) fn to_stderr(&self) {
         let _ = anstream::stderr().write_all(self.0.as_bytes());
     }
 }
@@ -63,7 +71,7 @@ fn steers_a_terminal(character: char) -> bool {
 }
 
 /// JSON is read on terminals too, and `serde_json` escapes nothing above a space.
-pub(super) fn escape_json(json: &str) -> impl Display {
+pub(crate) fn escape_json(json: &str) -> impl Display {
     fmt::from_fn(move |f| {
         json.chars().try_for_each(|character| {
             if character > ' ' && steers_a_terminal(character) {
@@ -76,7 +84,7 @@ pub(super) fn escape_json(json: &str) -> impl Display {
 }
 
 /// A path in backticks.
-pub(super) fn ticked(path: &Path) -> impl Display {
+pub(crate) fn ticked(path: &Path) -> impl Display {
     fmt::from_fn(move |f| write!(f, "`{}`", path.display()))
 }
 
@@ -119,13 +127,13 @@ impl<R: Report> AnyReport for R {
 
 /// What a command gives back. It may have both a report and a failure, as where one skill was
 /// preserved and the others went on.
-pub(super) struct Reply {
+pub(crate) struct Reply {
     report: Box<dyn AnyReport>,
     failure: Option<Failure>,
 }
 
 impl Reply {
-    pub(super) fn new(report: impl Report + 'static, failure: Option<Failure>) -> Self {
+    pub(crate) fn new(report: impl Report + 'static, failure: Option<Failure>) -> Self {
         Self { report: Box::new(report), failure }
     }
 }
@@ -134,14 +142,12 @@ impl From<Failure> for Reply {
     fn from(failure: Failure) -> Self {
         #[derive(Serialize)]
         struct Nothing {}
-        impl Report for Nothing {
-            fn show(&self, _: &mut Page) {}
-        }
+        impl Report for Nothing {}
         Self::new(Nothing {}, Some(failure))
     }
 }
 
-pub(super) fn emit(format: Format, reply: Reply, notices: &[Notice]) -> ExitCode {
+pub(crate) fn emit(format: Format, reply: Reply, notices: &[Notice]) -> ExitCode {
     let Reply { report, failure } = reply;
     let written = match format {
         Format::Markdown => match report.piped() {
@@ -156,7 +162,8 @@ pub(super) fn emit(format: Format, reply: Reply, notices: &[Notice]) -> ExitCode
     };
     let mut page = Page::default();
     if let (Format::Markdown, Some(failure)) = (format, &failure) {
-        failure.show(&mut page);
+        page.labelled(BAD, "error:", format_args!(" {}", failure.error));
+        failure.hint.iter().for_each(|hint| page.hint(hint));
     }
     // A reader that has seen enough, such as `head`, is no failure.
     let lost = written
@@ -174,8 +181,15 @@ pub(super) fn emit(format: Format, reply: Reply, notices: &[Notice]) -> ExitCode
     }
 }
 
+/// Ends a run whose stdout belongs to a protocol, so a failure is text even with `--json`.
+pub(crate) fn end_server(served: io::Result<()>, advice: &str) -> ExitCode {
+    let Err(error) = served else { return ExitCode::SUCCESS };
+    let failure = Failure::new(Code::Io, format_args!("cannot talk to the agent: {error}"));
+    emit(Format::Markdown, failure.advise(advice).into(), &[])
+}
+
 /// Ends a run whose command line asked for help, or did not parse.
-pub(super) fn usage(error: &clap::Error, arguments: &[OsString]) -> ExitCode {
+pub(crate) fn usage(error: &clap::Error, arguments: &[OsString]) -> ExitCode {
     if !error.use_stderr() {
         let _ = error.print();
         return ExitCode::SUCCESS;

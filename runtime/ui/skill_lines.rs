@@ -4,7 +4,7 @@ use std::path::Path;
 
 use loopx_installer::{Conflict, Edit, FileEdit, Kept, Reason, SkillReport, Status};
 
-use super::output::{GOOD, Page, WARN, ticked};
+use super::{GOOD, Page, WARN, ticked};
 
 /// So many edited files of one skill are named. JSON has them all.
 const FILES_SHOWN: usize = 10;
@@ -31,12 +31,12 @@ fn word(status: Status) -> &'static str {
     }
 }
 
-pub(super) fn has_imported_edits(skill: &SkillReport) -> bool {
+pub(crate) fn has_imported_edits(skill: &SkillReport) -> bool {
     matches!(skill.status, Status::Imported | Status::WouldImport) && !skill.files.is_empty()
 }
 
 /// A line for each skill that is not unchanged. Those outside `root` are given by their paths.
-pub(super) fn show_changes(page: &mut Page, root: &Path, skills: &[SkillReport]) {
+pub(crate) fn show_changes(page: &mut Page, root: &Path, skills: &[SkillReport]) {
     for skill in skills.iter().filter(|skill| skill.status != Status::Unchanged) {
         let (style, why) = match skill.status {
             Status::PreservedModified => (WARN, " (local edits)"),
@@ -82,7 +82,7 @@ fn show_conflicts(page: &mut Page, conflicts: &[Conflict]) {
     }
 }
 
-pub(super) fn show_edits(page: &mut Page, files: &[FileEdit]) {
+pub(crate) fn show_edits(page: &mut Page, files: &[FileEdit]) {
     for FileEdit { path, change } in files.iter().take(FILES_SHOWN) {
         let change = match change {
             Edit::Added => "added",
@@ -97,7 +97,7 @@ pub(super) fn show_edits(page: &mut Page, files: &[FileEdit]) {
 }
 
 /// Where displaced content went.
-pub(super) fn show_kept(page: &mut Page, root: &Path, kept: &[Kept]) {
+pub(crate) fn show_kept(page: &mut Page, root: &Path, kept: &[Kept]) {
     for Kept { path, backup_path } in kept {
         let name = path.strip_prefix(root).unwrap_or(path);
         page.labelled(
@@ -109,7 +109,7 @@ pub(super) fn show_kept(page: &mut Page, root: &Path, kept: &[Kept]) {
 }
 
 /// That, and then the counts in one line.
-pub(super) fn show_summary(page: &mut Page, root: &Path, skills: &[SkillReport], kept: &[Kept]) {
+pub(crate) fn show_summary(page: &mut Page, root: &Path, skills: &[SkillReport], kept: &[Kept]) {
     show_kept(page, root, kept);
     let mut counts: Vec<(&str, usize)> = Vec::new();
     for word in skills.iter().map(|skill| word(skill.status)) {

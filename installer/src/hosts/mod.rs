@@ -196,6 +196,12 @@ impl Host {
         HOSTS.iter().find(|host| host.id == id)
     }
 
+    /// The environment variables that move or add to this host's folders.
+    pub fn variables(&self) -> impl Iterator<Item = &'static str> {
+        let added = self.scan.and_then(|scan| scan.added_by);
+        self.moved_by.map(|(name, _)| name).into_iter().chain(added)
+    }
+
     pub fn scans_shared_folder(&self) -> bool {
         self.project == SHARED_FOLDER
     }

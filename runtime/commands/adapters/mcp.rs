@@ -4,27 +4,22 @@ use std::process::ExitCode;
 
 use loopx_lifecycle::facade::{Authority, Grant};
 
-use super::args::Format;
-use super::failure::{Code, Failure};
-use super::{Context, facade, output};
-use crate::adapters::mcp::Server;
-use crate::stdio_mcp;
+use super::facade;
+use crate::context::Context;
+use crate::servers::mcp::Server;
+use crate::servers::stdio;
+use crate::settings::Format;
+use crate::ui::output;
 
-const EXAMPLES: &str = "\
-Examples:
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Examples:
   loopx mcp
   loopx mcp --read-only
   loopx mcp --allow-user-decisions
 
 A host starts the server. Register it with `codex mcp add loopx -- loopx mcp`
-or `claude mcp add --scope user loopx -- loopx mcp`.";
-
-const GREETING: &str = "note: this is an MCP server, which waits for a host's JSON-RPC on stdin; \
-                        Ctrl-C ends it, and `loopx mcp --help` says how to register it";
-
-#[derive(Debug, clap::Args)]
-#[command(after_help = EXAMPLES)]
-pub(super) struct Arguments {
+or `claude mcp add --scope user loopx -- loopx mcp`.")]
+pub(crate) struct Arguments {
     /// Only preview writes
     #[arg(long, conflicts_with = "allow_user_decisions")]
     read_only: bool,
@@ -33,20 +28,16 @@ pub(super) struct Arguments {
     allow_user_decisions: bool,
 }
 
-pub(super) fn run(context: &Context<'_>, arguments: &Arguments) -> ExitCode {
+pub(crate) fn run(context: &Context<'_>, arguments: &Arguments) -> ExitCode {
     let authority = Authority {
         writes: if arguments.read_only { Grant::No } else { Grant::Yes },
         user_decisions: arguments.allow_user_decisions,
     };
-    let served = facade::open(context, authority).and_then(|facade| {
-        stdio_mcp::serve(Server::new(facade), GREETING).map_err(|error| {
-            Failure::new(Code::Io, format_args!("cannot talk to the host: {error}"))
-                .advise("restart the server from the host, or use the commands themselves")
-        })
-    });
-    match served {
-        Ok(()) => ExitCode::SUCCESS,
-        // Even with `--json`, since stdout is the protocol's.
+    match facade(context, authority) {
+        Ok(facade) => output::end_server(
+            stdio::serve(Server::new(facade), "mcp"),
+            "restart the server from the agent, or use the commands themselves",
+        ),
         Err(failure) => output::emit(Format::Markdown, failure.into(), &[]),
     }
 }

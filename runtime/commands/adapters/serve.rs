@@ -6,18 +6,18 @@ use std::process::ExitCode;
 use loopx_lifecycle::facade::{Authority, Facade, Grant};
 use serde::Serialize;
 
-use super::args::Format;
-use super::failure::{Code, Failure};
-use super::output::{self, GOOD, Page, Reply, Report};
-use super::{Context, facade};
-use crate::adapters::http::{Server, Token};
+use super::{facade, secret};
+use crate::context::Context;
+use crate::servers::http::{Server, Token};
+use crate::settings::Format;
+use crate::ui::{Code, Failure, GOOD, Page, Reply, Report, output};
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:
   loopx serve
   loopx serve --port 8765 --allow-writes
   loopx --json serve --allow-writes --allow-user-decisions")]
-pub(super) struct Arguments {
+pub(crate) struct Arguments {
     /// The port on 127.0.0.1; 0 takes a free one
     #[arg(long, value_name = "N", default_value_t = 0)]
     port: u16,
@@ -54,7 +54,7 @@ impl Report for Started {
     }
 }
 
-pub(super) fn run(context: &Context<'_>, format: Format, arguments: &Arguments) -> ExitCode {
+pub(crate) fn run(context: &Context<'_>, format: Format, arguments: &Arguments) -> ExitCode {
     let (server, facade, token) = match prepare(context, arguments) {
         Ok(prepared) => prepared,
         Err(failure) => return output::emit(format, failure.into(), &[]),
@@ -82,9 +82,9 @@ fn prepare(
         writes: if arguments.allow_writes { Grant::AfterPreview } else { Grant::No },
         user_decisions: arguments.allow_user_decisions,
     };
-    let facade = facade::open(context, authority)?;
+    let facade = facade(context, authority)?;
     let server = Server::bind(arguments.port).map_err(|error| unbound(arguments.port, &error))?;
-    Ok((server, facade, Token::new(facade::secret()?)))
+    Ok((server, facade, Token::new(secret()?)))
 }
 
 fn unbound(port: u16, error: &io::Error) -> Failure {
@@ -112,10 +112,7 @@ fn announce(format: Format, started: Started) -> ExitCode {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             let failure = Failure::new(Code::Io, format_args!("cannot write the result: {error}"));
-            let mut page = Page::default();
-            failure.show(&mut page);
-            page.to_stderr();
-            failure.exit_code()
+            output::emit(Format::Markdown, failure.into(), &[])
         }
     }
 }

@@ -4,14 +4,12 @@ use loopx_installer::bundled::Request;
 use loopx_installer::ego::{self, NextStep, Status};
 use serde::Serialize;
 
-use super::failure::{Code, Failure};
-use super::hints::{FORCE_ADVICE, Hints};
-use super::output::{GOOD, INFO, Page, WARN, ticked};
+use crate::ui::{Code, FORCE_ADVICE, Failure, GOOD, Hints, INFO, Page, WARN, ticked};
 
 #[derive(Clone, Debug, Serialize)]
-pub(super) struct EgoView {
+pub(crate) struct EgoView {
     #[serde(flatten)]
-    pub(super) report: ego::Report,
+    pub(crate) report: ego::Report,
     #[serde(skip_serializing_if = "Option::is_none")]
     hint: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -19,7 +17,7 @@ pub(super) struct EgoView {
 }
 
 impl EgoView {
-    pub(super) fn new(report: ego::Report, request: &Request<'_>, hints: Hints<'_>) -> Self {
+    pub(crate) fn new(report: ego::Report, request: &Request<'_>, hints: Hints<'_>) -> Self {
         let workflow =
             |flags: &[&str]| hints.about(request, &[&["workflow-skills"], flags].concat());
         let cause = Failure::new(Code::EgoSkill, &report.reason);
@@ -38,25 +36,24 @@ impl EgoView {
                 cause.try_running("once that is settled, try again", hints.again(&[]))
             }
             Some(NextStep::Recover(root)) => cause
-                .try_running("to put the original back", hints.on(root, &["skills", "recover"])),
+                .try_running("to put the original back", hints.at(root).on(&["skills", "recover"])),
         };
         Self { report, hint, hint_command }
     }
 
     /// The reason and the next step, as a failure.
-    pub(super) fn complaint(&self) -> Failure {
-        let mut failure = Failure::new(Code::EgoSkill, &self.report.reason);
-        (failure.hint, failure.hint_command) = (self.hint.clone(), self.hint_command.clone());
-        failure
+    pub(crate) fn complaint(&self) -> Failure {
+        Failure::new(Code::EgoSkill, &self.report.reason)
+            .with_hint(self.hint.clone(), self.hint_command.clone())
     }
 
     /// What makes the run fail.
-    pub(super) fn failure(&self) -> Option<Failure> {
+    pub(crate) fn failure(&self) -> Option<Failure> {
         (!self.report.ok).then(|| self.complaint())
     }
 
     /// `is_the_error` says that the reason and the hint follow on stderr.
-    pub(super) fn show(&self, page: &mut Page, is_the_error: bool) {
+    pub(crate) fn show(&self, page: &mut Page, is_the_error: bool) {
         let (style, word) = match self.report.status {
             Status::NotInstalled => return,
             Status::Unchanged | Status::Unmanaged => (GOOD, "unchanged"),

@@ -12,13 +12,12 @@ use loopx_platform::shell_command;
 use serde::Serialize;
 
 use super::ego_view::EgoView;
-use super::hints::root_words;
-use super::output::{GOOD, INFO, Page, Report, ticked};
-use super::skill_lines::{show_changes, show_kept, show_summary};
+use crate::ui::skill_lines::{show_changes, show_kept, show_summary};
+use crate::ui::{GOOD, Page, Report, root_words, ticked};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Operation {
+pub(crate) enum Operation {
     Inspect,
     Install,
     Uninstall,
@@ -26,7 +25,7 @@ pub(super) enum Operation {
 }
 
 #[derive(Debug, Serialize)]
-pub(super) struct WorkflowReport {
+pub(crate) struct WorkflowReport {
     schema_version: &'static str,
     operation: Operation,
     skills_dir: PathBuf,
@@ -85,14 +84,10 @@ struct Removal {
 }
 
 /// The words of the install that `request` describes, without its root.
-pub(super) fn install_words<'a>(request: &'a Request<'_>) -> Vec<&'a str> {
+pub(crate) fn install_words<'a>(request: &'a Request<'_>) -> Vec<&'a str> {
     let mut words = vec!["workflow-skills", "--install"];
-    words.extend(
-        request
-            .host_surface
-            .into_iter()
-            .flat_map(|host| ["--host-surface", host.map_or("none", HostSurface::as_str)]),
-    );
+    let surface = request.host_surface.map(|host| host.map_or("none", HostSurface::as_str));
+    words.extend(surface.into_iter().flat_map(|name| ["--host-surface", name]));
     words.extend(request.cli_bin.iter().flat_map(|name| ["--cli-bin", name.as_str()]));
     words.extend(request.permit.force.then_some("--force"));
     words.extend(request.permit.merge.then_some("--merge"));
@@ -107,7 +102,7 @@ fn command(request: &Request<'_>, cli_bin: Option<&CliName>, words: &[&str]) -> 
 
 impl WorkflowReport {
     /// As it stands, the report of a run that ended in an error.
-    pub(super) fn new(request: &Request<'_>, operation: Operation) -> Self {
+    pub(crate) fn new(request: &Request<'_>, operation: Operation) -> Self {
         Self {
             schema_version: "loopx_workflow_skill_install_v0",
             operation,
@@ -130,7 +125,7 @@ impl WorkflowReport {
         }
     }
 
-    pub(super) fn of_inspection(
+    pub(crate) fn of_inspection(
         request: &Request<'_>,
         inspection: Inspection,
         hint: Option<String>,
@@ -152,18 +147,12 @@ impl WorkflowReport {
         }
     }
 
-    pub(super) fn of_install(request: &Request<'_>, outcome: Outcome<Installed>) -> Self {
+    pub(crate) fn of_install(request: &Request<'_>, outcome: Outcome<Installed>) -> Self {
         let installed = outcome.report;
         if outcome.dry_run {
-            return Self::of_inspection(
-                request,
-                Inspection {
-                    readback: installed.readback.clone(),
-                    ego: installed.ego.clone(),
-                    preview: Ok(installed),
-                },
-                None,
-            );
+            let (readback, ego) = (installed.readback.clone(), installed.ego.clone());
+            let inspection = Inspection { readback, ego, preview: Ok(installed) };
+            return Self::of_inspection(request, inspection, None);
         }
         let ours = installed.skills.iter().filter(|skill| installed.readback.expects(&skill.name));
         let detail = Detail::Installed {
@@ -184,7 +173,7 @@ impl WorkflowReport {
         .with(installed)
     }
 
-    pub(super) fn of_uninstall(request: &Request<'_>, outcome: Outcome<Uninstalled>) -> Self {
+    pub(crate) fn of_uninstall(request: &Request<'_>, outcome: Outcome<Uninstalled>) -> Self {
         let problem = outcome.report.problem();
         let Uninstalled { before, skills, .. } = outcome.report;
         let named = |wanted: fn(Status) -> bool| {
@@ -213,7 +202,7 @@ impl WorkflowReport {
         }
     }
 
-    pub(super) fn with_ego(self, ego: EgoView, ego_is_the_error: bool) -> Self {
+    pub(crate) fn with_ego(self, ego: EgoView, ego_is_the_error: bool) -> Self {
         Self { ego_browser: Some(ego), ego_is_the_error, ..self }
     }
 
@@ -238,11 +227,10 @@ impl Report for WorkflowReport {
             alternate_root: Some(alternate), retired, would_retire, ..
         }) = &self.skill_reconciliation
         {
-            for (word, id) in [("retired", retired), ("would retire", would_retire)]
-                .into_iter()
-                .flat_map(|(word, ids)| ids.iter().map(move |id| (word, id)))
-            {
-                page.labelled(GOOD, word, format_args!(" {id} from {}", ticked(alternate)));
+            for (word, ids) in [("retired", retired), ("would retire", would_retire)] {
+                for id in ids {
+                    page.labelled(GOOD, word, format_args!(" {id} from {}", ticked(alternate)));
+                }
             }
         }
         if let Some(ego) = &self.ego_browser {
@@ -265,7 +253,7 @@ impl Report for WorkflowReport {
             (false, _) => page.line(format_args!("{root} is not ready: {}", before.reason)),
         }
         if let Some(hint) = hint {
-            page.labelled(INFO, "hint:", format_args!(" {hint}"));
+            page.hint(format_args!("{hint}"));
         }
     }
 }

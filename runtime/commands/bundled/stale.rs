@@ -1,37 +1,28 @@
 //! Telling a person that a package manager has moved the binary without its skills.
 
 use std::io::{self, IsTerminal};
-use std::path::Path;
 
 use loopx_installer::bundled;
 
-use super::hints::Hints;
-use super::output::{INFO, Page, ticked};
-use super::roots;
 use crate::BUILD;
-use crate::process::Process;
+use crate::context::Context;
+use crate::settings::roots;
+use crate::ui::{Page, ticked};
 
 /// One line on stderr, and only on a terminal, so that it costs a program nothing.
-pub(super) fn note(process: &Process) {
+pub(crate) fn note_if_stale(context: &Context<'_>) {
     // A canary's version is meant to differ.
-    let name = process.arguments.first().and_then(|program| Path::new(program).file_stem());
-    if !io::stderr().is_terminal() || name.is_none_or(|name| name != "loopx") {
+    if !io::stderr().is_terminal() || context.process.program_name() != Some("loopx") {
         return;
     }
-    let codex = roots::codex_roots(process);
+    let codex = roots::codex_roots(context.process);
     let installed =
         codex.default_root().and_then(|root| Some((root, bundled::installed_version(root)?)));
     if let Some((root, version)) = installed.filter(|(_, version)| version != BUILD.version) {
-        let command = Hints::new(process, false).command(&["hook", "post-upgrade"]);
+        let command = context.hints().command(&["hook", "post-upgrade"]);
         let mut page = Page::default();
-        page.labelled(
-            INFO,
-            "note:",
-            format_args!(
-                " the skills in {} are from loopx {version}; to refresh them: `{command}`",
-                ticked(root)
-            ),
-        );
+        let stale = format!("the skills in {} are from loopx {version}", ticked(root));
+        page.note(format_args!("{stale}; to refresh them: `{command}`"));
         page.to_stderr();
     }
 }

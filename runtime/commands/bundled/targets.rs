@@ -1,4 +1,4 @@
-//! The skills roots that an install, an update or an uninstall of the program reaches.
+//! The roots that an install or an uninstall of the bundled skills reaches.
 
 use std::path::Path;
 
@@ -6,50 +6,85 @@ use loopx_installer::bundled::{self, Aliases, Request};
 use loopx_installer::{Permit, Root, ego};
 use loopx_manifests::readback::Owner;
 use loopx_manifests::receipt::Receipt;
+use loopx_manifests::{HostSurface, InvalidName};
 
-use super::failure::Failure;
-use super::roots;
-use super::workflow_skills::Binding;
 use crate::BUILD;
-use crate::process::Process;
+use crate::context::Context;
+use crate::settings::{Process, Variable, roots};
+use crate::ui::{Code, Failure};
 
-pub(super) struct Target {
-    pub(super) root: Root,
-    alternate: Option<Root>,
-    ego: Option<ego::Scope>,
-    claude: Option<Root>,
+/// A value of `--host-surface`. `none` takes the entry skill back to its general form.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Binding(pub(crate) Option<HostSurface>);
+
+impl std::str::FromStr for Binding {
+    type Err = InvalidName;
+
+    fn from_str(name: &str) -> Result<Self, InvalidName> {
+        (name != "none").then(|| name.parse()).transpose().map(Self)
+    }
+}
+
+pub(crate) fn binding_from_variable(process: &Process) -> Result<Option<Binding>, Failure> {
+    let variable = Variable::EntryHostSurface;
+    let parsed = process.text(variable).map(|value| value.trim().parse());
+    parsed.transpose().map_err(|error| {
+        Failure::new(Code::Usage, format_args!("in `{}`: {error}", variable.name()))
+            .advise("correct or unset that variable")
+    })
+}
+
+/// A root for the bundled skills, with the other folders that an install there reaches.
+pub(crate) struct Target {
+    pub(crate) root: Root,
+    /// Codex's other root.
+    pub(super) alternate: Option<Root>,
+    pub(super) ego: Option<ego::Scope>,
+    pub(super) claude: Option<Root>,
     /// Give Claude Code's root a link to every skill, or a copy of it.
-    pub(super) makes_aliases: bool,
+    pub(crate) makes_aliases: bool,
     /// `None` keeps the entry's binding.
-    pub(super) host_surface: Option<Binding>,
-    pub(super) permit: Permit,
+    pub(crate) host_surface: Option<Binding>,
+    pub(crate) permit: Permit,
 }
 
 impl Target {
-    /// `named` is `None` for the default root.
-    pub(super) fn new(process: &Process, named: Option<&Path>) -> Result<Self, Failure> {
-        let codex = roots::codex_roots(process);
-        let root = roots::open(process, named.or_else(|| codex.default_root()))?;
-        // No folder is made for a host that is absent.
-        let claude =
-            roots::claude_root(process).filter(|root| root.parent().is_some_and(Path::is_dir));
-        Ok(Self {
-            alternate: codex.alternate(&root),
-            ego: roots::ego_scope(process, &root, named.is_some()),
-            claude: claude.and_then(|path| Root::new(&path).ok()),
+    /// `root`, and Claude Code's links to it.
+    pub(super) fn at(process: &Process, root: Root) -> Self {
+        let claude = roots::claude_root(process).and_then(|path| Root::new(&path).ok());
+        Self {
             root,
+            alternate: None,
+            ego: None,
+            claude,
             makes_aliases: false,
             host_surface: None,
             permit: Permit::default(),
-        })
+        }
+    }
+
+    /// The root that is `named`, or else the default one.
+    pub(super) fn open(context: &Context<'_>, named: Option<&Path>) -> Result<Self, Failure> {
+        let (process, codex) = (context.process, roots::codex_roots(context.process));
+        let root = context.open_root(named.or_else(|| codex.default_root()))?;
+        let ego = roots::ego_scope(process, &root, named.is_some());
+        Ok(Self { alternate: codex.alternate(&root), ego, ..Self::at(process, root) })
+    }
+
+    /// The same for an install of the program, which makes no folder for an absent Claude Code.
+    pub(crate) fn new(context: &Context<'_>, named: Option<&Path>) -> Result<Self, Failure> {
+        let target = Self::open(context, named)?;
+        let has_claude = roots::claude_root(context.process)
+            .is_some_and(|root| root.parent().is_some_and(Path::is_dir));
+        Ok(Self { claude: target.claude.filter(|_| has_claude), ..target })
     }
 
     /// Keeps the run out of every other root.
-    pub(super) fn alone(self) -> Self {
+    pub(crate) fn alone(self) -> Self {
         Self { alternate: None, ego: None, claude: None, ..self }
     }
 
-    pub(super) fn request(&self, owner: Owner) -> Request<'_> {
+    pub(crate) fn request(&self, owner: Owner) -> Request<'_> {
         Request {
             build: &BUILD,
             root: &self.root,
@@ -67,31 +102,21 @@ impl Target {
 /// Adds the personal roots that hold our bundled skills, and `LOOPX_SKILLS_DIR` if it does. A
 /// project's root may be committed, so it changes only where it is named. Without `each_alone`,
 /// the second Codex root is left to the reconciliation of the first.
-pub(super) fn add_installed(
-    process: &Process,
+pub(crate) fn add_installed(
+    context: &Context<'_>,
     receipt: Option<&Receipt>,
     targets: &mut Vec<Target>,
     each_alone: bool,
 ) -> Result<(), Failure> {
-    let codex = roots::codex_roots(process);
+    let (process, codex) = (context.process, roots::codex_roots(context.process));
     let named = roots::named_root(process, None).and_then(|path| process.absolute(path).ok());
     let default = codex.default_root().map(Path::to_owned);
-    for path in [
-        default.clone(),
-        codex.own.clone(),
-        codex.shared.clone(),
-        roots::claude_root(process),
-        receipt.and_then(|receipt| receipt.default_skills_dir.clone()),
-        named,
-    ]
-    .into_iter()
-    .flatten()
-    {
-        if !bundled::is_installed(&path) {
-            continue;
-        }
+    let recorded = receipt.and_then(|receipt| receipt.default_skills_dir.clone());
+    let claude = roots::claude_root(process);
+    let paths = [default.clone(), codex.own, codex.shared, claude, recorded, named];
+    for path in paths.into_iter().flatten().filter(|path| bundled::is_installed(path)) {
         let mut target =
-            Target::new(process, Some(&*path).filter(|_| Some(&path) != default.as_ref()))?;
+            Target::new(context, Some(&*path).filter(|_| Some(&path) != default.as_ref()))?;
         let is_reached = |known: &Target| {
             known.root == target.root
                 || !each_alone && known.alternate.as_ref() == Some(&target.root)
@@ -100,11 +125,8 @@ pub(super) fn add_installed(
             continue;
         }
         // One transaction changes an entry once.
-        if targets
-            .iter()
-            .filter_map(|known| known.ego.as_ref())
-            .any(|scope| scope.roots().contains(&target.root))
-        {
+        let mut scopes = targets.iter().filter_map(|known| known.ego.as_ref());
+        if scopes.any(|scope| scope.roots().contains(&target.root)) {
             target.ego = None;
         }
         if each_alone {

@@ -1,39 +1,36 @@
 //! `loopx doctor --host`: which skills a host says that it loads here.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use loopx_installer::Root;
 use loopx_installer::discovery::{self, Question, SkillReadback, State, Unanswered};
 use loopx_installer::hosts::{HOSTS, Host};
-use loopx_installer::skills::{self, Place, Wanted};
+use loopx_installer::skills::{self, Wanted};
+use loopx_installer::{Root, bundled};
 use serde::Serialize;
 
-use super::checks::{Check, Verdict};
-use super::failure::{Code, Failure};
-use super::hints::Hints;
-use super::output::{BAD, GOOD, Page, Report, WARN, ticked};
-use super::{Context, doctor, roots};
-use crate::process::{Process, Variable};
+use crate::context::Context;
+use crate::settings::roots;
+use crate::ui::{BAD, Check, Code, Failure, GOOD, Page, Report, Verdict, WARN, checks, ticked};
 
 /// The slowest host takes ten seconds on an idle machine.
 const TIMEOUT_SECONDS: u32 = 120;
 
-pub(super) fn parser() -> impl TypedValueParser<Value = &'static Host> {
+pub(crate) fn parser() -> impl TypedValueParser<Value = &'static Host> {
     PossibleValuesParser::new(HOSTS.iter().filter(|host| host.scan.is_some()).map(|host| host.id))
         .map(|id| Host::find(&id).expect("the values come from the table"))
 }
 
 #[derive(Debug, Serialize)]
-pub(super) struct HostReadback {
+pub(crate) struct HostReadback {
     host: &'static str,
     program: PathBuf,
     skills: Vec<SkillReadback>,
 }
 
 /// Adds its findings to `checks`. A host that does not answer is one of them.
-pub(super) fn ask(
+pub(crate) fn ask(
     context: &Context<'_>,
     host: &'static Host,
     timeout: Option<u32>,
@@ -41,15 +38,15 @@ pub(super) fn ask(
 ) -> Result<Option<HostReadback>, Failure> {
     let process = context.process;
     let scan = host.scan.expect("the flag takes no other host");
-    let folder = process.absolute(Path::new(".")).map_err(|error| Failure::new(Code::Io, error))?;
-    let wanted = wanted(process, host)?;
+    let folder = process.here().map_err(|error| Failure::new(Code::Io, error))?;
+    let wanted = wanted(context, host)?;
     let mut unanswered = |cause: String, advice: &str| {
-        let failure = Failure::new(Code::CheckFailed, cause).advise(advice);
+        let failure = checks::failed(cause, advice);
         checks.push(Check::required("host_answers", Err(failure)));
         Ok(None)
     };
-    let path = process.variable(Variable::Path).unwrap_or_default();
-    let Some(program) = loopx_platform::find_command(scan.command(), path) else {
+
+    let Some(program) = loopx_platform::find_command(scan.command(), process.search_path()) else {
         let cause = format!("`{}` is not on `PATH`, so it cannot be asked", scan.command());
         return unanswered(cause, "install it, or add its folder to `PATH`");
     };
@@ -78,7 +75,7 @@ pub(super) fn ask(
             }
         };
     for skill in &mut skills {
-        if skill.state == State::Duplicate && doctor::are_one_skill(&skill.paths) {
+        if skill.state == State::Duplicate && are_one_skill(&skill.paths) {
             (skill.state, skill.reason) = (State::Loaded, None);
         }
     }
@@ -88,23 +85,18 @@ pub(super) fn ask(
 }
 
 /// By the project's lock file and the personal one.
-fn wanted(process: &Process, host: &Host) -> Result<Vec<Wanted>, Failure> {
+fn wanted(context: &Context<'_>, host: &Host) -> Result<Vec<Wanted>, Failure> {
+    let process = context.process;
     let (project, mut wanted) = (process.project().ok(), Vec::new());
     for (top, is_global) in [(project.as_ref(), false), (process.dirs.home.as_ref(), true)] {
         let Some(top) = top else { continue };
         let path = roots::agents_root(top);
         // What cannot be a root holds no skill, and keeps the host from no other root.
         let Ok(root) = Root::new(&path) else { continue };
-        let place = roots::with_surroundings(process, |around| {
-            if is_global {
-                Place::personal(root, around)
-            } else {
-                Place::project(root, top, around)
-            }
-        });
-        let hints = Hints::new(process, false).in_scope(is_global);
+        let place = roots::place(process, root, (!is_global).then_some(top));
+        let hints = context.hints().in_scope(is_global);
         let found = place.and_then(|place| skills::wanted_for(&place, host));
-        wanted.extend(found.map_err(|error| hints.explain(&error, &path))?);
+        wanted.extend(found.map_err(|error| hints.at(&path).explain(&error))?);
     }
     Ok(wanted)
 }
@@ -121,8 +113,10 @@ fn verdict(host: &Host, skills: &[SkillReadback]) -> Verdict {
         .collect();
     if !faults.is_empty() {
         let cause = format_args!("in {}, {}", host.id, faults.join(", "));
-        return Err(Failure::new(Code::CheckFailed, cause)
-            .advise("mend what each skill's reason names, and keep one folder for each name"));
+        return Err(checks::failed(
+            cause,
+            "mend what each skill's reason names, and keep one folder for each name",
+        ));
     }
     Ok(match count(State::Loaded) {
         0 => format!("{} lists no skill from the folders that it searches here", host.id),
@@ -158,4 +152,10 @@ impl Report for HostReadback {
             }
         }
     }
+}
+
+/// Whether the folders of one name are only a skill and our own copy of it, which stands in for a
+/// link.
+pub(crate) fn are_one_skill(folders: &[PathBuf]) -> bool {
+    matches!(folders, [a, b] if bundled::are_skill_and_copy(a, b))
 }

@@ -1,79 +1,45 @@
 //! `loopx doctor`: reads the install back, and itself writes nothing.
 
-use std::env;
+mod host;
+
 use std::path::{Path, PathBuf};
 
-use clap::{Args, ValueEnum};
-use loopx_installer::bundled::{self, Aliases, Readback, Request};
+use clap::Args;
+use loopx_installer::bundled::Readback;
 use loopx_installer::discovery::duplicate_names;
 use loopx_installer::hosts::{self, Host};
-use loopx_installer::{Error, Permit, Root, ego, skills};
+use loopx_installer::{Error, Root, ego, skills};
 use loopx_lifecycle::Lifecycle;
 use loopx_lifecycle::facade::{Health, HealthCheck};
-use loopx_manifests::HostSurface;
-use loopx_manifests::readback::Owner;
+use loopx_platform::{find_programs, resolve};
 use serde::Serialize;
 
-use super::checks::{self, Check, Verdict};
-use super::doctor_host::{self, HostReadback};
-use super::ego_view::EgoView;
-use super::failure::{Code, Failure};
-use super::hints::Hints;
-use super::output::{Page, Reply, Report, ticked};
-use super::{Context, lifecycle, roots, workflow_skills};
+use self::host::{HostReadback, are_one_skill};
 use crate::BUILD;
-use crate::process::{Process, Variable};
+use crate::commands::bundled::{EgoView, readiness};
+use crate::context::Context;
+use crate::settings::{AgentType, Process, roots, running_binary};
+use crate::ui::{Check, Code, Failure, Page, Reply, Report, Verdict, checks, ticked};
 
-const EXAMPLES: &str = "\
-Examples:
+#[derive(Debug, Default, Args)]
+#[command(after_help = "Examples:
   loopx doctor                            The default skills folder
   loopx doctor --agent-type claude-code   Claude Code's
   loopx doctor --host codex               Start Codex, and ask which skills it loads here
-  loopx doctor --json                     For a program or an agent";
-
-#[derive(Debug, Default, Args)]
-#[command(after_help = EXAMPLES)]
-pub(super) struct Arguments {
+  loopx doctor --json                     For a program or an agent")]
+pub(crate) struct Arguments {
     /// The folder that holds the bundled skills [default: as for `workflow-skills`]
     #[arg(long, value_name = "DIR")]
     skills_dir: Option<PathBuf>,
     /// The host that is to load the skills, which decides the default folder
-    #[arg(long, value_name = "TYPE", value_enum)]
+    #[arg(long, value_name = "TYPE", value_parser = AgentType::parser())]
     agent_type: Option<AgentType>,
     /// Start this host and ask which skills it loads here. It may run your hooks, but calls no model
-    #[arg(long, value_name = "ID", value_parser = doctor_host::parser())]
+    #[arg(long, value_name = "ID", value_parser = host::parser())]
     host: Option<&'static Host>,
     /// How long the host may take to answer [default: 120]
     #[arg(long, value_name = "SECONDS", requires = "host", value_parser = clap::value_parser!(u32).range(1..))]
     timeout: Option<u32>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub(super) enum AgentType {
-    Agy,
-    ArkManagedAgent,
-    ClaudeCode,
-    CodexApp,
-    CodexAppSsh,
-    CodexCli,
-    CodexIdePlugin,
-    CursorAgent,
-    DeepseekHarness,
-    DeepseekHarnessNative,
-    GeminiCli,
-    KiroCli,
-    Kunluncode,
-    Manual,
-    Opencode,
-    Opencode2,
-    OtherAgent,
-    Pi,
-    #[value(name = "trae_app")]
-    #[serde(rename = "trae_app")]
-    TraeApp,
-    TraexCli,
-    Zcode,
 }
 
 #[derive(Debug, Serialize)]
@@ -90,18 +56,14 @@ struct Diagnosis {
     host_readback: Option<HostReadback>,
 }
 
-pub(super) fn run(context: &Context<'_>, arguments: &Arguments) -> Reply {
-    match diagnose(context, arguments) {
-        Ok(diagnosis) => {
-            let failure = checks::failure(&diagnosis.checks);
-            Reply::new(diagnosis, failure)
-        }
-        Err(failure) => failure.into(),
-    }
+pub(crate) fn run(context: &Context<'_>, arguments: &Arguments) -> Result<Reply, Failure> {
+    let diagnosis = diagnose(context, arguments)?;
+    let failure = checks::failure(&diagnosis.checks);
+    Ok(Reply::new(diagnosis, failure))
 }
 
 /// For a server, whose answers hold no path.
-pub(super) fn health(context: &Context<'_>) -> Health {
+pub(crate) fn health(context: &Context<'_>) -> Health {
     let checks = diagnose(context, &Arguments::default()).map(|diagnosis| diagnosis.checks);
     let checks =
         checks.unwrap_or_else(|failure| vec![Check::required("ledger_readable", Err(failure))]);
@@ -117,20 +79,21 @@ pub(super) fn health(context: &Context<'_>) -> Health {
 
 fn diagnose(context: &Context<'_>, arguments: &Arguments) -> Result<Diagnosis, Failure> {
     let process = context.process;
-    let hints = Hints::new(process, false);
+    let hints = context.hints();
     let named = roots::named_root(process, arguments.skills_dir.as_deref());
-    let host = arguments.host.unwrap_or(host_of(arguments.agent_type));
-    let path = named.map(Path::to_owned).or_else(|| match arguments.agent_type {
-        None => root_of(process, host),
-        agent => default_root(process, agent),
+    let agent = arguments.agent_type.as_ref();
+    let host = arguments.host.or(agent.map(AgentType::host)).unwrap_or(&hosts::CODEX);
+    let path = named.map(Path::to_owned).or_else(|| match agent {
+        None => roots::bundled_root(process, host),
+        Some(agent) => agent.default_root(process),
     });
-    let root = path.map(|path| roots::open(process, Some(&path))).transpose()?;
+    let root = path.map(|path| context.open_root(Some(&path))).transpose()?;
     let (skill_readback, delivery, ego_browser) = if let Some(root) = &root {
         let is_default =
             named.is_none() && roots::codex_roots(process).default_root() == Some(root.path());
         let scope = roots::ego_scope(process, root, !is_default);
-        delivery(context, root, scope.as_ref(), arguments.agent_type, hints)
-            .map_err(|error| hints.explain(&error, root.path()))?
+        readiness(context, root, scope, agent)
+            .map_err(|error| hints.at(root.path()).explain(&error))?
     } else {
         let readback = Readback::unconfigured(&BUILD);
         let failure = Failure::new(Code::SkillsDirNotConfigured, &readback.reason)
@@ -145,7 +108,7 @@ fn diagnose(context: &Context<'_>, arguments: &Arguments) -> Result<Diagnosis, F
     let in_each = |check: fn(&Root) -> Result<(), Error>, passed: &str| {
         scanned
             .iter()
-            .try_for_each(|root| check(root).map_err(|error| hints.explain(&error, root.path())))
+            .try_for_each(|root| check(root).map_err(|error| hints.at(root.path()).explain(&error)))
             .map(|()| passed.to_owned())
     };
     let mut checks = vec![
@@ -158,7 +121,7 @@ fn diagnose(context: &Context<'_>, arguments: &Arguments) -> Result<Diagnosis, F
         Check::optional("duplicate_skill_names", duplicates(host, &scanned)),
         Check::optional("launcher_on_path", launcher(process)),
     ];
-    let (readable, writable) = match lifecycle::open(context) {
+    let (readable, writable) = match context.lifecycle() {
         Ok(lifecycle) => (state_readable(&lifecycle), state_writable(&lifecycle)),
         Err(failure) => (Ok("no state database is configured".into()), Err(failure)),
     };
@@ -176,44 +139,18 @@ fn diagnose(context: &Context<'_>, arguments: &Arguments) -> Result<Diagnosis, F
     }
     let mut host_readback = None;
     if let Some(host) = arguments.host {
-        host_readback = doctor_host::ask(context, host, arguments.timeout, &mut checks)?;
+        host_readback = host::ask(context, host, arguments.timeout, &mut checks)?;
     }
     let fix = checks.iter().find_map(|check| check.fix.clone());
     Ok(Diagnosis {
         version: BUILD.version,
-        agent_type: arguments.agent_type,
+        agent_type: agent.cloned(),
         checks,
         fix,
         skill_readback,
         ego_browser,
         host_readback,
     })
-}
-
-/// `None` for a host that names its root itself.
-pub(super) fn default_root(process: &Process, agent: Option<AgentType>) -> Option<PathBuf> {
-    match agent {
-        Some(AgentType::ArkManagedAgent | AgentType::DeepseekHarnessNative) => None,
-        _ => root_of(process, host_of(agent)),
-    }
-}
-
-/// Codex stands in for the hosts whose scan is not known.
-fn host_of(agent: Option<AgentType>) -> &'static Host {
-    match agent {
-        Some(AgentType::ClaudeCode) => &hosts::CLAUDE_CODE,
-        Some(AgentType::GeminiCli) => &hosts::GEMINI_CLI,
-        Some(AgentType::Opencode | AgentType::Opencode2) => &hosts::OPENCODE,
-        _ => &hosts::CODEX,
-    }
-}
-
-/// Where the bundled skills are for `host`.
-fn root_of(process: &Process, host: &Host) -> Option<PathBuf> {
-    if *host == hosts::CODEX {
-        return roots::codex_roots(process).default_root().map(Path::to_owned);
-    }
-    roots::with_surroundings(process, |around| host.personal_root(around))
 }
 
 /// `root`, and the others that the host scans here where it is one of them.
@@ -228,94 +165,35 @@ fn scanned_together(process: &Process, host: &Host, root: Root) -> Vec<Root> {
     all
 }
 
-pub(super) fn delivery(
-    context: &Context<'_>,
-    root: &Root,
-    ego: Option<&ego::Scope>,
-    agent: Option<AgentType>,
-    hints: Hints<'_>,
-) -> Result<(Readback, Verdict, Option<EgoView>), Error> {
-    let host_surface = match agent {
-        Some(AgentType::ArkManagedAgent) => Some(Some(HostSurface::ArkManagedAgent)),
-        Some(AgentType::DeepseekHarnessNative) => Some(Some(HostSurface::DeepseekHarnessNative)),
-        _ => None,
-    };
-    let claude = roots::claude_root(context.process).and_then(|path| Root::new(&path).ok());
-    let request = Request {
-        build: &BUILD,
-        root,
-        alternate: None,
-        ego,
-        aliases: claude.as_ref().map(|root| Aliases { root, create: false }),
-        owner: Owner::Cli,
-        permit: Permit::default(),
-        cli_bin: None,
-        host_surface,
-    };
-    let inspection = bundled::inspect(&context.engine(true), &request)?;
-    let detail = format!("{}: {}", ticked(root.path()), inspection.readback.reason);
-    let verdict = if inspection.readback.ready {
-        Ok(detail)
-    } else {
-        let mut failure = workflow_skills::next_step(&detail, &inspection, &request, hints);
-        failure.error = detail;
-        Err(failure)
-    };
-    Ok((inspection.readback, verdict, Some(EgoView::new(inspection.ego, &request, hints))))
-}
-
 fn duplicates(host: &Host, scanned: &[Root]) -> Verdict {
     let paths: Vec<_> = scanned.iter().map(|root| root.path().to_owned()).collect();
     let describe = |(name, folders): (String, Vec<PathBuf>)| {
         let folders: Vec<_> = folders.iter().map(|folder| ticked(folder).to_string()).collect();
         format!("`{name}` is in {}", folders.join(" and "))
     };
-    let names = duplicate_names(host, &paths).into_iter();
+    // Where a host's way of searching is unknown, Codex's stands in for it.
+    let rules = if host.scan.is_some() { host } else { &hosts::CODEX };
+    let names = duplicate_names(rules, &paths).into_iter();
     let found: Vec<_> =
         names.filter(|(_, folders)| !are_one_skill(folders)).map(describe).collect();
     if found.is_empty() {
         return Ok("no skill name occurs twice".into());
     }
-    Err(Failure::new(Code::CheckFailed, found.join("; "))
-        .advise("remove one of each, or move it out of the skills folder"))
-}
-
-/// Whether the folders of one name are only a skill and our own copy of it, which stands in for a
-/// link.
-pub(super) fn are_one_skill(folders: &[PathBuf]) -> bool {
-    matches!(folders, [a, b] if bundled::are_skill_and_copy(a, b))
+    Err(checks::failed(found.join("; "), "remove one of each, or move it out of the skills folder"))
 }
 
 fn launcher(process: &Process) -> Verdict {
-    let this = env::current_exe()
-        .and_then(|path| loopx_platform::resolve(&path))
-        .map_err(|error| Failure::new(Code::Io, error))?;
+    let this = running_binary().map_err(|error| Failure::new(Code::Io, error))?;
     let folder = ticked(this.parent().unwrap_or(&this));
-    match loopx_platform::find_programs(
-        "loopx",
-        process.variable(Variable::Path).unwrap_or_default(),
-    )
-    .first()
-    {
-        None => Err(Failure::new(
-            Code::CheckFailed,
-            "`loopx` is not on `PATH`, so an agent cannot run it",
-        )
-        .advise(format_args!("add {folder} to `PATH`"))),
-        Some(first)
-            if process
-                .absolute(first)
-                .and_then(|path| loopx_platform::resolve(&path))
-                .is_ok_and(|real| real == this) =>
-        {
-            Ok(format!("`loopx` on `PATH` is this program, {}", ticked(first)))
-        }
-        Some(other) => Err(Failure::new(
-            Code::CheckFailed,
-            format_args!("`loopx` on `PATH` is another program, {}", ticked(other)),
-        )
-        .advise(format_args!("put {folder} earlier on `PATH`"))),
+    let Some(first) = find_programs("loopx", process.search_path()).into_iter().next() else {
+        let cause = "`loopx` is not on `PATH`, so an agent cannot run it";
+        return Err(checks::failed(cause, format_args!("add {folder} to `PATH`")));
+    };
+    if process.absolute(&first).and_then(|path| resolve(&path)).is_ok_and(|real| real == this) {
+        return Ok(format!("`loopx` on `PATH` is this program, {}", ticked(&first)));
     }
+    let cause = format!("`loopx` on `PATH` is another program, {}", ticked(&first));
+    Err(checks::failed(cause, format_args!("put {folder} earlier on `PATH`")))
 }
 
 fn state_readable(lifecycle: &Lifecycle) -> Verdict {
@@ -347,10 +225,12 @@ fn state_writable(lifecycle: &Lifecycle) -> Verdict {
     }
     let database = &lifecycle.location.database;
     let folder = ticked(database.parent().unwrap_or(database));
-    Err(Failure::new(Code::CheckFailed, "the state cannot be written, so goals can only be read")
-        .advise(format_args!(
+    Err(checks::failed(
+        "the state cannot be written, so goals can only be read",
+        format_args!(
             "allow writes to {folder} and its files; in a sandbox, add it to the writable roots"
-        )))
+        ),
+    ))
 }
 
 impl Report for Diagnosis {

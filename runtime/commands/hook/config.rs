@@ -1,18 +1,15 @@
 //! `--print-config`: the entry that makes a host run the hook.
 
-use std::path::{MAIN_SEPARATOR, PathBuf};
+use std::path::MAIN_SEPARATOR;
 
-use clap::ValueEnum;
-use loopx_installer::{Notice, Observer, hosts};
 use loopx_lifecycle::{AgentId, GoalId};
 use loopx_platform::shell_command;
 use serde::Serialize;
 
 use super::session::{Arguments, host_output};
-use crate::cli::failure::Failure;
-use crate::cli::output::{Page, Reply, Report, escape_json, ticked};
-use crate::cli::{Context, lifecycle, roots};
-use crate::process::Process;
+use crate::context::Context;
+use crate::settings::ConfigHost;
+use crate::ui::{Failure, Page, Reply, Report, escape_json, ticked};
 
 /// A read waits a minute for a writer that is stuck, and a session should not.
 const TIMEOUT_SECONDS: u32 = 10;
@@ -21,16 +18,9 @@ const MISSING: &str = "The LoopX hook could not run: loopx is missing from PATH,
     version. Before any work on a LoopX goal, run `loopx doctor`; if that is not found, ask the \
     user to reinstall LoopX.";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ValueEnum)]
-#[serde(rename_all = "kebab-case")]
-pub(in crate::cli) enum Host {
-    Codex,
-    ClaudeCode,
-}
-
 #[derive(Debug, Serialize)]
 struct Printed {
-    host: Host,
+    host: ConfigHost,
     config_path: String,
     config: Settings,
 }
@@ -68,19 +58,16 @@ impl Report for Printed {
 
 pub(super) fn print(
     context: &Context<'_>,
-    host: Host,
+    host: ConfigHost,
     arguments: &Arguments,
 ) -> Result<Reply, Failure> {
-    let command = command(lifecycle::open(context)?.invocation, arguments)?;
-    let file = host.folder(context.process).join(if host == Host::Codex {
-        "hooks.json"
-    } else {
-        "settings.json"
-    });
-    let note = |message| context.console.notice(Notice::Note { message });
-    note(format!("put this in {}, beside any hooks that are there", ticked(&file)));
-    if host == Host::Codex {
-        note("Codex runs a new or changed hook only once you trust it under `/hooks`".into());
+    let command = command(context.lifecycle()?.invocation, arguments)?;
+    let name = if host == ConfigHost::Codex { "hooks.json" } else { "settings.json" };
+    let file = host.file(context.process, name);
+    context.note(format!("put this in {}, beside any hooks that are there", ticked(&file)));
+    if host == ConfigHost::Codex {
+        context
+            .note("Codex runs a new or changed hook only once you trust it under `/hooks`".into());
     }
     let handler = Handler { r#type: "command", command, timeout: TIMEOUT_SECONDS };
     let config = Settings { hooks: Events { session_start: [Group { hooks: [handler] }] } };
@@ -107,16 +94,4 @@ fn command(invocation: Vec<String>, arguments: &Arguments) -> Result<String, Fai
     }
     // The hook itself always succeeds, so a failure means that it was never reached.
     Ok(format!("{hook} || {}", shell_command(["echo", &host_output(MISSING)])))
-}
-
-impl Host {
-    /// Where it keeps its settings.
-    pub(in crate::cli) fn folder(self, process: &Process) -> PathBuf {
-        let host = match self {
-            Self::Codex => &hosts::CODEX,
-            Self::ClaudeCode => &hosts::CLAUDE_CODE,
-        };
-        roots::with_surroundings(process, |around| host.own_folder(around))
-            .unwrap_or_else(|| host.usual_folder())
-    }
 }

@@ -11,28 +11,17 @@ use loopx_installer::release;
 use loopx_manifests::readback::Owner;
 use serde::Serialize;
 
-pub(super) use config::Host;
-
-use super::args::Preview;
-use super::failure::Failure;
-use super::hints::Hints;
-use super::output::{Page, Reply, Report};
-use super::self_command::switch;
-use super::self_view::Roots;
-use super::{Context, targets};
-use crate::process::Variable;
-
-const EXAMPLES: &str = "\
-Examples:
-  loopx hook session-start --print-config codex   The entry that tells each session of its goal
-  loopx hook post-upgrade                         After a package manager has replaced the binary";
-const UPGRADE_EXAMPLES: &str = "\
-Examples:
-  loopx hook post-upgrade   After a package manager has replaced the binary";
+use crate::commands::bundled::add_installed;
+use crate::commands::program::Roots;
+use crate::context::Context;
+use crate::settings::{Preview, Variable, running_binary};
+use crate::ui::{Failure, Page, Reply, Report};
 
 #[derive(Debug, Args)]
-#[command(after_help = EXAMPLES)]
-pub(super) struct Arguments {
+#[command(after_help = "Examples:
+  loopx hook session-start --print-config codex   The entry that tells each session of its goal
+  loopx hook post-upgrade                         After a package manager has replaced the binary")]
+pub(crate) struct Arguments {
     #[command(subcommand)]
     command: Command,
 }
@@ -40,7 +29,8 @@ pub(super) struct Arguments {
 #[derive(Debug, Subcommand)]
 enum Command {
     /// Refresh the bundled skills wherever they are installed for you; silent if they are current
-    #[command(after_help = UPGRADE_EXAMPLES)]
+    #[command(after_help = "Examples:
+  loopx hook post-upgrade   After a package manager has replaced the binary")]
     PostUpgrade(Preview),
     /// Tell a host's new session of this project's goal; silent outside a connected project
     SessionStart(session::Arguments),
@@ -62,28 +52,25 @@ impl Report for Refreshed {
     }
 }
 
-pub(super) fn run(context: &Context<'_>, arguments: &Arguments) -> Reply {
+pub(crate) fn run(context: &Context<'_>, arguments: &Arguments) -> Result<Reply, Failure> {
     match &arguments.command {
-        Command::PostUpgrade(preview) => {
-            post_upgrade(context, preview.dry_run).unwrap_or_else(Reply::from)
-        }
+        Command::PostUpgrade(preview) => post_upgrade(context, preview.dry_run),
         Command::SessionStart(arguments) => session::run(context, arguments),
     }
 }
 
 fn post_upgrade(context: &Context<'_>, dry_run: bool) -> Result<Reply, Failure> {
-    let process = context.process;
     let mut targets = Vec::new();
-    let beside = std::env::current_exe().and_then(|path| loopx_platform::resolve(&path)).ok();
-    let receipt = beside.and_then(|program| release::receipt(program.parent()?).ok()?);
+    let receipt =
+        running_binary().ok().and_then(|program| release::receipt(program.parent()?).ok()?);
     let is_private = receipt.as_ref().is_some_and(|receipt| !receipt.manages_skills);
-    if !is_private && switch(process, Variable::InstallSkill)? != Some(false) {
-        targets::add_installed(process, receipt.as_ref(), &mut targets, false)?;
+    if !is_private && context.switch(Variable::InstallSkill)? != Some(false) {
+        add_installed(context, receipt.as_ref(), &mut targets, false)?;
     }
     let requests: Vec<_> = targets.iter().map(|target| target.request(Owner::Cli)).collect();
     let first = targets.first().map_or(Path::new(""), |target| target.root.path());
     let outcome = release::refresh(&context.engine(dry_run), &requests)
-        .map_err(|error| Hints::new(process, false).explain(&error, first))?;
+        .map_err(|error| context.hints().at(first).explain(&error))?;
     let roots = Roots::of_install(context, &outcome, &outcome.report, &requests);
     let failure = roots.failure();
     Ok(Reply::new(Refreshed { changed: outcome.changed, dry_run, roots }, failure))

@@ -5,17 +5,10 @@ use loopx_lifecycle::GoalState;
 use loopx_lifecycle::activation::{Activation, ActivationRequest, Outcome};
 use serde::Serialize;
 
-use super::config::{self, Host};
-use super::event;
-use crate::cli::output::{Page, Reply, Report, escape_json};
-use crate::cli::{Context, lifecycle};
-use crate::process::Variable;
-
-const EXAMPLES: &str = "\
-Examples:
-  loopx hook session-start --print-config claude-code           The entry for the host's settings
-  loopx hook session-start --print-config codex --agent-id ada  The same, for one of several agents
-  loopx hook session-start --json                               What a session here would be told";
+use super::{config, event};
+use crate::context::Context;
+use crate::settings::{ConfigHost, Variable};
+use crate::ui::{Failure, Page, Reply, Report, escape_json};
 
 /// Claude Code takes 10,000 characters, and Codex 2,500 tokens of four bytes. Both put more than
 /// that in a file, and show the model only a part.
@@ -37,7 +30,10 @@ const UNHEALTHY: &str = "LoopX cannot read its state. The user's own request com
     what it says.";
 
 #[derive(Debug, Args)]
-#[command(after_help = EXAMPLES)]
+#[command(after_help = "Examples:
+  loopx hook session-start --print-config claude-code           The entry for the host's settings
+  loopx hook session-start --print-config codex --agent-id ada  The same, for one of several agents
+  loopx hook session-start --json                               What a session here would be told")]
 pub(super) struct Arguments {
     /// The goal [default: this project's only one, or its only unfinished one]
     #[arg(long, value_name = "ID")]
@@ -47,7 +43,7 @@ pub(super) struct Arguments {
     pub(super) agent_id: Option<String>,
     /// Print the entry that makes this host run the hook, with the flags given here
     #[arg(long, value_name = "HOST")]
-    print_config: Option<Host>,
+    print_config: Option<ConfigHost>,
 }
 
 #[derive(Debug, Serialize)]
@@ -66,23 +62,23 @@ impl Report for Started {
     }
 }
 
-pub(super) fn run(context: &Context<'_>, arguments: &Arguments) -> Reply {
+pub(super) fn run(context: &Context<'_>, arguments: &Arguments) -> Result<Reply, Failure> {
     if let Some(host) = arguments.print_config {
-        return config::print(context, host, arguments).unwrap_or_else(Reply::from);
+        return config::print(context, host, arguments);
     }
     let (process, event) = (context.process, event::read());
-    let from_variable = process.variable(Variable::AgentId).map(|name| name.to_string_lossy());
+    let from_variable = process.text(Variable::AgentId);
     let request = ActivationRequest {
         goal_id: arguments.goal_id.as_deref(),
         agent_id: arguments.agent_id.as_deref().or(from_variable.as_deref()),
     };
     // This fails only where there is no place for a state, and so no project.
-    let packet = lifecycle::open(context).ok().and_then(|mut lifecycle| {
+    let packet = context.lifecycle().ok().and_then(|mut lifecycle| {
         let named = event.cwd.and_then(|folder| process.absolute(&folder).ok());
         lifecycle.here = named.or(lifecycle.here);
         lifecycle.activate(request)
     });
-    Reply::new(Started { connected: packet.is_some(), packet }, None)
+    Ok(Reply::new(Started { connected: packet.is_some(), packet }, None))
 }
 
 /// A few sentences, then the packet on a line of its own.

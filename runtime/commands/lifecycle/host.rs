@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use clap::{ArgGroup, Args, ValueEnum};
+use clap::{ArgGroup, Args};
 use loopx_installer::bundled::{Readback, ReadbackStatus};
 use loopx_lifecycle::model::RuntimeProfile;
 use loopx_lifecycle::onboard::{OnboardRequest, Onboarding};
@@ -14,17 +14,16 @@ use serde::Serialize;
 
 use super::input::{GoalFlag, each, optional, required, runtime_profile};
 use crate::BUILD;
-use crate::cli::doctor::{self, AgentType};
-use crate::cli::hints::Hints;
-use crate::cli::output::{GOOD, INFO, Page, Reply, Report, WARN};
-use crate::cli::{Context, roots};
+use crate::commands::bundled::readiness;
+use crate::context::Context;
+use crate::settings::{AgentType, roots};
+use crate::ui::{GOOD, INFO, Page, Reply, Report, WARN};
 
 #[derive(Debug, Args)]
-#[command(group = ArgGroup::new("mode").required(true), after_help = "\
-Examples:
+#[command(group = ArgGroup::new("mode").required(true), after_help = "Examples:
   loopx start-goal --guided --goal-text 'Ship the parser'    The steps, as commands
   loopx start-goal --execute --goal-text 'Ship the parser'   All of them at once")]
-pub(in crate::cli) struct StartGoal {
+pub(crate) struct StartGoal {
     /// Print the plan, and write nothing
     #[arg(long, group = "mode")]
     guided: bool,
@@ -74,11 +73,10 @@ impl StartGoal {
 }
 
 #[derive(Debug, Args)]
-#[command(after_help = "\
-Examples:
+#[command(after_help = "Examples:
   loopx heartbeat-prompt --thin --agent-id alice   For Codex's /goal
   loopx heartbeat-prompt --thin --agent-id alice --runtime-profile ark_managed_agent_goal")]
-pub(in crate::cli) struct HeartbeatPrompt {
+pub(crate) struct HeartbeatPrompt {
     /// Point to `quota should-run` rather than copy the state; there is no other form
     #[arg(long)]
     thin: bool,
@@ -108,12 +106,11 @@ impl HeartbeatPrompt {
 }
 
 #[derive(Debug, Args)]
-#[command(after_help = "\
-Examples:
+#[command(after_help = "Examples:
   loopx agent-onboard --agent-type ark-managed-agent --agent-id alice")]
-pub(in crate::cli) struct AgentOnboard {
+pub(crate) struct AgentOnboard {
     /// The host
-    #[arg(long, value_name = "TYPE", value_enum)]
+    #[arg(long, value_name = "TYPE", value_parser = AgentType::parser())]
     agent_type: AgentType,
     #[command(flatten)]
     place: Place,
@@ -125,9 +122,9 @@ pub(in crate::cli) struct AgentOnboard {
 impl AgentOnboard {
     pub(super) fn run(&self, context: &Context<'_>, lifecycle: &Lifecycle) -> Result<Reply> {
         let place = &self.place;
-        let host = self.agent_type.to_possible_value();
+
         let onboarding = lifecycle.agent_onboard(&OnboardRequest {
-            agent_type: required("agent-type", host.as_ref().map_or("", |it| it.get_name()))?,
+            agent_type: required("agent-type", &self.agent_type.0)?,
             project: place.project.clone(),
             goal_id: optional("goal-id", place.goal_id.as_deref())?,
             agent_id: optional("agent-id", place.agent_id.as_deref())?,
@@ -143,15 +140,13 @@ impl AgentOnboard {
 
     /// Of the folder that `doctor` reads.
     fn readback(&self, context: &Context<'_>) -> Option<Readback> {
-        let (process, agent) = (context.process, Some(self.agent_type));
+        let (process, agent) = (context.process, &self.agent_type);
         let named = roots::named_root(process, self.skills_dir.as_deref()).map(Path::to_owned);
-        let Some(path) = named.or_else(|| doctor::default_root(process, agent)) else {
+        let Some(path) = named.or_else(|| agent.default_root(process)) else {
             return Some(Readback::unconfigured(&BUILD));
         };
-        let root = roots::open(process, Some(&path)).ok()?;
-        let (readback, ..) =
-            doctor::delivery(context, &root, None, agent, Hints::new(process, false)).ok()?;
-        Some(readback)
+        let root = context.open_root(Some(&path)).ok()?;
+        Some(readiness(context, &root, None, Some(agent)).ok()?.0)
     }
 }
 

@@ -10,7 +10,8 @@ use loopx_lifecycle::{Lifecycle, Result};
 
 use super::input::{GoalFlag, each, required};
 use super::todo_view::headline;
-use crate::cli::output::{Page, Reply, Report};
+use crate::settings::Preview;
+use crate::ui::{Page, Reply, Report};
 
 pub(super) const EXAMPLES: &str = "Examples:
   loopx task-lease acquire --todo-id todo_1f0c --owner alice --idempotency-key turn-1
@@ -18,7 +19,7 @@ pub(super) const EXAMPLES: &str = "Examples:
 
 #[derive(Debug, Subcommand)]
 #[command(defer = true)]
-pub(in crate::cli) enum Command {
+pub(crate) enum Command {
     /// Take a todo, and the paths that it will write, for a time
     #[command(after_help = "Examples:
   loopx task-lease acquire --todo-id todo_1f0c --owner alice --idempotency-key turn-1 --write-scope 'src/**'")]
@@ -66,7 +67,7 @@ pub(in crate::cli) enum Command {
 }
 
 #[derive(Debug, Args)]
-pub(in crate::cli) struct Inspect {
+pub(crate) struct Inspect {
     #[command(flatten)]
     goal: GoalFlag,
     /// The todo
@@ -75,7 +76,7 @@ pub(in crate::cli) struct Inspect {
 }
 
 #[derive(Debug, Args)]
-pub(in crate::cli) struct Holder {
+pub(crate) struct Holder {
     #[command(flatten)]
     goal: GoalFlag,
     /// The todo
@@ -87,13 +88,12 @@ pub(in crate::cli) struct Holder {
     /// The owner's name for this lease, which makes a retry safe
     #[arg(long, value_name = "KEY")]
     idempotency_key: String,
-    /// Show what would happen, and write nothing
-    #[arg(long)]
-    dry_run: bool,
+    #[command(flatten)]
+    preview: Preview,
 }
 
 #[derive(Debug, Args)]
-pub(in crate::cli) struct Held {
+pub(crate) struct Held {
     #[command(flatten)]
     holder: Holder,
     /// The lease's version as you last saw it
@@ -102,7 +102,7 @@ pub(in crate::cli) struct Held {
 }
 
 #[derive(Debug, Args)]
-pub(in crate::cli) struct Ttl {
+pub(crate) struct Ttl {
     /// How long it lasts from now, up to 86400 [default: 2700]
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     ttl_seconds: Option<i64>,
@@ -126,14 +126,14 @@ pub(super) fn run(lifecycle: &Lifecycle, command: &Command) -> Result<Reply> {
                 holder: holder.get()?,
                 write_scopes: each("write-scope", write_scope)?,
                 ttl_seconds: ttl.ttl_seconds,
-                dry_run: holder.dry_run,
+                dry_run: holder.preview.dry_run,
             })
         }
         Command::Renew { held, ttl } => lifecycle.renew_lease(&RenewLeaseRequest {
             holder: held.holder.get()?,
             expected_version: held.expected_version,
             ttl_seconds: ttl.ttl_seconds,
-            dry_run: held.holder.dry_run,
+            dry_run: held.holder.preview.dry_run,
         }),
         Command::Transfer { held, new_owner, new_idempotency_key, ttl } => lifecycle
             .transfer_lease(&TransferLeaseRequest {
@@ -142,12 +142,12 @@ pub(super) fn run(lifecycle: &Lifecycle, command: &Command) -> Result<Reply> {
                 new_owner: required("new-owner", new_owner)?,
                 new_idempotency_key: required("new-idempotency-key", new_idempotency_key)?,
                 ttl_seconds: ttl.ttl_seconds,
-                dry_run: held.holder.dry_run,
+                dry_run: held.holder.preview.dry_run,
             }),
         Command::Release(held) => lifecycle.release_lease(&ReleaseLeaseRequest {
             holder: held.holder.get()?,
             expected_version: held.expected_version,
-            dry_run: held.holder.dry_run,
+            dry_run: held.holder.preview.dry_run,
         }),
         Command::Inspect(Inspect { goal, todo_id }) => {
             let (goal_id, todo_id) = (goal.get()?, required("todo-id", todo_id)?);

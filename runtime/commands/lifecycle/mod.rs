@@ -12,37 +12,14 @@ mod surface;
 mod todo;
 mod todo_view;
 
-use std::path::{Path, PathBuf};
+use clap::Subcommand;
 
-use clap::{Args, Subcommand};
-use loopx_lifecycle::facade::ROOT_PLACEHOLDER;
-use loopx_lifecycle::{Error, Lifecycle, Location};
-
-use super::Context;
-use super::failure::{Code, Failure};
-use super::hints::Hints;
-use super::output::Reply;
-use crate::process::Variable;
-
-#[derive(Clone, Debug, Args)]
-pub(super) struct StateFlags {
-    /// Keep goals in a separate database in this folder
-    #[arg(long, global = true, value_name = "DIR", help_heading = "State", hide_short_help = true)]
-    runtime_root: Option<PathBuf>,
-    /// The same, in the folder of this file
-    #[arg(
-        long,
-        global = true,
-        value_name = "PATH",
-        help_heading = "State",
-        hide_short_help = true
-    )]
-    registry: Option<PathBuf>,
-}
+use crate::context::Context;
+use crate::ui::{Failure, Reply};
 
 #[derive(Debug, Subcommand)]
 #[command(defer = true)]
-pub(super) enum Command {
+pub(crate) enum Command {
     /// Turn a task into a goal, with an agent and a first todo
     StartGoal(host::StartGoal),
     /// Connect a project to a goal, or change its objective and write scope
@@ -81,12 +58,9 @@ pub(super) enum Command {
     Reward(operator::RewardFlags),
 }
 
-pub(super) fn run(context: &Context<'_>, command: &Command) -> Reply {
-    let lifecycle = &match open(context) {
-        Ok(lifecycle) => lifecycle,
-        Err(failure) => return failure.into(),
-    };
-    let reply: Result<Reply, Error> = match command {
+pub(crate) fn run(context: &Context<'_>, command: &Command) -> Result<Reply, Failure> {
+    let lifecycle = &context.lifecycle()?;
+    let reply = match command {
         Command::StartGoal(arguments) => arguments.run(lifecycle),
         Command::HeartbeatPrompt(arguments) => arguments.run(lifecycle),
         Command::AgentOnboard(arguments) => arguments.run(context, lifecycle),
@@ -105,47 +79,5 @@ pub(super) fn run(context: &Context<'_>, command: &Command) -> Reply {
         Command::OperatorGate(arguments) => operator::gate(lifecycle, arguments),
         Command::Reward(arguments) => operator::reward(lifecycle, arguments),
     };
-    reply.unwrap_or_else(|error| Failure::from(error).into())
-}
-
-/// Opens no file yet.
-pub(super) fn open(context: &Context<'_>) -> Result<Lifecycle, Failure> {
-    let (process, flags) = (context.process, context.state);
-    let absolute = |path: &Path| {
-        process.absolute(path).map_err(|error| Hints::new(process, false).explain_io(&error))
-    };
-    let registry =
-        flags.registry.as_deref().or(process.variable(Variable::Registry).map(Path::new));
-    let folder = match (&flags.runtime_root, registry) {
-        (Some(root), _) if root == Path::new(ROOT_PLACEHOLDER) => {
-            let cause = format_args!(
-                "`{ROOT_PLACEHOLDER}` stands for a folder that a server does not name"
-            );
-            return Err(Failure::new(Code::Usage, cause)
-                .advise("put the state folder that the server was started with in its place"));
-        }
-        (Some(root), _) => Some(absolute(root)?),
-        (None, Some(file)) => absolute(file)?.parent().map(Path::to_owned),
-        (None, None) => None,
-    };
-    let location = Location::choose(&process.dirs, folder.as_deref())?;
-    let mut lifecycle = Lifecycle::new(location, process.absolute(Path::new(".")).ok());
-    // A result holds no path but the caller's own, so the program goes by its name.
-    let name =
-        process.arguments.first().and_then(|program| Path::new(program).file_stem()?.to_str());
-    lifecycle.invocation = vec![name.unwrap_or("loopx").to_owned()];
-    if let Some(folder) = folder.filter(|_| !lifecycle.location.is_default) {
-        lifecycle
-            .invocation
-            .extend(["--runtime-root".to_owned(), folder.to_string_lossy().into_owned()]);
-    }
-    Ok(lifecycle)
-}
-
-impl From<Error> for Failure {
-    fn from(error: Error) -> Self {
-        let mut failure = Self::new(Code::Lifecycle(error.code), &error);
-        (failure.hint, failure.hint_command) = (error.hint(), error.command);
-        failure
-    }
+    Ok(reply?)
 }

@@ -5,20 +5,14 @@ use loopx_lifecycle::model::{ActorKind, GateDecision, RewardValue};
 use loopx_lifecycle::{GateDecided, GateRequest, Lifecycle, Result, RewardRequest, Rewarded};
 
 use super::input::{GoalFlag, one_of, optional, required, time};
-use crate::cli::args::Preview;
-use crate::cli::output::{GOOD, Page, Reply, Report, WARN};
-
-const GATE_EXAMPLES: &str = "\
-Examples:
-  loopx operator-gate --decision defer --reason-summary 'Wait for the audit'   Hold the goal
-  loopx operator-gate --decision approve --reason-summary 'Audit passed'       Free it";
-const REWARD_EXAMPLES: &str = "\
-Examples:
-  loopx reward --decision keep_going --reward positive --reason-summary Good --actor-kind owner";
+use crate::settings::Preview;
+use crate::ui::{GOOD, Page, Reply, Report, WARN};
 
 #[derive(Debug, Args)]
-#[command(after_help = GATE_EXAMPLES)]
-pub(in crate::cli) struct GateFlags {
+#[command(after_help = "Examples:
+  loopx operator-gate --decision defer --reason-summary 'Wait for the audit'   Hold the goal
+  loopx operator-gate --decision approve --reason-summary 'Audit passed'       Free it")]
+pub(crate) struct GateFlags {
     #[command(flatten)]
     goal: GoalFlag,
     /// A name of your choice, or a gate todo's id [default: the one that is held, or `operator`]
@@ -35,8 +29,9 @@ pub(in crate::cli) struct GateFlags {
 }
 
 #[derive(Debug, Args)]
-#[command(after_help = REWARD_EXAMPLES)]
-pub(in crate::cli) struct RewardFlags {
+#[command(after_help = "Examples:
+  loopx reward --decision keep_going --reward positive --reason-summary Good --actor-kind owner")]
+pub(crate) struct RewardFlags {
     #[command(flatten)]
     goal: GoalFlag,
     /// What you decided, as a short label

@@ -10,20 +10,17 @@ use loopx_lifecycle::{
 };
 
 use super::input::{GoalFlag, each, one_of, optional, runtime_profile};
-use crate::cli::args::Preview;
-use crate::cli::output::{GOOD, Page, Reply, Report, WARN};
+use crate::settings::Preview;
+use crate::ui::{GOOD, Page, Reply, Report, WARN};
 
 const EXAMPLES: &str = "\
 Examples:
   loopx quota should-run --agent-id ada             Before each turn
   loopx quota spend-slot --agent-id ada --execute   After it, and after `refresh-state`";
-const REFRESH_EXAMPLES: &str = "\
-Examples:
-  loopx refresh-state --agent-id ada   Record the turn, once its todo is updated";
 
 #[derive(Debug, Args)]
 #[command(after_help = EXAMPLES)]
-pub(in crate::cli) struct Quota {
+pub(crate) struct Quota {
     #[command(subcommand)]
     command: Command,
 }
@@ -83,8 +80,9 @@ struct Spend {
 }
 
 #[derive(Debug, Args)]
-#[command(after_help = REFRESH_EXAMPLES)]
-pub(in crate::cli) struct Refresh {
+#[command(after_help = "Examples:
+  loopx refresh-state --agent-id ada   Record the turn, once its todo is updated")]
+pub(crate) struct Refresh {
     #[command(flatten)]
     turn: TurnFlags,
     /// The run's label [default: `state_refreshed`]
@@ -163,9 +161,7 @@ pub(super) fn refresh(lifecycle: &Lifecycle, arguments: &Refresh) -> Result<Repl
     Ok(Reply::new(lifecycle.refresh_state(&request)?, None))
 }
 
-impl Report for Unhealthy {
-    fn show(&self, _: &mut Page) {}
-}
+impl Report for Unhealthy {}
 
 impl Report for ShouldRun {
     fn show(&self, page: &mut Page) {

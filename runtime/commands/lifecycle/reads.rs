@@ -11,26 +11,13 @@ use loopx_lifecycle::{AgentId, Lifecycle, Result};
 
 use super::input::{GoalFlag, optional};
 use super::status::{NO_GOALS, slots_left};
-use crate::cli::output::{INFO, Page, Reply, Report};
-
-const REGISTRY_EXAMPLES: &str = "\
-Examples:
-  loopx registry          Every goal, in every project
-  loopx registry --json   With write scopes and quotas";
-
-const HISTORY_EXAMPLES: &str = "\
-Examples:
-  loopx history                            The latest runs of this project
-  loopx history --goal-id demo --limit 5   The last five of one goal";
-
-const REVIEW_EXAMPLES: &str = "\
-Examples:
-  loopx review-packet                                   For this project's goal
-  loopx review-packet --goal-id demo --agent-id alice   With a handoff to one agent";
+use crate::ui::{INFO, Page, Reply, Report};
 
 #[derive(Debug, Args)]
-#[command(after_help = REGISTRY_EXAMPLES)]
-pub(in crate::cli) struct Registry {
+#[command(after_help = "Examples:
+  loopx registry          Every goal, in every project
+  loopx registry --json   With write scopes and quotas")]
+pub(crate) struct Registry {
     /// How many goals to list, up to 1000 [default: 50]
     #[arg(long, value_name = "N")]
     limit: Option<u32>,
@@ -40,8 +27,10 @@ pub(in crate::cli) struct Registry {
 }
 
 #[derive(Debug, Args)]
-#[command(after_help = HISTORY_EXAMPLES)]
-pub(in crate::cli) struct History {
+#[command(after_help = "Examples:
+  loopx history                            The latest runs of this project
+  loopx history --goal-id demo --limit 5   The last five of one goal")]
+pub(crate) struct History {
     /// The goal [default: those of this project, else all]
     #[arg(long, value_name = "ID")]
     goal_id: Option<String>,
@@ -54,8 +43,10 @@ pub(in crate::cli) struct History {
 }
 
 #[derive(Debug, Args)]
-#[command(after_help = REVIEW_EXAMPLES)]
-pub(in crate::cli) struct ReviewPacket {
+#[command(after_help = "Examples:
+  loopx review-packet                                   For this project's goal
+  loopx review-packet --goal-id demo --agent-id alice   With a handoff to one agent")]
+pub(crate) struct ReviewPacket {
     #[command(flatten)]
     goal: GoalFlag,
     /// The agent that the handoff is for [default: each]

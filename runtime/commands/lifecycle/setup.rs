@@ -10,14 +10,14 @@ use loopx_lifecycle::setup::{
 use loopx_lifecycle::{AgentId, Lifecycle, PublicText, Result};
 
 use super::input::{GoalFlag, each, optional};
-use crate::cli::output::{GOOD, INFO, Page, Reply, Report};
+use crate::settings::Preview;
+use crate::ui::{GOOD, INFO, Page, Reply, Report};
 
 #[derive(Debug, Args)]
-#[command(after_help = "\
-Examples:
+#[command(after_help = "Examples:
   loopx bootstrap --objective 'Ship the parser' --write-scope 'src/**'
   loopx bootstrap --goal-id parser --reconnect   After the project has moved here")]
-pub(in crate::cli) struct Bootstrap {
+pub(crate) struct Bootstrap {
     /// A folder of the project [default: this one]
     #[arg(long, value_name = "DIR")]
     project: Option<PathBuf>,
@@ -33,9 +33,8 @@ pub(in crate::cli) struct Bootstrap {
     /// Move the goal to this project from the one that it belongs to
     #[arg(long, requires = "goal_id")]
     reconnect: bool,
-    /// Show what would change, and write nothing
-    #[arg(long)]
-    dry_run: bool,
+    #[command(flatten)]
+    preview: Preview,
 }
 
 impl Bootstrap {
@@ -46,18 +45,17 @@ impl Bootstrap {
             objective: optional("objective", self.objective.as_deref())?,
             write_scope: each("write-scope", &self.write_scope)?,
             reconnect: self.reconnect,
-            dry_run: self.dry_run,
+            dry_run: self.preview.dry_run,
         };
         Ok(Reply::new(lifecycle.bootstrap(&request)?, None))
     }
 }
 
 #[derive(Debug, Args)]
-#[command(after_help = "\
-Examples:
+#[command(after_help = "Examples:
   loopx register-agent --agent-id alice --agent-id bob   A preview
   loopx register-agent --agent-id alice --execute")]
-pub(in crate::cli) struct RegisterAgent {
+pub(crate) struct RegisterAgent {
     #[command(flatten)]
     goal: GoalFlag,
     /// The agent's name; repeat for more
@@ -84,11 +82,10 @@ impl RegisterAgent {
 }
 
 #[derive(Debug, Args)]
-#[command(after_help = "\
-Examples:
+#[command(after_help = "Examples:
   loopx configure-goal --quota-compute 0.25 --execute   A quarter of the slots
   loopx configure-goal --quota-compute 0 --execute      Pause the goal")]
-pub(in crate::cli) struct ConfigureGoal {
+pub(crate) struct ConfigureGoal {
     #[command(flatten)]
     goal: GoalFlag,
     /// The share of the window's slots that may be spent, from 0 (paused) to 1

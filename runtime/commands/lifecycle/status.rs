@@ -7,13 +7,7 @@ use loopx_lifecycle::status::{
 use loopx_lifecycle::{GoalState, Lifecycle, Quota, Result};
 
 use super::input::optional;
-use crate::cli::output::{INFO, Page, Reply, Report, WARN};
-
-const EXAMPLES: &str = "\
-Examples:
-  loopx status                          What waits for you, who does what, and the quota
-  loopx status --all                    The same for every project
-  loopx status --agent-id alice --json  As one agent sees it";
+use crate::ui::{INFO, Page, Reply, Report, WARN};
 
 pub(super) const NO_GOALS: &str =
     "No goals yet. To see how to start one: `loopx start-goal --help`";
@@ -21,8 +15,11 @@ pub(super) const NO_GOALS: &str =
 const WIDTH: usize = 72;
 
 #[derive(Debug, Args)]
-#[command(after_help = EXAMPLES)]
-pub(in crate::cli) struct Status {
+#[command(after_help = "Examples:
+  loopx status                          What waits for you, who does what, and the quota
+  loopx status --all                    The same for every project
+  loopx status --agent-id alice --json  As one agent sees it")]
+pub(crate) struct Status {
     /// The goal [default: those of this project, else all]
     #[arg(long, value_name = "ID")]
     goal_id: Option<String>,

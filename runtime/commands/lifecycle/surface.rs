@@ -9,16 +9,13 @@ use loopx_lifecycle::{Lifecycle, Result};
 
 use super::input::{GoalFlag, optional, required};
 use super::status::{row, rows, show_graph};
-use crate::cli::output::{INFO, Page, Reply, Report};
-
-const EXAMPLES: &str = "\
-Examples:
-  loopx host-surface --agent-id alice --json                    For Codex
-  loopx host-surface --agent-id alice --host-kind claude_code   For another host";
+use crate::ui::{INFO, Page, Reply, Report};
 
 #[derive(Debug, Args)]
-#[command(after_help = EXAMPLES)]
-pub(in crate::cli) struct SurfaceFlags {
+#[command(after_help = "Examples:
+  loopx host-surface --agent-id alice --json                    For Codex
+  loopx host-surface --agent-id alice --host-kind claude_code   For another host")]
+pub(crate) struct SurfaceFlags {
     #[command(flatten)]
     goal: GoalFlag,
     /// The agent that the host runs

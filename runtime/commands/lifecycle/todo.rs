@@ -8,7 +8,8 @@ use loopx_lifecycle::todos::{
 use loopx_lifecycle::{Lifecycle, Result};
 
 use super::input::{GoalFlag, each, one_of, optional, required};
-use crate::cli::output::Reply;
+use crate::settings::Preview;
+use crate::ui::Reply;
 
 pub(super) const EXAMPLES: &str = "Examples:
   loopx todo add --role agent --text 'Write the lexer'
@@ -16,7 +17,7 @@ pub(super) const EXAMPLES: &str = "Examples:
 
 #[derive(Debug, Subcommand)]
 #[command(defer = true)]
-pub(in crate::cli) enum Command {
+pub(crate) enum Command {
     /// Add work for an agent, or a question or task for the user
     #[command(after_help = "Examples:
   loopx todo add --role agent --text 'Write the lexer'
@@ -47,7 +48,7 @@ pub(in crate::cli) enum Command {
 
 // The todo that a write is to, and who makes it.
 #[derive(Debug, Args)]
-pub(in crate::cli) struct Target {
+pub(crate) struct Target {
     #[command(flatten)]
     goal: GoalFlag,
     /// The todo
@@ -59,9 +60,8 @@ pub(in crate::cli) struct Target {
     /// The same as `--claimed-by`
     #[arg(long, value_name = "AGENT")]
     agent_id: Option<String>,
-    /// Show what would happen, and write nothing
-    #[arg(long)]
-    dry_run: bool,
+    #[command(flatten)]
+    preview: Preview,
 }
 
 // What `add` sets and `update` changes.
@@ -100,7 +100,7 @@ struct Fields {
 }
 
 #[derive(Debug, Args)]
-pub(in crate::cli) struct Add {
+pub(crate) struct Add {
     #[command(flatten)]
     goal: GoalFlag,
     /// Whose todo it is
@@ -135,13 +135,12 @@ pub(in crate::cli) struct Add {
     /// The monitor has no end of its own
     #[arg(long)]
     watch_only: bool,
-    /// Show what would happen, and write nothing
-    #[arg(long)]
-    dry_run: bool,
+    #[command(flatten)]
+    preview: Preview,
 }
 
 #[derive(Debug, Args)]
-pub(in crate::cli) struct Update {
+pub(crate) struct Update {
     #[command(flatten)]
     target: Target,
     /// Only an open todo runs
@@ -164,7 +163,7 @@ pub(in crate::cli) struct Update {
 }
 
 #[derive(Debug, Args)]
-pub(in crate::cli) struct Complete {
+pub(crate) struct Complete {
     #[command(flatten)]
     target: Target,
     /// What shows that it is done
@@ -197,7 +196,7 @@ pub(in crate::cli) struct Complete {
 }
 
 #[derive(Debug, Args)]
-pub(in crate::cli) struct List {
+pub(crate) struct List {
     #[command(flatten)]
     goal: GoalFlag,
     /// Only this todo
@@ -234,41 +233,53 @@ impl Target {
             todo_id: required("todo-id", &self.todo_id)?,
             claimed_by: optional("claimed-by", self.claimed_by.as_deref())?,
             agent_id: optional("agent-id", self.agent_id.as_deref())?,
-            dry_run: self.dry_run,
+            dry_run: self.preview.dry_run,
         })
     }
 }
 
+/// Completes a request with the checked values of [`Fields`], which both requests name alike.
+macro_rules! with_fields {
+    ($fields:expr, $request:ident { $($own:tt)* }) => {{
+        let binding = $fields.capability_binding_ref.as_deref();
+        $request {
+            $($own)*
+            note: optional("note", $fields.note.as_deref())?,
+            action_kind: optional("action-kind", $fields.action_kind.as_deref())?,
+            target_key: optional("target-key", $fields.target_key.as_deref())?,
+            capability_binding_ref: optional("capability-binding-ref", binding)?,
+            next_due_at: optional("next-due-at", $fields.next_due_at.as_deref())?,
+            cadence: optional("cadence", $fields.cadence.as_deref())?,
+            expires_at: optional("expires-at", $fields.expires_at.as_deref())?,
+            resume_when: optional("resume-when", $fields.resume_when.as_deref())?,
+            priority: $fields.priority,
+        }
+    }};
+}
+
 impl Add {
     fn request(&self) -> Result<AddTodoRequest> {
-        let fields = &self.fields;
-        Ok(AddTodoRequest {
-            goal_id: self.goal.get()?,
-            role: self.role,
-            text: required("text", &self.text)?,
-            task_class: self.task_class,
-            claimed_by: optional("claimed-by", self.claimed_by.as_deref())?,
-            agent_id: optional("agent-id", self.agent_id.as_deref())?,
-            unblocks_todo_id: optional("unblocks-todo-id", self.unblocks_todo_id.as_deref())?,
-            blocks_agent: optional("blocks-agent", self.blocks_agent.as_deref())?,
-            bound_agent: optional("bound-agent", self.bound_agent.as_deref())?,
-            global_gate: self.global_gate,
-            required_capabilities: each("required-capability", &fields.required_capability)?,
-            note: optional("note", fields.note.as_deref())?,
-            action_kind: optional("action-kind", fields.action_kind.as_deref())?,
-            target_key: optional("target-key", fields.target_key.as_deref())?,
-            capability_binding_ref: optional(
-                "capability-binding-ref",
-                fields.capability_binding_ref.as_deref(),
-            )?,
-            next_due_at: optional("next-due-at", fields.next_due_at.as_deref())?,
-            cadence: optional("cadence", fields.cadence.as_deref())?,
-            expires_at: optional("expires-at", fields.expires_at.as_deref())?,
-            resume_when: optional("resume-when", fields.resume_when.as_deref())?,
-            priority: fields.priority,
-            watch_only: self.watch_only,
-            dry_run: self.dry_run,
-        })
+        Ok(with_fields!(
+            self.fields,
+            AddTodoRequest {
+                goal_id: self.goal.get()?,
+                role: self.role,
+                text: required("text", &self.text)?,
+                task_class: self.task_class,
+                claimed_by: optional("claimed-by", self.claimed_by.as_deref())?,
+                agent_id: optional("agent-id", self.agent_id.as_deref())?,
+                unblocks_todo_id: optional("unblocks-todo-id", self.unblocks_todo_id.as_deref())?,
+                blocks_agent: optional("blocks-agent", self.blocks_agent.as_deref())?,
+                bound_agent: optional("bound-agent", self.bound_agent.as_deref())?,
+                global_gate: self.global_gate,
+                required_capabilities: each(
+                    "required-capability",
+                    &self.fields.required_capability
+                )?,
+                watch_only: self.watch_only,
+                dry_run: self.preview.dry_run,
+            }
+        ))
     }
 }
 
@@ -276,35 +287,25 @@ impl Update {
     fn request(&self) -> Result<UpdateTodoRequest> {
         let ClaimTodoRequest { goal_id, todo_id, claimed_by, agent_id, dry_run } =
             self.target.request()?;
-        let fields = &self.fields;
-        let capabilities = Some(&fields.required_capability).filter(|names| !names.is_empty());
-        Ok(UpdateTodoRequest {
-            goal_id,
-            todo_id,
-            claimed_by,
-            agent_id,
-            dry_run,
-            status: self.status,
-            clear_claim: self.clear_claim,
-            text: optional("text", self.text.as_deref())?,
-            reason: optional("reason", self.reason.as_deref())?,
-            evidence: optional("evidence", self.evidence.as_deref())?,
-            required_capabilities: capabilities
-                .map(|names| each("required-capability", names))
-                .transpose()?,
-            note: optional("note", fields.note.as_deref())?,
-            action_kind: optional("action-kind", fields.action_kind.as_deref())?,
-            target_key: optional("target-key", fields.target_key.as_deref())?,
-            capability_binding_ref: optional(
-                "capability-binding-ref",
-                fields.capability_binding_ref.as_deref(),
-            )?,
-            next_due_at: optional("next-due-at", fields.next_due_at.as_deref())?,
-            cadence: optional("cadence", fields.cadence.as_deref())?,
-            expires_at: optional("expires-at", fields.expires_at.as_deref())?,
-            resume_when: optional("resume-when", fields.resume_when.as_deref())?,
-            priority: fields.priority,
-        })
+        let capabilities = Some(&self.fields.required_capability).filter(|names| !names.is_empty());
+        Ok(with_fields!(
+            self.fields,
+            UpdateTodoRequest {
+                goal_id,
+                todo_id,
+                claimed_by,
+                agent_id,
+                dry_run,
+                status: self.status,
+                clear_claim: self.clear_claim,
+                text: optional("text", self.text.as_deref())?,
+                reason: optional("reason", self.reason.as_deref())?,
+                evidence: optional("evidence", self.evidence.as_deref())?,
+                required_capabilities: capabilities
+                    .map(|names| each("required-capability", names))
+                    .transpose()?,
+            }
+        ))
     }
 }
 

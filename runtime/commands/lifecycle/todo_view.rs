@@ -7,7 +7,7 @@ use loopx_lifecycle::todos::{
     AddTodoResult, ClaimTodoResult, CompleteTodoResult, ListTodosResult, TodoWrite,
 };
 
-use crate::cli::output::{GOOD, INFO, Page, Report, WARN};
+use crate::ui::{GOOD, INFO, Page, Report, WARN};
 
 /// The verbs are for a write, for its preview, and for a repeat that changed nothing.
 pub(super) fn headline(

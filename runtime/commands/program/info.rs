@@ -11,11 +11,11 @@ use loopx_manifests::readback::{Manifest, Marker};
 use loopx_manifests::receipt::Receipt;
 use serde::Serialize;
 
-use super::output::{Page, Report};
 use crate::BUILD;
+use crate::ui::{Page, Report};
 
 #[derive(Debug, Serialize)]
-pub(super) struct Info {
+pub(crate) struct Info {
     version: &'static str,
     revision: Option<&'static str>,
     formats: BTreeMap<&'static str, u32>,
@@ -42,12 +42,12 @@ fn versions() -> [(&'static str, [u32; 2]); 9] {
 
 /// What another build must read to take this one's place. The later versions and the log are
 /// written only for some projects, and a build that does not know them leaves them untouched.
-pub(super) fn formats() -> BTreeMap<&'static str, u32> {
+pub(crate) fn formats() -> BTreeMap<&'static str, u32> {
     let needed = versions().into_iter().filter(|(family, _)| *family != OperationRecord::FAMILY);
     needed.map(|(family, [first, _])| (family, first)).collect()
 }
 
-pub(super) fn info() -> Info {
+pub(crate) fn info() -> Info {
     let formats = versions().map(|(family, [_, newest])| (family, newest)).into();
     Info { version: BUILD.version, revision: BUILD.revision, formats }
 }

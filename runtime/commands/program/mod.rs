@@ -1,45 +1,33 @@
-//! `loopx self`.
+//! `loopx self`: installs and uninstalls the program itself.
 
-use std::env;
+pub(super) mod info;
+mod path_line;
+mod view;
+
 use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand};
 use loopx_installer::release::{self, Role, Setup};
-use loopx_installer::{Error, Notice, Observer, Permit};
+use loopx_installer::{Error, Permit};
 use loopx_manifests::Digest;
 use loopx_manifests::readback::Owner;
 use loopx_manifests::receipt::{Receipt, Source};
 use loopx_platform::{resolve, user_path};
 
-use super::args::Preview;
-use super::failure::{Code, Failure};
-use super::hints::Hints;
-use super::output::{Reply, ticked};
-use super::self_view::{Installation, Removal, Roots};
-use super::targets::{self, Target};
-use super::workflow_skills::binding_from_variable;
-use super::{Context, path_line, roots, self_info};
+use self::view::{Installation, Removal};
 use crate::BUILD;
-use crate::process::{Process, Variable};
+use crate::commands::bundled::{Target, add_installed, binding_from_variable};
+use crate::context::Context;
+use crate::settings::{Preview, Process, Variable, roots, running_binary};
+use crate::ui::{Code, Failure, Reply, ticked};
 
-const EXAMPLES: &str = "\
-Examples:
-  loopx self install     Install the binary that you run it with
-  loopx self uninstall   Take back what that added";
-const INSTALL_EXAMPLES: &str = "\
-Examples:
-  loopx self install --dry-run   See what it would do
-  loopx self install --canary    As `loopx-canary`, beside the default program";
-const UNINSTALL_EXAMPLES: &str = "\
-Examples:
-  loopx self uninstall --dry-run   See what would go, and what would stay";
-const INFO_EXAMPLES: &str = "\
-Examples:
-  loopx self info --json   For a program";
+pub(super) use view::Roots;
 
 #[derive(Debug, Args)]
-#[command(after_help = EXAMPLES)]
-pub(super) struct Arguments {
+#[command(after_help = "Examples:
+  loopx self install     Install the binary that you run it with
+  loopx self uninstall   Take back what that added")]
+pub(crate) struct Arguments {
     #[command(subcommand)]
     command: Command,
 }
@@ -47,13 +35,17 @@ pub(super) struct Arguments {
 #[derive(Debug, Subcommand)]
 enum Command {
     /// Install this binary, its `PATH` line and its skills, as one change
-    #[command(after_help = INSTALL_EXAMPLES)]
+    #[command(after_help = "Examples:
+  loopx self install --dry-run   See what it would do
+  loopx self install --canary    As `loopx-canary`, beside the default program")]
     Install(Install),
     /// Remove them again; goals and edited skills stay
-    #[command(after_help = UNINSTALL_EXAMPLES)]
+    #[command(after_help = "Examples:
+  loopx self uninstall --dry-run   See what would go, and what would stay")]
     Uninstall(Preview),
     /// Show this build, and the stored formats that it reads
-    #[command(after_help = INFO_EXAMPLES)]
+    #[command(after_help = "Examples:
+  loopx self info --json   For a program")]
     Info,
 }
 
@@ -68,11 +60,8 @@ struct Install {
     /// As part of an update: refresh only what is installed already
     #[arg(long, conflicts_with = "canary")]
     refresh: bool,
-    #[arg(
-        long,
-        value_name = "DIR",
-        help = "The launcher's folder [default: $LOOPX_BIN_DIR or ~/.local/bin]"
-    )]
+    /// The folder for the `loopx` command [default: `$LOOPX_BIN_DIR` or `~/.local/bin`]
+    #[arg(long, value_name = "DIR")]
     bin_dir: Option<PathBuf>,
     /// On Windows, add that folder to your `PATH` setting
     #[arg(long)]
@@ -81,52 +70,37 @@ struct Install {
     preview: Preview,
 }
 
-pub(super) fn run(context: &Context<'_>, arguments: &Arguments) -> Reply {
-    let reply = match &arguments.command {
+pub(crate) fn run(context: &Context<'_>, arguments: &Arguments) -> Result<Reply, Failure> {
+    match &arguments.command {
         Command::Install(arguments) => install(context, arguments),
         Command::Uninstall(preview) => uninstall(context, preview.dry_run),
-        Command::Info => Ok(Reply::new(self_info::info(), None)),
-    };
-    reply.unwrap_or_else(Reply::from)
-}
-
-/// A variable that is on, off or left to us.
-pub(super) fn switch(process: &Process, variable: Variable) -> Result<Option<bool>, Failure> {
-    let Some(value) = process.variable(variable) else {
-        return Ok(None);
-    };
-    match value.to_string_lossy().trim().to_lowercase().as_str() {
-        "1" | "true" | "yes" => Ok(Some(true)),
-        "0" | "false" | "no" => Ok(Some(false)),
-        "auto" => Ok(None),
-        other => Err(Failure::new(Code::Usage, format_args!("`{}` is `{other}`", variable.name()))
-            .advise("set it to `1` or `0`, or unset it")),
+        Command::Info => Ok(Reply::new(info::info(), None)),
     }
 }
 
 fn install(context: &Context<'_>, arguments: &Install) -> Result<Reply, Failure> {
     let process = context.process;
-    let hints = Hints::of_launcher(process);
+    let hints = context.hints().in_script();
     let bin_dir = bin_dir(process, arguments.bin_dir.as_deref())?;
-    let explain = |error: Error| explain(hints, &error, &bin_dir);
+    let explain = |error: Error| hints.at(&bin_dir).explain(&error);
     let receipt = release::receipt(&bin_dir).map_err(explain)?;
-    let role = role(process, arguments)?;
+    let role = role(context, arguments)?;
     let remembered =
         receipt.as_ref().filter(|_| arguments.refresh).is_none_or(|receipt| receipt.manages_skills);
-    let wants_skills = switch(process, Variable::InstallSkill)?;
-    let adopt = switch(process, Variable::Adopt)? == Some(true);
+    let wants_skills = context.switch(Variable::InstallSkill)?;
+    let adopt = context.switch(Variable::Adopt)? == Some(true);
     let targets = if remembered && wants_skills != Some(false) {
-        targets(process, role, adopt, receipt.as_ref())?
+        targets(context, role, adopt, receipt.as_ref())?
     } else {
         Vec::new()
     };
     let requests: Vec<_> = targets.iter().map(|target| target.request(Owner::Bootstrap)).collect();
-    let edits_path = !arguments.refresh && switch(process, Variable::NoModifyPath)? != Some(true);
+    let edits_path = !arguments.refresh && context.switch(Variable::NoModifyPath)? != Some(true);
     let has_launcher = role != Role::Canary { has_launcher: false };
 
     let setup = Setup {
         build: &BUILD,
-        binary: &running(hints)?,
+        binary: &running_binary().map_err(|error| hints.explain(&error))?,
         bin_dir: &bin_dir,
         releases_dir: &releases_dir(context, &bin_dir, receipt.as_ref())?,
         role,
@@ -154,58 +128,58 @@ fn install(context: &Context<'_>, arguments: &Install) -> Result<Reply, Failure>
     Ok(Reply::new(Installation::new(outcome, &setup, roots, path_command), failure))
 }
 
-fn role(process: &Process, arguments: &Install) -> Result<Role, Failure> {
+fn role(context: &Context<'_>, arguments: &Install) -> Result<Role, Failure> {
     if arguments.refresh {
         return Ok(Role::Update);
     }
     let verdict = arguments.promote || !arguments.canary && BUILD.dirty != Some(true);
-    Ok(if switch(process, Variable::PromoteDefault)?.unwrap_or(verdict) {
+    Ok(if context.switch(Variable::PromoteDefault)?.unwrap_or(verdict) {
         Role::Default
     } else {
-        Role::Canary { has_launcher: switch(process, Variable::InstallCanary)? != Some(false) }
+        Role::Canary { has_launcher: context.switch(Variable::InstallCanary)? != Some(false) }
     })
 }
 
 fn targets(
-    process: &Process,
+    context: &Context<'_>,
     role: Role,
     adopt: bool,
     receipt: Option<&Receipt>,
 ) -> Result<Vec<Target>, Failure> {
-    let named = roots::named_root(process, None);
+    let named = roots::named_root(context.process, None);
     let mut targets = Vec::new();
     if role == Role::Default || role != Role::Update && named.is_some() {
-        let mut target = Target::new(process, named)?;
-        target.host_surface = binding_from_variable(process)?;
+        let mut target = Target::new(context, named)?;
+        target.host_surface = binding_from_variable(context.process)?;
         target.permit = Permit { adopt, ..Permit::default() };
         // A personal root should not depend on one project unless that is asked for.
         target.makes_aliases =
-            switch(process, Variable::InstallSlashCommands)?.unwrap_or(named.is_none());
+            context.switch(Variable::InstallSlashCommands)?.unwrap_or(named.is_none());
         targets.push(if role == Role::Default { target } else { target.alone() });
     }
     if role == Role::Update || role == Role::Default && named.is_none() {
-        targets::add_installed(process, receipt, &mut targets, false)?;
+        add_installed(context, receipt, &mut targets, false)?;
     }
     Ok(targets)
 }
 
 fn uninstall(context: &Context<'_>, dry_run: bool) -> Result<Reply, Failure> {
     let process = context.process;
-    let hints = Hints::of_launcher(process);
-    let running = running(hints)?;
+    let hints = context.hints().in_script();
+    let running = running_binary().map_err(|error| hints.explain(&error))?;
     let bin_dir =
         match running.parent().filter(|beside| !matches!(release::receipt(beside), Ok(None))) {
             Some(beside) => beside.to_owned(),
             None => bin_dir(process, None)?,
         };
-    let explain = |error: Error| explain(hints, &error, &bin_dir);
+    let explain = |error: Error| hints.at(&bin_dir).explain(&error);
     let receipt = release::receipt(&bin_dir).map_err(explain)?;
     let mut targets = Vec::new();
     if let Some(receipt) = receipt.filter(|receipt| receipt.manages_skills) {
-        targets::add_installed(process, Some(&receipt), &mut targets, true)?;
+        add_installed(context, Some(&receipt), &mut targets, true)?;
         // The personal roots may be another launcher's.
         let named =
-            roots::named_root(process, None).and_then(|path| roots::open(process, Some(path)).ok());
+            roots::named_root(process, None).and_then(|path| context.open_root(Some(path)).ok());
         targets.retain(|target| {
             receipt.default_skills_dir.is_some() || Some(&target.root) == named.as_ref()
         });
@@ -215,31 +189,6 @@ fn uninstall(context: &Context<'_>, dry_run: bool) -> Result<Reply, Failure> {
         .map_err(explain)?;
     let roots = Roots::of_uninstall(context, &outcome.report.roots, &requests);
     Ok(Reply::new(Removal::new(outcome, roots), None))
-}
-
-/// The installer's own hints name flags, which a piped script cannot pass.
-fn explain(hints: Hints<'_>, error: &Error, bin_dir: &Path) -> Failure {
-    let mut failure = hints.explain(error, bin_dir);
-    let advice = match error {
-        Error::ReferenceInstall(_) | Error::OtherOrigin { .. } => {
-            "install again with `LOOPX_ADOPT=1` to take that over, keeping a backup, \
-             or with `LOOPX_INSTALL_SKILL=0` to leave it"
-        }
-        Error::NotAFolder(_) | Error::BadRoot(_) | Error::NotUnicode(_) => {
-            "mend that path, or set `LOOPX_BIN_DIR` or `LOOPX_SKILLS_DIR` to another"
-        }
-        // The binary that was run may be a download that is gone by now.
-        _ if failure.hint_command == Some(hints.again(&[])) => {
-            "nothing was changed; mend the cause, then install or update again"
-        }
-        _ => return failure,
-    };
-    failure.hint_command = None;
-    failure.advise(advice)
-}
-
-fn running(hints: Hints<'_>) -> Result<PathBuf, Failure> {
-    env::current_exe().and_then(|path| resolve(&path)).map_err(|error| hints.explain_io(&error))
 }
 
 fn folder(
@@ -289,21 +238,18 @@ fn releases_dir(
             "the releases of this launcher stay in {}; uninstall first to move them",
             ticked(&recorded)
         );
-        context.console.notice(Notice::Warning { message });
+        context.warn(message);
     }
     Ok(wanted)
 }
 
 /// An address that may hold a credential is not remembered.
 fn source(context: &Context<'_>) -> Option<Source> {
-    let process = context.process;
-    let text = |variable| {
-        process.variable(variable).map(|value| value.to_string_lossy().trim().to_owned())
-    };
+    let text = |variable| Some(context.process.text(variable)?.trim().to_owned());
     match text(Variable::ReleaseUrl) {
         Some(url) if !url.starts_with("file:") && url.contains(['@', '?']) => {
             let message = "`LOOPX_RELEASE_URL` may hold a credential, so it is not stored; set it for updates too";
-            context.console.notice(Notice::Note { message: message.into() });
+            context.note(message.into());
             Some(Source::default())
         }
         Some(url) => Some(Source { repo: None, release_url: Some(url) }),
@@ -312,14 +258,11 @@ fn source(context: &Context<'_>) -> Option<Source> {
 }
 
 fn warn_of_rival(context: &Context<'_>, launcher: &Path) {
-    let found = loopx_platform::find_programs(
-        "loopx",
-        context.process.variable(Variable::Path).unwrap_or_default(),
-    );
+    let found = loopx_platform::find_programs("loopx", context.process.search_path());
     if let Some(first) = found.first().filter(|first| resolve(first).ok() != resolve(launcher).ok())
     {
         let message =
             format!("{} comes earlier on `PATH` than {}", ticked(first), ticked(launcher));
-        context.console.notice(Notice::Warning { message });
+        context.warn(message);
     }
 }

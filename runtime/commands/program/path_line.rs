@@ -6,15 +6,14 @@ use std::path::{Path, PathBuf};
 use loopx_installer::release::PathLine;
 use loopx_platform::{shell_command, user_path};
 
-use crate::process::{Process, Variable};
+use crate::settings::{Process, Variable};
 
-pub(super) fn is_on_path(process: &Process, folder: &Path) -> bool {
-    env::split_paths(process.variable(Variable::Path).unwrap_or_default())
-        .any(|entry| entry == folder)
+pub(crate) fn is_on_path(process: &Process, folder: &Path) -> bool {
+    env::split_paths(process.search_path()).any(|entry| entry == folder)
 }
 
 /// What makes `loopx` work in the shell that is open now.
-pub(super) fn command(process: &Process, folder: &Path) -> String {
+pub(crate) fn command(process: &Process, folder: &Path) -> String {
     let folder = folder.to_string_lossy();
     if user_path::EXISTS {
         // As an argument, the word is quoted but not called.
@@ -28,7 +27,7 @@ pub(super) fn command(process: &Process, folder: &Path) -> String {
 }
 
 /// `None` where no profile needs the line, or can have it.
-pub(super) fn wanted(process: &Process, folder: &Path) -> Option<PathLine> {
+pub(crate) fn wanted(process: &Process, folder: &Path) -> Option<PathLine> {
     let text = folder.to_str().filter(|text| {
         !user_path::EXISTS && !text.contains(|c: char| c == ':' || c.is_control())
     })?;

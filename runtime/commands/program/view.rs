@@ -4,20 +4,18 @@ use std::path::PathBuf;
 
 use loopx_installer::bundled::{Installed, Request, Uninstalled};
 use loopx_installer::release::{Deployed, Leftover, Removed, Role, Setup};
-use loopx_installer::{Kept, Notice, Observer, Outcome, SkillReport, ego};
+use loopx_installer::{Kept, Outcome, SkillReport, ego};
 use loopx_manifests::EntryName;
 use serde::Serialize;
 
-use super::Context;
-use super::ego_view::EgoView;
-use super::failure::Failure;
-use super::hints::{FORCE_ADVICE, Hints};
-use super::output::{GOOD, INFO, Page, Report, WARN, ticked};
-use super::skill_lines::{show_changes, show_kept, show_summary};
+use crate::commands::bundled::EgoView;
+use crate::context::Context;
+use crate::ui::skill_lines::{show_changes, show_kept, show_summary};
+use crate::ui::{FORCE_ADVICE, Failure, GOOD, Page, Report, WARN, ticked};
 
 /// What happened in the skills roots.
 #[derive(Debug, Serialize)]
-pub(super) struct Roots {
+pub(crate) struct Roots {
     #[serde(rename = "roots")]
     each: Vec<RootView>,
     /// That of the first root which has Ego's skill.
@@ -48,7 +46,7 @@ impl Roots {
                 aliases: aliases.to_vec(),
                 copies: copies.to_vec(),
             });
-            egos.push(EgoView::new(ego.clone(), request, Hints::of_launcher(context.process)));
+            egos.push(EgoView::new(ego.clone(), request, context.hints().in_script()));
         }
         egos.sort_by_key(|ego| (ego.report.ok, ego.report.status == ego::Status::NotInstalled));
         Self { each: roots, ego_browser: egos.into_iter().next(), kept: Vec::new() }
@@ -56,29 +54,23 @@ impl Roots {
 
     /// A preserved skill is only a warning here, since all else has moved, and is said only
     /// where something did.
-    pub(super) fn of_install<T>(
+    pub(crate) fn of_install<T>(
         context: &Context<'_>,
         outcome: &Outcome<T>,
         installed: &[Installed],
         requests: &[Request<'_>],
     ) -> Self {
-        for (request, problem) in requests
-            .iter()
-            .zip(installed)
-            .filter(|_| outcome.changed)
-            .filter_map(|(request, root)| Some((request, root.problem()?)))
-        {
+        for (request, root) in requests.iter().zip(installed).filter(|_| outcome.changed) {
+            let Some(problem) = root.problem() else { continue };
             let (flag, advice) = match problem {
                 loopx_installer::Error::ReferenceInstall(_) => {
                     ("--adopt", "to move it to a backup and install ours")
                 }
                 _ => ("--force", FORCE_ADVICE),
             };
-            let command = Hints::of_launcher(context.process)
-                .about(request, &["workflow-skills", "--install", flag]);
-            context
-                .console
-                .notice(Notice::Warning { message: format!("{problem}; {advice}: `{command}`") });
+            let command =
+                context.hints().in_script().about(request, &["workflow-skills", "--install", flag]);
+            context.warn(format!("{problem}; {advice}: `{command}`"));
         }
         let each = installed
             .iter()
@@ -86,23 +78,20 @@ impl Roots {
         Self { kept: outcome.kept.clone(), ..Self::new(context, requests, each) }
     }
 
-    pub(super) fn of_uninstall(
+    pub(crate) fn of_uninstall(
         context: &Context<'_>,
         removed: &[Uninstalled],
         requests: &[Request<'_>],
     ) -> Self {
-        Self::new(
-            context,
-            requests,
-            removed.iter().map(|root| (&root.skills[..], [&[][..]; 2], &root.ego)),
-        )
+        let each = removed.iter().map(|root| (&root.skills[..], [&[][..]; 2], &root.ego));
+        Self::new(context, requests, each)
     }
 
-    pub(super) fn failure(&self) -> Option<Failure> {
+    pub(crate) fn failure(&self) -> Option<Failure> {
         self.ego_browser.as_ref()?.failure()
     }
 
-    pub(super) fn show(&self, page: &mut Page) {
+    pub(crate) fn show(&self, page: &mut Page) {
         for RootView { skills_dir, skills, aliases, copies } in &self.each {
             show_changes(page, skills_dir, skills);
             show_summary(page, skills_dir, skills, &[]);
@@ -119,7 +108,7 @@ impl Roots {
 }
 
 #[derive(Debug, Serialize)]
-pub(super) struct Installation {
+pub(crate) struct Installation {
     changed: bool,
     dry_run: bool,
     version: String,
@@ -143,7 +132,7 @@ pub(super) struct Installation {
 }
 
 impl Installation {
-    pub(super) fn new(
+    pub(crate) fn new(
         outcome: Outcome<Deployed>,
         setup: &Setup<'_>,
         roots: Roots,
@@ -174,41 +163,22 @@ impl Report for Installation {
     fn show(&self, page: &mut Page) {
         let tense = |past, future| if self.dry_run { future } else { past };
         let word = if self.is_new { tense("installed", "would install") } else { "unchanged" };
-        let before = self
-            .previous_version
-            .as_ref()
-            .filter(|_| self.is_new)
-            .map(|old| format!(", in place of {old}"));
-        page.labelled(
-            GOOD,
-            word,
-            format_args!(
-                " loopx {} at {}{}",
-                self.version,
-                ticked(&self.launcher),
-                before.unwrap_or_default()
-            ),
-        );
+        let previous = self.previous_version.as_ref().filter(|_| self.is_new);
+        let before = previous.map(|old| format!(", in place of {old}")).unwrap_or_default();
+        let (version, launcher) = (&self.version, ticked(&self.launcher));
+        page.labelled(GOOD, word, format_args!(" loopx {version} at {launcher}{before}"));
         if let Some(adopted) = &self.adopted_launcher {
-            page.labelled(
-                WARN,
-                tense("kept", "would keep"),
-                format_args!(" the program that was there as {}", ticked(adopted)),
-            );
+            let what = format!(" the program that was there as {}", ticked(adopted));
+            page.labelled(WARN, tense("kept", "would keep"), what);
         }
         self.roots.show(page);
         if let Some(profile) = self.profile.as_ref().filter(|_| self.profile_changed) {
-            page.labelled(
-                GOOD,
-                tense("added", "would add"),
-                format_args!(" a `PATH` line to {}", ticked(profile)),
-            );
+            let what = format!(" a `PATH` line to {}", ticked(profile));
+            page.labelled(GOOD, tense("added", "would add"), what);
         }
         if !self.promoted {
-            page.labelled(
-                INFO,
-                "note:",
-                " this is a canary; `LOOPX_PROMOTE_DEFAULT=1` would make it the default `loopx`",
+            page.note(
+                "this is a canary; `LOOPX_PROMOTE_DEFAULT=1` would make it the default `loopx`",
             );
         }
         if let Some(command) = &self.path_command {
@@ -217,13 +187,13 @@ impl Report for Installation {
             } else {
                 "it is not on `PATH`; run this, and add it to your shell's profile"
             };
-            page.labelled(INFO, "hint:", format_args!(" {advice}: `{command}`"));
+            page.hint(format_args!("{advice}: `{command}`"));
         }
     }
 }
 
 #[derive(Debug, Serialize)]
-pub(super) struct Removal {
+pub(crate) struct Removal {
     changed: bool,
     dry_run: bool,
     removed: Vec<PathBuf>,
@@ -235,17 +205,10 @@ pub(super) struct Removal {
 }
 
 impl Removal {
-    pub(super) fn new(outcome: Outcome<Removed>, roots: Roots) -> Self {
+    pub(crate) fn new(outcome: Outcome<Removed>, roots: Roots) -> Self {
         let Removed { removed, profiles, restored, left, .. } = outcome.report;
-        Self {
-            changed: outcome.changed,
-            dry_run: outcome.dry_run,
-            removed,
-            restored,
-            profiles,
-            left,
-            roots,
-        }
+        let Outcome { changed, dry_run, .. } = outcome;
+        Self { changed, dry_run, removed, restored, profiles, left, roots }
     }
 }
 
@@ -253,32 +216,20 @@ impl Report for Removal {
     fn show(&self, page: &mut Page) {
         let tense = |past, future| if self.dry_run { future } else { past };
         self.roots.show(page);
-        for path in &self.removed {
-            page.labelled(
-                GOOD,
-                tense("removed", "would remove"),
-                format_args!(" {}", ticked(path)),
-            );
-        }
-        for path in &self.profiles {
-            page.labelled(
-                GOOD,
-                tense("removed", "would remove"),
-                format_args!(" the `PATH` line from {}", ticked(path)),
-            );
-        }
-        for path in &self.restored {
-            page.labelled(
-                GOOD,
-                tense("restored", "would restore"),
-                format_args!(" the program that was at {}", ticked(path)),
-            );
+        for (paths, verb, what) in [
+            (&self.removed, tense("removed", "would remove"), ""),
+            (&self.profiles, tense("removed", "would remove"), " the `PATH` line from"),
+            (&self.restored, tense("restored", "would restore"), " the program that was at"),
+        ] {
+            for path in paths {
+                page.labelled(GOOD, verb, format_args!("{what} {}", ticked(path)));
+            }
         }
         for Leftover { path, reason } in &self.left {
             page.labelled(
                 WARN,
                 tense("kept", "would keep"),
-                format_args!(" {}: {reason}", ticked(path)),
+                format!(" {}: {reason}", ticked(path)),
             );
         }
     }

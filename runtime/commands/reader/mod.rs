@@ -1,5 +1,7 @@
 //! `loopx reader`: serving, checking the set-up, and printing a host's entry.
 
+mod setup;
+
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::{Arc, mpsc};
@@ -10,27 +12,18 @@ use loopx_platform::Interrupt;
 use loopx_reader::Reader;
 use loopx_reader::ego::{Ego, Settings};
 
-use super::args::Format;
-use super::failure::{Code, Failure};
-use super::hook::Host;
-use super::output::Reply;
-use super::{Context, output, reader_setup};
-use crate::process::{Process, Variable};
-use crate::reader::Server;
-use crate::stdio_mcp;
-
-const EXAMPLES: &str = "\
-Examples:
-  loopx reader --print-config codex                     The entry that lets Codex start it
-  loopx reader --check                                  What is wrong with the set-up
-  loopx reader --anonymous --print-config claude-code   The same without Ego, or your cookies";
-
-const GREETING: &str = "note: this is an MCP server, which waits for a host's JSON-RPC on stdin; \
-                        Ctrl-C ends it, and `loopx reader --help` says how to set it up";
+use crate::context::Context;
+use crate::servers::reader::Server;
+use crate::servers::stdio;
+use crate::settings::{ConfigHost, Process, Variable};
+use crate::ui::{Reply, output};
 
 #[derive(Debug, clap::Args)]
-#[command(after_help = EXAMPLES)]
-pub(super) struct Arguments {
+#[command(after_help = "Examples:
+  loopx reader --print-config codex                     The entry that lets Codex start it
+  loopx reader --check                                  What is wrong with the set-up
+  loopx reader --anonymous --print-config claude-code   The same without Ego, or your cookies")]
+pub(crate) struct Arguments {
     /// Fetch pages without a browser, cookies or scripts, instead of through Ego
     #[arg(long)]
     anonymous: bool,
@@ -39,19 +32,18 @@ pub(super) struct Arguments {
     check: bool,
     /// Print the entry to paste into that host's settings
     #[arg(long, value_name = "HOST", value_enum)]
-    print_config: Option<Host>,
+    print_config: Option<ConfigHost>,
 }
 
 /// `None` where the server is to run.
-pub(super) fn set_up(context: &Context<'_>, arguments: &Arguments) -> Option<Reply> {
-    let entry =
-        arguments.print_config.map(|host| reader_setup::entry(context, host, arguments.anonymous));
-    entry.or_else(|| arguments.check.then(|| reader_setup::check(context, arguments.anonymous)))
+pub(crate) fn set_up(context: &Context<'_>, arguments: &Arguments) -> Option<Reply> {
+    let entry = arguments.print_config.map(|host| setup::entry(context, host, arguments.anonymous));
+    entry.or_else(|| arguments.check.then(|| setup::check(context, arguments.anonymous)))
 }
 
-pub(super) fn run(context: &Context<'_>, arguments: &Arguments) -> ExitCode {
+pub(crate) fn run(context: &Context<'_>, arguments: &Arguments) -> ExitCode {
     let (process, is_anonymous) = (context.process, arguments.anonymous);
-    let origins = setting(process, Variable::ReaderOrigins);
+    let origins = process.exact_text(Variable::ReaderOrigins);
     let reader = Arc::new(if is_anonymous {
         Reader::anonymous(origins.as_deref())
     } else {
@@ -60,23 +52,12 @@ pub(super) fn run(context: &Context<'_>, arguments: &Arguments) -> ExitCode {
     let tools = Server { reader: Arc::clone(&reader), is_anonymous };
     // A host need not close the pipe after its SIGTERM.
     let served =
-        until_signalled(context.interrupt, || stdio_mcp::serve(tools, GREETING), || reader.close());
-    match served.unwrap_or(Ok(())) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            let failure = Failure::new(Code::Io, format_args!("cannot talk to the host: {error}"));
-            // Even with `--json`, since stdout is the protocol's.
-            output::emit(
-                Format::Markdown,
-                failure.advise("restart the reader from the host").into(),
-                &[],
-            )
-        }
-    }
+        until_signalled(context.interrupt, || stdio::serve(tools, "reader"), || reader.close());
+    output::end_server(served.unwrap_or(Ok(())), "restart the reader from the agent")
 }
 
 /// Waits for `work` or a signal, and after either calls `close`, which leaves no child or file.
-pub(super) fn until_signalled<T: Send + 'static>(
+fn until_signalled<T: Send + 'static>(
     interrupt: &Interrupt,
     work: impl FnOnce() -> T + Send + 'static,
     close: impl FnOnce(),
@@ -100,15 +81,11 @@ pub(super) fn until_signalled<T: Send + 'static>(
     })
 }
 
-pub(super) fn setting(process: &Process, variable: Variable) -> Option<String> {
-    process.exact_variable(variable).map(|value| value.to_string_lossy().into_owned())
-}
-
-pub(super) fn settings(process: &Process) -> Settings {
+fn settings(process: &Process) -> Settings {
     let expand = |path: &Path| process.expand(path).unwrap_or_else(|_| PathBuf::from(path));
     Settings {
         bin: process.variable(Variable::ReaderBin).map(|path| expand(Path::new(path))),
-        task_space: setting(process, Variable::ReaderTaskSpace),
-        page: setting(process, Variable::ReaderPage),
+        task_space: process.exact_text(Variable::ReaderTaskSpace),
+        page: process.exact_text(Variable::ReaderPage),
     }
 }

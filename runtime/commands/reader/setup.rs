@@ -5,26 +5,22 @@ use std::env;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use loopx_installer::{Notice, Observer};
 use loopx_platform::{find_programs, resolve};
 use loopx_reader::ego::Ego;
 use loopx_reader::{Origins, Provider};
 use serde::Serialize;
 use serde_json::json;
 
-use super::Context;
-use super::checks::{self, Check};
-use super::failure::{Code, Failure};
-use super::hook::Host;
-use super::output::{Page, Reply, Report, escape_json, ticked};
-use super::reader::{setting, settings, until_signalled};
-use crate::process::{Process, Variable};
+use super::{settings, until_signalled};
+use crate::context::Context;
+use crate::settings::{ConfigHost, Process, Variable};
+use crate::ui::{Check, Code, Failure, Page, Reply, Report, checks, escape_json, ticked};
 
 const EGO_COMMAND: &str = "ego-browser";
 
 #[derive(Debug, Serialize)]
 struct Entry {
-    host: Host,
+    host: ConfigHost,
     name: &'static str,
     command: String,
     args: Vec<&'static str>,
@@ -32,10 +28,10 @@ struct Entry {
 }
 
 /// It carries on the variables that are set, so what passed `--check` is what the host gets.
-pub(super) fn entry(context: &Context<'_>, host: Host, is_anonymous: bool) -> Reply {
+pub(crate) fn entry(context: &Context<'_>, host: ConfigHost, is_anonymous: bool) -> Reply {
     let process = context.process;
     let or = |variable: Variable, default: &str| {
-        (variable.name(), setting(process, variable).unwrap_or_else(|| default.to_owned()))
+        (variable.name(), process.exact_text(variable).unwrap_or_else(|| default.to_owned()))
     };
     let mut entry = Entry {
         host,
@@ -49,7 +45,7 @@ pub(super) fn entry(context: &Context<'_>, host: Host, is_anonymous: bool) -> Re
     } else {
         let ego = find_ego(process).unwrap_or_else(|| {
             let message = format!("`{EGO_COMMAND}` was not found, so put its path in the entry");
-            context.console.notice(Notice::Warning { message });
+            context.warn(message);
             Path::new("/path/to").join(EGO_COMMAND)
         });
         entry.name = "loopx_ego_source_read";
@@ -59,22 +55,18 @@ pub(super) fn entry(context: &Context<'_>, host: Host, is_anonymous: bool) -> Re
             or(Variable::ReaderPage, "p1"),
         ]);
     }
-    if let Err(fault) = Origins::parse(setting(process, Variable::ReaderOrigins).as_deref()) {
-        context
-            .console
-            .notice(Notice::Warning { message: format!("every read would fail. {}", fault.hint) });
+    if let Err(fault) = Origins::parse(process.exact_text(Variable::ReaderOrigins).as_deref()) {
+        context.warn(format!("every read would fail. {}", fault.hint));
     }
     let place = match host {
-        Host::Codex => {
-            format!("append this to {}", ticked(&host.folder(process).join("config.toml")))
+        ConfigHost::Codex => {
+            format!("append this to {}", ticked(&host.file(process, "config.toml")))
         }
-        Host::ClaudeCode => {
+        ConfigHost::ClaudeCode => {
             "merge this into a project's `.mcp.json`, or into `~/.claude.json`".into()
         }
     };
-    context.console.notice(Notice::Note {
-        message: format!("{place}, then restart the host when it is idle"),
-    });
+    context.note(format!("{place}, then restart the host when it is idle"));
     Reply::new(entry, None)
 }
 
@@ -91,7 +83,7 @@ fn find_ego(process: &Process) -> Option<PathBuf> {
 /// preferred to the versioned file behind it.
 fn own_path(process: &Process) -> PathBuf {
     let this = env::current_exe().unwrap_or_else(|_| "loopx".into());
-    let on_path = find_programs("loopx", process.variable(Variable::Path).unwrap_or_default());
+    let on_path = find_programs("loopx", process.search_path());
     let is_this = |path: &PathBuf| path.is_absolute() && resolve(path).ok() == resolve(&this).ok();
     on_path.into_iter().find(is_this).unwrap_or(this)
 }
@@ -100,14 +92,14 @@ impl Report for Entry {
     fn show(&self, page: &mut Page) {
         let Self { name, command, args, env, .. } = self;
         let text = match self.host {
-            Host::ClaudeCode => {
+            ConfigHost::ClaudeCode => {
                 format!(
                     "{:#}",
                     json!({"mcpServers": {*name: {"command": command, "args": args, "env": env}}})
                 )
             }
             // A JSON string or list of strings is TOML too.
-            Host::Codex => {
+            ConfigHost::Codex => {
                 let variables = env.iter().map(|(key, value)| format!("{key} = {}", json!(value)));
                 let lines = [
                     format!("\n[mcp_servers.{name}]"),
@@ -134,18 +126,16 @@ impl Report for Checked {
     }
 }
 
-pub(super) fn check(context: &Context<'_>, is_anonymous: bool) -> Reply {
+pub(crate) fn check(context: &Context<'_>, is_anonymous: bool) -> Reply {
     let process = context.process;
-    let origins = match Origins::parse(setting(process, Variable::ReaderOrigins).as_deref()) {
+    let origins = match Origins::parse(process.exact_text(Variable::ReaderOrigins).as_deref()) {
         Ok(Origins::Public) => Ok("every HTTPS origin with a public name may be read".into()),
         Ok(Origins::Listed(origins)) => {
             let names: Vec<_> =
                 origins.iter().map(|origin| origin.requested().trim_end_matches('/')).collect();
             Ok(format!("only these origins may be read: {}", names.join(", ")))
         }
-        Err(fault) => {
-            Err(Failure::new(Code::CheckFailed, "no origin may be read").advise(fault.hint))
-        }
+        Err(fault) => Err(checks::failed("no origin may be read", fault.hint)),
     };
     let mut checks = vec![Check::required("origins", origins)];
     if !is_anonymous {
@@ -157,7 +147,7 @@ pub(super) fn check(context: &Context<'_>, is_anonymous: bool) -> Reply {
             return Failure::new(Code::Interrupted, "interrupted before Ego answered").into();
         };
         checks.extend(findings.into_iter().map(|finding| {
-            let explain = |(cause, advice)| Failure::new(Code::CheckFailed, cause).advise(advice);
+            let explain = |(cause, advice)| checks::failed(cause, advice);
             Check::required(finding.id, finding.verdict.map_err(explain))
         }));
     }

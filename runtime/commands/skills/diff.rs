@@ -1,10 +1,31 @@
-//! The views of `loopx skills diff` and `loopx skills accept`.
+//! `loopx skills diff`.
 
-use loopx_installer::Outcome;
-use loopx_installer::skills::{Acceptance, Differences};
+use loopx_installer::Error;
+use loopx_installer::skills::{self, Differences};
+use loopx_manifests::SkillId;
 
-use super::view::show_all;
-use crate::cli::output::{BAD, GOOD, Page, Report, ticked};
+use super::run::{Fetching, Run, SkillsCommand};
+use crate::ui::{BAD, GOOD, Page, Reply, Report, ticked};
+
+/// Show your edits to installed skills, as a unified diff
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Examples:
+  loopx skills diff       Your edits to every skill
+  loopx skills diff tea   To one; `git apply` takes the output")]
+pub(super) struct Diff {
+    /// Only these skills
+    #[arg(value_name = "NAME")]
+    names: Vec<SkillId>,
+    #[command(flatten)]
+    fetching: Fetching,
+}
+
+impl SkillsCommand for Diff {
+    fn run(&self, run: &Run<'_>) -> Result<Reply, Error> {
+        let (engine, store) = (run.context.engine(true), run.store(self.fetching));
+        Ok(Reply::new(skills::diff(&engine, run.place, &store, &self.names)?, None))
+    }
+}
 
 impl Report for Differences {
     fn show(&self, page: &mut Page) {
@@ -23,17 +44,5 @@ impl Report for Differences {
 
     fn verbatim(&self) -> Option<String> {
         Some(self.skills.iter().map(|skill| skill.diff.as_str()).collect())
-    }
-}
-
-impl Report for Outcome<Acceptance> {
-    fn show(&self, page: &mut Page) {
-        show_all(page, &self.report.changes, self);
-        if let Some(patch) = self.report.patch_file.as_ref().filter(|_| self.changed) {
-            page.line(format_args!(
-                "{}: holds the edits; commit it with the lock file",
-                ticked(patch)
-            ));
-        }
     }
 }

@@ -1,4 +1,4 @@
-//! `loopx skills hosts`, and the flag that names some.
+//! `loopx skills hosts`.
 
 use std::path::PathBuf;
 
@@ -7,16 +7,21 @@ use loopx_installer::hosts::{HOSTS, Host};
 use loopx_manifests::HostId;
 use serde::Serialize;
 
-use crate::cli::output::{Page, Report};
-use crate::cli::roots;
-use crate::process::Process;
+use crate::settings::{Process, roots};
+use crate::ui::{Page, Reply, Report};
+
+/// List the agent hosts, and which are installed
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Examples:
+  loopx skills hosts   The ids that `--host` takes")]
+pub(super) struct Hosts;
 
 pub(super) fn parser() -> impl TypedValueParser<Value = HostId> {
     PossibleValuesParser::new(HOSTS.iter().map(|host| host.id)).try_map(HostId::try_from)
 }
 
 #[derive(Debug, Serialize)]
-pub(super) struct Hosts {
+struct Table {
     hosts: Vec<Row>,
 }
 
@@ -31,7 +36,7 @@ struct Row {
     personal_dir: Option<PathBuf>,
 }
 
-pub(super) fn list(process: &Process) -> Hosts {
+pub(super) fn list(process: &Process) -> Reply {
     roots::with_surroundings(process, |around| {
         let row = |host: &Host| Row {
             id: host.id,
@@ -40,11 +45,11 @@ pub(super) fn list(process: &Process) -> Hosts {
             project_dir: host.project_root("".as_ref()),
             personal_dir: host.personal_root(around),
         };
-        Hosts { hosts: HOSTS.iter().map(row).collect() }
+        Reply::new(Table { hosts: HOSTS.iter().map(row).collect() }, None)
     })
 }
 
-impl Report for Hosts {
+impl Report for Table {
     fn show(&self, page: &mut Page) {
         for Row { id, installed, project_dir, personal_dir, .. } in &self.hosts {
             let state = if *installed { "installed" } else { "absent" };

@@ -1,10 +1,42 @@
-//! The view for people of `loopx skills import`.
+//! `loopx skills import`.
 
-use loopx_installer::Outcome;
-use loopx_installer::skills::{Imported, Moved, NotImported};
+use std::path::Path;
 
+use loopx_installer::skills::{self, Imported, Moved, NotImported};
+use loopx_installer::{Error, Outcome};
+
+use super::run::{Fetching, Needs, Run, SkillsCommand};
 use super::view::show_all;
-use crate::cli::output::{INFO, Page, Report, WARN};
+use crate::settings::{Preview, Variable};
+use crate::ui::{INFO, Page, Reply, Report, WARN};
+
+/// Take over the skills that Vercel's `skills` installed, with your edits
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Examples:
+  loopx skills import --dry-run   See what `skills-lock.json` would give
+  loopx skills import --global    Take over what `npx skills add -g` installed")]
+pub(super) struct Import {
+    #[command(flatten)]
+    fetching: Fetching,
+    #[command(flatten)]
+    preview: Preview,
+}
+
+impl SkillsCommand for Import {
+    fn needs(&self) -> Needs {
+        Needs::to_change("import")
+    }
+
+    fn run(&self, run: &Run<'_>) -> Result<Reply, Error> {
+        let process = run.context.process;
+        let state = process.variable(Variable::XdgStateHome);
+        let state = state.map(|folder| process.absolute(Path::new(folder))).transpose()?;
+        let (engine, store) = (run.engine(self.preview), run.store(self.fetching));
+        let imported = skills::import(&engine, run.place, &store, state.as_deref())?;
+        let failure = imported.report.problem().map(|error| run.explain(&error));
+        Ok(Reply::new(imported, failure))
+    }
+}
 
 impl Report for Outcome<Imported> {
     fn show(&self, page: &mut Page) {

@@ -1,101 +1,82 @@
-//! `loopx skills log`, `rollback` and `prune`.
+//! `loopx skills rollback`.
 
-use loopx_installer::skills::{
-    self, Changes, Log, Operation, PrunedPlace, ReturnError, Returned, RolledBack,
-};
-use loopx_installer::{Error, GenerationStatus, Outcome, PrunedFile, PrunedKind};
+use loopx_installer::skills::{self, Changes, ReturnError, Returned, RolledBack};
+use loopx_installer::{Error, Outcome};
 use loopx_manifests::journal::Action;
 
-use super::Rollback;
-use super::run::Run;
-use super::view::show_all;
-use crate::cli::failure::{Code, Failure};
-use crate::cli::output::{GOOD, Page, Reply, Report, WARN, ticked};
-use crate::cli::skill_lines::{show_changes, show_kept};
+use super::run::{Fetching, Needs, Run, SkillsCommand};
+use super::view::{command_name, show_all};
+use crate::settings::Preview;
+use crate::ui::skill_lines::{show_changes, show_kept};
+use crate::ui::{Code, Failure, Page, Reply, Report, ticked};
 
-/// So many skills of one operation are named. JSON has them all.
-const SKILLS_SHOWN: usize = 6;
+/// Undo the last change, or go back to any in the log
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Examples:
+  loopx skills rollback --dry-run                      See what would come back
+  loopx skills rollback --to 4                         Go back to just after operation 4 of `skills log`
+  loopx skills rollback --skills-dir ~/.codex/skills   Undo an upgrade of the bundled skills")]
+pub(super) struct Rollback {
+    /// Go back to the state just after this operation of `loopx skills log`
+    #[arg(long, value_name = "ID")]
+    to: Option<u64>,
+    /// Go ahead over later edits, and save them as a backup
+    #[arg(long)]
+    force: bool,
+    #[command(flatten)]
+    fetching: Fetching,
+    #[command(flatten)]
+    preview: Preview,
+}
 
-impl Run<'_> {
-    pub(super) fn rollback(&self, flags: &Rollback) -> Result<Reply, Error> {
-        let (engine, place) = (self.context.engine(flags.preview.dry_run), &self.place);
-        let Some(id) = flags.to else {
-            return match skills::rollback_in(&engine, place, flags.force) {
-                Ok(undone) => Ok(Reply::new(undone, None)),
-                Err(error) => Ok(self.explain_rollback(&error).into()),
-            };
+impl SkillsCommand for Rollback {
+    fn needs(&self) -> Needs {
+        Needs { lock_file: self.to.map(|_| "--to"), changes_skills: true, ..Needs::default() }
+    }
+
+    fn run(&self, run: &Run<'_>) -> Result<Reply, Error> {
+        let (engine, store) = (run.engine(self.preview), run.store(self.fetching));
+        let Some(id) = self.to else {
+            return Ok(match skills::rollback_in(&engine, run.place, self.force) {
+                Ok(undone) => Reply::new(undone, None),
+                Err(error) => explain_rollback(run, &error).into(),
+            });
         };
-        let log = self.hint(&["skills", "log"]);
-        let failure = match skills::rollback_to(&engine, place, &self.store(flags.fetching), id, flags.force) {
+        let error = match skills::rollback_to(&engine, run.place, &store, id, self.force) {
             Ok(returned) => return Ok(Reply::new(returned, None)),
             Err(ReturnError::Installer(error)) => return Err(error),
-            Err(ref error @ ReturnError::OutOfReach { ref cause, .. }) => match &**cause {
-                // The network may come back.
-                Error::Source(_) => self.explain(cause).saying(error),
-                _ => Failure::new(Code::BackupUnusable, error).try_running(
-                    "put that version back in its source and try again, or choose a later operation",
-                    log,
-                ),
-            },
-            Err(error) => Failure::new(Code::NothingToRollBack, error).try_running("to see the operations", log),
+            Err(error) => error,
         };
-        Ok(failure.into())
-    }
-
-    /// The log reaches further back than the backups do.
-    fn explain_rollback(&self, error: &Error) -> Failure {
-        let failure = self.explain(error);
-        let lacks_backup = matches!(
-            error,
-            Error::NothingToRollBack(_)
-                | Error::PeerPruned(_)
-                | Error::PeersUnknown
-                | Error::BackupUnusable(_)
-        );
-        if lacks_backup && skills::log(&self.place).is_ok_and(|log| log.operations.len() > 1) {
-            let advice = "the backups reach no further, but `rollback --to ID` can fetch an earlier version from a repository or an archive; to see the ids";
-            return failure.try_running(advice, self.hint(&["skills", "log"]));
-        }
-        failure
+        let (code, advice) = match &error {
+            // The network may come back.
+            ReturnError::OutOfReach { cause, .. } if matches!(**cause, Error::Source(_)) => {
+                return Ok(run.explain(cause).saying(&error).into());
+            }
+            ReturnError::OutOfReach { .. } => (
+                Code::BackupUnusable,
+                "put that version back in its source and try again, or choose a later operation",
+            ),
+            _ => (Code::NothingToRollBack, "to see the operations"),
+        };
+        Ok(Failure::new(code, error).try_running(advice, run.hints.on(&["skills", "log"])).into())
     }
 }
 
-fn command_name(action: Action) -> &'static str {
-    match action {
-        Action::Install | Action::Release => "install",
-        Action::Uninstall => "uninstall",
-        Action::Add => "add",
-        Action::Remove => "remove",
-        Action::Rollback => "rollback",
-        Action::Sync => "sync",
-        Action::Update => "update",
-        Action::Accept => "accept",
-        Action::Import => "import",
+/// The log reaches further back than the backups do.
+fn explain_rollback(run: &Run<'_>, error: &Error) -> Failure {
+    let failure = run.explain(error);
+    let lacks_backup = matches!(
+        error,
+        Error::NothingToRollBack(_)
+            | Error::PeerPruned(_)
+            | Error::PeersUnknown
+            | Error::BackupUnusable(_)
+    );
+    if lacks_backup && skills::log(run.place).is_ok_and(|log| log.operations.len() > 1) {
+        let advice = "the backups reach no further, but `rollback --to ID` can fetch an earlier version from a repository or an archive; to see the ids";
+        return failure.try_running(advice, run.hints.on(&["skills", "log"]));
     }
-}
-
-impl Report for Log {
-    fn show(&self, page: &mut Page) {
-        let command = |it: &Operation| match it.to {
-            Some(id) => format!("{} --to {id}", command_name(it.command)),
-            None => command_name(it.command).into(),
-        };
-        let width = self.operations.iter().map(|it| command(it).len()).max().unwrap_or(0);
-        let digits = self.operations.first().map_or(0, |newest| newest.id.to_string().len());
-        for operation @ Operation { id, at, skills, .. } in &self.operations {
-            let shown: Vec<_> = skills.iter().take(SKILLS_SHOWN).map(ToString::to_string).collect();
-            let more = Some(skills.len() - shown.len()).filter(|more| *more > 0);
-            let more = more.map(|more| format!(" and {more} more")).unwrap_or_default();
-            page.line(format_args!(
-                "{id:>digits$}  {at}  {:width$}  {}{more}",
-                command(operation),
-                shown.join(", ")
-            ));
-        }
-        if self.operations.is_empty() {
-            page.line(format_args!("{}: no operations yet", ticked(&self.skills_dir)));
-        }
-    }
+    failure
 }
 
 impl Report for Outcome<RolledBack> {
@@ -120,44 +101,5 @@ impl Report for Outcome<Returned> {
             "the skills {verb} as the lock file said after operation {}",
             self.report.to
         ));
-    }
-}
-
-impl Report for Outcome<PrunedPlace> {
-    fn show(&self, page: &mut Page) {
-        let PrunedPlace { pruned, files, .. } = &self.report;
-        let mut line = |status, path, why: &str| {
-            let (style, word) = match status {
-                GenerationStatus::Removed => (GOOD, "removed"),
-                GenerationStatus::WouldRemove => (GOOD, "would remove"),
-                _ => (WARN, "preserved"),
-            };
-            page.labelled(style, word, format_args!(" {}{why}", ticked(path)));
-        };
-        for generation in &pruned.generations {
-            let why = match generation.status {
-                GenerationStatus::Removed | GenerationStatus::WouldRemove => "",
-                GenerationStatus::PreservedUserContent => {
-                    " (holds files of yours; `--all` deletes it)"
-                }
-                GenerationStatus::PreservedRollback => " (records the rollback of one that stays)",
-                GenerationStatus::PreservedUnwritable => " (you may not write to it)",
-                GenerationStatus::PreservedNewer => " (written by a newer loopx)",
-            };
-            line(generation.status, &generation.path, why);
-        }
-        for PrunedFile { path, kind, status, .. } in files {
-            let why = match kind {
-                PrunedKind::UserContent => " (yours)",
-                PrunedKind::Base => " (an earlier version's text, for merges and rollbacks)",
-                PrunedKind::Conflict => " (your work on a conflict)",
-                PrunedKind::Record => " (the record of a folder that is gone)",
-                _ => "",
-            };
-            line(*status, path, why);
-        }
-        if pruned.generations.is_empty() && files.is_empty() {
-            page.line(format_args!("{}: no backups", ticked(&pruned.changes.skills_dir)));
-        }
     }
 }

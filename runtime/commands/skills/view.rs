@@ -1,16 +1,12 @@
-//! The view for people of each `loopx skills` result.
+//! The parts that the views of several `skills` commands share.
 
 use loopx_installer::Outcome;
-use loopx_installer::skills::{Added, Changes, Currency, Offer, Outdated};
-use loopx_lifecycle::status::excerpt;
+use loopx_installer::skills::{Changes, Listed, State, Survey};
 use loopx_manifests::Revision;
-use serde::Serialize;
+use loopx_manifests::journal::Action;
 
-use crate::cli::output::{Page, Report, WARN, ticked};
-use crate::cli::skill_lines::{has_imported_edits, show_changes, show_summary};
-
-#[derive(Serialize)]
-pub(super) struct Recovered(pub(super) Outcome<Changes>);
+use crate::ui::skill_lines::{has_imported_edits, show_changes, show_summary};
+use crate::ui::{Page, Report, ticked};
 
 pub(super) fn show_all<T>(page: &mut Page, changes: &Changes, outcome: &Outcome<T>) {
     let root = &changes.skills_dir;
@@ -25,11 +21,8 @@ pub(super) fn show_all<T>(page: &mut Page, changes: &Changes, outcome: &Outcome<
         show_summary(page, entries[0].path.parent().unwrap_or(root), entries, &[]);
     }
     if let Some(lock) = changes.lock_file.as_ref().filter(|_| changes.lock_changed) {
-        page.line(format_args!(
-            "{}: {}",
-            ticked(lock),
-            if outcome.dry_run { "to write" } else { "written" }
-        ));
+        let state = if outcome.dry_run { "to write" } else { "written" };
+        page.line(format_args!("{}: {state}", ticked(lock)));
     }
 }
 
@@ -39,68 +32,45 @@ impl Report for Outcome<Changes> {
     }
 }
 
-impl Report for Outcome<Added> {
-    fn show(&self, page: &mut Page) {
-        show_all(page, &self.report.changes, self);
-    }
-}
-
-fn short(revision: &Revision) -> &str {
+pub(super) fn short(revision: &Revision) -> &str {
     &revision.as_str()[..10]
-}
-
-impl Report for Offer {
-    fn show(&self, page: &mut Page) {
-        let width = self.skills.iter().map(|skill| skill.name.as_str().len()).max().unwrap_or(0);
-        for skill in &self.skills {
-            let description = excerpt(skill.description.as_deref().unwrap_or_default(), 96 - width);
-            page.line(format_args!("{:width$}  {description}", skill.name));
-        }
-        let at =
-            self.provenance.revision.as_ref().map(|revision| format!(" at {}", short(revision)));
-        page.line(format_args!(
-            "`{}`{}: {}",
-            self.provenance.source,
-            at.unwrap_or_default(),
-            count(self.skills.len())
-        ));
-    }
-}
-
-impl Report for Outdated {
-    fn show(&self, page: &mut Page) {
-        let behind: Vec<_> =
-            self.skills.iter().filter(|skill| skill.status != Currency::Current).collect();
-        for skill in &behind {
-            let word = match skill.status {
-                Currency::TagMoved => "tag moved",
-                Currency::Gone => "gone",
-                Currency::Current | Currency::Outdated => "outdated",
-            };
-            let revisions = skill.revision.as_ref().zip(skill.newest_revision.as_ref());
-            let step = revisions.map(|(old, new)| format!(", {} to {}", short(old), short(new)));
-            page.labelled(
-                WARN,
-                word,
-                format_args!(" {} ({}{})", skill.name, skill.source, step.unwrap_or_default()),
-            );
-        }
-        let (lock, total) = (self.lock_file.clone().unwrap_or_default(), self.skills.len());
-        page.line(format_args!(
-            "{}: {} of {total} up to date",
-            ticked(&lock),
-            total - behind.len()
-        ));
-    }
 }
 
 pub(super) fn count(skills: usize) -> String {
     format!("{skills} skill{}", if skills == 1 { "" } else { "s" })
 }
 
-impl Report for Recovered {
-    fn show(&self, page: &mut Page) {
-        let state = if self.0.changed { "recovered" } else { "nothing to recover" };
-        page.line(format_args!("{}: {state}", ticked(&self.0.report.skills_dir)));
+pub(super) fn state(skill: &Listed) -> &'static str {
+    match skill.status {
+        State::Unchanged => "unchanged",
+        State::Modified => "modified",
+        State::Missing => "missing",
+        State::Unmanaged => "unmanaged",
+    }
+}
+
+/// A host's copy has the name of the real one.
+pub(super) fn place_of_copy(survey: &Survey, skill: &Listed) -> Option<String> {
+    let root = skill.path.parent().filter(|root| *root != survey.skills_dir)?;
+    Some(format!("the copy in {}", ticked(root)))
+}
+
+pub(super) fn in_brackets(remarks: impl IntoIterator<Item = String>) -> String {
+    let remarks = Vec::from_iter(remarks).join("; ");
+    if remarks.is_empty() { remarks } else { format!(" ({remarks})") }
+}
+
+/// The command that made an operation.
+pub(super) fn command_name(action: Action) -> &'static str {
+    match action {
+        Action::Install | Action::Release => "install",
+        Action::Uninstall => "uninstall",
+        Action::Add => "add",
+        Action::Remove => "remove",
+        Action::Rollback => "rollback",
+        Action::Sync => "sync",
+        Action::Update => "update",
+        Action::Accept => "accept",
+        Action::Import => "import",
     }
 }

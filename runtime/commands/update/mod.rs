@@ -1,31 +1,28 @@
 //! `loopx update`.
 
+mod report;
+
 use std::env;
 
-use clap::{Args, ValueEnum};
+use clap::Args;
 use loopx_installer::fetch::Fetcher;
 use loopx_installer::update::{Installed, Settings, Source, UpdateError, Updater};
 use loopx_manifests::receipt;
-use serde::Serialize;
 
-use super::args::Preview;
-use super::hints::Hints;
-use super::output::Reply;
-use super::update_report::Update;
-use super::{Context, network, self_info, update_hints};
+use self::report::{Action, Update, relay};
 use crate::BUILD;
-use crate::process::{Process, Variable};
+use crate::commands::program::info;
+use crate::context::Context;
+use crate::settings::{Preview, Process, Variable, network};
+use crate::ui::{Failure, Reply};
 
-const EXAMPLES: &str = "\
-Examples:
+#[derive(Debug, Args)]
+#[command(after_help = "Examples:
   loopx update                       See whether there is a newer release
   loopx update apply                 Move loopx and its unedited skills to it
   loopx update apply --ref v0.2.0    Move to that release, even if it is older
-  loopx update --rollback previous   Go back to the release before this one";
-
-#[derive(Debug, Args)]
-#[command(after_help = EXAMPLES)]
-pub(super) struct Arguments {
+  loopx update --rollback previous   Go back to the release before this one")]
+pub(crate) struct Arguments {
     /// What to do [default: check, or apply with `--rollback`]
     action: Option<Action>,
     /// A release's tag, instead of the latest [env: LOOPX_REF]
@@ -39,18 +36,7 @@ pub(super) struct Arguments {
     preview: Preview,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ValueEnum)]
-#[serde(rename_all = "snake_case")]
-pub(super) enum Action {
-    /// Say whether there is a newer release
-    Check,
-    /// Show what `apply` would download and replace
-    Plan,
-    /// Download, verify and install it
-    Apply,
-}
-
-pub(super) fn run(context: &Context<'_>, arguments: &Arguments) -> Reply {
+pub(crate) fn run(context: &Context<'_>, arguments: &Arguments) -> Result<Reply, Failure> {
     let default = if arguments.rollback.is_some() { Action::Apply } else { Action::Check };
     let action = match arguments.action.unwrap_or(default) {
         Action::Apply if arguments.preview.dry_run => Action::Plan,
@@ -62,13 +48,9 @@ pub(super) fn run(context: &Context<'_>, arguments: &Arguments) -> Reply {
         Some(wanted) => installed.and_then(|ours| roll_back(context, action, &ours, wanted)),
         None => advance(context, action, installed, arguments.tag.as_deref()),
     };
-    match result {
-        Ok(update) => {
-            let failure = update.install.as_ref().and_then(update_hints::relay);
-            Reply::new(update, failure)
-        }
-        Err(error) => update_hints::explain(Hints::new(context.process, false), &error).into(),
-    }
+    let update = result.map_err(|error| context.hints().explain(&error))?;
+    let failure = update.install.as_ref().and_then(relay);
+    Ok(Reply::new(update, failure))
 }
 
 fn advance(
@@ -77,7 +59,7 @@ fn advance(
     installed: Result<Installed, UpdateError>,
     tag: Option<&str>,
 ) -> Result<Update, UpdateError> {
-    let hints = Hints::new(context.process, false);
+    let hints = context.hints();
     let source = Source::choose(&settings(context.process, installed.as_ref().ok(), tag));
     let network = network::settings(context.process);
     let fetcher = Fetcher { network: &network, observer: context.console };
@@ -86,7 +68,7 @@ fn advance(
         // Whoever owns the binary, its user may ask whether it is current.
         (Err(error @ UpdateError::Managed { .. }), Ok(source)) if action == Action::Check => {
             let mut update = Update::offered(action, source, &source.offer(fetcher)?);
-            update.suggest(update_hints::explain(hints, &error));
+            update.suggest(hints.explain(&error));
             return Ok(update);
         }
         (Err(error), _) => return Err(error),
@@ -124,7 +106,7 @@ fn roll_back(
         update.record(result, context.console);
     } else {
         let words = ["update", "--rollback", release.id.as_str()];
-        update.suggest_command("to go back", Hints::new(context.process, false).command(&words));
+        update.suggest_command("to go back", context.hints().command(&words));
     }
     Ok(update)
 }
@@ -134,13 +116,12 @@ fn updater<'a>(context: &'a Context<'_>, action: Action, installed: &'a Installe
         engine: context.engine(action != Action::Apply),
         installed,
         version: BUILD.version,
-        formats: self_info::formats(),
+        formats: info::formats(),
     }
 }
 
 fn settings(process: &Process, installed: Option<&Installed>, tag: Option<&str>) -> Settings {
-    let text =
-        |variable| process.variable(variable).map(|text| text.to_string_lossy().into_owned());
+    let text = |variable| process.text(variable);
     Settings {
         archive_url: text(Variable::ArchiveUrl),
         archive_sha256: text(Variable::ArchiveSha256),

@@ -2,39 +2,49 @@
 
 use std::path::PathBuf;
 
+use clap::ValueEnum;
 use loopx_installer::update::{Offer, Source};
 use loopx_installer::{Kept, Notice, Observer};
 use loopx_manifests::Digest;
 use loopx_manifests::receipt::Release;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::failure::Failure;
-use super::output::{GOOD, INFO, Page, Report, ticked};
-use super::update::Action;
 use crate::BUILD;
+use crate::ui::{Code, Failure, GOOD, INFO, Page, Report, ticked};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ValueEnum)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Action {
+    /// Say whether there is a newer release
+    Check,
+    /// Show what `apply` would download and replace
+    Plan,
+    /// Download, verify and install it
+    Apply,
+}
 
 #[derive(Serialize)]
 #[expect(clippy::struct_field_names, reason = "the fields are the JSON's")]
-pub(super) struct Update {
+pub(crate) struct Update {
     action: Action,
     changed: bool,
     /// Of the binary that ran this command.
     current_version: &'static str,
     target_version: Option<String>,
     /// `None` where only a download could tell.
-    pub(super) update_available: Option<bool>,
+    pub(crate) update_available: Option<bool>,
     source: Option<String>,
     archive: Option<String>,
     /// Of the archive, or of a kept binary.
     sha256: Digest,
     /// The id of the kept release.
     rollback: Option<String>,
-    pub(super) launcher: Option<PathBuf>,
+    pub(crate) launcher: Option<PathBuf>,
     next_step: Option<String>,
     next_command: Option<String>,
     /// What the other release's `self install` gave.
-    pub(super) install: Option<Value>,
+    pub(crate) install: Option<Value>,
 }
 
 impl Update {
@@ -56,7 +66,7 @@ impl Update {
         }
     }
 
-    pub(super) fn offered(action: Action, source: &Source, offer: &Offer) -> Self {
+    pub(crate) fn offered(action: Action, source: &Source, offer: &Offer) -> Self {
         Self {
             update_available: offer.replaces(BUILD.version),
             source: Some(source.address().to_string()),
@@ -65,7 +75,7 @@ impl Update {
         }
     }
 
-    pub(super) fn kept(action: Action, release: &Release) -> Self {
+    pub(crate) fn kept(action: Action, release: &Release) -> Self {
         Self {
             rollback: Some(release.id.as_str().into()),
             ..Self::new(action, Some(release.version.clone()), release.sha256)
@@ -73,13 +83,13 @@ impl Update {
     }
 
     /// Takes the hint of the failure that `apply` would meet.
-    pub(super) fn suggest(&mut self, failure: Failure) {
+    pub(crate) fn suggest(&mut self, failure: Failure) {
         if self.update_available != Some(false) {
             (self.next_step, self.next_command) = (failure.hint, failure.hint_command);
         }
     }
 
-    pub(super) fn suggest_command(&mut self, advice: &str, command: String) {
+    pub(crate) fn suggest_command(&mut self, advice: &str, command: String) {
         if self.update_available != Some(false) {
             self.next_step = Some(format!("{advice}: `{command}`"));
             self.next_command = Some(command);
@@ -87,7 +97,7 @@ impl Update {
     }
 
     /// `install` comes from another version, so no field of it is relied on.
-    pub(super) fn record(&mut self, mut install: Value, observer: &dyn Observer) {
+    pub(crate) fn record(&mut self, mut install: Value, observer: &dyn Observer) {
         let notices = install.as_object_mut().and_then(|fields| fields.remove("notices"));
         items(&notices.unwrap_or_default()).filter_map(notice).for_each(|n| observer.notice(n));
         self.changed = install["changed"] == true;
@@ -96,6 +106,16 @@ impl Update {
         }
         self.install = Some(install);
     }
+}
+
+/// The failure, if any, in the result of another version's `self install`.
+pub(crate) fn relay(install: &Value) -> Option<Failure> {
+    (install["ok"] == false).then(|| {
+        let text = |field: &str| install[field].as_str().map(str::to_owned);
+        let code = Code::deserialize(&install["error_code"]).unwrap_or(Code::ReleaseUnusable);
+        let cause = text("error").unwrap_or("the release did not install itself".into());
+        Failure::new(code, cause).with_hint(text("hint"), text("hint_command"))
+    })
 }
 
 fn items(list: &Value) -> impl Iterator<Item = &Value> {

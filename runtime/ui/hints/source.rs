@@ -1,25 +1,58 @@
-//! The code and the next step for a repository or an archive that cannot be had.
+//! The code and the next step for a source or a download that cannot be read.
 
-use std::path::Path;
-
+use loopx_installer::Limit;
 use loopx_installer::fetch::{Fault, FetchError};
 use loopx_installer::{Obstacle, SourceError};
 
-use super::failure::{Code, Failure};
-use super::hints::Hints;
-use super::network;
+use super::Explain;
+use crate::ui::{Code, Failure, Hints};
 
 const UNREACHABLE: &str = "check the network and the proxy, or pass `--offline`; to try again";
 
-pub(super) fn blocked(
-    hints: Hints<'_>,
-    error: &SourceError,
-    obstacle: &Obstacle,
-    root: &Path,
-) -> Failure {
+impl Explain for SourceError {
+    fn explain(&self, hints: Hints<'_>) -> Failure {
+        let fail = Failure::new(Code::InvalidSource, self);
+        match self {
+            SourceError::Unreadable(cause) => cause.explain(hints),
+            SourceError::Blocked { obstacle, .. } => blocked(self, obstacle, hints),
+            SourceError::Download(cause) => download(cause, hints),
+            SourceError::Missing(_) | SourceError::NotAFolder(_) | SourceError::NoSkills(_) => {
+                fail.advise("name a folder on this machine that holds a `SKILL.md`, at any depth")
+            }
+            SourceError::InsideRoot { .. } => {
+                fail.try_running("it is there already; to see it", hints.on(&["skills", "list"]))
+            }
+            SourceError::NoSuchSkill { .. } => fail.advise("give one of those names to `--skill`"),
+            SourceError::Unusable { .. } => hints.retry(fail, "mend that file, then try again"),
+            SourceError::Duplicate { .. } => {
+                fail.advise("add the folder of the one that you want, or give them different names")
+            }
+            SourceError::LinkLeaves { .. } => fail.advise(
+                "replace the link by a copy, or add a folder that holds both, with `--skill`",
+            ),
+            SourceError::LinkDangles(_)
+            | SourceError::LinkLoops(_)
+            | SourceError::Special(_)
+            | SourceError::ReservedName(_)
+            | SourceError::NotUnicode(_) => hints.retry(fail, "mend or remove it, then try again"),
+            SourceError::UnfitName { .. } | SourceError::NamesCollide(..) => {
+                hints.retry(fail, "rename it in the source, then try again")
+            }
+            SourceError::OverLimit { limit, .. } => Failure::new(Code::SourceOverLimit, self)
+                .advise(match limit {
+                    Limit::Files | Limit::Bytes => {
+                        "add a smaller folder, or fewer skills at a time with `--skill`"
+                    }
+                    Limit::Depth => "move that folder higher up, or out of the source",
+                    Limit::FrontMatter => "move the long text below the closing `---` line",
+                }),
+        }
+    }
+}
+
+fn blocked(error: &SourceError, obstacle: &Obstacle, hints: Hints<'_>) -> Failure {
     let advise = |code, advice: &str| Failure::new(code, error).advise(advice);
-    let retry =
-        |code, advice: &str| Failure::new(code, error).try_running(advice, hints.again(&[]));
+    let retry = |code, advice: &str| hints.retry(Failure::new(code, error), advice);
     match obstacle {
         Obstacle::Address(_) => advise(
             Code::InvalidUrl,
@@ -41,7 +74,7 @@ pub(super) fn blocked(
             "`git ls-remote` lists its refs; give one to `loopx skills add` with `--ref`",
         ),
         Obstacle::CommitGone(_) => Failure::new(Code::CommitGone, error)
-            .try_running("to take what it has now", hints.on(root, &["skills", "update"])),
+            .try_running("to take what it has now", hints.on(&["skills", "update"])),
         Obstacle::Git(_) => retry(Code::GitFailed, "mend the cause, then try again"),
         Obstacle::NotCached => advise(Code::NotCached, "run it once without `--offline`"),
         Obstacle::Digest { .. } => advise(
@@ -63,7 +96,8 @@ pub(super) fn blocked(
     }
 }
 
-pub(super) fn download(hints: Hints<'_>, error: &FetchError) -> Failure {
+/// A source's archive has other ways out than a release of loopx has.
+fn download(error: &FetchError, hints: Hints<'_>) -> Failure {
     let fail = |code| Failure::new(code, error);
     match error.fault {
         Fault::Connection(_) | Fault::TimedOut => {
@@ -78,6 +112,32 @@ pub(super) fn download(hints: Hints<'_>, error: &FetchError) -> Failure {
         Fault::TooLarge(_) => {
             fail(Code::SourceOverLimit).advise("unpack it yourself, and add the skill's folder")
         }
-        _ => network::explain(hints, error),
+        _ => error.explain(hints),
+    }
+}
+
+impl Explain for FetchError {
+    fn explain(&self, hints: Hints<'_>) -> Failure {
+        let failure = Failure::new(Code::DownloadFailed, self);
+        match &self.fault {
+        Fault::Digest { .. } => Failure::new(Code::DigestMismatch, self).try_running(
+            "nothing was installed; if the release was being published just now, try again",
+            hints.again(&[]),
+        ),
+        Fault::Invalid(_) | Fault::Insecure | Fault::Downgrade | Fault::Redirect(_) => {
+            Failure::new(Code::InvalidUrl, self).advise("use an `https://` or `file://` address")
+        }
+        Fault::Tls(_) | Fault::Certificates(_) => failure.advise(
+            "`SSL_CERT_FILE`, `SSL_CERT_DIR` and `CURL_CA_BUNDLE` name the certificates to trust",
+        ),
+        Fault::Proxy(_) => failure.advise("check `HTTPS_PROXY`, `ALL_PROXY` and `NO_PROXY`"),
+        Fault::WebPage => {
+            failure.advise("check the address, and whether this network wants a sign-in")
+        }
+        fault if fault.is_transient() => {
+            failure.try_running("check the network and any proxy, then try again", hints.again(&[]))
+        }
+        _ => failure.advise("check the address, and that the release exists"),
+    }
     }
 }

@@ -4,12 +4,9 @@ use std::path::Path;
 
 use loopx_installer::update::{Manager, UpdateError};
 use loopx_manifests::FormatError;
-use serde::Deserialize;
-use serde_json::Value;
 
-use super::failure::{Code, Failure};
-use super::hints::Hints;
-use super::network;
+use super::Explain;
+use crate::ui::{Code, Failure, Hints};
 
 const UNCHANGED: &str = "nothing was changed; pick another release with `--ref`";
 
@@ -21,13 +18,13 @@ const SYSTEM_MANAGERS: [(&str, &str); 5] = [
     ("/sbin/apk", "sudo apk upgrade loopx"),
 ];
 
-pub(super) fn explain(hints: Hints<'_>, error: &UpdateError) -> Failure {
-    let fail = |code| Failure::new(code, error);
-    match error {
-        // An update has no root, and meets none of the errors that name one.
-        UpdateError::Engine(cause) => hints.explain(cause, Path::new("")),
-        UpdateError::Fetch(cause) => network::explain(hints, cause),
-        UpdateError::NoSource => fail(Code::NoUpdateSource).advise(
+impl Explain for UpdateError {
+    fn explain(&self, hints: Hints<'_>) -> Failure {
+        let fail = |code| Failure::new(code, self);
+        match self {
+UpdateError::Engine(cause) => cause.explain(hints),
+UpdateError::Fetch(cause) => cause.explain(hints),
+UpdateError::NoSource => fail(Code::NoUpdateSource).advise(
             "set `LOOPX_REPO` to a GitHub `OWNER/NAME`, or `LOOPX_RELEASE_URL` to a release's folder",
         ),
         UpdateError::Setting(_) => {
@@ -61,6 +58,7 @@ pub(super) fn explain(hints: Hints<'_>, error: &UpdateError) -> Failure {
         UpdateError::Died(_) => fail(Code::Interrupted)
             .try_running("to finish or undo what it began, and try again", hints.again(&[])),
     }
+    }
 }
 
 fn managed(hints: Hints<'_>, failure: Failure, manager: Manager) -> Failure {
@@ -86,16 +84,4 @@ fn managed(hints: Hints<'_>, failure: Failure, manager: Manager) -> Failure {
         }
     };
     failure.try_running(advice, command.into())
-}
-
-/// The failure, if any, in the result of another version's `self install`.
-pub(super) fn relay(install: &Value) -> Option<Failure> {
-    (install["ok"] == false).then(|| {
-        let text = |field: &str| install[field].as_str().map(str::to_owned);
-        let code = Code::deserialize(&install["error_code"]).unwrap_or(Code::ReleaseUnusable);
-        let cause = text("error").unwrap_or("the release did not install itself".into());
-        let mut failure = Failure::new(code, cause);
-        (failure.hint, failure.hint_command) = (text("hint"), text("hint_command"));
-        failure
-    })
 }

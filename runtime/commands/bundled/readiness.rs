@@ -1,0 +1,60 @@
+//! Whether the bundled skills in a root are ready for a host, and which install would fix them.
+
+use loopx_installer::bundled::{self, Inspection, Readback, Request};
+use loopx_installer::{Error, Root, ego};
+use loopx_manifests::FormatError;
+use loopx_manifests::readback::Owner;
+
+use super::ego_view::EgoView;
+use super::report::install_words;
+use super::targets::{Binding, Target};
+use crate::context::Context;
+use crate::settings::AgentType;
+use crate::ui::{Code, Failure, Hints, Verdict, ticked};
+
+pub(crate) fn readiness(
+    context: &Context<'_>,
+    root: &Root,
+    ego: Option<ego::Scope>,
+    agent: Option<&AgentType>,
+) -> Result<(Readback, Verdict, Option<EgoView>), Error> {
+    let host_surface = agent.and_then(AgentType::surface).map(|surface| Binding(Some(surface)));
+    let target = Target { ego, host_surface, ..Target::at(context.process, root.clone()) };
+    let (request, hints) = (target.request(Owner::Cli), context.hints());
+    let inspection = bundled::inspect(&context.engine(true), &request)?;
+    let detail = format!("{}: {}", ticked(root.path()), inspection.readback.reason);
+    let verdict = if inspection.readback.ready {
+        Ok(detail)
+    } else {
+        Err(next_step(&detail, &inspection, &request, hints).saying(detail))
+    };
+    Ok((inspection.readback, verdict, Some(EgoView::new(inspection.ego, &request, hints))))
+}
+
+/// The install that would make the root ready, with the permits that it needs.
+pub(crate) fn next_step(
+    need: &str,
+    inspection: &Inspection,
+    request: &Request<'_>,
+    hints: Hints<'_>,
+) -> Failure {
+    let (advice, permit) = match &inspection.preview {
+        Err(Error::ReferenceInstall(_) | Error::OtherOrigin { .. }) => {
+            ("to take over what is there, keeping a backup and any edits", Some("--adopt"))
+        }
+        Err(refusal @ Error::Unreadable { cause: FormatError::Newer(_), .. }) => {
+            return hints.at(request.root.path()).explain(refusal);
+        }
+        Err(Error::Unreadable { .. }) => {
+            ("mend that file, or set it aside and install", Some("--force"))
+        }
+        Ok(preview) if preview.problem().is_some() => {
+            ("to move your versions to a backup and install", Some("--force"))
+        }
+        _ => ("to install", None),
+    };
+    let mut words = install_words(request);
+    words.extend(permit);
+    Failure::new(Code::InstallRequired, format_args!("an install is required: {need}"))
+        .try_running(advice, hints.about(request, &words))
+}

@@ -1,0 +1,64 @@
+//! What `--help` needs beyond clap: headings over the commands, and the goals' flags shown only
+//! where they do something. Both need every command built, so an ordinary run does neither.
+
+use std::ffi::OsString;
+
+use clap::error::ErrorKind;
+use clap::{Command, Subcommand};
+
+use super::lifecycle;
+
+/// The command that starts each group, and the group's heading. A group runs until the next one
+/// starts, so a new command is listed with the one declared before it.
+const HEADINGS: [(&str, &str); 6] = [
+    ("skills", "Skills"),
+    ("start-goal", "Set up a goal"),
+    ("status", "Follow goals"),
+    ("todo", "Work on a goal"),
+    ("hook", "Connect an agent"),
+    ("update", "This program"),
+];
+
+/// The commands outside `lifecycle` that read goals.
+const READ_GOALS: [&str; 4] = ["doctor", "session-start", "mcp", "serve"];
+
+/// Replaces clap's own help by ours. Any other error is returned as it is.
+pub(super) fn improve(error: clap::Error, cli: Command, arguments: &[OsString]) -> clap::Error {
+    match error.kind() {
+        ErrorKind::DisplayHelp | ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand => {
+            with_headings(build(cli)).try_get_matches_from(arguments).err().unwrap_or(error)
+        }
+        _ => error,
+    }
+}
+
+/// Builds every command, with the goals' flags visible in those that read goals.
+pub(super) fn build(mut cli: Command) -> Command {
+    fn reveal(command: Command, parent_reads: bool) -> Command {
+        let name = command.get_name();
+        let reads =
+            parent_reads || READ_GOALS.contains(&name) || lifecycle::Command::has_subcommand(name);
+        command
+            .mut_args(
+                |arg| if arg.get_help_heading() == Some("State") { arg.hide(!reads) } else { arg },
+            )
+            .mut_subcommands(|inner| reveal(inner, reads))
+    }
+    cli.build();
+    reveal(cli, false)
+}
+
+fn with_headings(mut cli: Command) -> Command {
+    let (header, literal) = (*cli.get_styles().get_header(), *cli.get_styles().get_literal());
+    let width = cli.get_subcommands().map(|command| command.get_name().len()).max().unwrap_or(0);
+    let mut lines = vec![format!("{{about}}\n\n{}", cli.render_usage().ansi())];
+    for command in cli.get_subcommands() {
+        let (name, about) = (command.get_name(), command.get_about().unwrap_or_default());
+        if let Some((_, heading)) = HEADINGS.iter().find(|(first, _)| *first == name) {
+            lines.push(format!("\n{header}{heading}:{header:#}"));
+        }
+        lines.push(format!("  {literal}{name:width$}{literal:#}  {about}"));
+    }
+    lines.push("\n{all-args}{after-help}".into());
+    cli.help_template(lines.join("\n")).mut_subcommands(|command| command.hide(true))
+}

@@ -1,0 +1,53 @@
+//! `loopx skills outdated`.
+
+use loopx_installer::Error;
+use loopx_installer::skills::{self, Currency};
+use loopx_manifests::SkillId;
+
+use super::run::{Fetching, Needs, Run, SkillsCommand};
+use super::view::short;
+use crate::ui::{Page, Reply, Report, WARN, ticked};
+
+/// Show what `update` would take
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Examples:
+  loopx skills outdated   Ask each source")]
+pub(super) struct Outdated {
+    /// Only these skills
+    #[arg(value_name = "NAME")]
+    names: Vec<SkillId>,
+    #[command(flatten)]
+    fetching: Fetching,
+}
+
+impl SkillsCommand for Outdated {
+    fn needs(&self) -> Needs {
+        Needs::to_read("outdated")
+    }
+
+    fn run(&self, run: &Run<'_>) -> Result<Reply, Error> {
+        let (engine, store) = (run.context.engine(true), run.store(self.fetching));
+        Ok(Reply::new(skills::outdated(&engine, run.place, &store, &self.names)?, None))
+    }
+}
+
+impl Report for skills::Outdated {
+    fn show(&self, page: &mut Page) {
+        let behind: Vec<_> =
+            self.skills.iter().filter(|skill| skill.status != Currency::Current).collect();
+        for skill in &behind {
+            let word = match skill.status {
+                Currency::TagMoved => "tag moved",
+                Currency::Gone => "gone",
+                Currency::Current | Currency::Outdated => "outdated",
+            };
+            let revisions = skill.revision.as_ref().zip(skill.newest_revision.as_ref());
+            let step = revisions.map(|(old, new)| format!(", {} to {}", short(old), short(new)));
+            let (name, source, step) = (&skill.name, &skill.source, step.unwrap_or_default());
+            page.labelled(WARN, word, format_args!(" {name} ({source}{step})"));
+        }
+        let (lock, total) = (self.lock_file.clone().unwrap_or_default(), self.skills.len());
+        let current = total - behind.len();
+        page.line(format_args!("{}: {current} of {total} up to date", ticked(&lock)));
+    }
+}

@@ -1,0 +1,66 @@
+//! `loopx skills prune`.
+
+use loopx_installer::skills::{self, PrunedPlace};
+use loopx_installer::{Error, GenerationStatus, Outcome, PrunedFile, PrunedKind};
+
+use super::run::{Run, SkillsCommand};
+use crate::settings::Preview;
+use crate::ui::{GOOD, Page, Reply, Report, WARN, ticked};
+
+/// Delete the backups that rollback uses
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Examples:
+  loopx skills prune --dry-run   See the backups
+  loopx skills prune --all       Delete them, your displaced files too")]
+pub(super) struct Prune {
+    /// Also those that hold your own files
+    #[arg(long)]
+    all: bool,
+    #[command(flatten)]
+    preview: Preview,
+}
+
+impl SkillsCommand for Prune {
+    fn run(&self, run: &Run<'_>) -> Result<Reply, Error> {
+        Ok(Reply::new(skills::prune_place(&run.engine(self.preview), run.place, self.all)?, None))
+    }
+}
+
+impl Report for Outcome<PrunedPlace> {
+    fn show(&self, page: &mut Page) {
+        let PrunedPlace { pruned, files, .. } = &self.report;
+        let mut line = |status, path, why: &str| {
+            let (style, word) = match status {
+                GenerationStatus::Removed => (GOOD, "removed"),
+                GenerationStatus::WouldRemove => (GOOD, "would remove"),
+                _ => (WARN, "preserved"),
+            };
+            page.labelled(style, word, format_args!(" {}{why}", ticked(path)));
+        };
+        for generation in &pruned.generations {
+            let why = match generation.status {
+                GenerationStatus::Removed | GenerationStatus::WouldRemove => "",
+                GenerationStatus::PreservedUserContent => {
+                    " (holds files of yours; `--all` deletes it)"
+                }
+                GenerationStatus::PreservedRollback => " (records the rollback of one that stays)",
+                GenerationStatus::PreservedUnwritable => " (you may not write to it)",
+                GenerationStatus::PreservedNewer => " (written by a newer loopx)",
+            };
+            line(generation.status, &generation.path, why);
+        }
+        for PrunedFile { path, kind, status, .. } in files {
+            let why = match kind {
+                PrunedKind::UserContent => " (yours)",
+                PrunedKind::Base => " (an earlier version's text, for merges and rollbacks)",
+                PrunedKind::Conflict => " (your work on a conflict)",
+                PrunedKind::Record => " (the record of a folder that is gone)",
+                _ => "",
+            };
+            line(*status, path, why);
+        }
+        if pruned.generations.is_empty() && files.is_empty() {
+            page.line(format_args!("{}: no backups", ticked(&pruned.changes.skills_dir)));
+        }
+    }
+}
