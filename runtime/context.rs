@@ -35,7 +35,7 @@ impl Context<'_> {
         self.console.notice(Notice::Note { message });
     }
 
-    /// A variable that is on, off or left to us.
+    /// Reads an on/off variable. `None` means that it is unset or `auto`.
     pub(crate) fn switch(&self, variable: Variable) -> Result<Option<bool>, Failure> {
         let Some(value) = self.process.text(variable) else { return Ok(None) };
         match value.trim().to_lowercase().as_str() {
@@ -49,7 +49,7 @@ impl Context<'_> {
         }
     }
 
-    /// `path` is `None` where it would have been in a home, and there is none.
+    /// Opens a skills root. `path` is `None` if the root belongs in a home and there is none.
     pub(crate) fn open_root(&self, path: Option<&Path>) -> Result<Root, Failure> {
         let path = path.ok_or_else(|| {
             Failure::new(Code::SkillsDirNotConfigured, "there is no home folder to hold the skills")
@@ -68,7 +68,7 @@ impl Context<'_> {
         Ok(root)
     }
 
-    /// Opens no file yet.
+    /// The lifecycle, on the database that the flags choose. No file is opened yet.
     pub(crate) fn lifecycle(&self) -> Result<Lifecycle, Failure> {
         let (process, flags) = (self.process, self.state);
         let absolute =
@@ -78,10 +78,10 @@ impl Context<'_> {
         let folder = match (&flags.runtime_root, registry) {
             (Some(root), _) if root == Path::new(ROOT_PLACEHOLDER) => {
                 let cause = format_args!(
-                    "`{ROOT_PLACEHOLDER}` stands for a folder that a server does not name"
+                    "`{ROOT_PLACEHOLDER}` is a placeholder, since a server does not reveal its folder"
                 );
                 return Err(Failure::new(Code::Usage, cause)
-                    .advise("put the state folder that the server was started with in its place"));
+                    .advise("replace it with the state folder that the server was started with"));
             }
             (Some(root), _) => Some(absolute(root)?),
             (None, Some(file)) => absolute(file)?.parent().map(Path::to_owned),

@@ -26,7 +26,7 @@ depends on a figure, look at it with `read_public_image`; its alt text is not en
 
 pub(crate) struct Server {
     pub(crate) reader: Arc<Reader>,
-    /// It has no browser, so it cannot search.
+    /// Whether the reader works without a browser, and so cannot search.
     pub(crate) is_anonymous: bool,
 }
 
@@ -107,7 +107,7 @@ fn tool(name: &'static str, summary: String, properties: Value, required: &[&str
     tool
 }
 
-/// As lenient as the Python LoopX, since models often quote a number. Extra ones are ignored.
+/// A call's arguments, read leniently since models often quote a number. Unknown ones are ignored.
 struct Arguments(JsonObject);
 
 impl Arguments {
@@ -182,7 +182,7 @@ impl ServerHandler for Server {
     }
 }
 
-/// A failed read is an answer, not an error of the call, as in the Python LoopX.
+/// A failed read is an answer, not an error of the call, as in the Python package.
 fn result(outcome: &Result<Reading, Fault>) -> serde_json::Result<CallToolResult> {
     #[derive(Serialize)]
     struct Envelope<'a> {

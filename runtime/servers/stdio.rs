@@ -20,7 +20,7 @@ use serde_json::Value;
 use tokio::sync::mpsc;
 
 const LONGEST_LINE: usize = 1 << 20;
-/// Further lines wait in the pipe.
+/// While this many calls are unanswered, further lines wait in the pipe.
 const MOST_CALLS_AT_ONCE: usize = 32;
 
 /// Serves until the input ends or nobody reads the output. `command` is the one that started
@@ -146,7 +146,7 @@ fn invalid(cause: impl Into<String>) -> ErrorData {
 
 #[derive(Default)]
 struct Line {
-    /// Cut short where it is too long.
+    /// The line, cut short at [`LONGEST_LINE`].
     bytes: Vec<u8>,
     is_too_long: bool,
     outline: Outline,
@@ -196,7 +196,7 @@ impl Line {
         }
         match ClientJsonRpcMessage::deserialize(&value) {
             Ok(request @ JsonRpcMessage::Request(_)) => Ok(Some(request)),
-            // A request with a bad `id` would pass for one.
+            // A request with a bad `id` would parse as a notification.
             Ok(notice @ JsonRpcMessage::Notification(_)) if !has("id") => Ok(Some(notice)),
             _ => Err(invalid(
                 "a request is an object with `jsonrpc` \"2.0\", a string or an integer as `id`, \

@@ -15,10 +15,10 @@ pub(crate) enum Format {
 
 #[derive(Clone, Copy, Debug, Args)]
 pub(crate) struct PermitFlags {
-    /// Go ahead where a skill was edited, or a new one's name is taken; what is displaced is kept
+    /// Go ahead where a skill was edited or its name is taken; the old folder is saved as a backup
     #[arg(long)]
     force: bool,
-    /// Take over skills from another origin, or from the Python LoopX; edits are still preserved
+    /// Take over skills from another source, or from the `loopx` Python package; your edits stay
     #[arg(long)]
     adopt: bool,
 }

@@ -34,7 +34,7 @@ pub(crate) fn named_root<'a>(process: &'a Process, flag: Option<&'a Path>) -> Op
     flag.or(process.variable(Variable::SkillsDir).map(Path::new))
 }
 
-/// `named` says that the flag or the environment gave `root`.
+/// Where an install at `root` looks for Ego's skill. `named` says that the user chose `root`.
 pub(crate) fn ego_scope(process: &Process, root: &Root, named: bool) -> Option<ego::Scope> {
     Some(ego::Scope::new(process.dirs.home.as_ref()?, &codex_roots(process), root, named))
 }
@@ -43,7 +43,7 @@ pub(crate) fn claude_root(process: &Process) -> Option<PathBuf> {
     with_surroundings(process, |around| hosts::CLAUDE_CODE.personal_root(around))
 }
 
-/// Lends what says where this user's hosts are.
+/// Calls `look` with the home and the variables that locate this user's hosts.
 pub(crate) fn with_surroundings<T>(
     process: &Process,
     look: impl FnOnce(Surroundings<'_>) -> T,
@@ -52,7 +52,7 @@ pub(crate) fn with_surroundings<T>(
     look(Surroundings { home: process.dirs.home.as_deref(), variable: &variable })
 }
 
-/// Where the bundled skills are for `host`.
+/// The usual root of the bundled skills for `host`.
 pub(crate) fn bundled_root(process: &Process, host: &Host) -> Option<PathBuf> {
     if *host == hosts::CODEX {
         return codex_roots(process).default_root().map(Path::to_owned);

@@ -1,4 +1,4 @@
-//! The lines of a diagnosis: what was checked, and how to mend it.
+//! The lines of a diagnosis: what was checked, and how to fix it.
 
 use std::fmt::Display;
 
@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::{BAD, Code, Failure, GOOD, Page, WARN};
 
-/// What is so, or what is wrong.
+/// What a check found: a description if it passed, else its failure.
 pub(crate) type Verdict = Result<String, Failure>;
 
 #[derive(Debug, Serialize)]
@@ -15,14 +15,14 @@ pub(crate) struct Check {
     pub(crate) required: bool,
     pub(crate) ok: bool,
     detail: String,
-    /// A command where one mends it, else advice.
+    /// The command that fixes the problem if there is one, else advice.
     pub(crate) fix: Option<String>,
     #[serde(skip)]
     failure: Option<Failure>,
 }
 
 impl Check {
-    /// Its failure fails the command.
+    /// A check whose failure fails the command.
     pub(crate) fn required(id: &'static str, verdict: Verdict) -> Self {
         Self { required: true, ..Self::optional(id, verdict) }
     }

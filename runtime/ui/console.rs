@@ -18,7 +18,7 @@ const PATIENCE: Duration = Duration::from_millis(250);
 
 pub(crate) struct Console {
     format: Format,
-    /// Held back for the JSON result.
+    /// The notices that are held back for the JSON result.
     notices: Mutex<Vec<Notice>>,
     bar: OnceLock<Option<ProgressBar>>,
 }
@@ -63,8 +63,9 @@ impl Observer for Console {
             }
             Notice::Kept(Kept { path, backup_path }) => {
                 let (path, backup) = (ticked(&path), ticked(&backup_path));
-                let text =
-                    format!("a version of {path} could not go back, and is kept at {backup}");
+                let text = format!(
+                    "a version of {path} could not be put back, and is saved as a backup at {backup}"
+                );
                 self.say(WARN, "warning:", &text);
             }
             Notice::Warning { message } => self.say(WARN, "warning:", &message),

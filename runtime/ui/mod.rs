@@ -11,4 +11,6 @@ pub(crate) use checks::{Check, Verdict};
 pub(crate) use console::Console;
 pub(crate) use failure::{Code, Failure};
 pub(crate) use hints::{FORCE_ADVICE, Hints, root_words};
-pub(crate) use output::{BAD, GOOD, INFO, Page, Reply, Report, WARN, escape_json, ticked};
+pub(crate) use output::{
+    BAD, GOOD, INFO, Page, Reply, Report, WARN, escape_json, in_words, ticked,
+};

@@ -88,6 +88,12 @@ pub(crate) fn ticked(path: &Path) -> impl Display {
     fmt::from_fn(move |f| write!(f, "`{}`", path.display()))
 }
 
+/// A status in words, from its JSON name: `would_create` gives "would create".
+pub(crate) fn in_words(status: impl Serialize) -> String {
+    let name = serde_json::to_value(status).unwrap_or_default();
+    name.as_str().unwrap_or_default().replace('_', " ")
+}
+
 trait AnyReport {
     fn page(&self) -> Page;
     fn piped(&self) -> Option<String>;

@@ -2,32 +2,17 @@
 
 use std::path::Path;
 
-use loopx_installer::{Conflict, Edit, FileEdit, Kept, Reason, SkillReport, Status};
+use loopx_installer::{Conflict, FileEdit, Kept, Reason, SkillReport, Status};
 
-use super::{GOOD, Page, WARN, ticked};
+use super::{GOOD, Page, WARN, in_words, ticked};
 
-/// So many edited files of one skill are named. JSON has them all.
+/// The most edited files that are listed for one skill. JSON has them all.
 const FILES_SHOWN: usize = 10;
 
-fn word(status: Status) -> &'static str {
+fn word(status: Status) -> String {
     match status {
-        Status::Created => "created",
-        Status::Updated => "updated",
-        Status::Unchanged => "unchanged",
-        Status::Removed => "removed",
-        Status::Restored => "restored",
-        Status::Merged => "merged",
-        Status::Accepted => "accepted",
-        Status::Conflicted => "conflicted",
-        Status::WouldMerge => "would merge",
-        Status::WouldAccept => "would accept",
-        Status::Imported => "imported",
-        Status::WouldImport => "would import",
-        Status::WouldCreate => "would create",
-        Status::WouldUpdate => "would update",
-        Status::WouldRemove => "would remove",
-        Status::WouldRestore => "would restore",
-        Status::PreservedModified | Status::PreservedUnmanaged => "preserved",
+        Status::PreservedModified | Status::PreservedUnmanaged => "preserved".into(),
+        _ => in_words(status),
     }
 }
 
@@ -63,17 +48,17 @@ pub(crate) fn show_changes(page: &mut Page, root: &Path, skills: &[SkillReport])
     }
 }
 
-/// All of them, since each needs the user.
+/// Lists every conflict, since the user must resolve each one.
 fn show_conflicts(page: &mut Page, conflicts: &[Conflict]) {
     for Conflict { path, reason, marked_file } in conflicts {
         let why = match reason {
             Reason::Lines => "both sides changed the same lines",
             Reason::Binary => "both sides changed it, and it is not text",
             Reason::Deleted => "one side deleted it, and the other changed it",
-            Reason::NoBase => "both sides changed it, and its original is not at hand",
+            Reason::NoBase => "both sides changed it, and its original is not available",
             Reason::Collision => "two entries would have this name",
             Reason::Link => "a link or special file cannot be carried over",
-            Reason::Unloadable => "no host could load the result",
+            Reason::Unloadable => "no agent could load the result",
         };
         page.line(format_args!("  {path}: {why}"));
         if let Some(file) = marked_file {
@@ -84,34 +69,26 @@ fn show_conflicts(page: &mut Page, conflicts: &[Conflict]) {
 
 pub(crate) fn show_edits(page: &mut Page, files: &[FileEdit]) {
     for FileEdit { path, change } in files.iter().take(FILES_SHOWN) {
-        let change = match change {
-            Edit::Added => "added",
-            Edit::Edited => "edited",
-            Edit::Deleted => "deleted",
-        };
-        page.line(format_args!("  {change} {path}"));
+        page.line(format_args!("  {} {path}", in_words(change)));
     }
     if files.len() > FILES_SHOWN {
         page.line(format_args!("  and {} more", files.len() - FILES_SHOWN));
     }
 }
 
-/// Where displaced content went.
+/// Lists the backups that a change made.
 pub(crate) fn show_kept(page: &mut Page, root: &Path, kept: &[Kept]) {
     for Kept { path, backup_path } in kept {
         let name = path.strip_prefix(root).unwrap_or(path);
-        page.labelled(
-            WARN,
-            "kept",
-            format_args!(" the previous {} at {}", ticked(name), ticked(backup_path)),
-        );
+        let (name, backup) = (ticked(name), ticked(backup_path));
+        page.labelled(WARN, "kept", format_args!(" the previous {name} at {backup}"));
     }
 }
 
-/// That, and then the counts in one line.
+/// Lists the backups, then counts the skills by status in one line.
 pub(crate) fn show_summary(page: &mut Page, root: &Path, skills: &[SkillReport], kept: &[Kept]) {
     show_kept(page, root, kept);
-    let mut counts: Vec<(&str, usize)> = Vec::new();
+    let mut counts: Vec<(String, usize)> = Vec::new();
     for word in skills.iter().map(|skill| word(skill.status)) {
         match counts.iter_mut().find(|(known, _)| *known == word) {
             Some((_, count)) => *count += 1,

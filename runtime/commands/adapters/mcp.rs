@@ -17,13 +17,13 @@ use crate::ui::output;
   loopx mcp --read-only
   loopx mcp --allow-user-decisions
 
-A host starts the server. Register it with `codex mcp add loopx -- loopx mcp`
+An agent starts the server. Register it with `codex mcp add loopx -- loopx mcp`
 or `claude mcp add --scope user loopx -- loopx mcp`.")]
 pub(crate) struct Arguments {
     /// Only preview writes
     #[arg(long, conflicts_with = "allow_user_decisions")]
     read_only: bool,
-    /// Let the host decide gates and give rewards for the user, each after a preview
+    /// Let the agent decide gates and give rewards for the user, each after a preview
     #[arg(long)]
     allow_user_decisions: bool,
 }

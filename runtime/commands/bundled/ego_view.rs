@@ -4,7 +4,7 @@ use loopx_installer::bundled::Request;
 use loopx_installer::ego::{self, NextStep, Status};
 use serde::Serialize;
 
-use crate::ui::{Code, FORCE_ADVICE, Failure, GOOD, Hints, INFO, Page, WARN, ticked};
+use crate::ui::{Code, FORCE_ADVICE, Failure, GOOD, Hints, INFO, Page, WARN, in_words, ticked};
 
 #[derive(Clone, Debug, Serialize)]
 pub(crate) struct EgoView {
@@ -33,7 +33,7 @@ impl EgoView {
                 workflow(&["--uninstall", "--force"]),
             ),
             Some(NextStep::Retry) => {
-                cause.try_running("once that is settled, try again", hints.again(&[]))
+                cause.try_running("once that is fixed, try again", hints.again(&[]))
             }
             Some(NextStep::Recover(root)) => cause
                 .try_running("to put the original back", hints.at(root).on(&["skills", "recover"])),
@@ -47,7 +47,7 @@ impl EgoView {
             .with_hint(self.hint.clone(), self.hint_command.clone())
     }
 
-    /// What makes the run fail.
+    /// The failure, if a problem with Ego's skill must fail the run.
     pub(crate) fn failure(&self) -> Option<Failure> {
         (!self.report.ok).then(|| self.complaint())
     }
@@ -56,19 +56,14 @@ impl EgoView {
     pub(crate) fn show(&self, page: &mut Page, is_the_error: bool) {
         let (style, word) = match self.report.status {
             Status::NotInstalled => return,
-            Status::Unchanged | Status::Unmanaged => (GOOD, "unchanged"),
-            Status::WouldRefresh => (GOOD, "would refresh"),
-            Status::Refreshed => (GOOD, "refreshed"),
-            Status::WouldRestore => (GOOD, "would restore"),
-            Status::Restored => (GOOD, "restored"),
-            Status::WouldRemove => (GOOD, "would remove"),
-            Status::Removed => (GOOD, "removed"),
-            Status::PreservedModified | Status::PreservedUnmanaged => (WARN, "preserved"),
+            Status::Unchanged | Status::Unmanaged => (GOOD, "unchanged".into()),
+            Status::PreservedModified | Status::PreservedUnmanaged => (WARN, "preserved".into()),
             Status::SourceUnavailable
             | Status::InvalidSource
             | Status::RefreshFailed
             | Status::RecoveryPending
-            | Status::RecoveryRequired => (WARN, "skipped"),
+            | Status::RecoveryRequired => (WARN, "skipped".into()),
+            done_or_planned => (GOOD, in_words(done_or_planned)),
         };
         if is_the_error {
             return page.labelled(style, word, format_args!(" {}", ego::SKILL));

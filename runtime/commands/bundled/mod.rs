@@ -45,10 +45,10 @@ pub(crate) struct Arguments {
     /// The skills folder [default: `$LOOPX_SKILLS_DIR`, `$CODEX_HOME/skills` or `~/.codex/skills`]
     #[arg(long, value_name = "DIR")]
     skills_dir: Option<PathBuf>,
-    /// Bind the entry skill to `ark-managed-agent` or `deepseek-harness-native`, or unbind it with `none`; remembered
+    /// Adapt the `loopx` skill to `ark-managed-agent` or `deepseek-harness-native`; kept until you pass `none`
     #[arg(long, value_name = "ID")]
     host_surface: Option<Binding>,
-    /// The command that the entry skill tells an agent to run; remembered
+    /// The command that the `loopx` skill tells an agent to run; kept for later installs
     #[arg(long, value_name = "NAME")]
     cli_bin: Option<CliName>,
     /// Merge your edits into the new version; a conflict leaves the skill as it is
@@ -150,7 +150,7 @@ fn inspect(
     hints: Hints<'_>,
 ) -> Result<Reply, Error> {
     let inspection = bundled::inspect(&context.engine(true), request)?;
-    // The verdict of `--check` on a root that is ready is the refusal itself.
+    // With `--check` on a ready root, the failure already gives this cause.
     if let Err(refusal @ (Error::Unreadable { .. } | Error::OtherOrigin { .. } | Error::Io(_))) =
         &inspection.preview
         && !(check && inspection.readback.ready)
@@ -164,7 +164,7 @@ fn inspect(
     Ok(reply(report, ego, next.filter(|_| check)))
 }
 
-/// A fault on Ego's side fails a run that nothing else does.
+/// A problem with Ego's skill becomes the run's failure if there is no other.
 fn reply(report: WorkflowReport, ego: EgoView, failure: Option<Failure>) -> Reply {
     let ego_failure = ego.failure().filter(|_| failure.is_none());
     Reply::new(report.with_ego(ego, ego_failure.is_some()), failure.or(ego_failure))

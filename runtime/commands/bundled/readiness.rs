@@ -46,7 +46,7 @@ pub(crate) fn next_step(
             return hints.at(request.root.path()).explain(refusal);
         }
         Err(Error::Unreadable { .. }) => {
-            ("mend that file, or set it aside and install", Some("--force"))
+            ("fix that file, or save it as a backup and install", Some("--force"))
         }
         Ok(preview) if preview.problem().is_some() => {
             ("to move your versions to a backup and install", Some("--force"))

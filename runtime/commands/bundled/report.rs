@@ -1,4 +1,4 @@
-//! The result of `loopx workflow-skills`, in the shape that the Python LoopX gives it.
+//! The result of `loopx workflow-skills`, in the shape that the Python package gives it.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -101,7 +101,7 @@ fn command(request: &Request<'_>, cli_bin: Option<&CliName>, words: &[&str]) -> 
 }
 
 impl WorkflowReport {
-    /// As it stands, the report of a run that ended in an error.
+    /// A report without details, which is all that a failed run has.
     pub(crate) fn new(request: &Request<'_>, operation: Operation) -> Self {
         Self {
             schema_version: "loopx_workflow_skill_install_v0",

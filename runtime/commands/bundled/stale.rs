@@ -9,7 +9,7 @@ use crate::context::Context;
 use crate::settings::roots;
 use crate::ui::{Page, ticked};
 
-/// One line on stderr, and only on a terminal, so that it costs a program nothing.
+/// Says that the skills are from another version. It checks only on a terminal, to spare scripts.
 pub(crate) fn note_if_stale(context: &Context<'_>) {
     // A canary's version is meant to differ.
     if !io::stderr().is_terminal() || context.process.program_name() != Some("loopx") {

@@ -79,7 +79,7 @@ impl Target {
         Ok(Self { claude: target.claude.filter(|_| has_claude), ..target })
     }
 
-    /// Keeps the run out of every other root.
+    /// Restricts the install to this one root.
     pub(crate) fn alone(self) -> Self {
         Self { alternate: None, ego: None, claude: None, ..self }
     }

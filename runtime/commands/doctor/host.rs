@@ -12,7 +12,9 @@ use serde::Serialize;
 
 use crate::context::Context;
 use crate::settings::roots;
-use crate::ui::{BAD, Check, Code, Failure, GOOD, Page, Report, Verdict, WARN, checks, ticked};
+use crate::ui::{
+    BAD, Check, Code, Failure, GOOD, Page, Report, Verdict, WARN, checks, in_words, ticked,
+};
 
 /// The slowest host takes ten seconds on an idle machine.
 const TIMEOUT_SECONDS: u32 = 120;
@@ -29,7 +31,7 @@ pub(crate) struct HostReadback {
     skills: Vec<SkillReadback>,
 }
 
-/// Adds its findings to `checks`. A host that does not answer is one of them.
+/// Asks the host, and adds the findings to `checks`. No answer is a failed check, not an error.
 pub(crate) fn ask(
     context: &Context<'_>,
     host: &'static Host,
@@ -84,14 +86,14 @@ pub(crate) fn ask(
     Ok(Some(HostReadback { host: host.id, program, skills }))
 }
 
-/// By the project's lock file and the personal one.
+/// The skills that the project's lock file and the personal one want `host` to load.
 fn wanted(context: &Context<'_>, host: &Host) -> Result<Vec<Wanted>, Failure> {
     let process = context.process;
     let (project, mut wanted) = (process.project().ok(), Vec::new());
     for (top, is_global) in [(project.as_ref(), false), (process.dirs.home.as_ref(), true)] {
         let Some(top) = top else { continue };
         let path = roots::agents_root(top);
-        // What cannot be a root holds no skill, and keeps the host from no other root.
+        // A path that cannot be a root holds no skill, and the host still scans its other roots.
         let Ok(root) = Root::new(&path) else { continue };
         let place = roots::place(process, root, (!is_global).then_some(top));
         let hints = context.hints().in_scope(is_global);
@@ -108,14 +110,14 @@ fn verdict(host: &Host, skills: &[SkillReadback]) -> Verdict {
         .filter(|skill| !matches!(skill.state, State::Loaded | State::Unknown))
         .map(|skill| {
             let article = if skill.state == State::Duplicate { "a " } else { "" };
-            format!("`{}` is {article}{}", skill.name, word(skill.state))
+            format!("`{}` is {article}{}", skill.name, in_words(skill.state))
         })
         .collect();
     if !faults.is_empty() {
         let cause = format_args!("in {}, {}", host.id, faults.join(", "));
         return Err(checks::failed(
             cause,
-            "mend what each skill's reason names, and keep one folder for each name",
+            "fix the problem shown under each skill, and keep one folder for each name",
         ));
     }
     Ok(match count(State::Loaded) {
@@ -123,16 +125,6 @@ fn verdict(host: &Host, skills: &[SkillReadback]) -> Verdict {
         1 => format!("{} loads 1 skill, once", host.id),
         loaded => format!("{} loads {loaded} skills, each once", host.id),
     })
-}
-
-fn word(state: State) -> &'static str {
-    match state {
-        State::Loaded => "loaded",
-        State::NotLoaded => "not loaded",
-        State::Shadowed => "shadowed",
-        State::Duplicate => "duplicate",
-        State::Unknown => "unknown",
-    }
 }
 
 impl Report for HostReadback {
@@ -146,7 +138,7 @@ impl Report for HostReadback {
                 State::Unknown => WARN,
                 State::NotLoaded | State::Shadowed | State::Duplicate => BAD,
             };
-            page.labelled(style, format_args!("{:10}", word(*state)), format_args!("  {name}"));
+            page.labelled(style, format_args!("{:10}", in_words(*state)), format_args!("  {name}"));
             if let Some(reason) = reason {
                 page.line(format_args!("{:12}{reason}", ""));
             }

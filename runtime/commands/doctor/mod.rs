@@ -31,13 +31,13 @@ pub(crate) struct Arguments {
     /// The folder that holds the bundled skills [default: as for `workflow-skills`]
     #[arg(long, value_name = "DIR")]
     skills_dir: Option<PathBuf>,
-    /// The host that is to load the skills, which decides the default folder
+    /// The agent that should load the skills, which decides the default folder
     #[arg(long, value_name = "TYPE", value_parser = AgentType::parser())]
     agent_type: Option<AgentType>,
-    /// Start this host and ask which skills it loads here. It may run your hooks, but calls no model
+    /// Start this agent and ask which skills it loads here. It may run your hooks, but calls no model
     #[arg(long, value_name = "ID", value_parser = host::parser())]
     host: Option<&'static Host>,
-    /// How long the host may take to answer [default: 120]
+    /// How long the agent may take to answer [default: 120]
     #[arg(long, value_name = "SECONDS", requires = "host", value_parser = clap::value_parser!(u32).range(1..))]
     timeout: Option<u32>,
 }
@@ -51,7 +51,7 @@ struct Diagnosis {
     fix: Option<String>,
     skill_readback: Readback,
     ego_browser: Option<EgoView>,
-    /// Only where a host was asked, and answered.
+    /// The host's own list of skills, if it was asked and answered.
     #[serde(skip_serializing_if = "Option::is_none")]
     host_readback: Option<HostReadback>,
 }
@@ -62,7 +62,7 @@ pub(crate) fn run(context: &Context<'_>, arguments: &Arguments) -> Result<Reply,
     Ok(Reply::new(diagnosis, failure))
 }
 
-/// For a server, whose answers hold no path.
+/// The diagnosis for a server, whose answers must hold no path.
 pub(crate) fn health(context: &Context<'_>) -> Health {
     let checks = diagnose(context, &Arguments::default()).map(|diagnosis| diagnosis.checks);
     let checks =
@@ -101,7 +101,7 @@ fn diagnose(context: &Context<'_>, arguments: &Arguments) -> Result<Diagnosis, F
         (readback, Err(failure), None)
     };
     let delivery = delivery.map(|detail| match arguments.host {
-        None => format!("{detail}; no host was asked whether it loaded them"),
+        None => format!("{detail}; no agent was asked whether it loaded them"),
         Some(_) => detail,
     });
     let scanned = root.map(|root| scanned_together(process, host, root)).unwrap_or_default();
@@ -116,7 +116,10 @@ fn diagnose(context: &Context<'_>, arguments: &Arguments) -> Result<Diagnosis, F
             "unfinished_transaction",
             in_each(skills::check_settled, "no change is unfinished"),
         ),
-        Check::required("ledger_readable", in_each(skills::check_ledger, "no ledger is damaged")),
+        Check::required(
+            "ledger_readable",
+            in_each(skills::check_ledger, "no install record is damaged"),
+        ),
         Check::optional("host_skill_installation_readback", delivery),
         Check::optional("duplicate_skill_names", duplicates(host, &scanned)),
         Check::optional("launcher_on_path", launcher(process)),
@@ -153,7 +156,7 @@ fn diagnose(context: &Context<'_>, arguments: &Arguments) -> Result<Diagnosis, F
     })
 }
 
-/// `root`, and the others that the host scans here where it is one of them.
+/// `root`, followed by the host's other roots if `root` is one that the host scans here.
 fn scanned_together(process: &Process, host: &Host, root: Root) -> Vec<Root> {
     let scanned = roots::scanned_by(process, host);
     let mut all: Vec<_> = scanned.iter().filter_map(|root| Root::new(&root.path).ok()).collect();

@@ -13,7 +13,7 @@ use crate::ui::{Failure, Page, Reply, Report, escape_json, ticked};
 
 /// A read waits a minute for a writer that is stuck, and a session should not.
 const TIMEOUT_SECONDS: u32 = 10;
-/// It has no backslash, which shells' `echo`s disagree on.
+/// What a session is told if the hook cannot run. It has no backslash, which `echo` may alter.
 const MISSING: &str = "The LoopX hook could not run: loopx is missing from PATH, or is another \
     version. Before any work on a LoopX goal, run `loopx doctor`; if that is not found, ask the \
     user to reinstall LoopX.";
@@ -36,7 +36,7 @@ struct Events {
     session_start: [Group; 1],
 }
 
-/// Without a matcher it also runs after a resume or a compaction, which may have lost the packet.
+/// A group has no matcher, so it also runs after a resume or compaction that may lose the packet.
 #[derive(Debug, Serialize)]
 struct Group {
     hooks: [Handler; 1],

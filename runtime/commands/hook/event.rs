@@ -11,17 +11,17 @@ use serde::Deserialize;
 /// A host's event has a few hundred bytes.
 const MAX_BYTES: u64 = 1 << 20;
 const PATIENCE: Duration = Duration::from_secs(1);
-/// For the line feed that may follow the event.
+/// How long to wait for the line feed that may follow the event.
 const LINGER: Duration = Duration::from_millis(100);
 
-/// It names the transcript too, which is left alone.
+/// The part of the host's event that is used. The transcript that it names is never read.
 #[derive(Debug, Default, Deserialize)]
 pub(super) struct Event {
     pub(super) cwd: Option<PathBuf>,
 }
 
-/// Reads to the end, since a host that writes to a closed pipe may count the hook as failed. What
-/// is late, too long or no event is an empty one.
+/// Reads to the end, since a host that writes to a closed pipe may count the hook as failed. Input
+/// that is late, too long or malformed gives an empty event.
 pub(super) fn read() -> Event {
     if io::stdin().is_terminal() {
         return Event::default();

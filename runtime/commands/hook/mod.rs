@@ -32,7 +32,7 @@ enum Command {
     #[command(after_help = "Examples:
   loopx hook post-upgrade   After a package manager has replaced the binary")]
     PostUpgrade(Preview),
-    /// Tell a host's new session of this project's goal; silent outside a connected project
+    /// Tell an agent's new session of this project's goal; silent outside a connected project
     SessionStart(session::Arguments),
 }
 

@@ -31,7 +31,7 @@ const UNHEALTHY: &str = "LoopX cannot read its state. The user's own request com
 
 #[derive(Debug, Args)]
 #[command(after_help = "Examples:
-  loopx hook session-start --print-config claude-code           The entry for the host's settings
+  loopx hook session-start --print-config claude-code           The entry for Claude Code
   loopx hook session-start --print-config codex --agent-id ada  The same, for one of several agents
   loopx hook session-start --json                               What a session here would be told")]
 pub(super) struct Arguments {
@@ -41,7 +41,7 @@ pub(super) struct Arguments {
     /// The agent [default: `LOOPX_AGENT_ID`, else the goal's only one]
     #[arg(long, value_name = "ID")]
     pub(super) agent_id: Option<String>,
-    /// Print the entry that makes this host run the hook, with the flags given here
+    /// Print the entry that makes this agent program run the hook, with the flags given here
     #[arg(long, value_name = "HOST")]
     print_config: Option<ConfigHost>,
 }
@@ -122,7 +122,7 @@ pub(super) fn host_output(additional_context: &str) -> String {
     compact(&Output { hook_specific_output })
 }
 
-/// Escaped as JSON, before a page would escape it in a way that JSON does not know.
+/// One line of JSON. It is escaped here, since a page's own escapes are not valid JSON.
 fn compact(value: &impl Serialize) -> String {
     escape_json(&serde_json::to_string(value).expect("every key is a string")).to_string()
 }

@@ -1,7 +1,8 @@
-//! `start-goal`, `heartbeat-prompt` and `agent-onboard`: how a host takes up a goal.
+//! `start-goal`, `heartbeat-prompt` and `agent-onboard`: how a host starts work on a goal.
 
 use std::path::{Path, PathBuf};
 
+use super::todo_view::headline;
 use clap::{ArgGroup, Args};
 use loopx_installer::bundled::{Readback, ReadbackStatus};
 use loopx_lifecycle::model::RuntimeProfile;
@@ -17,7 +18,7 @@ use crate::BUILD;
 use crate::commands::bundled::readiness;
 use crate::context::Context;
 use crate::settings::{AgentType, roots};
-use crate::ui::{GOOD, INFO, Page, Reply, Report, WARN};
+use crate::ui::{GOOD, Page, Reply, Report, WARN};
 
 #[derive(Debug, Args)]
 #[command(group = ArgGroup::new("mode").required(true), after_help = "Examples:
@@ -35,7 +36,7 @@ pub(crate) struct StartGoal {
     goal_text: String,
     #[command(flatten)]
     place: Place,
-    /// The host that will run it, such as `ark-managed-agent` or `codex-cli`
+    /// The agent program that will run the goal, such as `ark-managed-agent` or `codex-cli`
     #[arg(long, value_name = "HOST")]
     host_surface: Option<String>,
 }
@@ -48,10 +49,10 @@ struct Place {
     /// The goal [default: the project's only one, else named after its folder]
     #[arg(long, value_name = "ID")]
     goal_id: Option<String>,
-    /// The agent [default: named after the host, else `agent`]
+    /// The agent [default: named after the agent program, else `agent`]
     #[arg(long, value_name = "AGENT")]
     agent_id: Option<String>,
-    /// A capability that the agent has seen work; the printed commands carry it on
+    /// A capability that the agent has seen work; the printed commands include it
     #[arg(long, value_name = "NAME")]
     available_capability: Vec<String>,
 }
@@ -82,13 +83,13 @@ pub(crate) struct HeartbeatPrompt {
     thin: bool,
     #[command(flatten)]
     goal: GoalFlag,
-    /// The agent that the host runs
+    /// The id of the agent
     #[arg(long, value_name = "AGENT")]
     agent_id: String,
-    /// The host's goal runtime
+    /// The agent program that runs the goal
     #[arg(long, value_name = "PROFILE", value_parser = runtime_profile(), default_value = "codex_cli")]
     runtime_profile: RuntimeProfile,
-    /// A capability that the agent has seen work; the guard carries it on
+    /// A capability that the agent has seen work; the prompt's `quota should-run` includes it
     #[arg(long, value_name = "NAME")]
     available_capability: Vec<String>,
 }
@@ -109,7 +110,7 @@ impl HeartbeatPrompt {
 #[command(after_help = "Examples:
   loopx agent-onboard --agent-type ark-managed-agent --agent-id alice")]
 pub(crate) struct AgentOnboard {
-    /// The host
+    /// The agent program
     #[arg(long, value_name = "TYPE", value_parser = AgentType::parser())]
     agent_type: AgentType,
     #[command(flatten)]
@@ -138,7 +139,7 @@ impl AgentOnboard {
         Ok(Reply::new(OnboardView { onboarding, skill_delivery }, None))
     }
 
-    /// Of the folder that `doctor` reads.
+    /// The state of the bundled skills, in the folder that `doctor` reads.
     fn readback(&self, context: &Context<'_>) -> Option<Readback> {
         let (process, agent) = (context.process, &self.agent_type);
         let named = roots::named_root(process, self.skills_dir.as_deref()).map(Path::to_owned);
@@ -186,12 +187,9 @@ impl From<Readback> for PublicReadback {
 
 impl Report for StartResult {
     fn show(&self, page: &mut Page) {
-        let (style, verb) = match (self.read_only, self.changed) {
-            (true, _) => (INFO, "would start"),
-            (false, true) => (GOOD, "started"),
-            (false, false) => (INFO, "already started"),
-        };
-        page.labelled(style, verb, format_args!(" goal {} for {}", self.goal_id, self.agent_id));
+        let subject = format_args!("goal {} for {}", self.goal_id, self.agent_id);
+        let verbs = ["started", "would start", "already started"];
+        headline(page, verbs, self.changed || self.read_only, self.read_only, subject);
         if let Some(state) = &self.guided_transaction.blocked_by {
             page.labelled(WARN, "note:", format_args!(" nothing runs while its state is {state}"));
         }
@@ -221,13 +219,14 @@ impl Report for OnboardView {
     fn show(&self, page: &mut Page) {
         let Onboarding { goal_id, agent_id, host_loop_activation, .. } = &self.onboarding;
         if self.skill_delivery.filesystem_readback.as_ref().is_some_and(|it| it.ready) {
-            page.labelled(GOOD, "ok  ", "  the skills are on disk; the host may need a restart");
-        } else {
             page.labelled(
-                WARN,
-                "warn",
-                "  the skills are not ready; `loopx doctor` says why, given this host and folder",
+                GOOD,
+                "ok  ",
+                "  the skills are on disk; the agent program may need a restart",
             );
+        } else {
+            let why = "`loopx doctor` says why, given this agent program and folder";
+            page.labelled(WARN, "warn", format_args!("  the skills are not ready; {why}"));
         }
         let (style, word, verb) = if host_loop_activation.activation_allowed {
             (GOOD, "ok  ", "is")
@@ -236,7 +235,7 @@ impl Report for OnboardView {
         };
         page.labelled(style, word, format_args!("  {agent_id} {verb} an agent of {goal_id}"));
         show_steps(page, &host_loop_activation.missing_steps);
-        page.line("Give the host what this prints:");
+        page.line("Give the agent program what this prints:");
         page.line(format_args!("  {}", host_loop_activation.activation_input_command));
     }
 }

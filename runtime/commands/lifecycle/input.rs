@@ -24,7 +24,7 @@ impl GoalFlag {
     }
 }
 
-/// An error names `--flag`.
+/// Parses a flag's value. The error names `--flag`.
 pub(super) fn required<T: FromStr<Err = Error>>(flag: &str, value: &str) -> Result<T> {
     value.parse().map_err(|error: Error| error.within(format_args!("--{flag}")))
 }
@@ -43,7 +43,7 @@ pub(super) fn each<T: FromStr<Err = Error>, C: FromIterator<T>>(
     values.iter().map(|value| required(flag, value)).collect()
 }
 
-/// For `value_parser`.
+/// A `value_parser` that accepts the names of `T`.
 pub(super) fn one_of<T: Named>() -> impl TypedValueParser<Value = T> {
     PossibleValuesParser::new(T::NAMES.iter().map(|(name, _)| *name)).try_map(|text| {
         T::NAMES
@@ -54,7 +54,7 @@ pub(super) fn one_of<T: Named>() -> impl TypedValueParser<Value = T> {
     })
 }
 
-/// Every Codex profile of the Python LoopX is the one visible goal here.
+/// Parses `--runtime-profile`. The Python package's three Codex profiles all mean the same here.
 pub(super) fn runtime_profile() -> impl TypedValueParser<Value = RuntimeProfile> {
     let (ark, codex) = (RuntimeProfile::Ark, RuntimeProfile::Codex);
     let others = ["codex_app_heartbeat", "codex_app_ssh_goal"];

@@ -28,11 +28,11 @@ pub(crate) enum Command {
     RegisterAgent(setup::RegisterAgent),
     /// Set a goal's quota, or pause it
     ConfigureGoal(setup::ConfigureGoal),
-    /// Print the prompt that a host's goal runtime is given once
+    /// Print the prompt that keeps an agent program working on a goal
     HeartbeatPrompt(host::HeartbeatPrompt),
-    /// Check that a host can take up a goal, and change nothing
+    /// Check that an agent program is ready for a goal, and change nothing
     AgentOnboard(host::AgentOnboard),
-    /// Show what a host can do with a goal, and read-only projections of it
+    /// Show what an agent program can read and write in a goal
     HostSurface(surface::SurfaceFlags),
     /// Show what waits for you, what each agent is doing, and the quota
     Status(status::Status),
@@ -48,13 +48,13 @@ pub(crate) enum Command {
     /// Keep other agents from a todo and its files for a time
     #[command(subcommand, after_help = lease::EXAMPLES)]
     TaskLease(lease::Command),
-    /// Ask whether to run, and charge a turn
+    /// Ask whether an agent should run, and count its turn against the quota
     Quota(quota::Quota),
     /// Record a turn in the goal's history
     RefreshState(quota::Refresh),
     /// Decide a gate: hold the goal, or let it go on
     OperatorGate(operator::GateFlags),
-    /// Judge a run
+    /// Rate a run
     Reward(operator::RewardFlags),
 }
 

@@ -21,7 +21,7 @@ pub(crate) struct GateFlags {
     /// Rejecting or deferring a named gate holds the goal; approving frees it
     #[arg(long, value_parser = one_of::<GateDecision>())]
     decision: GateDecision,
-    /// Why
+    /// The reason for your decision
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     reason_summary: String,
     #[command(flatten)]
@@ -40,7 +40,7 @@ pub(crate) struct RewardFlags {
     /// Your judgment of the run
     #[arg(long, value_parser = one_of::<RewardValue>())]
     reward: RewardValue,
-    /// Why
+    /// The reason for your decision
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     reason_summary: String,
     /// The run, as `history` gives it [default: the latest]
@@ -81,11 +81,8 @@ impl Report for GateDecided {
     fn show(&self, page: &mut Page) {
         self.recorded.show(page);
         if !self.pending_gates.is_empty() {
-            page.labelled(
-                WARN,
-                "pending gates:",
-                format_args!(" {}", self.pending_gates.join(", ")),
-            );
+            let gates = self.pending_gates.join(", ");
+            page.labelled(WARN, "pending gates:", format_args!(" {gates}"));
         }
     }
 }
@@ -97,14 +94,8 @@ impl Report for Rewarded {
             (false, true) => "recorded",
             (false, false) => "already has",
         };
-        let run = &self.selected_run;
-        page.labelled(
-            GOOD,
-            word,
-            format_args!(
-                " a {} reward for the run {} ({})",
-                self.human_reward.reward, run.generated_at, run.classification
-            ),
-        );
+        let (reward, run) = (self.human_reward.reward, &self.selected_run);
+        let run = format!("{} ({})", run.generated_at, run.classification);
+        page.labelled(GOOD, word, format_args!(" a {reward} reward for the run {run}"));
     }
 }

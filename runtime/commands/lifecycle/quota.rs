@@ -54,7 +54,7 @@ struct TurnFlags {
 struct Guard {
     #[command(flatten)]
     turn: TurnFlags,
-    /// The host; Ark's adds the continuation
+    /// The agent program; for Ark, the answer also says how to continue
     #[arg(long, value_name = "PROFILE", value_parser = runtime_profile())]
     runtime_profile: Option<RuntimeProfile>,
     /// A capability that the agent has really used in this session; may be repeated
@@ -94,7 +94,7 @@ pub(crate) struct Refresh {
     /// How much it changed
     #[arg(long, value_parser = one_of::<BatchScale>())]
     delivery_batch_scale: Option<BatchScale>,
-    /// Whether its todo goes on
+    /// Whether work on its todo continues
     #[arg(long, value_parser = one_of::<DeliveryBoundary>())]
     delivery_boundary: Option<DeliveryBoundary>,
     #[command(flatten)]
@@ -181,16 +181,10 @@ impl Report for ShouldRun {
         let candidates =
             self.runtime_capability_reentry.iter().flat_map(|reentry| &reentry.candidates);
         for candidate in candidates {
-            page.line(format_args!(
-                "once `{}` has worked: {}",
-                candidate.capability, candidate.command
-            ));
+            let (capability, command) = (&candidate.capability, &candidate.command);
+            page.line(format_args!("once `{capability}` has worked: {command}"));
         }
-        page.line(format_args!(
-            "quota: {} of {} slots left",
-            quota.slots_left(),
-            quota.allowed_slots
-        ));
+        page.line(format_args!("quota: {}", slots_left(&quota)));
         for command in contract.cli_channel.next_cli_actions.iter().filter(|_| self.should_run) {
             page.line(format_args!("  {command}"));
         }
@@ -206,22 +200,19 @@ impl Report for Spent {
             (false, true) => format!("would spend {slots}, with `--execute`"),
             (false, false) => format!("spent {slots}"),
         };
-        page.line(format_args!(
-            "{what}; {} of {} slots left",
-            after.slots_left(),
-            after.allowed_slots
-        ));
+        page.line(format_args!("{what}; {}", slots_left(&after)));
     }
 }
 
 impl Report for Recorded {
     fn show(&self, page: &mut Page) {
         let word = if self.dry_run { "would record" } else { "recorded" };
-        page.labelled(
-            GOOD,
-            word,
-            format_args!(" {} for `{}`", self.run.classification, self.run.goal_id),
-        );
-        page.line(format_args!("next: {}", self.run.recommended_action));
+        let run = &self.run;
+        page.labelled(GOOD, word, format_args!(" {} for `{}`", run.classification, run.goal_id));
+        page.line(format_args!("next: {}", run.recommended_action));
     }
+}
+
+pub(super) fn slots_left(quota: &loopx_lifecycle::Quota) -> String {
+    format!("{} of {} slots left", quota.slots_left(), quota.allowed_slots)
 }

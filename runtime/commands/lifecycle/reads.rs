@@ -116,11 +116,8 @@ impl Report for HistoryResult {
             let goal = has_several.then(|| run.goal_id.to_string());
             let words: Vec<_> = goal.into_iter().chain(facts(run)).collect();
             // The whole time is the run's id, which `reward` takes.
-            page.labelled(
-                INFO,
-                format_args!("{:.6}", run.generated_at),
-                format_args!("  {}", words.join("  ")),
-            );
+            let time = format!("{:.6}", run.generated_at);
+            page.labelled(INFO, time, format_args!("  {}", words.join("  ")));
             if let Some(reward) = &run.detail.human_reward {
                 let reason = excerpt(reward.reason_summary.as_str(), 80);
                 page.line(format_args!("  rated {}: {reason}", reward.reward));

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::todo_view::headline;
 use clap::Args;
 use loopx_lifecycle::setup::{
     BootstrapRequest, BootstrapResult, ConfigureGoalRequest, ConfigureGoalResult,
@@ -11,7 +12,7 @@ use loopx_lifecycle::{AgentId, Lifecycle, PublicText, Result};
 
 use super::input::{GoalFlag, each, optional};
 use crate::settings::Preview;
-use crate::ui::{GOOD, INFO, Page, Reply, Report};
+use crate::ui::{Page, Reply, Report};
 
 #[derive(Debug, Args)]
 #[command(after_help = "Examples:
@@ -117,14 +118,10 @@ impl ConfigureGoal {
 
 impl Report for BootstrapResult {
     fn show(&self, page: &mut Page) {
-        let (style, verb) = match (self.changed, self.created, self.dry_run) {
-            (false, ..) => (INFO, "unchanged"),
-            (true, true, true) => (INFO, "would create"),
-            (true, false, true) => (INFO, "would update"),
-            (true, true, false) => (GOOD, "created"),
-            (true, false, false) => (GOOD, "updated"),
-        };
-        page.labelled(style, verb, format_args!(" goal {}", self.goal_id));
+        let (did, would) =
+            if self.created { ("created", "would create") } else { ("updated", "would update") };
+        let subject = format_args!("goal {}", self.goal_id);
+        headline(page, [did, would, "unchanged"], self.changed, self.dry_run, subject);
         if let Some(objective) = &self.objective {
             page.line(format_args!("objective: {objective}"));
         }
@@ -157,12 +154,8 @@ impl Report for ConfigureGoalResult {
 }
 
 fn show_setting(page: &mut Page, changed: bool, dry_run: bool, setting: &str) {
-    match (changed, dry_run) {
-        (false, _) => page.labelled(INFO, "kept ", setting),
-        (true, false) => page.labelled(GOOD, "set ", setting),
-        (true, true) => {
-            page.labelled(INFO, "would set ", setting);
-            page.line("Add `--execute` to write it.");
-        }
+    headline(page, ["set", "would set", "kept"], changed, dry_run, setting);
+    if changed && dry_run {
+        page.line("Add `--execute` to write it.");
     }
 }

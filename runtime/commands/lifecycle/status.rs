@@ -11,7 +11,7 @@ use crate::ui::{INFO, Page, Reply, Report, WARN};
 
 pub(super) const NO_GOALS: &str =
     "No goals yet. To see how to start one: `loopx start-goal --help`";
-/// Of a text, so that its line seldom wraps.
+/// The most characters shown of a text, so that its line seldom wraps.
 const WIDTH: usize = 72;
 
 #[derive(Debug, Args)]
@@ -23,7 +23,7 @@ pub(crate) struct Status {
     /// The goal [default: those of this project, else all]
     #[arg(long, value_name = "ID")]
     goal_id: Option<String>,
-    /// Only this agent's goals, judged for it
+    /// Only this agent's goals, as that agent sees them
     #[arg(long, value_name = "ID")]
     agent_id: Option<String>,
     /// The goals of every project
@@ -57,11 +57,8 @@ impl Report for StatusResult {
                 page.line("");
             }
             let objective = excerpt(goal.objective.as_deref().unwrap_or_default(), WIDTH);
-            page.labelled(
-                INFO,
-                &goal.goal_id,
-                format_args!(" ({})  {objective}", in_words(goal.status)),
-            );
+            let state = in_words(goal.status);
+            page.labelled(INFO, &goal.goal_id, format_args!(" ({state})  {objective}"));
             // Several goals share the screen, so only the first is told in full.
             if index > 0 {
                 show_briefly(page, goal);
@@ -81,10 +78,8 @@ impl Report for StatusResult {
         }
         if let Some(command) = &self.more_command {
             page.line("");
-            page.line(format_args!(
-                "And {} more; to list the goals: `{command}`",
-                queue.omitted_count
-            ));
+            let omitted = queue.omitted_count;
+            page.line(format_args!("And {omitted} more; to list the goals: `{command}`"));
         }
     }
 }
@@ -93,7 +88,7 @@ pub(super) fn row(page: &mut Page, label: &str, text: impl std::fmt::Display) {
     page.line(format_args!("  {label:<8} {text}"));
 }
 
-/// Only the first has the label.
+/// Writes several rows, with the label on the first only.
 pub(super) fn rows(
     page: &mut Page,
     label: &str,
@@ -138,13 +133,7 @@ fn show_briefly(page: &mut Page, goal: &GoalStatus) {
     if goal.question.is_some() || waits.items.len() + waits.omitted_count > 0 {
         show_waits(page, goal);
     }
-    let todos = &goal.agent_todos;
-    let quota = slots_left(&goal.quota.quota);
-    row(
-        page,
-        "Todos",
-        format_args!("{} open, {} done; {quota}", todos.open_count, todos.done_count),
-    );
+    row(page, "Todos", format_args!("{}; {}", todo_counts(goal), slots_left(&goal.quota.quota)));
 }
 
 fn show_work(page: &mut Page, goal: &GoalStatus) {
@@ -153,8 +142,11 @@ fn show_work(page: &mut Page, goal: &GoalStatus) {
         row(page, "Agents", "none is registered");
     }
     rows(page, "Agents", agents.items.iter().map(activity), agents.omitted_count);
-    let todos = &goal.agent_todos;
-    row(page, "Todos", format_args!("{} open, {} done", todos.open_count, todos.done_count));
+    row(page, "Todos", todo_counts(goal));
+}
+
+fn todo_counts(goal: &GoalStatus) -> String {
+    format!("{} open, {} done", goal.agent_todos.open_count, goal.agent_todos.done_count)
 }
 
 fn activity(agent: &AgentStatus) -> String {
@@ -189,6 +181,5 @@ fn in_words(state: GoalState) -> &'static str {
 }
 
 pub(super) fn slots_left(quota: &Quota) -> String {
-    let left = quota.slots_left();
-    format!("{left} of {} slots left in a {} h window", quota.allowed_slots, quota.window_hours)
+    format!("{} in a {} h window", super::quota::slots_left(quota), quota.window_hours)
 }

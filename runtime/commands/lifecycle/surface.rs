@@ -14,11 +14,11 @@ use crate::ui::{INFO, Page, Reply, Report};
 #[derive(Debug, Args)]
 #[command(after_help = "Examples:
   loopx host-surface --agent-id alice --json                    For Codex
-  loopx host-surface --agent-id alice --host-kind claude_code   For another host")]
+  loopx host-surface --agent-id alice --host-kind claude_code   For another agent program")]
 pub(crate) struct SurfaceFlags {
     #[command(flatten)]
     goal: GoalFlag,
-    /// The agent that the host runs
+    /// The id of the agent
     #[arg(long, value_name = "ID")]
     agent_id: String,
     /// `codex_cli_tui` (the default), `claude_code`, `ark_managed_agent`, or any other name
@@ -47,11 +47,8 @@ impl Report for Surface {
                 names.join(", ")
             }
         };
-        page.labelled(
-            INFO,
-            &self.goal_id,
-            format_args!(" for {} in {}", self.agent_id, self.host_kind),
-        );
+        let Self { goal_id, agent_id, host_kind, .. } = self;
+        page.labelled(INFO, goal_id, format_args!(" for {agent_id} in {host_kind}"));
         row(page, "Start", format_args!("{}: `{}`", self.activation.mode, self.activation.command));
         row(page, "Reads", self.lifecycle_reads.join(", "));
         row(page, "Writes", names(&(&self.write_capabilities | &self.optional_write_capabilities)));

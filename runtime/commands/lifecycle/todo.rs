@@ -82,10 +82,10 @@ struct Fields {
     /// What an agent needs for it, such as `network`; repeat for more
     #[arg(long, value_name = "LABEL")]
     required_capability: Vec<String>,
-    /// The host's name for what provides that capability
+    /// The agent program's name for what provides that capability
     #[arg(long, value_name = "LABEL")]
     capability_binding_ref: Option<String>,
-    /// It does not run before then, as in 2030-01-31T09:00:00Z
+    /// The earliest time that it may run, as in 2030-01-31T09:00:00Z
     #[arg(long, value_name = "TIME")]
     next_due_at: Option<String>,
     /// The time between a monitor's observations, as in 30m
@@ -109,7 +109,7 @@ pub(crate) struct Add {
     /// What is to be done, or decided
     #[arg(long, allow_hyphen_values = true)]
     text: String,
-    /// Its class [default for an agent: the first]
+    /// The kind of todo [default for an agent: the first value]
     #[arg(long, value_name = "CLASS", value_parser = one_of::<TaskClass>())]
     task_class: Option<TaskClass>,
     /// The agent that it goes to
@@ -155,7 +155,7 @@ pub(crate) struct Update {
     /// Give the todo up, so that any agent may claim it
     #[arg(long)]
     clear_claim: bool,
-    /// New words for it
+    /// The todo's new text
     #[arg(long, allow_hyphen_values = true)]
     text: Option<String>,
     #[command(flatten)]

@@ -54,11 +54,8 @@ pub(crate) fn info() -> Info {
 
 impl Report for Info {
     fn show(&self, page: &mut Page) {
-        page.line(format_args!(
-            "loopx {} ({})",
-            self.version,
-            self.revision.unwrap_or("no commit")
-        ));
+        let revision = self.revision.unwrap_or("no commit");
+        page.line(format_args!("loopx {} ({revision})", self.version));
         for (family, version) in &self.formats {
             page.line(format_args!("reads {family}_v{version}"));
         }

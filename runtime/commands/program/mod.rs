@@ -26,7 +26,7 @@ pub(super) use view::Roots;
 #[derive(Debug, Args)]
 #[command(after_help = "Examples:
   loopx self install     Install the binary that you run it with
-  loopx self uninstall   Take back what that added")]
+  loopx self uninstall   Remove what that added")]
 pub(crate) struct Arguments {
     #[command(subcommand)]
     command: Command,
@@ -39,7 +39,7 @@ enum Command {
   loopx self install --dry-run   See what it would do
   loopx self install --canary    As `loopx-canary`, beside the default program")]
     Install(Install),
-    /// Remove them again; goals and edited skills stay
+    /// Remove the program, its `PATH` line and its skills; goals and edited skills stay
     #[command(after_help = "Examples:
   loopx self uninstall --dry-run   See what would go, and what would stay")]
     Uninstall(Preview),
@@ -243,7 +243,7 @@ fn releases_dir(
     Ok(wanted)
 }
 
-/// An address that may hold a credential is not remembered.
+/// Where updates will come from. An address that may hold a credential is not stored.
 fn source(context: &Context<'_>) -> Option<Source> {
     let text = |variable| Some(context.process.text(variable)?.trim().to_owned());
     match text(Variable::ReleaseUrl) {

@@ -12,7 +12,7 @@ pub(crate) fn is_on_path(process: &Process, folder: &Path) -> bool {
     env::split_paths(process.search_path()).any(|entry| entry == folder)
 }
 
-/// What makes `loopx` work in the shell that is open now.
+/// The command that makes `loopx` work in the shell that is open now.
 pub(crate) fn command(process: &Process, folder: &Path) -> String {
     let folder = folder.to_string_lossy();
     if user_path::EXISTS {
@@ -26,7 +26,7 @@ pub(crate) fn command(process: &Process, folder: &Path) -> String {
     }
 }
 
-/// `None` where no profile needs the line, or can have it.
+/// The `PATH` line to add. `None` if no profile needs it, or none can hold it.
 pub(crate) fn wanted(process: &Process, folder: &Path) -> Option<PathLine> {
     let text = folder.to_str().filter(|text| {
         !user_path::EXISTS && !text.contains(|c: char| c == ':' || c.is_control())

@@ -18,7 +18,7 @@ use crate::ui::{FORCE_ADVICE, Failure, GOOD, Page, Report, WARN, ticked};
 pub(crate) struct Roots {
     #[serde(rename = "roots")]
     each: Vec<RootView>,
-    /// That of the first root which has Ego's skill.
+    /// The report on Ego's skill, from the first root that has it.
     ego_browser: Option<EgoView>,
     kept: Vec<Kept>,
 }
@@ -52,8 +52,8 @@ impl Roots {
         Self { each: roots, ego_browser: egos.into_iter().next(), kept: Vec::new() }
     }
 
-    /// A preserved skill is only a warning here, since all else has moved, and is said only
-    /// where something did.
+    /// A preserved skill is only a warning here, since the rest was installed. A run that changed
+    /// nothing does not repeat the warning.
     pub(crate) fn of_install<T>(
         context: &Context<'_>,
         outcome: &Outcome<T>,
@@ -119,7 +119,7 @@ pub(crate) struct Installation {
     adopted_launcher: Option<PathBuf>,
     /// The profile that has the `PATH` line.
     profile: Option<PathBuf>,
-    /// Makes the launcher reachable in the shell that is open.
+    /// The command that puts the launcher on `PATH` in the shell that is open.
     path_command: Option<String>,
     #[serde(flatten)]
     roots: Roots,
@@ -225,12 +225,9 @@ impl Report for Removal {
                 page.labelled(GOOD, verb, format_args!("{what} {}", ticked(path)));
             }
         }
+        let verb = tense("kept", "would keep");
         for Leftover { path, reason } in &self.left {
-            page.labelled(
-                WARN,
-                tense("kept", "would keep"),
-                format!(" {}: {reason}", ticked(path)),
-            );
+            page.labelled(WARN, verb, format_args!(" {}: {reason}", ticked(path)));
         }
     }
 }

@@ -30,12 +30,12 @@ pub(crate) struct Arguments {
     /// Check the `LOOPX_EGO_READ_*` variables and Ego itself, without opening a page
     #[arg(long, conflicts_with = "print_config")]
     check: bool,
-    /// Print the entry to paste into that host's settings
+    /// Print the entry to paste into that agent's settings
     #[arg(long, value_name = "HOST", value_enum)]
     print_config: Option<ConfigHost>,
 }
 
-/// `None` where the server is to run.
+/// Answers `--print-config` or `--check`. `None` means that the server should run.
 pub(crate) fn set_up(context: &Context<'_>, arguments: &Arguments) -> Option<Reply> {
     let entry = arguments.print_config.map(|host| setup::entry(context, host, arguments.anonymous));
     entry.or_else(|| arguments.check.then(|| setup::check(context, arguments.anonymous)))

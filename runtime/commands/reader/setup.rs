@@ -27,7 +27,7 @@ struct Entry {
     env: BTreeMap<&'static str, String>,
 }
 
-/// It carries on the variables that are set, so what passed `--check` is what the host gets.
+/// The host's entry. It copies the variables that are set, so the host gets what passed `--check`.
 pub(crate) fn entry(context: &Context<'_>, host: ConfigHost, is_anonymous: bool) -> Reply {
     let process = context.process;
     let or = |variable: Variable, default: &str| {
@@ -66,11 +66,11 @@ pub(crate) fn entry(context: &Context<'_>, host: ConfigHost, is_anonymous: bool)
             "merge this into a project's `.mcp.json`, or into `~/.claude.json`".into()
         }
     };
-    context.note(format!("{place}, then restart the host when it is idle"));
+    context.note(format!("{place}, then restart the agent when it is idle"));
     Reply::new(entry, None)
 }
 
-/// Links are left unresolved, since an upgrade repoints them.
+/// The path of Ego's command. Links are left unresolved, since an upgrade repoints them.
 fn find_ego(process: &Process) -> Option<PathBuf> {
     let usual =
         process.dirs.home.as_ref().map(|home| home.join(".local").join("bin").into_os_string());
@@ -79,7 +79,7 @@ fn find_ego(process: &Process) -> Option<PathBuf> {
     settings(process).bin.into_iter().chain(found).find_map(|path| process.absolute(&path).ok())
 }
 
-/// Absolute, since a host that is no shell's child has another `PATH`. A package manager's link is
+/// This program's absolute path, since a host may have another `PATH`. A package manager's link is
 /// preferred to the versioned file behind it.
 fn own_path(process: &Process) -> PathBuf {
     let this = env::current_exe().unwrap_or_else(|_| "loopx".into());

@@ -56,10 +56,8 @@ impl Report for Outcome<Acceptance> {
     fn show(&self, page: &mut Page) {
         show_all(page, &self.report.changes, self);
         if let Some(patch) = self.report.patch_file.as_ref().filter(|_| self.changed) {
-            page.line(format_args!(
-                "{}: holds the edits; commit it with the lock file",
-                ticked(patch)
-            ));
+            let patch = ticked(patch);
+            page.line(format_args!("{patch}: holds the edits; commit it with the lock file"));
         }
     }
 }

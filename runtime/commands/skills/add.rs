@@ -20,7 +20,7 @@ use crate::ui::{Code, Failure, Page, Reply, Report};
   loopx skills add ../team-skills                        Every skill of a folder
   loopx skills add acme/skills --list                    What a repository on GitHub offers
   loopx skills add acme/skills --ref v2 --skill tea      One of them, at a tag
-  loopx skills add acme/skills --host claude-code        For a host, installed here or not
+  loopx skills add acme/skills --host claude-code        For an agent, installed here or not
   loopx skills add ./tea --skills-dir ~/.claude/skills   Into any folder, with no lock file")]
 pub(super) struct Add {
     /// A folder with skills at any depth; a git URL or `owner/repo`; a `.tar.gz` or `.zip`
@@ -34,10 +34,10 @@ pub(super) struct Add {
     /// The digest that the archive must have
     #[arg(long, value_name = "HEX", value_parser = |text: &str| Digest::from_hex(text).ok_or("a digest is 64 hex digits"))]
     sha256: Option<Digest>,
-    /// Serve this host; may be repeated [default: every one that is installed]
+    /// Install for this agent; may be repeated [default: every installed agent]
     #[arg(long = "host", value_name = "ID", value_parser = hosts::parser(), hide_possible_values = true)]
     hosts: Vec<HostId>,
-    /// Give a host that needs its own folder a copy there, not a link
+    /// Copy the skills into an agent's own folder, instead of linking them
     #[arg(long)]
     copy: bool,
     /// Only show the skills that the source offers

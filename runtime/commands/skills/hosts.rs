@@ -10,7 +10,7 @@ use serde::Serialize;
 use crate::settings::{Process, roots};
 use crate::ui::{Page, Reply, Report};
 
-/// List the agent hosts, and which are installed
+/// List the agents that loopx knows, and which are installed
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:
   loopx skills hosts   The ids that `--host` takes")]
@@ -29,9 +29,9 @@ struct Table {
 struct Row {
     id: &'static str,
     installed: bool,
-    /// Else it gets a link or a copy.
+    /// Whether the host reads `.agents/skills` itself. Otherwise it gets a link or a copy.
     scans_real_copy: bool,
-    /// From the top of a project.
+    /// The host's skills root, relative to the top of a project.
     project_dir: PathBuf,
     personal_dir: Option<PathBuf>,
 }
@@ -54,11 +54,8 @@ impl Report for Table {
         for Row { id, installed, project_dir, personal_dir, .. } in &self.hosts {
             let state = if *installed { "installed" } else { "absent" };
             let personal = personal_dir.clone().unwrap_or_default();
-            page.line(format_args!(
-                "{id:14}  {state:9}  {:16}  {}",
-                project_dir.display(),
-                personal.display()
-            ));
+            let (project, personal) = (project_dir.display(), personal.display());
+            page.line(format_args!("{id:14}  {state:9}  {project:16}  {personal}"));
         }
     }
 }

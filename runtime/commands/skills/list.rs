@@ -6,11 +6,11 @@ use loopx_installer::Error;
 use loopx_installer::skills::{self, ListedOrigin, Survey, Surveyed};
 
 use super::run::{Run, SkillsCommand};
-use super::view::{count, in_brackets, place_of_copy, state};
+use super::view::{count, in_brackets, place_of_copy};
 use crate::ui::skill_lines::show_edits;
-use crate::ui::{Page, Reply, Report, ticked};
+use crate::ui::{Page, Reply, Report, in_words, ticked};
 
-/// Show every skill, your own too, with its origin and state
+/// Show every skill, your own too, with its source and state
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:
   loopx skills list                   This project's skills
@@ -22,7 +22,7 @@ impl SkillsCommand for List {
         let survey = skills::survey(run.place)?;
         if survey.recovery_pending {
             let command = run.hints.on(&["skills", "recover"]);
-            run.context.warn(format!("a change is unfinished; to end it: `{command}`"));
+            run.context.warn(format!("a change is unfinished; to finish or undo it: `{command}`"));
         }
         Ok(Reply::new(survey, None))
     }
@@ -39,7 +39,7 @@ impl Report for Survey {
                     source.clone()
                 }
                 Some(ListedOrigin::Ego) => "Ego's, with the LoopX policy".into(),
-                Some(ListedOrigin::Reference) => "installed by the Python LoopX".into(),
+                Some(ListedOrigin::Reference) => "installed by the `loopx` Python package".into(),
                 None => "not installed by loopx".into(),
             };
             let marks = [
@@ -49,7 +49,11 @@ impl Report for Survey {
             ];
             let marks = marks.into_iter().filter(|(is_so, _)| **is_so).map(|(_, mark)| mark.into());
             let remarks = in_brackets(place_of_copy(self, skill).into_iter().chain(marks));
-            page.line(format_args!("{:width$}  {:9}  {origin}{remarks}", skill.name, state(skill)));
+            page.line(format_args!(
+                "{:width$}  {:9}  {origin}{remarks}",
+                skill.name,
+                in_words(skill.status)
+            ));
             show_edits(page, &skill.files);
         }
         let names: BTreeSet<_> = self.skills.iter().map(|it| &it.listed.name).collect();

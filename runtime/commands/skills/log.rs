@@ -23,14 +23,14 @@ impl SkillsCommand for Log {
     }
 }
 
-/// So many skills of one operation are named. JSON has them all.
+/// The most skills that are listed for one operation. JSON has them all.
 const SKILLS_SHOWN: usize = 6;
 
 impl Report for skills::Log {
     fn show(&self, page: &mut Page) {
         let command = |it: &Operation| match it.to {
             Some(id) => format!("{} --to {id}", command_name(it.command)),
-            None => command_name(it.command).into(),
+            None => command_name(it.command),
         };
         let width = self.operations.iter().map(|it| command(it).len()).max().unwrap_or(0);
         let digits = self.operations.first().map_or(0, |newest| newest.id.to_string().len());

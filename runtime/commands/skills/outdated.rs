@@ -8,7 +8,7 @@ use super::run::{Fetching, Needs, Run, SkillsCommand};
 use super::view::short;
 use crate::ui::{Page, Reply, Report, WARN, ticked};
 
-/// Show what `update` would take
+/// Show which skills have a newer version in their source
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:
   loopx skills outdated   Ask each source")]

@@ -11,9 +11,9 @@ use crate::ui::{GOOD, Page, Reply, Report, WARN, ticked};
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:
   loopx skills prune --dry-run   See the backups
-  loopx skills prune --all       Delete them, your displaced files too")]
+  loopx skills prune --all       Delete them, even those that hold your own files")]
 pub(super) struct Prune {
-    /// Also those that hold your own files
+    /// Also delete backups that hold your own files
     #[arg(long)]
     all: bool,
     #[command(flatten)]

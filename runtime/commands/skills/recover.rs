@@ -8,7 +8,7 @@ use super::run::{Run, SkillsCommand};
 use crate::settings::Preview;
 use crate::ui::{Page, Reply, Report, ticked};
 
-/// End an interrupted change; every writing command does this first by itself
+/// Finish or undo an interrupted change; every command that writes does this first
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:
   loopx skills recover --global   After a power cut")]

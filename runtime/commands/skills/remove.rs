@@ -13,7 +13,7 @@ use crate::ui::{FORCE_ADVICE, Reply};
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:
   loopx skills remove tea coffee               Two skills
-  loopx skills remove tea --host claude-code   From one host only
+  loopx skills remove tea --host claude-code   From one agent only
   loopx skills remove --all                    All that loopx installed; your own stay")]
 pub(super) struct Remove {
     /// The skills to remove
@@ -22,7 +22,7 @@ pub(super) struct Remove {
     /// Every skill that loopx installed there
     #[arg(long, conflicts_with = "names")]
     all: bool,
-    /// Only from this host; may be repeated
+    /// Only from this agent; may be repeated
     #[arg(long = "host", value_name = "ID", value_parser = hosts::parser(), hide_possible_values = true)]
     hosts: Vec<HostId>,
     #[command(flatten)]

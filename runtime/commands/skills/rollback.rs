@@ -83,7 +83,7 @@ impl Report for Outcome<RolledBack> {
     fn show(&self, page: &mut Page) {
         let Changes { skills_dir, skills, .. } = &self.report.changes;
         let action = match self.report.undone {
-            Action::Remove => "removal",
+            Action::Remove => "removal".into(),
             other => command_name(other),
         };
         show_changes(page, skills_dir, skills);
@@ -96,10 +96,7 @@ impl Report for Outcome<RolledBack> {
 impl Report for Outcome<Returned> {
     fn show(&self, page: &mut Page) {
         show_all(page, &self.report.changes, self);
-        let verb = if self.dry_run { "would be" } else { "are" };
-        page.line(format_args!(
-            "the skills {verb} as the lock file said after operation {}",
-            self.report.to
-        ));
+        let (verb, id) = (if self.dry_run { "would be" } else { "are" }, self.report.to);
+        page.line(format_args!("the skills {verb} as the lock file said after operation {id}"));
     }
 }

@@ -18,7 +18,7 @@ pub(super) const COPY_ADVICE: &str = "to keep an edit to an agent's copy, make i
     and accept it there; to move it to a backup instead";
 
 const REBUILD_ADVICE: &str =
-    "mend the file; or, to write a new one from the lock file and save edited skills as a backup";
+    "fix the file; or, to write a new one from the lock file and save edited skills as a backup";
 
 pub(super) trait SkillsCommand {
     fn needs(&self) -> Needs {
@@ -69,7 +69,7 @@ pub(super) struct Fetching {
 
 #[derive(Debug, Args)]
 pub(super) struct Scope {
-    /// One folder of skills, with no lock file or hosts [default: `.agents/skills` at the top of the project]
+    /// One folder of skills, with no lock file and no links for agents [default: `.agents/skills` at the top of the project]
     #[arg(long, global = true, value_name = "DIR", help_heading = "Where")]
     skills_dir: Option<PathBuf>,
     /// Use `~/.agents/skills`
@@ -240,7 +240,7 @@ Error::PatchUnusable { name, .. } => self.explain_patch(failure, name),
     }
 }
 
-/// For a trial whose notices are not the user's business.
+/// Drops the notices of a trial run, which the user did not ask for.
 struct Unheard;
 
 impl Observer for Unheard {

@@ -12,7 +12,7 @@ use crate::ui::Reply;
 #[command(after_help = "Examples:
   loopx skills sync --frozen   After a clone or a pull, and in CI")]
 pub(super) struct Sync {
-    /// Never write the lock file; refuse an entry that it leaves open
+    /// Never write the lock file; fail if a skill is not pinned in it
     #[arg(long)]
     frozen: bool,
     #[command(flatten)]

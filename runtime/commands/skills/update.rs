@@ -8,7 +8,7 @@ use super::run::{Fetching, Needs, Run, SkillsCommand};
 use crate::settings::{InstallFlags, Preview};
 use crate::ui::Reply;
 
-/// Move locked skills to what their sources hold now
+/// Update the skills in the lock file to their sources' newest versions
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:
   loopx skills update --dry-run     See the files that would change

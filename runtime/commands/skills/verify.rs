@@ -9,9 +9,9 @@ use loopx_installer::skills::{
 use serde::Serialize;
 
 use super::run::{COPY_ADVICE, Needs, Run, SkillsCommand};
-use super::view::{in_brackets, place_of_copy, state};
+use super::view::{in_brackets, place_of_copy};
 use crate::ui::skill_lines::show_edits;
-use crate::ui::{Code, Failure, Page, Reply, Report, WARN, ticked};
+use crate::ui::{Code, Failure, Page, Reply, Report, WARN, in_words, ticked};
 
 /// Exit 1 where an installed skill was edited, is missing, or is not as the lock file says
 #[derive(Debug, clap::Args)]
@@ -43,8 +43,10 @@ impl SkillsCommand for Verify {
         }
         let survey = skills::verify(&run.context.engine(true), run.place, self.strict)?;
         if survey.locked.is_empty() && !survey.skills.iter().any(|skill| skill.listed.managed) {
-            run.context
-                .warn(format!("nothing was verified: no ledger in {} lists a skill", ticked(root)));
+            run.context.warn(format!(
+                "nothing was verified: no install record in {} lists a skill",
+                ticked(root)
+            ));
         }
         let failure = survey.finding().map(|finding| match &finding {
             Finding::Installer(error @ Error::Drift(_)) => explain_drift(run, error, &survey),
@@ -138,7 +140,7 @@ fn explain_mismatches(
         }
         MismatchKind::SourceChanged => fail(Code::DigestMismatch).try_running(take, for_each(&["skills", "update"])),
         MismatchKind::SourceGone => fail(Code::InvalidSource)
-            .try_running("put it back in its source, or give it up", for_each(&["skills", "remove"])),
+            .try_running("put it back in its source, or remove the skill", for_each(&["skills", "remove"])),
         MismatchKind::OtherContent => fail(Code::OutOfSync).try_running(
             "to save that as a backup and follow the lock file",
             run.hints.on(&["skills", "sync", "--force"]),
@@ -160,7 +162,7 @@ impl Report for Verified {
         for Surveyed { listed: skill, off_lock, .. } in ours.clone() {
             if skill.status != State::Unchanged {
                 let copy = in_brackets(place_of_copy(survey, skill));
-                page.labelled(WARN, state(skill), format_args!(" {}{copy}", skill.name));
+                page.labelled(WARN, in_words(skill.status), format_args!(" {}{copy}", skill.name));
                 show_edits(page, &skill.files);
                 faulty.insert(&skill.name);
             } else if *off_lock && is_locked(survey, skill) && faulty.insert(&skill.name) {

@@ -1,12 +1,12 @@
 //! The parts that the views of several `skills` commands share.
 
 use loopx_installer::Outcome;
-use loopx_installer::skills::{Changes, Listed, State, Survey};
+use loopx_installer::skills::{Changes, Listed, Survey};
 use loopx_manifests::Revision;
 use loopx_manifests::journal::Action;
 
 use crate::ui::skill_lines::{has_imported_edits, show_changes, show_summary};
-use crate::ui::{Page, Report, ticked};
+use crate::ui::{Page, Report, in_words, ticked};
 
 pub(super) fn show_all<T>(page: &mut Page, changes: &Changes, outcome: &Outcome<T>) {
     let root = &changes.skills_dir;
@@ -40,16 +40,7 @@ pub(super) fn count(skills: usize) -> String {
     format!("{skills} skill{}", if skills == 1 { "" } else { "s" })
 }
 
-pub(super) fn state(skill: &Listed) -> &'static str {
-    match skill.status {
-        State::Unchanged => "unchanged",
-        State::Modified => "modified",
-        State::Missing => "missing",
-        State::Unmanaged => "unmanaged",
-    }
-}
-
-/// A host's copy has the name of the real one.
+/// Says where a host's copy lies, since it has the same name as the real skill.
 pub(super) fn place_of_copy(survey: &Survey, skill: &Listed) -> Option<String> {
     let root = skill.path.parent().filter(|root| *root != survey.skills_dir)?;
     Some(format!("the copy in {}", ticked(root)))
@@ -61,16 +52,6 @@ pub(super) fn in_brackets(remarks: impl IntoIterator<Item = String>) -> String {
 }
 
 /// The command that made an operation.
-pub(super) fn command_name(action: Action) -> &'static str {
-    match action {
-        Action::Install | Action::Release => "install",
-        Action::Uninstall => "uninstall",
-        Action::Add => "add",
-        Action::Remove => "remove",
-        Action::Rollback => "rollback",
-        Action::Sync => "sync",
-        Action::Update => "update",
-        Action::Accept => "accept",
-        Action::Import => "import",
-    }
+pub(super) fn command_name(action: Action) -> String {
+    in_words(if action == Action::Release { Action::Install } else { action })
 }

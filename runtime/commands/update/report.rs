@@ -29,14 +29,14 @@ pub(crate) enum Action {
 pub(crate) struct Update {
     action: Action,
     changed: bool,
-    /// Of the binary that ran this command.
+    /// The version of the binary that ran this command.
     current_version: &'static str,
     target_version: Option<String>,
-    /// `None` where only a download could tell.
+    /// Whether the release is newer. `None` if only a download could tell.
     pub(crate) update_available: Option<bool>,
     source: Option<String>,
     archive: Option<String>,
-    /// Of the archive, or of a kept binary.
+    /// The digest of the archive, or of a kept binary.
     sha256: Digest,
     /// The id of the kept release.
     rollback: Option<String>,
@@ -168,7 +168,9 @@ impl Report for Update {
                 if let Some(launcher) = &self.launcher {
                     page.line(format_args!("- replace {}", ticked(launcher)));
                 }
-                page.line("- refresh the unedited bundled skills in your personal roots, if any");
+                page.line(
+                    "- refresh the unedited bundled skills in your personal skills folders, if any",
+                );
             }
         }
         if let Some(step) = &self.next_step {

@@ -24,7 +24,7 @@ impl Token {
         }
     }
 
-    /// Takes as long wherever the first difference is. The length is no secret.
+    /// Compares in constant time. The length is no secret.
     fn is(&self, presented: &str) -> bool {
         let pairs = self.0.bytes().zip(presented.bytes());
         self.0.len() == presented.len()

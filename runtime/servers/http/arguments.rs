@@ -49,7 +49,7 @@ pub(super) async fn from_body(
     body: Incoming,
     patience: Duration,
 ) -> Result<Map<String, Value>, Refusal> {
-    // Ignoring it would make a write of `?dry_run=true`.
+    // If the query were ignored, `?dry_run=true` would really write.
     if head.uri.query().is_some_and(|query| !query.is_empty()) {
         return Err(Refusal::QueryInPost);
     }

@@ -38,11 +38,11 @@ const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
 
 #[derive(Clone, Copy, Debug)]
 struct Limits {
-    /// More wait in the system's queue.
+    /// The most connections at once. More wait in the system's queue.
     connections: usize,
-    /// For each of the client's steps: to send the head, to send the body, to take the answer.
+    /// The time for each of a client's steps: to send the head, to send the body, to take the answer.
     patience: Duration,
-    /// For what needs no token: to send the head while every place is taken, and to hang up.
+    /// The time to send the head while every place is taken, and to hang up. Neither needs a token.
     grace: Duration,
 }
 

@@ -66,7 +66,7 @@ impl Site {
     }
 }
 
-/// These hold no state, so they need no token: a browser cannot send one when it opens a link.
+/// The page's files hold no state and need no token: a browser cannot send one when it opens a link.
 fn page_file(head: &Parts) -> Result<Response, Refusal> {
     let (media_type, text) = match head.uri.path() {
         "/" => ("text/html; charset=utf-8", include_str!("page/index.html")),

@@ -37,9 +37,9 @@ impl Explain for Error {
             Error::Source(cause) => cause.explain(hints),
             Error::NotAFolder(_) | Error::BadRoot(_) | Error::NotUnicode(_) => {
                 let advice = if hints.in_script {
-                    "mend that path, or set `LOOPX_BIN_DIR` or `LOOPX_SKILLS_DIR` to another"
+                    "fix that path, or set `LOOPX_BIN_DIR` or `LOOPX_SKILLS_DIR` to another"
                 } else {
-                    "mend that path, or name another folder with `--skills-dir`"
+                    "fix that path, or name another folder with `--skills-dir`"
                 };
                 advise(Code::InvalidSkillsDir, advice)
             }
@@ -51,10 +51,10 @@ impl Explain for Error {
                 retry(Code::ConcurrentChange, "once nothing else writes there, try again")
             }
             Error::RecoveryPending(root) => {
-                run(Code::RecoveryPending, "to bring it to an end", recover(root))
+                run(Code::RecoveryPending, "to finish or undo it", recover(root))
             }
             Error::RestoreFailed { root, .. } => {
-                run(Code::RestoreFailed, "mend the cause, then put it back", recover(root))
+                run(Code::RestoreFailed, "fix the cause, then put it back", recover(root))
             }
             Error::Unreadable { what: Record::Lock, cause: FormatError::Newer(_), .. } => advise(
                 Code::NewerFormat,
@@ -63,16 +63,17 @@ impl Explain for Error {
             Error::Unreadable { cause: FormatError::Newer(_), .. } => {
                 advise(Code::NewerFormat, "upgrade loopx; the file was not touched")
             }
-            Error::Unreadable { what: Record::Ledger, .. } if hints.installs => {
-                forced(Code::LedgerUnreadable, "mend the file, or set it aside and start a new one")
-            }
+            Error::Unreadable { what: Record::Ledger, .. } if hints.installs => forced(
+                Code::LedgerUnreadable,
+                "fix the file, or save it as a backup and start a new one",
+            ),
             Error::Unreadable { what: Record::Ledger, .. } => advise(
                 Code::LedgerUnreadable,
-                "mend the file, or install the skills again with `--force`, which sets it aside",
+                "fix the file, or install the skills again with `--force`, which saves it as a backup",
             ),
             Error::Unreadable { what: Record::Lock, .. } => retry(
                 Code::LockUnreadable,
-                "mend the file, keeping each skill that is wanted once, then try again",
+                "fix the file so that it lists each skill once, then try again",
             ),
             Error::NoLock(_) => advise(
                 Code::LockMissing,
@@ -90,7 +91,7 @@ impl Explain for Error {
             Error::OutOfSync(_) => run(Code::OutOfSync, "to follow the lock file", sync()),
             Error::NotAsLocked { name, is_missing: true, .. } => run(
                 Code::InvalidSource,
-                "put it back in its source, or give it up",
+                "put it back in its source, or remove the skill",
                 hints.on(&["skills", "remove", name.as_str()]),
             ),
             Error::NotAsLocked { .. } => {
@@ -105,14 +106,14 @@ impl Explain for Error {
             ),
             Error::ScansRealCopy { .. } => advise(
                 Code::SharedCopy,
-                "remove it for every host, without `--host`, or turn it off in that host's settings",
+                "remove it for every agent, without `--host`, or turn it off in that agent's settings",
             ),
             Error::Unreadable { what: Record::Manifest, .. } => {
                 run(Code::ManifestUnreadable, "to write a new one", install())
             }
             Error::Unreadable { what: Record::Journal, .. } => retry(
                 Code::JournalUnreadable,
-                "the journal's folder holds the skills that were parked; \
+                "the journal's folder holds the backups of the old skills; \
                  move that folder elsewhere, then",
             ),
             Error::Unreadable { what: Record::Receipt, .. } => advise(
@@ -121,7 +122,7 @@ impl Explain for Error {
             ),
             Error::ReleaseTransaction(_) => run(
                 Code::ReleaseTransaction,
-                "to take both back",
+                "to roll back the program and its skills",
                 hints.command(&["update", "--rollback", "previous"]),
             ),
             Error::ForeignLauncher(_) => advise(
@@ -142,7 +143,7 @@ impl Explain for Error {
                 "set `XDG_DATA_HOME` (on Windows, `LOCALAPPDATA`) to a folder that you may write; \
                  or work on one folder, with no lock file, by `--skills-dir`",
             ),
-            Error::OtherOrigin { .. } => adopt(Code::OriginConflict, "to change its origin"),
+            Error::OtherOrigin { .. } => adopt(Code::OriginConflict, "to change its source"),
             Error::ReferenceInstall(_) => {
                 adopt(Code::ReferenceInstall, "to take it over, keeping a backup and any edits")
             }
@@ -150,7 +151,7 @@ impl Explain for Error {
                 run(Code::NotInstalled, "to see what is there", list())
             }
             Error::Unrecorded(_) => {
-                run(Code::PreservedUnmanaged, "record them again first", install())
+                run(Code::PreservedUnmanaged, "to list them in the install record first", install())
             }
             Error::NotOurs(path) if path.ends_with(ego::SKILL) => run(
                 Code::PreservedUnmanaged,
@@ -180,7 +181,7 @@ impl Explain for Error {
             },
             Error::Conflicted { is_marked: true, .. } => retry(
                 Code::MergeConflict,
-                "edit each marked file until no marker is left, then take them up",
+                "edit each marked file until no marker is left, then run this again",
             ),
             Error::Conflicted { .. } => advise(
                 Code::MergeConflict,
@@ -215,7 +216,7 @@ impl Explain for io::Error {
                 return Failure::new(Code::Io, self)
                     .advise("restore that file from version control, or move it away");
             }
-            _ => (Code::Io, "mend the cause, then try again"),
+            _ => (Code::Io, "fix the cause, then try again"),
         };
         hints.retry(Failure::new(code, self), advice)
     }

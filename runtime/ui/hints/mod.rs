@@ -23,7 +23,7 @@ pub(crate) trait Explain {
     fn explain(&self, hints: Hints<'_>) -> Failure;
 }
 
-/// Names the root of `request`, unless that would put Ego's personal entry out of scope.
+/// The flags that name the root of `request`, unless that would put Ego's personal entry out of scope.
 pub(crate) fn root_words<'a>(request: &Request<'a>) -> Vec<&'a str> {
     let is_named = request.ego.is_none_or(|scope| scope.root() == request.root);
     let root = request.root.path().to_str().filter(|_| is_named);
@@ -75,7 +75,7 @@ impl<'a> Hints<'a> {
     fn retry(self, failure: Failure, advice: &str) -> Failure {
         if self.in_script {
             return failure
-                .advise("nothing was changed; mend the cause, then install or update again");
+                .advise("nothing was changed; fix the cause, then install or update again");
         }
         failure.try_running(advice, self.again(&[]))
     }
@@ -84,11 +84,11 @@ impl<'a> Hints<'a> {
     pub(crate) fn again(self, flags: &[&str]) -> String {
         let mut words: Vec<_> =
             self.process.arguments.iter().map(|word| word.to_string_lossy()).collect();
-        // Elsewhere, a URL is the user's text.
+        // Only `skills` takes a URL as a source. Elsewhere it is the user's text, and stays.
         if words.iter().any(|word| word == "skills") {
             words = words.iter().map(|word| without_credentials(word).into()).collect();
         }
-        // The two exclude each other.
+        // `--merge` and `--force` exclude each other.
         words.retain(|word| word != "--merge" || !flags.contains(&"--force"));
         // A flag may stand only once.
         words.retain(|word| !flags.contains(&&**word));
@@ -97,7 +97,7 @@ impl<'a> Hints<'a> {
         shell_command(words)
     }
 
-    /// Another command.
+    /// Another `loopx` command.
     pub(crate) fn command(self, words: &[&str]) -> String {
         let typed = self.process.arguments.first().filter(|_| !self.in_script);
         let program = typed.map_or("loopx".into(), |program| program.to_string_lossy());

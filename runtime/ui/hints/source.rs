@@ -23,7 +23,7 @@ impl Explain for SourceError {
                 fail.try_running("it is there already; to see it", hints.on(&["skills", "list"]))
             }
             SourceError::NoSuchSkill { .. } => fail.advise("give one of those names to `--skill`"),
-            SourceError::Unusable { .. } => hints.retry(fail, "mend that file, then try again"),
+            SourceError::Unusable { .. } => hints.retry(fail, "fix that file, then try again"),
             SourceError::Duplicate { .. } => {
                 fail.advise("add the folder of the one that you want, or give them different names")
             }
@@ -34,7 +34,7 @@ impl Explain for SourceError {
             | SourceError::LinkLoops(_)
             | SourceError::Special(_)
             | SourceError::ReservedName(_)
-            | SourceError::NotUnicode(_) => hints.retry(fail, "mend or remove it, then try again"),
+            | SourceError::NotUnicode(_) => hints.retry(fail, "fix or remove it, then try again"),
             SourceError::UnfitName { .. } | SourceError::NamesCollide(..) => {
                 hints.retry(fail, "rename it in the source, then try again")
             }
@@ -75,7 +75,7 @@ fn blocked(error: &SourceError, obstacle: &Obstacle, hints: Hints<'_>) -> Failur
         ),
         Obstacle::CommitGone(_) => Failure::new(Code::CommitGone, error)
             .try_running("to take what it has now", hints.on(&["skills", "update"])),
-        Obstacle::Git(_) => retry(Code::GitFailed, "mend the cause, then try again"),
+        Obstacle::Git(_) => retry(Code::GitFailed, "fix the cause, then try again"),
         Obstacle::NotCached => advise(Code::NotCached, "run it once without `--offline`"),
         Obstacle::Digest { .. } => advise(
             Code::DigestMismatch,
@@ -85,7 +85,7 @@ fn blocked(error: &SourceError, obstacle: &Obstacle, hints: Hints<'_>) -> Failur
         Obstacle::Corrupt(_) => retry(Code::ArchiveCorrupt, "get a whole copy, then try again"),
         Obstacle::Entry { .. } => advise(
             Code::UnsafeEntry,
-            "ask the source's author to mend that entry; nothing was installed",
+            "ask the source's author to fix that entry; nothing was installed",
         ),
         Obstacle::TooLarge(_) => {
             advise(Code::SourceOverLimit, "clone or unpack it yourself, and add the skill's folder")

@@ -53,7 +53,7 @@ UpdateError::NoSource => fail(Code::NoUpdateSource).advise(
             fail(Code::NewerFormat).advise("run the latest release's install script")
         }
         UpdateError::Receipt { .. } => fail(Code::ReceiptUnreadable)
-            .advise("mend it, or move it away and run the install script with `LOOPX_ADOPT=1`"),
+            .advise("fix it, or move it away and run the install script with `LOOPX_ADOPT=1`"),
         UpdateError::Managed { manager, .. } => managed(hints, fail(Code::ManagedElsewhere), *manager),
         UpdateError::Died(_) => fail(Code::Interrupted)
             .try_running("to finish or undo what it began, and try again", hints.again(&[])),
