@@ -232,7 +232,7 @@ fn a_person_at_a_terminal_is_told_what_is_waiting() {
 #[test]
 fn an_answer_that_cannot_be_written_ends_the_server_with_an_error() {
     let run = Home::new().sh("yes | loopx --json mcp >/dev/full");
-    assert!(run.exits(1).transcript().contains("error: cannot talk to the host: No space left"));
+    assert!(run.exits(1).transcript().contains("error: cannot talk to the agent: No space left"));
     let run = Home::new().sh("yes | { loopx mcp; echo ended $? >&2; } | true");
     assert!(run.transcript().contains("ended 0"), "{}", run.transcript());
 }

@@ -269,7 +269,7 @@ exit 1
 --- stdout
 --- stderr
 error: `loopx-skills` is installed from `~/pack/loopx-skills`, and this one comes from the skills bundled with loopx
-hint: to change its origin: `loopx workflow-skills --install --adopt`
+hint: to change its source: `loopx workflow-skills --install --adopt`
 
 "]]
     );
@@ -344,7 +344,7 @@ exit 1
 --- stdout
 --- stderr
 error: cannot read the install record `~/.codex/skills/.loopx-skills.json`: it has a merge conflict marker on line 1
-hint: mend the file, or set it aside and start a new one: `loopx workflow-skills --install --force`
+hint: fix the file, or save it as a backup and start a new one: `loopx workflow-skills --install --force`
 
 "]]
     );
@@ -356,7 +356,7 @@ exit 1
 `~/.codex/skills` is ready, but an install is still required
 --- stderr
 error: an install is required: cannot read the install record `~/.codex/skills/.loopx-skills.json`: it has a merge conflict marker on line 1
-hint: mend that file, or set it aside and install: `loopx workflow-skills --install --force --skills-dir ~/.codex/skills`
+hint: fix that file, or save it as a backup and install: `loopx workflow-skills --install --force --skills-dir ~/.codex/skills`
 
 "]]
     );

@@ -55,8 +55,8 @@ fn a_healthy_install_passes_and_no_host_is_said_to_have_loaded_it() {
 exit 0
 --- stdout
 ok    no change is unfinished
-ok    no ledger is damaged
-ok    `~/.codex/skills`: the bundled skills on disk match this version; no host was asked whether it loaded them
+ok    no install record is damaged
+ok    `~/.codex/skills`: the bundled skills on disk match this version; no agent was asked whether it loaded them
 ok    no skill name occurs twice
 ok    `loopx` on `PATH` is this program, `LOOPX`
 ok    `~/DATA/loopx-rs/loopx-state.sqlite3`: no state database yet; the first goal creates it
@@ -82,7 +82,7 @@ fn missing_or_edited_skills_only_warn_and_the_fix_mends_them() {
 exit 0
 --- stdout
 ok    no change is unfinished
-ok    no ledger is damaged
+ok    no install record is damaged
 warn  `~/.codex/skills`: the bundled skills are not installed
       to install: `loopx workflow-skills --install --skills-dir ~/.codex/skills`
 ok    no skill name occurs twice
@@ -115,7 +115,7 @@ exit 1
 --- stdout
 fail  a change to `~/.codex/skills` was interrupted or is still running
       to bring it to an end: `loopx skills recover --skills-dir ~/.codex/skills`
-ok    no ledger is damaged
+ok    no install record is damaged
 warn  `~/.codex/skills`: a change was interrupted or is still running
       to install: `loopx workflow-skills --install --skills-dir ~/.codex/skills`
 ok    no skill name occurs twice
@@ -124,7 +124,7 @@ ok    `~/DATA/loopx-rs/loopx-state.sqlite3`: no state database yet; the first go
 ok    the state can be written
 --- stderr
 error: a change to `~/.codex/skills` was interrupted or is still running
-hint: to bring it to an end: `loopx skills recover --skills-dir ~/.codex/skills`
+hint: to finish or undo it: `loopx skills recover --skills-dir ~/.codex/skills`
 
 "]]
     );
@@ -154,8 +154,8 @@ fn a_name_that_a_host_would_find_twice_is_reported_with_its_folders() {
 exit 0
 --- stdout
 ok    no change is unfinished
-ok    no ledger is damaged
-ok    `~/.codex/skills`: the bundled skills on disk match this version; no host was asked whether it loaded them
+ok    no install record is damaged
+ok    `~/.codex/skills`: the bundled skills on disk match this version; no agent was asked whether it loaded them
 warn  `loopx` is in `~/.codex/skills/loopx` and `~/.agents/skills/group/loopx`; `tea` is in `~/.codex/skills/tea` and `~/.codex/skills/tea.bak`
       remove one of each, or move it out of the skills folder
 ok    `loopx` on `PATH` is this program, `LOOPX`
@@ -215,6 +215,24 @@ fn a_launcher_that_is_missing_or_shadowed_only_warns() {
     assert!(detail().contains("is not on `PATH`"));
     home.set_mode("bin/loopx", 0o755);
     assert!(detail().contains(&format!("another program, `{}`", home.path("bin/loopx").display())));
+}
+
+#[test]
+fn every_agent_of_the_table_is_checked_in_its_own_folder() {
+    let home = Home::new();
+    let root = |agent: &str| {
+        home.json(&format!("doctor --agent-type {agent}"), 0)["skill_readback"]["skills_dir"].take()
+    };
+    assert_eq!(root("kiro-cli"), json!(home.path(".kiro/skills")));
+    for host in home.json("skills hosts", 0)["hosts"].as_array().unwrap() {
+        match host["id"].as_str().unwrap() {
+            "codex" => assert_eq!(root("codex"), json!(home.path(CODEX_ROOT))),
+            id => assert_eq!(root(id), host["personal_dir"], "{id}"),
+        }
+    }
+    for (name, id) in [("agy", "antigravity"), ("cursor-agent", "cursor"), ("trae_app", "codex")] {
+        assert_eq!(root(name), root(id), "{name}");
+    }
 }
 
 #[test]

@@ -4,5 +4,6 @@ mod completions;
 mod doctor;
 mod envelope;
 mod first_run;
+mod help;
 mod hints;
 mod terminal;

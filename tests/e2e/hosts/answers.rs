@@ -86,7 +86,7 @@ fn what_the_lock_file_wants_and_the_host_lacks_comes_with_a_reason() {
         str![[r"
 ok    `~/bin/gemini` answered
 fail  in gemini-cli, `cocoa` is not loaded, `coffee` is not loaded, `off` is not loaded, `tea` is not loaded
-      mend what each skill's reason names, and keep one folder for each name
+      fix the problem shown under each skill, and keep one folder for each name
 
 not loaded  cocoa
             `~/project/.agents/skills/cocoa`: it is in the lock file but not installed; run `loopx skills sync`
@@ -99,7 +99,7 @@ not loaded  tea
             `~/project/.agents/skills/tea`: the agent does not trust this project's folder
 --- stderr
 error: in gemini-cli, `cocoa` is not loaded, `coffee` is not loaded, `off` is not loaded, `tea` is not loaded
-hint: mend what each skill's reason names, and keep one folder for each name
+hint: fix the problem shown under each skill, and keep one folder for each name
 
 "]]
     );

@@ -191,7 +191,7 @@ LOOPX_EGO_READ_ORIGINS = "*"
 LOOPX_EGO_READ_PAGE = "p1"
 LOOPX_EGO_READ_TASK_SPACE = "auto"
 --- stderr
-note: append this to `~/.codex/config.toml`, then restart the host when it is idle
+note: append this to `~/.codex/config.toml`, then restart the agent when it is idle
 
 "#]])
     );

@@ -130,6 +130,6 @@ fn verify_does_not_pass_quietly_where_there_is_nothing_to_verify() {
     home.skill(".agents/skills/tea", "its ledger was never committed");
     assert_eq!(
         home.short(&home.json("skills verify", 0)["notices"][0]["message"]),
-        "nothing was verified: no ledger in `~/.agents/skills` lists a skill"
+        "nothing was verified: no install record in `~/.agents/skills` lists a skill"
     );
 }

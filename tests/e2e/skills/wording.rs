@@ -41,7 +41,7 @@ $ loopx skills list
 `~/.agents/skills`: 0 skills
 $ loopx skills verify
 `~/.agents/skills`: loopx has installed nothing here
-! warning: nothing was verified: no ledger in `~/.agents/skills` lists a skill
+! warning: nothing was verified: no install record in `~/.agents/skills` lists a skill
 $ loopx skills remove --all
 `~/.agents/skills`: nothing to do
 $ loopx skills rollback
@@ -275,7 +275,7 @@ $ loopx skills add pack --skill chai
 exit 1
 $ loopx skills add blue
 ! error: `tea` is installed from `~/pack/tea`, and this one comes from `~/blue/tea`
-! hint: to change its origin: `loopx skills add blue --adopt`
+! hint: to change its source: `loopx skills add blue --adopt`
 exit 1
 $ loopx skills add twins
 ! error: `~/twins/a/chai` and `~/twins/b/chai` are both called `chai`
@@ -283,7 +283,7 @@ $ loopx skills add twins
 exit 1
 $ loopx skills add prose
 ! error: cannot install `~/prose/SKILL.md`: it does not start with a `---` line, then `name:` and `description:`, then `---`
-! hint: mend that file, then try again: `loopx skills add prose`
+! hint: fix that file, then try again: `loopx skills add prose`
 exit 1
 $ loopx skills add
 ! error: the following required arguments were not provided:
@@ -327,11 +327,11 @@ fn a_merge_conflict_in_the_ledger() {
         str![[r#"
 $ loopx skills list
 ! error: cannot read the install record `~/.agents/skills/.loopx-skills.json`: it has a merge conflict marker on line 2
-! hint: mend the file; or, to write a new one from the lock file and save edited skills as a backup: `loopx skills sync --force`
+! hint: fix the file; or, to write a new one from the lock file and save edited skills as a backup: `loopx skills sync --force`
 exit 1
 $ loopx skills add pack
 ! error: cannot read the install record `~/.agents/skills/.loopx-skills.json`: it has a merge conflict marker on line 2
-! hint: mend the file, or set it aside and start a new one: `loopx skills add pack --force`
+! hint: fix the file, or save it as a backup and start a new one: `loopx skills add pack --force`
 exit 1
 $ loopx skills add pack --force
 kept the previous `.loopx-skills.json` at `~/.agents/.loopx-work/skills/2/.loopx-skills.json`
@@ -352,11 +352,11 @@ $ loopx skills list
 mate  unchanged  ~/pack
 tea   unchanged  ~/pack
 `~/.agents/skills`: 2 skills
-! warning: a change is unfinished; to end it: `loopx skills recover`
+! warning: a change is unfinished; to finish or undo it: `loopx skills recover`
 $ loopx skills verify
 `~/.agents/skills`: 2 of 2 unchanged
 ! error: a change to `~/.agents/skills` was interrupted or is still running
-! hint: to bring it to an end: `loopx skills recover`
+! hint: to finish or undo it: `loopx skills recover`
 exit 1
 $ loopx skills recover
 `~/.agents/skills`: recovered

@@ -150,7 +150,7 @@ exit 1
 --- stdout
 --- stderr
 error: `~/.codex/skills` is a link to something that does not exist
-hint: mend that path, or name another folder with `--skills-dir`
+hint: fix that path, or name another folder with `--skills-dir`
 
 "]]
     );
