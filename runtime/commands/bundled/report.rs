@@ -177,11 +177,8 @@ impl WorkflowReport {
         let problem = outcome.report.problem();
         let Uninstalled { before, skills, .. } = outcome.report;
         let named = |wanted: fn(Status) -> bool| {
-            skills
-                .iter()
-                .filter(|skill| wanted(skill.status))
-                .map(|skill| skill.name.clone())
-                .collect()
+            let matching = skills.iter().filter(|skill| wanted(skill.status));
+            matching.map(|skill| skill.name.clone()).collect()
         };
         let result = Removal {
             ok: problem.is_none(),

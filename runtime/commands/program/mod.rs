@@ -12,7 +12,7 @@ use loopx_installer::{Error, Permit};
 use loopx_manifests::Digest;
 use loopx_manifests::readback::Owner;
 use loopx_manifests::receipt::{Receipt, Source};
-use loopx_platform::{resolve, user_path};
+use loopx_platform::{find_programs, resolve, user_path};
 
 use self::view::{Installation, Removal};
 use crate::BUILD;
@@ -202,10 +202,7 @@ fn folder(
             .advise(format_args!("set `{}` to an absolute path", variable.name()))
     };
     match named.or(process.variable(variable).map(Path::new)) {
-        Some(named) => process
-            .absolute(named)
-            .map(|path| path.components().collect())
-            .map_err(|error| lost(&error)),
+        Some(named) => Ok(process.absolute(named).map_err(|e| lost(&e))?.components().collect()),
         None => default.ok_or_else(|| lost(&"there is no home folder to install into")),
     }
 }
@@ -258,7 +255,7 @@ fn source(context: &Context<'_>) -> Option<Source> {
 }
 
 fn warn_of_rival(context: &Context<'_>, launcher: &Path) {
-    let found = loopx_platform::find_programs("loopx", context.process.search_path());
+    let found = find_programs("loopx", context.process.search_path());
     if let Some(first) = found.first().filter(|first| resolve(first).ok() != resolve(launcher).ok())
     {
         let message =

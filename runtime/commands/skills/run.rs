@@ -20,6 +20,9 @@ pub(super) const COPY_ADVICE: &str = "to keep an edit to an agent's copy, make i
 const REBUILD_ADVICE: &str =
     "fix the file; or, to write a new one from the lock file and save edited skills as a backup";
 
+const MOVED_ADVICE: &str =
+    "put it back; or, if it has moved, name its new place to `loopx skills add --adopt`";
+
 pub(super) trait SkillsCommand {
     fn needs(&self) -> Needs {
         Needs::default()
@@ -104,11 +107,8 @@ impl Scope {
         if let Some(named) = &self.skills_dir {
             // clap sees the conflict only where both stand on the same side of the subcommand.
             if self.global {
-                return Err(Failure::new(
-                    Code::Usage,
-                    "`--global` and `--skills-dir` name two folders",
-                )
-                .advise("pass only one of them"));
+                let cause = "`--global` and `--skills-dir` name two folders";
+                return Err(Failure::new(Code::Usage, cause).advise("pass only one of them"));
             }
             if let Some(what) = needs.lock_file {
                 let cause =
@@ -162,27 +162,24 @@ impl Run<'_> {
         }
         let failure = self.hints.explain(error);
         match error {
-Error::Unreadable { what: Record::Ledger, cause, .. }
+            Error::Unreadable { what: Record::Ledger, cause, .. }
                 if failure.hint_command.is_none()
                     && !matches!(cause, FormatError::Newer(_))
                     && self.place.lock_path().is_some_and(|lock| lock.exists()) =>
             {
                 self.force_sync(error, REBUILD_ADVICE)
-}
-Error::Source(SourceError::Missing(_)) => failure.advise("put it back; or, if it has moved, name its new place to `loopx skills add --adopt`"),
-Error::PatchUnusable { name, .. } => self.explain_patch(failure, name),
+            }
+            Error::Source(SourceError::Missing(_)) => failure.advise(MOVED_ADVICE),
+            Error::PatchUnusable { name, .. } => self.explain_patch(failure, name),
             Error::NotAsLocked { name, is_missing: false, .. } => failure.try_running(
                 "if the source was meant to change, take it as it is now",
                 self.with_siblings(&["skills", "update"], None, name),
             ),
-            Error::TagMoved { name, from, tag } => failure.try_running(
-                "if you trust the new commit, take it",
-                self.with_siblings(
-                    &["skills", "add", from, "--ref", tag.as_str()],
-                    Some("--skill"),
-                    name,
-                ),
-            ),
+            Error::TagMoved { name, from, tag } => {
+                let add = ["skills", "add", from, "--ref", tag.as_str()];
+                let command = self.with_siblings(&add, Some("--skill"), name);
+                failure.try_running("if you trust the new commit, take it", command)
+            }
             _ => failure,
         }
     }

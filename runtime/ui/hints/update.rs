@@ -22,42 +22,45 @@ impl Explain for UpdateError {
     fn explain(&self, hints: Hints<'_>) -> Failure {
         let fail = |code| Failure::new(code, self);
         match self {
-UpdateError::Engine(cause) => cause.explain(hints),
-UpdateError::Fetch(cause) => cause.explain(hints),
-UpdateError::NoSource => fail(Code::NoUpdateSource).advise(
-            "set `LOOPX_REPO` to a GitHub `OWNER/NAME`, or `LOOPX_RELEASE_URL` to a release's folder",
-        ),
-        UpdateError::Setting(_) => {
-            fail(Code::Usage).advise("check `--ref`, `LOOPX_REF` and `LOOPX_REPO`")
-        }
-        UpdateError::NoDigest(_) => fail(Code::DigestMissing).advise(
-            "its 64 hex digits belong in `releases.json`, or with `LOOPX_ARCHIVE_URL` in \
+            UpdateError::Engine(cause) => cause.explain(hints),
+            UpdateError::Fetch(cause) => cause.explain(hints),
+            UpdateError::NoSource => fail(Code::NoUpdateSource).advise(
+                "set `LOOPX_REPO` to a GitHub `OWNER/NAME`, or `LOOPX_RELEASE_URL` to a release's \
+                 folder",
+            ),
+            UpdateError::Setting(_) => {
+                fail(Code::Usage).advise("check `--ref`, `LOOPX_REF` and `LOOPX_REPO`")
+            }
+            UpdateError::NoDigest(_) => fail(Code::DigestMissing).advise(
+                "its 64 hex digits belong in `releases.json`, or with `LOOPX_ARCHIVE_URL` in \
              `LOOPX_ARCHIVE_SHA256`",
-        ),
-        UpdateError::NoRelease { .. } => fail(Code::ReleaseNotFound).advise(UNCHANGED),
-        UpdateError::Index { .. } => fail(Code::ReleaseUnusable)
-            .advise("check the address; if it is right, run that release's install script"),
-        UpdateError::Archive(_) | UpdateError::DoesNotRun(_) | UpdateError::Mislabelled { .. } => {
-            fail(Code::ReleaseUnusable).advise(UNCHANGED)
+            ),
+            UpdateError::NoRelease { .. } => fail(Code::ReleaseNotFound).advise(UNCHANGED),
+            UpdateError::Index { .. } => fail(Code::ReleaseUnusable)
+                .advise("check the address; if it is right, run that release's install script"),
+            UpdateError::Archive(_)
+            | UpdateError::DoesNotRun(_)
+            | UpdateError::Mislabelled { .. } => fail(Code::ReleaseUnusable).advise(UNCHANGED),
+            UpdateError::Formats { .. } => {
+                fail(Code::NewerFormat).advise("nothing was changed; pick a later release")
+            }
+            UpdateError::NotKept { .. } => fail(Code::NothingToRollBack)
+                .advise("to download an earlier release, give its tag to `update apply --ref`"),
+            UpdateError::KeptDamaged { version, .. } => fail(Code::BackupUnusable).try_running(
+                "to download it again",
+                hints.command(&["update", "apply", "--ref", &format!("v{version}")]),
+            ),
+            UpdateError::Receipt { cause: FormatError::Newer(_), .. } => {
+                fail(Code::NewerFormat).advise("run the latest release's install script")
+            }
+            UpdateError::Receipt { .. } => fail(Code::ReceiptUnreadable)
+                .advise("fix it, or move it away and run the install script with `LOOPX_ADOPT=1`"),
+            UpdateError::Managed { manager, .. } => {
+                managed(hints, fail(Code::ManagedElsewhere), *manager)
+            }
+            UpdateError::Died(_) => fail(Code::Interrupted)
+                .try_running("to finish or undo what it began, and try again", hints.again(&[])),
         }
-        UpdateError::Formats { .. } => {
-            fail(Code::NewerFormat).advise("nothing was changed; pick a later release")
-        }
-        UpdateError::NotKept { .. } => fail(Code::NothingToRollBack)
-            .advise("to download an earlier release, give its tag to `update apply --ref`"),
-        UpdateError::KeptDamaged { version, .. } => fail(Code::BackupUnusable).try_running(
-            "to download it again",
-            hints.command(&["update", "apply", "--ref", &format!("v{version}")]),
-        ),
-        UpdateError::Receipt { cause: FormatError::Newer(_), .. } => {
-            fail(Code::NewerFormat).advise("run the latest release's install script")
-        }
-        UpdateError::Receipt { .. } => fail(Code::ReceiptUnreadable)
-            .advise("fix it, or move it away and run the install script with `LOOPX_ADOPT=1`"),
-        UpdateError::Managed { manager, .. } => managed(hints, fail(Code::ManagedElsewhere), *manager),
-        UpdateError::Died(_) => fail(Code::Interrupted)
-            .try_running("to finish or undo what it began, and try again", hints.again(&[])),
-    }
     }
 }
 
