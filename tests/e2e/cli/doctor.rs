@@ -114,7 +114,7 @@ fn an_unfinished_transaction_fails_and_is_left_for_the_fix() {
 exit 1
 --- stdout
 fail  a change to `~/.codex/skills` was interrupted or is still running
-      to bring it to an end: `loopx skills recover --skills-dir ~/.codex/skills`
+      to finish or undo it: `loopx skills recover --skills-dir ~/.codex/skills`
 ok    no install record is damaged
 warn  `~/.codex/skills`: a change was interrupted or is still running
       to install: `loopx workflow-skills --install --skills-dir ~/.codex/skills`
