@@ -10,7 +10,7 @@ use super::{facade, secret};
 use crate::context::Context;
 use crate::servers::http::{Server, Token};
 use crate::settings::Format;
-use crate::ui::{Code, Failure, GOOD, Page, Reply, Report, output};
+use crate::ui::{BAD, Code, Failure, GOOD, Page, Reply, Report, output};
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:
@@ -111,8 +111,10 @@ fn announce(format: Format, started: Started) -> ExitCode {
     match writeln!(io::stdout(), "{line}").and_then(|()| io::stdout().flush()) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            let failure = Failure::new(Code::Io, format_args!("cannot write the result: {error}"));
-            output::emit(Format::Markdown, failure.into(), &[])
+            let mut page = Page::default();
+            page.labelled(BAD, "error:", format_args!(" cannot write the result: {error}"));
+            page.to_stderr();
+            ExitCode::FAILURE
         }
     }
 }

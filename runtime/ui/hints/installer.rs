@@ -36,12 +36,12 @@ impl Explain for Error {
             Error::Io(cause) => cause.explain(hints),
             Error::Source(cause) => cause.explain(hints),
             Error::NotAFolder(_) | Error::BadRoot(_) | Error::NotUnicode(_) => {
-                let advice = if hints.in_script {
+                let way_out = if hints.in_script {
                     "fix that path, or set `LOOPX_BIN_DIR` or `LOOPX_SKILLS_DIR` to another"
                 } else {
                     "fix that path, or name another folder with `--skills-dir`"
                 };
-                advise(Code::InvalidSkillsDir, advice)
+                advise(Code::InvalidSkillsDir, way_out)
             }
             Error::LockTimeout { .. } => {
                 retry(Code::LockTimeout, "once that process has ended, try again")
