@@ -114,7 +114,7 @@ pub(super) fn plan(
             request,
             wanted,
             state: &state,
-            planner: RootPlanner::new(&state, permit, engine.dry_run).ok().filter(|_| may_copy),
+            copies: RootPlanner::new(&state, permit, engine.dry_run).ok().filter(|_| may_copy),
             has_links: links::can_be_made(root, attempt.failures),
             links: Vec::new(),
             reports: Vec::new(),
@@ -145,7 +145,7 @@ struct Planner<'a> {
     wanted: &'a AliasRequest<'a>,
     state: &'a RootState,
     /// The planner of the copies; `None` where this request may not change the host's ledger.
-    planner: Option<RootPlanner<'a>>,
+    copies: Option<RootPlanner<'a>>,
     has_links: bool,
     links: Vec<Change>,
     /// What becomes of the links, and of what is in an alias's way.
@@ -183,7 +183,7 @@ impl Planner<'_> {
                     self.link(entry, None, Status::Removed);
                 }
                 (Kind::Copy | Kind::Nothing, None) if self.is_recorded(&entry.id) => {
-                    self.planner.as_mut().map(|planner| planner.remove(entry)).transpose()?;
+                    self.copies.as_mut().map(|planner| planner.remove(entry)).transpose()?;
                 }
                 (Kind::Copy, Some(tree)) => self.copy(entry, tree)?,
                 (Kind::StaleLink, Some(tree)) if may_link => self.make_alias(entry, tree)?,
@@ -248,7 +248,7 @@ impl Planner<'_> {
     /// Makes an alias in place of something else, which is saved as a backup.
     fn displace(&mut self, entry: Examined, tree: &WantedTree) -> Result<()> {
         let target = self.rule().target(&entry.id);
-        match &mut self.planner {
+        match &mut self.copies {
             Some(planner) if self.has_links => drop(planner.put_link(entry, target)),
             _ => self.copy(entry, tree)?,
         }
@@ -264,13 +264,13 @@ impl Planner<'_> {
     fn copy(&mut self, entry: Examined, tree: &WantedTree) -> Result<()> {
         self.follow(&entry.id);
         let origin = self.rule().origin(&entry.id);
-        self.planner.as_mut().map_or(Ok(()), |planner| planner.put(entry, &origin, tree).map(drop))
+        self.copies.as_mut().map_or(Ok(()), |planner| planner.put(entry, &origin, tree).map(drop))
     }
 
     /// Makes a copy's record follow its skill from one of Codex's roots to the other.
     fn follow(&mut self, id: &SkillId) {
         let origin = self.is_recorded(id).then(|| self.rule().origin(id));
-        if let (Some(origin), Some(planner)) = (origin, &mut self.planner) {
+        if let (Some(origin), Some(planner)) = (origin, &mut self.copies) {
             planner.ledger.skills.entry(id.clone()).and_modify(|record| record.origin = origin);
         }
     }
@@ -281,7 +281,7 @@ impl Planner<'_> {
 
     fn finish(self, dry_run: bool) -> Result<Work> {
         let root = &self.state.root;
-        let (mut part, mut reports) = match self.planner {
+        let (mut part, mut reports) = match self.copies {
             Some(planner) => planner.finish(ManifestPlan::Follow)?,
             None => (RootPlan::new(root, Vec::new()), Vec::new()),
         };

@@ -25,7 +25,7 @@ fn an_unbound_entry_is_invoked_only_by_the_user() {
         str![[r#"
 interface:
   display_name: "LoopX"
-  short_description: "Start a goal, or check and mend this machine's agent skills."
+  short_description: "Start a goal, or check and fix this machine's agent skills."
 policy:
   allow_implicit_invocation: false
 

@@ -67,7 +67,7 @@ pub(super) fn read_trees(
     let mut lister = Lister { boundary, trees, files, folders: 0, bytes: 0, open };
     for folder in folders {
         lister.trees.push(WantedTree::default());
-        lister.list(folder, Path::new(""))?;
+        lister.list(&folder, Path::new(""))?;
     }
     let Lister { mut trees, files, bytes, .. } = lister;
 
@@ -104,19 +104,19 @@ fn relative(boundary: &Boundary<'_>, inner: &Path, whole: &Path) -> Result<RelPa
 
 impl Lister<'_> {
     /// Lists the real folder `folder`, which is `inner` in the skill that is being listed.
-    fn list(&mut self, folder: PathBuf, inner: &Path) -> Result<(), SourceError> {
+    fn list(&mut self, folder: &Path, inner: &Path) -> Result<(), SourceError> {
         let boundary = self.boundary;
         self.folders += 1;
         if self.open.len() > Limit::DEPTH {
-            return Err(Limit::Depth.passed_at(boundary.shown(&folder)));
+            return Err(Limit::Depth.passed_at(boundary.shown(folder)));
         }
         let skill = self.trees.len() - 1;
-        let mut entries = entries(&folder)?;
+        let mut entries = entries(folder)?;
         entries.retain(|(name, _)| name != ".git" && !is_litter(name));
         if entries.is_empty() && !self.open.is_empty() {
-            self.trees[skill].empty_folders.push(relative(boundary, inner, &folder)?);
+            self.trees[skill].empty_folders.push(relative(boundary, inner, folder)?);
         }
-        self.open.push(folder.clone());
+        self.open.push(folder.to_owned());
         for (name, kind) in entries {
             let (listed, inner) = (folder.join(&name), inner.join(&name));
             if boundary.is_our_output(&listed) {
@@ -142,7 +142,7 @@ impl Lister<'_> {
             } else if self.open.iter().any(|open| open.starts_with(&path)) {
                 return Err(SourceError::LinkLoops(boundary.shown(&listed)));
             } else {
-                self.list(path, &inner)?;
+                self.list(&path, &inner)?;
             }
             self.check_limits()?;
         }
