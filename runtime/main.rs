@@ -10,10 +10,6 @@ mod ui;
 
 use std::process::ExitCode;
 
-use loopx_installer::bundled::{Build, EmbeddedFile};
-
-static BUILD: Build = include!(concat!(env!("OUT_DIR"), "/build.rs"));
-
 fn main() -> ExitCode {
     commands::run(&settings::Process::current())
 }

@@ -1,8 +1,8 @@
-//! Each folder of `src` imports only those below it, so that there are no import circles.
+//! Each folder of `src` imports only those listed before it, so that there are no import circles.
 
 use std::path::Path;
 
-/// From the bottom up. `released` only keeps old paths alive, and may be named from anywhere.
+/// `released` only keeps old paths alive, and may be named from anywhere.
 const LAYERS: &str = "error observer parallel tree engine hosts download source edits ownership ego place skills bundled program";
 
 fn words(text: &str) -> impl Iterator<Item = &str> {

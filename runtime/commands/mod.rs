@@ -19,9 +19,8 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 use loopx_platform::Interrupt;
 
-use crate::BUILD;
 use crate::context::Context;
-use crate::settings::{Format, Process, StateFlags};
+use crate::settings::{BUILD, Format, Process, StateFlags};
 use crate::ui::{Console, Reply, output};
 
 /// Puts agent skills on a machine and never loses a byte of yours
@@ -57,7 +56,7 @@ enum Command {
     Skills(skills::Arguments),
     /// Inspect, install or uninstall the skills bundled with loopx
     WorkflowSkills(bundled::Arguments),
-    /// Check the install, and say how to fix it
+    /// Check loopx and its own skills, and say how to fix them; `skills verify` checks yours
     Doctor(doctor::Arguments),
     #[command(flatten)]
     Lifecycle(Box<lifecycle::Command>),

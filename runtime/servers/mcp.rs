@@ -50,7 +50,7 @@ impl Server {
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
-            .with_server_info(Implementation::new("loopx", crate::BUILD.version))
+            .with_server_info(Implementation::new("loopx", crate::settings::BUILD.version))
             .with_instructions(INSTRUCTIONS)
     }
 

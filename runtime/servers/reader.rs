@@ -152,7 +152,7 @@ impl ServerHandler for Server {
         let name =
             if self.is_anonymous { "loopx-anonymous-source-read" } else { "loopx-ego-source-read" };
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
-            .with_server_info(Implementation::new(name, crate::BUILD.version))
+            .with_server_info(Implementation::new(name, crate::settings::BUILD.version))
             .with_instructions(INSTRUCTIONS)
     }
 

@@ -15,10 +15,10 @@ pub(crate) enum Format {
 
 #[derive(Clone, Copy, Debug, Args)]
 pub(crate) struct PermitFlags {
-    /// Go ahead where a skill was edited or its name is taken; the old folder is saved as a backup
+    /// Go ahead even where you edited a skill or something is in the way; that is saved as a backup
     #[arg(long)]
     force: bool,
-    /// Take over skills from another source, or from the `loopx` Python package; your edits stay
+    /// Also act on skills that came from another source, or from the `loopx` Python package; your edits stay
     #[arg(long)]
     adopt: bool,
 }
@@ -57,7 +57,7 @@ pub(crate) struct StateFlags {
     /// Keep goals in a separate database in this folder
     #[arg(long, global = true, value_name = "DIR", help_heading = "State", hide = true)]
     pub(crate) runtime_root: Option<PathBuf>,
-    /// Keep goals in a separate database in the folder of this file
+    /// Keep goals in a separate database, which lies beside the path given
     #[arg(long, global = true, value_name = "PATH", help_heading = "State", hide = true)]
     pub(crate) registry: Option<PathBuf>,
 }

@@ -6,6 +6,11 @@ pub(crate) mod network;
 mod process;
 pub(crate) mod roots;
 
+use loopx_installer::bundled::{Build, EmbeddedFile};
+
 pub(crate) use agents::{AgentType, ConfigHost};
 pub(crate) use flags::{Format, InstallFlags, PermitFlags, Preview, StateFlags, asks_for_json};
 pub(crate) use process::{Process, Variable, running_binary};
+
+/// The version and the bundled skills of this binary.
+pub(crate) static BUILD: Build = include!(concat!(env!("OUT_DIR"), "/build.rs"));

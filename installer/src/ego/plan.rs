@@ -171,7 +171,7 @@ impl Planner<'_> {
             Kind::Managed { intact: false } if !self.request.force => {
                 let next =
                     if self.uninstalls { NextStep::ForceUninstall } else { NextStep::ForceInstall };
-                let reason = format!("`{shown}` has local edits, so it was kept");
+                let reason = format!("`{shown}` has local edits, so it was left as it is");
                 self.report(Status::PreservedModified, reason)
                     .then(next)
                     .failing_if(self.uninstalls)

@@ -135,11 +135,15 @@ impl std::fmt::Display for Record {
 
 fn describe_preserved(modified: &[SkillId], unmanaged: &[SkillId]) -> String {
     let parts = [
-        (modified, "has local edits, so it was kept", "have local edits, so they were kept"),
+        (
+            modified,
+            "has local edits, so it was left as it is",
+            "have local edits, so they were left as they are",
+        ),
         (
             unmanaged,
-            "was not installed by loopx, so it was kept",
-            "were not installed by loopx, so they were kept",
+            "was not installed by loopx, so it was left as it is",
+            "were not installed by loopx, so they were left as they are",
         ),
     ];
     let said = parts.iter().filter(|(names, ..)| !names.is_empty());

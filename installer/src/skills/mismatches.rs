@@ -69,7 +69,7 @@ impl MismatchKind {
             }
             Self::OtherContent => "an agent would load other content than the lock file says",
             Self::Shadowed => "an agent would also find another skill of that name",
-            Self::Missing => "an agent's folder lacks it",
+            Self::Missing => "it is missing from that agent's folder",
             Self::Unwanted => "it is in the folder of an agent that the lock file leaves out",
             Self::FilesIgnored => "git did not bring some of its files, which a `.gitignore` names",
             Self::NotLocked => "an agent would load it, and it is not in the lock file",

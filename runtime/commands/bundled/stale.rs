@@ -4,9 +4,8 @@ use std::io::{self, IsTerminal};
 
 use loopx_installer::bundled;
 
-use crate::BUILD;
 use crate::context::Context;
-use crate::settings::roots;
+use crate::settings::{BUILD, roots};
 use crate::ui::{Page, ticked};
 
 /// Says that the skills are from another version. It checks only on a terminal, to spare scripts.

@@ -8,9 +8,8 @@ use loopx_manifests::readback::Owner;
 use loopx_manifests::receipt::Receipt;
 use loopx_manifests::{HostSurface, InvalidName};
 
-use crate::BUILD;
 use crate::context::Context;
-use crate::settings::{Process, Variable, roots};
+use crate::settings::{BUILD, Process, Variable, roots};
 use crate::ui::{Code, Failure};
 
 /// A value of `--host-surface`. `none` takes the entry skill back to its general form.

@@ -15,10 +15,9 @@ use loopx_platform::{find_programs, resolve};
 use serde::Serialize;
 
 use self::host::{HostReadback, are_one_skill};
-use crate::BUILD;
 use crate::commands::bundled::{EgoView, readiness};
 use crate::context::Context;
-use crate::settings::{AgentType, Process, roots, running_binary};
+use crate::settings::{AgentType, BUILD, Process, roots, running_binary};
 use crate::ui::{Check, Code, Failure, Page, Reply, Report, Verdict, checks, ticked};
 
 #[derive(Debug, Default, Args)]
@@ -101,7 +100,7 @@ fn diagnose(context: &Context<'_>, arguments: &Arguments) -> Result<Diagnosis, F
         (readback, Err(failure), None)
     };
     let delivery = delivery.map(|detail| match arguments.host {
-        None => format!("{detail}; no agent was asked whether it loaded them"),
+        None => format!("{detail}; `--host` asks an agent whether it loads them"),
         Some(_) => detail,
     });
     let scanned = root.map(|root| scanned_together(process, host, root)).unwrap_or_default();
@@ -114,11 +113,11 @@ fn diagnose(context: &Context<'_>, arguments: &Arguments) -> Result<Diagnosis, F
     let mut checks = vec![
         Check::required(
             "unfinished_transaction",
-            in_each(skills::check_settled, "no change is unfinished"),
+            in_each(skills::check_settled, "no install was interrupted"),
         ),
         Check::required(
             "ledger_readable",
-            in_each(skills::check_ledger, "no install record is damaged"),
+            in_each(skills::check_ledger, "loopx's record of what it installed is readable"),
         ),
         Check::optional("host_skill_installation_readback", delivery),
         Check::optional("duplicate_skill_names", duplicates(host, &scanned)),
@@ -180,9 +179,12 @@ fn duplicates(host: &Host, scanned: &[Root]) -> Verdict {
     let found: Vec<_> =
         names.filter(|(_, folders)| !are_one_skill(folders)).map(describe).collect();
     if found.is_empty() {
-        return Ok("no skill name occurs twice".into());
+        return Ok("no skill name occurs twice in the folders checked".into());
     }
-    Err(checks::failed(found.join("; "), "remove one of each, or move it out of the skills folder"))
+    Err(checks::failed(
+        found.join("; "),
+        "an agent may load either one: remove the other, with `loopx skills remove` if loopx installed it",
+    ))
 }
 
 fn launcher(process: &Process) -> Verdict {
@@ -202,7 +204,7 @@ fn launcher(process: &Process) -> Verdict {
 fn state_readable(lifecycle: &Lifecycle) -> Verdict {
     let path = ticked(&lifecycle.location.database);
     match lifecycle.check_readable() {
-        Ok(None) => Ok(format!("{path}: no state database yet; the first goal creates it")),
+        Ok(None) => Ok(format!("{path}: no database of goals yet; skills do not need one")),
         Ok(Some(1)) => Ok(format!("{path}: the state is sound, with 1 goal")),
         Ok(Some(goals)) => Ok(format!("{path}: the state is sound, with {goals} goals")),
         Err(mut error) => {
@@ -224,7 +226,7 @@ fn state_readable(lifecycle: &Lifecycle) -> Verdict {
 
 fn state_writable(lifecycle: &Lifecycle) -> Verdict {
     if lifecycle.check_writable().is_ok() {
-        return Ok("the state can be written".into());
+        return Ok("the database of goals can be written".into());
     }
     let database = &lifecycle.location.database;
     let folder = ticked(database.parent().unwrap_or(database));

@@ -14,10 +14,9 @@ use loopx_manifests::SkillId;
 use serde::Serialize;
 
 use super::input::{GoalFlag, each, optional, required, runtime_profile};
-use crate::BUILD;
 use crate::commands::bundled::readiness;
 use crate::context::Context;
-use crate::settings::{AgentType, roots};
+use crate::settings::{AgentType, BUILD, roots};
 use crate::ui::{GOOD, Page, Reply, Report, WARN};
 
 #[derive(Debug, Args)]

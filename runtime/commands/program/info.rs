@@ -11,7 +11,7 @@ use loopx_manifests::readback::{Manifest, Marker};
 use loopx_manifests::receipt::Receipt;
 use serde::Serialize;
 
-use crate::BUILD;
+use crate::settings::BUILD;
 use crate::ui::{Page, Report};
 
 #[derive(Debug, Serialize)]

@@ -15,10 +15,9 @@ use loopx_manifests::receipt::{Receipt, Source};
 use loopx_platform::{find_programs, resolve, user_path};
 
 use self::view::{Installation, Removal};
-use crate::BUILD;
 use crate::commands::bundled::{Target, add_installed, binding_from_variable};
 use crate::context::Context;
-use crate::settings::{Preview, Process, Variable, roots, running_binary};
+use crate::settings::{BUILD, Preview, Process, Variable, roots, running_binary};
 use crate::ui::{Code, Failure, Reply, ticked};
 
 pub(super) use view::Roots;

@@ -58,6 +58,8 @@ impl Report for Outcome<Acceptance> {
         if let Some(patch) = self.report.patch_file.as_ref().filter(|_| self.changed) {
             let patch = ticked(patch);
             page.line(format_args!("{patch}: holds the edits; commit it with the lock file"));
+        } else if !self.changed && !self.dry_run {
+            page.line(format_args!("there were no new edits to save"));
         }
     }
 }

@@ -51,6 +51,7 @@ pub(super) fn list(process: &Process) -> Reply {
 
 impl Report for Table {
     fn show(&self, page: &mut Page) {
+        page.line(format_args!("{:25}  {:16}  personal folder", "agent", "project folder"));
         for Row { id, installed, project_dir, personal_dir, .. } in &self.hosts {
             let state = if *installed { "installed" } else { "absent" };
             let personal = personal_dir.clone().unwrap_or_default();

@@ -51,7 +51,7 @@ impl Report for Outcome<PrunedPlace> {
         }
         for PrunedFile { path, kind, status, .. } in files {
             let why = match kind {
-                PrunedKind::UserContent => " (yours)",
+                PrunedKind::UserContent => " (a backup of something that you wrote)",
                 PrunedKind::Base => " (an earlier version's text, for merges and rollbacks)",
                 PrunedKind::Conflict => " (your work on a conflict)",
                 PrunedKind::Record => " (the record of a folder that is gone)",

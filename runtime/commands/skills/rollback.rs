@@ -13,11 +13,11 @@ use crate::ui::{Code, Failure, Page, Reply, Report, ticked};
 /// Undo the last change, or go back to any in the log
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:
-  loopx skills rollback --dry-run                      See what would come back
+  loopx skills rollback --dry-run                      See what would be undone
   loopx skills rollback --to 4                         Go back to just after operation 4 of `skills log`
   loopx skills rollback --skills-dir ~/.codex/skills   Undo an upgrade of the bundled skills")]
 pub(super) struct Rollback {
-    /// Go back to the state just after this operation of `loopx skills log`
+    /// Go back to the versions and accepted edits after this operation of `loopx skills log`; other edits stay in backups
     #[arg(long, value_name = "ID")]
     to: Option<u64>,
     /// Go ahead over later edits, and save them as a backup

@@ -72,10 +72,10 @@ pub(super) struct Fetching {
 
 #[derive(Debug, Args)]
 pub(super) struct Scope {
-    /// One folder of skills, with no lock file and no links for agents [default: `.agents/skills` at the top of the project]
+    /// Use only this folder instead of the project's skills, with no lock file and no links for agents
     #[arg(long, global = true, value_name = "DIR", help_heading = "Where")]
     skills_dir: Option<PathBuf>,
-    /// Use `~/.agents/skills`
+    /// Use your personal skills, for all projects, in `~/.agents/skills`
     #[arg(long, short, global = true, conflicts_with = "skills_dir", help_heading = "Where")]
     global: bool,
 }

@@ -21,7 +21,7 @@ pub(super) fn show_all<T>(page: &mut Page, changes: &Changes, outcome: &Outcome<
         show_summary(page, entries[0].path.parent().unwrap_or(root), entries, &[]);
     }
     if let Some(lock) = changes.lock_file.as_ref().filter(|_| changes.lock_changed) {
-        let state = if outcome.dry_run { "to write" } else { "written" };
+        let state = if outcome.dry_run { "would be written" } else { "written" };
         page.line(format_args!("{}: {state}", ticked(lock)));
     }
 }

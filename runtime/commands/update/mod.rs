@@ -10,10 +10,9 @@ use loopx_installer::update::{Installed, Settings, Source, UpdateError, Updater}
 use loopx_manifests::receipt;
 
 use self::report::{Action, Update, relay};
-use crate::BUILD;
 use crate::commands::program::info;
 use crate::context::Context;
-use crate::settings::{Preview, Process, Variable, network};
+use crate::settings::{BUILD, Preview, Process, Variable, network};
 use crate::ui::{Failure, Reply};
 
 #[derive(Debug, Args)]

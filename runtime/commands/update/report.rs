@@ -10,7 +10,7 @@ use loopx_manifests::receipt::Release;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::BUILD;
+use crate::settings::BUILD;
 use crate::ui::{Code, Failure, GOOD, INFO, Page, Report, ticked};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ValueEnum)]

@@ -8,7 +8,8 @@ use loopx_manifests::FormatError;
 use super::Explain;
 use crate::ui::{Code, FORCE_ADVICE, Failure, Hints};
 
-const MERGE_ADVICE: &str = "pass `--merge` to keep your edits; or, to move them to a backup";
+const MERGE_ADVICE: &str =
+    "`--merge` combines your edits with the new version; or, to move them to a backup";
 const SCRIPT_ADOPT_ADVICE: &str = "install again with `LOOPX_ADOPT=1` to take that over, keeping a \
     backup, or with `LOOPX_INSTALL_SKILL=0` to leave it";
 const DELETE_ADVICE: &str = "if you no longer want it, delete it yourself";
@@ -73,7 +74,7 @@ impl Explain for Error {
             ),
             Error::Unreadable { what: Record::Lock, .. } => retry(
                 Code::LockUnreadable,
-                "fix the file so that it lists each skill once, then try again",
+                "fix that in the file, keeping each skill once, then try again",
             ),
             Error::NoLock(_) => advise(
                 Code::LockMissing,
@@ -181,7 +182,7 @@ impl Explain for Error {
             },
             Error::Conflicted { is_marked: true, .. } => retry(
                 Code::MergeConflict,
-                "edit each marked file until no marker is left, then run this again",
+                "edit each `.conflict` file named above, not the skill, until its `<<<<<<<` markers are gone; then run this again",
             ),
             Error::Conflicted { .. } => advise(
                 Code::MergeConflict,

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use loopx_lifecycle::facade::{OPERATIONS, Operation};
 use serde_json::{Value, json};
 
+use crate::fixtures::adapters::{Adapter, Kind, for_both_servers, with};
 use crate::fixtures::board::{Board, pick};
-use crate::support::adapters::{Adapter, Kind, for_both_servers, with};
 use crate::support::tree::contents;
 
 for_both_servers!(

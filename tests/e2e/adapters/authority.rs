@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
+use crate::fixtures::adapters::{Adapter, Kind, for_both_servers, with};
 use crate::fixtures::board::{Board, pick};
-use crate::support::adapters::{Adapter, Kind, for_both_servers, with};
 use crate::support::tree::contents;
 
 for_both_servers!(

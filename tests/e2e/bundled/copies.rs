@@ -8,6 +8,7 @@ use crate::bundled::doctor_aliases::{CLAUDE, age, is_mended_by_the_hint, serve, 
 use crate::fixtures::builds::{self, CURRENT};
 use crate::support::home::{CODEX_ROOT, Home, ROOT};
 use crate::support::needs::need_to_run;
+use crate::support::no_links::without_links_in;
 use crate::support::tree::{contents, untouched};
 
 const READY: &str = "ready_for_host_load";
@@ -15,15 +16,6 @@ const READY: &str = "ready_for_host_load";
 #[track_caller]
 pub(crate) fn without_links(home: &Home, line: &str, code: i32) -> Value {
     without_links_in(home, "", line, code)
-}
-
-#[track_caller]
-pub(crate) fn without_links_in(home: &Home, folder: &str, line: &str, code: i32) -> Value {
-    let mut command = home.command("strace");
-    command.current_dir(home.path(folder));
-    command.args(["-f", "--seccomp-bpf", "-o", "/dev/null", "-e", "trace=?symlink,symlinkat"]);
-    command.args(["-e", "inject=?symlink,symlinkat:error=EPERM", "loopx", "--json"]);
-    home.run(command.args(line.split(' '))).json(code)
 }
 
 fn with_copies() -> Option<Home> {

@@ -1,7 +1,7 @@
 //! The skills that ship in the binary, which `loopx workflow-skills` installs.
 
 #[cfg(target_os = "linux")]
-pub(crate) mod copies;
+mod copies;
 #[cfg(unix)]
 mod doctor_aliases;
 mod entry;

@@ -74,8 +74,8 @@ exit 1
 {}
 `~/.codex/skills`: {} updated, 1 removed, 1 preserved
 --- stderr
-error: `loopx-skills` has local edits, so it was kept
-hint: pass `--merge` to keep your edits; or, to move them to a backup: `loopx workflow-skills --install --force`
+error: `loopx-skills` has local edits, so it was left as it is
+hint: `--merge` combines your edits with the new version; or, to move them to a backup: `loopx workflow-skills --install --force`
 ",
             lines(
                 "updated *",
@@ -166,7 +166,7 @@ exit 1
 {}
 `~/.codex/skills`: 2 preserved, {} created
 --- stderr
-error: `loopx`, `loopx-skills` were not installed by loopx, so they were kept
+error: `loopx`, `loopx-skills` were not installed by loopx, so they were left as they are
 hint: to move yours to a backup and go ahead: `loopx workflow-skills --install --force`
 ",
             lines(
@@ -319,7 +319,7 @@ preserved loopx (local edits)
   edited SKILL.md
 `~/.codex/skills`: 1 preserved
 --- stderr
-error: `loopx` has local edits, so it was kept
+error: `loopx` has local edits, so it was left as it is
 hint: to move yours to a backup and go ahead: `loopx workflow-skills --uninstall --force`
 
 "]]

@@ -112,7 +112,7 @@ exit 1
 {}
 `~/.agents/skills`: 1 preserved, {} created
 --- stderr
-error: `loopx` was not installed by loopx, so it was kept
+error: `loopx` was not installed by loopx, so it was left as it is
 hint: to move yours to a backup and go ahead: `loopx workflow-skills --install --skills-dir .agents/skills --force`
 ", lines("created *", &[("loopx", "preserved * (not installed by loopx)")]), lines("retired * from `~/.codex/skills`", &[("loopx", "")]), COUNT - 1)
     );

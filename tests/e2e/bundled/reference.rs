@@ -12,10 +12,10 @@ use crate::fixtures::bundle::{
     BUNDLED, CHECK, COUNT, INSTALL, MANIFEST, UNINSTALL, each, edit, global_commands, installed,
     lines, readback, restorable, stored, visible,
 };
+use crate::fixtures::waiting::start_waiting;
 use crate::support::home::{CODEX_ROOT, Home, ROOT};
 use crate::support::peers::Peers;
 use crate::support::tree::{contents, untouched};
-use crate::systems::concurrent_runs::start_waiting;
 
 const ADOPT: &str = "workflow-skills --install --adopt";
 const ROLL_BACK: &str = "skills rollback --skills-dir .codex/skills";

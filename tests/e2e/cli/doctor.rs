@@ -54,13 +54,13 @@ fn a_healthy_install_passes_and_no_host_is_said_to_have_loaded_it() {
         str![[r"
 exit 0
 --- stdout
-ok    no change is unfinished
-ok    no install record is damaged
-ok    `~/.codex/skills`: the bundled skills on disk match this version; no agent was asked whether it loaded them
-ok    no skill name occurs twice
+ok    no install was interrupted
+ok    loopx's record of what it installed is readable
+ok    `~/.codex/skills`: the bundled skills on disk match this version; `--host` asks an agent whether it loads them
+ok    no skill name occurs twice in the folders checked
 ok    `loopx` on `PATH` is this program, `LOOPX`
-ok    `~/DATA/loopx-rs/loopx-state.sqlite3`: no state database yet; the first goal creates it
-ok    the state can be written
+ok    `~/DATA/loopx-rs/loopx-state.sqlite3`: no database of goals yet; skills do not need one
+ok    the database of goals can be written
 --- stderr
 
 "]]
@@ -81,14 +81,14 @@ fn missing_or_edited_skills_only_warn_and_the_fix_mends_them() {
         str![[r"
 exit 0
 --- stdout
-ok    no change is unfinished
-ok    no install record is damaged
+ok    no install was interrupted
+ok    loopx's record of what it installed is readable
 warn  `~/.codex/skills`: the bundled skills are not installed
       to install: `loopx workflow-skills --install --skills-dir ~/.codex/skills`
-ok    no skill name occurs twice
+ok    no skill name occurs twice in the folders checked
 ok    `loopx` on `PATH` is this program, `LOOPX`
-ok    `~/DATA/loopx-rs/loopx-state.sqlite3`: no state database yet; the first goal creates it
-ok    the state can be written
+ok    `~/DATA/loopx-rs/loopx-state.sqlite3`: no database of goals yet; skills do not need one
+ok    the database of goals can be written
 --- stderr
 
 "]]
@@ -115,13 +115,13 @@ exit 1
 --- stdout
 fail  a change to `~/.codex/skills` was interrupted or is still running
       to finish or undo it: `loopx skills recover --skills-dir ~/.codex/skills`
-ok    no install record is damaged
+ok    loopx's record of what it installed is readable
 warn  `~/.codex/skills`: a change was interrupted or is still running
       to install: `loopx workflow-skills --install --skills-dir ~/.codex/skills`
-ok    no skill name occurs twice
+ok    no skill name occurs twice in the folders checked
 ok    `loopx` on `PATH` is this program, `LOOPX`
-ok    `~/DATA/loopx-rs/loopx-state.sqlite3`: no state database yet; the first goal creates it
-ok    the state can be written
+ok    `~/DATA/loopx-rs/loopx-state.sqlite3`: no database of goals yet; skills do not need one
+ok    the database of goals can be written
 --- stderr
 error: a change to `~/.codex/skills` was interrupted or is still running
 hint: to finish or undo it: `loopx skills recover --skills-dir ~/.codex/skills`
@@ -153,14 +153,14 @@ fn a_name_that_a_host_would_find_twice_is_reported_with_its_folders() {
         str![[r"
 exit 0
 --- stdout
-ok    no change is unfinished
-ok    no install record is damaged
-ok    `~/.codex/skills`: the bundled skills on disk match this version; no agent was asked whether it loaded them
+ok    no install was interrupted
+ok    loopx's record of what it installed is readable
+ok    `~/.codex/skills`: the bundled skills on disk match this version; `--host` asks an agent whether it loads them
 warn  `loopx` is in `~/.codex/skills/loopx` and `~/.agents/skills/group/loopx`; `tea` is in `~/.codex/skills/tea` and `~/.codex/skills/tea.bak`
-      remove one of each, or move it out of the skills folder
+      an agent may load either one: remove the other, with `loopx skills remove` if loopx installed it
 ok    `loopx` on `PATH` is this program, `LOOPX`
-ok    `~/DATA/loopx-rs/loopx-state.sqlite3`: no state database yet; the first goal creates it
-ok    the state can be written
+ok    `~/DATA/loopx-rs/loopx-state.sqlite3`: no database of goals yet; skills do not need one
+ok    the database of goals can be written
 --- stderr
 
 "]]

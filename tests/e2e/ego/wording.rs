@@ -86,7 +86,7 @@ fn an_edited_copy() {
 $ workflow-skills --install
 exit 0
 --- stdout
-preserved ego-browser: `~/.codex/skills/ego-browser` has local edits, so it was kept
+preserved ego-browser: `~/.codex/skills/ego-browser` has local edits, so it was left as it is
   hint: to move yours to a backup and go ahead: `loopx workflow-skills --install --force --skills-dir ~/.codex/skills`
 `~/.codex/skills`: {COUNT} unchanged
 --- stderr
@@ -97,7 +97,7 @@ exit 1
 preserved ego-browser
 `~/.codex/skills`: {COUNT} removed
 --- stderr
-error: `~/.codex/skills/ego-browser` has local edits, so it was kept
+error: `~/.codex/skills/ego-browser` has local edits, so it was left as it is
 hint: to uninstall, and move that copy to a backup: `loopx workflow-skills --uninstall --force --skills-dir ~/.codex/skills`
 $ workflow-skills --uninstall --force
 exit 0

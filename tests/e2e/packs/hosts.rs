@@ -170,9 +170,9 @@ fn a_projects_link_never_reaches_a_personal_folder_and_any_other_way_out_is_told
 #[cfg(target_os = "linux")]
 mod without_links {
     use super::*;
-    use crate::bundled::copies::without_links_in;
     use crate::fixtures::repo::Repo;
     use crate::support::needs::need_to_run;
+    use crate::support::no_links::without_links_in;
 
     fn has_strace() -> bool {
         need_to_run(std::process::Command::new("strace").args(["-o", "/dev/null", "true"]))

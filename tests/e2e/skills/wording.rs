@@ -75,7 +75,7 @@ would remove mate
 would update tea
   edited SKILL.md
 `~/.agents/skills`: 1 to create, 1 to remove, 1 to update
-`~/.agents/loopx-skills.lock`: to write
+`~/.agents/loopx-skills.lock`: would be written
 $ loopx skills add pack
 created chai
 removed mate
@@ -118,7 +118,7 @@ exit 1
 $ loopx skills remove tea --dry-run
 would remove tea
 `~/.agents/skills`: 1 to remove
-`~/.agents/loopx-skills.lock`: to write
+`~/.agents/loopx-skills.lock`: would be written
 $ loopx skills remove --all
 removed mate
 removed tea
@@ -185,14 +185,14 @@ preserved chai (not installed by loopx)
 preserved tea (local edits)
   added recipes/mine.txt
 `~/.agents/skills`: 2 preserved, 1 unchanged
-! error: `tea` has local edits, so it was kept; `chai` was not installed by loopx, so it was kept
-! hint: pass `--merge` to keep your edits; or, to move them to a backup: `loopx skills add pack --force`
+! error: `tea` has local edits, so it was left as it is; `chai` was not installed by loopx, so it was left as it is
+! hint: `--merge` combines your edits with the new version; or, to move them to a backup: `loopx skills add pack --force`
 exit 1
 $ loopx skills add pack --force --dry-run
 would update chai
 would update tea (local edits would move to a backup)
 `~/.agents/skills`: 2 to update, 1 unchanged
-`~/.agents/loopx-skills.lock`: to write
+`~/.agents/loopx-skills.lock`: would be written
 $ loopx skills add pack --force
 updated chai
 updated tea
@@ -207,13 +207,13 @@ removed `~/.agents/.loopx-work/skills/1`
 preserved `~/.agents/.loopx-work/skills/2` (holds files of yours; `--all` deletes it)
 removed `~/.agents/.loopx-work/.top/1`
 removed `~/.agents/.loopx-work/.top/2`
-preserved `~/.agents/.loopx-work/skills/2/chai` (yours)
-preserved `~/.agents/.loopx-work/skills/2/tea` (yours)
+preserved `~/.agents/.loopx-work/skills/2/chai` (a backup of something that you wrote)
+preserved `~/.agents/.loopx-work/skills/2/tea` (a backup of something that you wrote)
 removed `~/.agents/.loopx-work/skills/2/.loopx-skills.json`
 $ loopx skills prune --all --dry-run
 would remove `~/.agents/.loopx-work/skills/2`
-would remove `~/.agents/.loopx-work/skills/2/chai` (yours)
-would remove `~/.agents/.loopx-work/skills/2/tea` (yours)
+would remove `~/.agents/.loopx-work/skills/2/chai` (a backup of something that you wrote)
+would remove `~/.agents/.loopx-work/skills/2/tea` (a backup of something that you wrote)
 
 "#]]
     );
@@ -244,7 +244,7 @@ preserved tea (local edits)
   and 2 more
 `~/.agents/skills`: 1 removed, 1 preserved
 `~/.agents/loopx-skills.lock`: written
-! error: `tea` has local edits, so it was kept
+! error: `tea` has local edits, so it was left as it is
 ! hint: to move yours to a backup and go ahead: `loopx skills remove tea --force`
 exit 1
 

@@ -1,6 +1,5 @@
 //! Running the binary in a throwaway home, talking to it, and finding the tools that tests need.
 
-pub(crate) mod adapters;
 #[cfg(unix)]
 pub(crate) mod claude_probe;
 #[cfg(unix)]
@@ -11,6 +10,8 @@ pub(crate) mod mcp_client;
 #[cfg(target_os = "linux")]
 pub(crate) mod mounts;
 pub(crate) mod needs;
+#[cfg(target_os = "linux")]
+pub(crate) mod no_links;
 #[cfg(unix)]
 pub(crate) mod peers;
 pub(crate) mod tree;

@@ -1,14 +1,13 @@
 //! Several processes on one root.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader};
-use std::process::{Child, Stdio};
 use std::thread;
 
 use serde_json::Value;
 
 use crate::fixtures::bundle::{BUNDLED, CHECK, INSTALL, LOCK_FILE, restorable, visible};
 use crate::fixtures::versions::{ADD, assert_current, before_an_upgrade, release, skill_files};
+use crate::fixtures::waiting::start_waiting;
 use crate::support::home::{CODEX_ROOT, Home, ROOT};
 use crate::support::tree::contents;
 
@@ -23,20 +22,6 @@ fn together(home: &Home, line: impl Fn(usize) -> String) -> Vec<Value> {
 
 fn changes(results: &[Value]) -> usize {
     results.iter().filter(|result| result["changed"] == true).count()
-}
-
-/// Starts a command, and returns once it has said that it waits for the lock of `root`.
-pub(crate) fn start_waiting(home: &Home, line: &str, root: &str) -> Child {
-    let mut command = home.loopx_command(line);
-    let mut child = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
-    let mut said = String::new();
-    BufReader::new(child.stderr.as_mut().unwrap()).read_line(&mut said).unwrap();
-    let lock = home.path(root).join(LOCK_FILE);
-    assert_eq!(
-        said,
-        format!("note: waiting for another process that holds `{}`\n", lock.display())
-    );
-    child
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! What depends on the operating system: filesystems, permissions, signals and concurrent runs.
 
-pub(crate) mod concurrent_runs;
+mod concurrent_runs;
 #[cfg(target_os = "linux")]
 mod filesystems;
 #[cfg(unix)]
