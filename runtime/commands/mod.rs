@@ -56,7 +56,7 @@ enum Command {
     Skills(skills::Arguments),
     /// Inspect, install or uninstall the skills bundled with loopx
     WorkflowSkills(bundled::Arguments),
-    /// Check loopx and its own skills, and say how to fix them; `skills verify` checks yours
+    /// Check loopx and its own skills; `skills verify` checks yours
     Doctor(doctor::Arguments),
     #[command(flatten)]
     Lifecycle(Box<lifecycle::Command>),

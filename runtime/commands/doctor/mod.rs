@@ -100,7 +100,7 @@ fn diagnose(context: &Context<'_>, arguments: &Arguments) -> Result<Diagnosis, F
         (readback, Err(failure), None)
     };
     let delivery = delivery.map(|detail| match arguments.host {
-        None => format!("{detail}; `--host` asks an agent whether it loads them"),
+        None => format!("{detail}; no agent was asked whether it loads them, as `--host` does"),
         Some(_) => detail,
     });
     let scanned = root.map(|root| scanned_together(process, host, root)).unwrap_or_default();

@@ -9,7 +9,7 @@ use super::Explain;
 use crate::ui::{Code, FORCE_ADVICE, Failure, Hints};
 
 const MERGE_ADVICE: &str =
-    "`--merge` combines your edits with the new version; or, to move them to a backup";
+    "pass `--merge` to combine your edits with the new version; or, to move them to a backup";
 const SCRIPT_ADOPT_ADVICE: &str = "install again with `LOOPX_ADOPT=1` to take that over, keeping a \
     backup, or with `LOOPX_INSTALL_SKILL=0` to leave it";
 const DELETE_ADVICE: &str = "if you no longer want it, delete it yourself";

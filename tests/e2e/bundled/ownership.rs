@@ -75,7 +75,7 @@ exit 1
 `~/.codex/skills`: {} updated, 1 removed, 1 preserved
 --- stderr
 error: `loopx-skills` has local edits, so it was left as it is
-hint: `--merge` combines your edits with the new version; or, to move them to a backup: `loopx workflow-skills --install --force`
+hint: pass `--merge` to combine your edits with the new version; or, to move them to a backup: `loopx workflow-skills --install --force`
 ",
             lines(
                 "updated *",

@@ -56,7 +56,7 @@ exit 0
 --- stdout
 ok    no install was interrupted
 ok    loopx's record of what it installed is readable
-ok    `~/.codex/skills`: the bundled skills on disk match this version; `--host` asks an agent whether it loads them
+ok    `~/.codex/skills`: the bundled skills on disk match this version; no agent was asked whether it loads them, as `--host` does
 ok    no skill name occurs twice in the folders checked
 ok    `loopx` on `PATH` is this program, `LOOPX`
 ok    `~/DATA/loopx-rs/loopx-state.sqlite3`: no database of goals yet; skills do not need one
@@ -155,7 +155,7 @@ exit 0
 --- stdout
 ok    no install was interrupted
 ok    loopx's record of what it installed is readable
-ok    `~/.codex/skills`: the bundled skills on disk match this version; `--host` asks an agent whether it loads them
+ok    `~/.codex/skills`: the bundled skills on disk match this version; no agent was asked whether it loads them, as `--host` does
 warn  `loopx` is in `~/.codex/skills/loopx` and `~/.agents/skills/group/loopx`; `tea` is in `~/.codex/skills/tea` and `~/.codex/skills/tea.bak`
       an agent may load either one: remove the other, with `loopx skills remove` if loopx installed it
 ok    `loopx` on `PATH` is this program, `LOOPX`

@@ -186,7 +186,7 @@ preserved tea (local edits)
   added recipes/mine.txt
 `~/.agents/skills`: 2 preserved, 1 unchanged
 ! error: `tea` has local edits, so it was left as it is; `chai` was not installed by loopx, so it was left as it is
-! hint: `--merge` combines your edits with the new version; or, to move them to a backup: `loopx skills add pack --force`
+! hint: pass `--merge` to combine your edits with the new version; or, to move them to a backup: `loopx skills add pack --force`
 exit 1
 $ loopx skills add pack --force --dry-run
 would update chai
