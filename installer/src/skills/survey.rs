@@ -156,6 +156,9 @@ fn survey_with_lock(place: &Place) -> Result<(Survey, Lockfile)> {
             let mut drifted = list_of(&copies)?.skills;
             let is_ours = |id: SkillId| lock.skills.contains_key(&id) || is_locked(&copies, &id);
             drifted.retain(|skill| skill.has_drifted() && skill.name.parse().is_ok_and(is_ours));
+            // A plain `sync` brings a missing copy back, as it does a missing link.
+            let missing = drifted.iter().filter(|skill| skill.status == State::Missing);
+            locked.extend(missing.filter_map(|skill| Some((skill.name.parse().ok()?, false))));
             mismatches.extend(dropped_files(&copies, &drifted)?);
             skills.append(&mut drifted);
         }

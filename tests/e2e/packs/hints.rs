@@ -83,7 +83,7 @@ const CASES: &[(&[Arrange], &str, &str, &str)] = &[
     (&[edit_copy], "verify", "drift", "sync --force"),
     (&[edit, edit_copy, |home, _| home.write(&format!("{COPY}/more"), "")], "accept tea", "preserved_modified", "sync --force"),
     (&[edit_copy, |_, app| drop(app.json("remove tea", 1))], "verify", "out_of_sync", "sync --force"),
-    (&[|home, _| home.delete(COPY)], "verify", "drift", "sync --force"),
+    (&[|home, _| home.delete(COPY)], "verify", "out_of_sync", "sync"),
     (&[pull, edit], "rollback --to 2", "later_change", "rollback --to 2 --force"),
     (&[|_, app| app.edit_lock(|it| it["tea"] = json!({"kind": "folder", "source": "pack"}))], "sync --frozen", "lock_incomplete", "sync"),
     (&[|home, _| home.write("app/.agents/skills/.loopx-skills.json", "<<<<<<<")], "sync", "ledger_unreadable", "sync --force"),

@@ -199,3 +199,13 @@ fn personal_skills_are_verified_in_every_folder_that_a_host_searches() {
     home.skill(".codex/skills/tea", "other");
     assert_eq!(reasons(&app.json("verify --global", 1)), ["shadowed"]);
 }
+
+#[test]
+fn a_missing_copy_is_out_of_sync_as_a_missing_link_is() {
+    let home = Home::new();
+    let app = app(&home, "--host claude-code --copy");
+    home.delete(LINK);
+    app.refuses("verify", "out_of_sync");
+    app.json("sync", 0);
+    app.reads("verify", 0);
+}
