@@ -54,7 +54,7 @@ struct Cli {
 enum Command {
     /// Add, sync, update, remove and roll back skills from any source
     Skills(skills::Arguments),
-    /// Inspect, install or uninstall the skills bundled with loopx
+    /// Manage loopx's own skills, which teach an agent to use loopx
     WorkflowSkills(bundled::Arguments),
     /// Check loopx and its own skills; `skills verify` checks yours
     Doctor(doctor::Arguments),

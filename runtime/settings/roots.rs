@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use loopx_installer::bundled::CodexRoots;
+use loopx_installer::bundled::PersonalRoots;
 use loopx_installer::hosts::{self, Host, ScannedRoot, Surroundings};
 use loopx_installer::skills::Place;
-use loopx_installer::{Error, Root, ego};
+use loopx_installer::{Error, Root};
 
 use super::{Process, Variable};
 
@@ -14,11 +14,9 @@ pub(crate) fn agents_root(top: &Path) -> PathBuf {
     top.join(hosts::SHARED_FOLDER).join("skills")
 }
 
-pub(crate) fn codex_roots(process: &Process) -> CodexRoots {
-    with_surroundings(process, |around| CodexRoots {
-        own: hosts::CODEX.own_folder(around).map(|folder| folder.join("skills")),
-        shared: hosts::CODEX.personal_root(around),
-    })
+pub(crate) fn personal(process: &Process) -> PersonalRoots {
+    let named = named_root(process, None).and_then(|path| process.absolute(path).ok());
+    with_surroundings(process, |around| PersonalRoots::of(around, named))
 }
 
 /// What `host` searches when it is started in the current folder.
@@ -34,15 +32,6 @@ pub(crate) fn named_root<'a>(process: &'a Process, flag: Option<&'a Path>) -> Op
     flag.or(process.variable(Variable::SkillsDir).map(Path::new))
 }
 
-/// Where an install at `root` looks for Ego's skill. `named` says that the user chose `root`.
-pub(crate) fn ego_scope(process: &Process, root: &Root, named: bool) -> Option<ego::Scope> {
-    Some(ego::Scope::new(process.dirs.home.as_ref()?, &codex_roots(process), root, named))
-}
-
-pub(crate) fn claude_root(process: &Process) -> Option<PathBuf> {
-    with_surroundings(process, |around| hosts::CLAUDE_CODE.personal_root(around))
-}
-
 /// Calls `look` with the home and the variables that locate this user's hosts.
 pub(crate) fn with_surroundings<T>(
     process: &Process,
@@ -55,7 +44,7 @@ pub(crate) fn with_surroundings<T>(
 /// The usual root of the bundled skills for `host`.
 pub(crate) fn bundled_root(process: &Process, host: &Host) -> Option<PathBuf> {
     if *host == hosts::CODEX {
-        return codex_roots(process).default_root().map(Path::to_owned);
+        return personal(process).codex.default_root().map(Path::to_owned);
     }
     with_surroundings(process, |around| host.personal_root(around))
 }

@@ -43,7 +43,7 @@ pub(crate) fn show_changes(page: &mut Page, root: &Path, skills: &[SkillReport])
         {
             show_edits(page, &skill.files);
         } else if matches!(skill.status, Status::WouldUpdate | Status::WouldMerge) {
-            show_edits(page, &skill.changes);
+            show_files(page, "the source has ", &skill.changes);
         }
     }
 }
@@ -68,8 +68,13 @@ fn show_conflicts(page: &mut Page, conflicts: &[Conflict]) {
 }
 
 pub(crate) fn show_edits(page: &mut Page, files: &[FileEdit]) {
+    show_files(page, "", files);
+}
+
+/// `subject` says who made the changes, where that is not the user.
+fn show_files(page: &mut Page, subject: &str, files: &[FileEdit]) {
     for FileEdit { path, change } in files.iter().take(FILES_SHOWN) {
-        page.line(format_args!("  {} {path}", in_words(change)));
+        page.line(format_args!("  {subject}{} {path}", in_words(change)));
     }
     if files.len() > FILES_SHOWN {
         page.line(format_args!("  and {} more", files.len() - FILES_SHOWN));
@@ -81,7 +86,7 @@ pub(crate) fn show_kept(page: &mut Page, root: &Path, kept: &[Kept]) {
     for Kept { path, backup_path } in kept {
         let name = path.strip_prefix(root).unwrap_or(path);
         let (name, backup) = (ticked(name), ticked(backup_path));
-        page.labelled(WARN, "kept", format_args!(" the previous {name} at {backup}"));
+        page.labelled(WARN, "saved", format_args!(" the previous {name} as a backup at {backup}"));
     }
 }
 

@@ -5,6 +5,7 @@ mod build;
 pub(crate) mod install;
 mod readback;
 mod reconcile;
+mod targets;
 pub(crate) mod uninstall;
 
 pub use crate::ownership::{CodexRoots, installed_version, is_installed};
@@ -14,6 +15,7 @@ pub use build::{Build, EmbeddedFile};
 pub use install::{Entry, Inspection, Installed, Request, inspect, install};
 pub use readback::{Manager, Readback, ReadbackStatus, readback};
 pub use reconcile::Reconciliation;
+pub use targets::{PersonalRoots, Target};
 pub use uninstall::{Uninstalled, uninstall};
 
 /// The generated skill through which an agent reaches LoopX.

@@ -92,6 +92,12 @@ impl<'a> Engine<'a> {
         }
     }
 
+    /// The same engine, for work whose notices and progress the user should not hear.
+    #[must_use]
+    pub fn quiet(&self) -> Self {
+        Self { observer: &crate::observer::Silent, ..*self }
+    }
+
     /// Plans under the locks of `roots`, and carries the plan out. The plan may reach further
     /// roots; it is then made again under their locks too.
     pub(crate) fn run<T>(

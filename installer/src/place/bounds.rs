@@ -75,3 +75,8 @@ impl Bounds {
         Ok((!self.holds(&real)).then_some(real))
     }
 }
+
+/// The warning for a `link` in a project that leads to `target`, outside it.
+pub(crate) fn way_out(link: &Path, target: &Path) -> String {
+    format!("`{}` leads out of the project, to `{}`", link.display(), target.display())
+}

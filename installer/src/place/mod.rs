@@ -1,6 +1,6 @@
 //! Where a command works: the root of the real copies, the lock file, and the hosts' own roots.
 
-mod bounds;
+pub(crate) mod bounds;
 mod carry_over;
 mod changes;
 pub(crate) mod host_planner;
@@ -160,10 +160,7 @@ impl Place {
     /// What the user should hear before a command writes here: each link that leads out of the
     /// project and whether it is followed, and patches that lie apart from their lock file.
     pub fn warnings(&self) -> Vec<String> {
-        let followed = self.outside().into_iter().map(|root| {
-            let (link, target) = (root.path().display(), root.real().display());
-            format!("`{link}` leads out of the project, to `{target}`")
-        });
+        let followed = self.outside().into_iter().map(|it| bounds::way_out(it.path(), it.real()));
         let refused = self.hosts.iter().filter_map(|host| match host.refusal()? {
             refusal @ Error::LeadsToPersonal(_) => {
                 Some(format!("{refusal}; `{}` gets no skills", host.info.id))

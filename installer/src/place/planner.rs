@@ -135,9 +135,10 @@ impl<'a> PlacePlanner<'a> {
             && self.located.insert(locked.source.clone())
             && let Some(source) = bounds.source_outside(locked)?
         {
-            let source = source.display();
-            self.warnings
-                .insert(format!("the lock file takes skills from `{source}`, outside the project"));
+            self.warnings.insert(format!(
+                "the lock file takes skills from `{}`, outside the project; make sure that you trust that folder",
+                source.display()
+            ));
         }
         Ok(())
     }

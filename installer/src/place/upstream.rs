@@ -12,7 +12,6 @@ use loopx_manifests::lockfile::{Locked, Lockfile, SourceKind, content_digest};
 use loopx_manifests::{GitRef, Revision, SkillId};
 
 use super::Place;
-use crate::observer::Silent;
 use crate::source::{Part, Snapshot, Source, SourceSkill, Store};
 use crate::tree::WantedTree;
 use crate::{Engine, Error, Result};
@@ -145,7 +144,7 @@ impl<'a> Upstream<'a> {
             Err(_) => return Ok(None),
             Ok(snapshot) => snapshot,
         };
-        let quiet = Engine { observer: &Silent, ..*self.engine };
+        let quiet = self.engine.quiet();
         let read = |group: &Entries<'_>| self.read_from(&quiet, snapshot.clone(), group).ok();
         let all = self.memo.borrow().consulted.get(&key).cloned();
         let all = all.unwrap_or_else(|| {

@@ -12,6 +12,7 @@ pub mod update;
 
 use std::path::{Path, PathBuf};
 
+use loopx_manifests::Digest;
 use loopx_manifests::journal::Action;
 use loopx_manifests::receipt::{self, Receipt, Release};
 
@@ -29,6 +30,15 @@ use crate::{Engine, Outcome, Record, Result, Root};
 /// The receipt in a launcher's folder, if it has one.
 pub fn receipt(bin_dir: &Path) -> Result<Option<Receipt>> {
     Ok(read_receipt(bin_dir)?.get()?.cloned())
+}
+
+/// The default folder for releases. Each launcher removes the releases that it is done with, so
+/// one in an unusual `bin_dir` has a folder of its own.
+pub fn releases_dir(data_dir: &Path, bin_dir: Option<&Path>) -> PathBuf {
+    let own = |bin: &Path| Digest::of(bin.as_os_str().as_encoded_bytes()).to_string();
+    let mut folder = data_dir.join("releases");
+    folder.extend(bin_dir.map(|bin| format!("for-{:.12}", own(bin))));
+    folder
 }
 
 /// Ends an interrupted change of the launcher in `bin_dir`. Says whether there was one.

@@ -10,6 +10,7 @@ use serde::Serialize;
 
 use crate::error::quoted;
 use crate::ownership::origin;
+use crate::place::bounds::way_out;
 use crate::place::pins::{Pins, Wish};
 use crate::place::planner::{PlacePlanner, change_place};
 use crate::place::{Changes, Place};
@@ -178,8 +179,7 @@ pub fn add_to(
         && let Some(real) = bounds.outside(&path)?
         && bounds.holds(&joined(place.base(), &path))
     {
-        let (link, target) = (path.display(), real.display());
-        engine.observer.warn(format!("`{link}` leads out of the project, to `{target}`"));
+        engine.observer.warn(way_out(&path, &real));
     }
     loop {
         let pins = Pins::read(place, source);

@@ -131,14 +131,8 @@ pub(super) fn list_of(state: &RootState) -> Result<Listing> {
                 (State::Unmanaged, Some(ListedOrigin::Reference), Vec::new())
             }
         };
-        skills.push(Listed {
-            name: entry.id.to_string(),
-            status,
-            path: state.path(&entry.id),
-            managed: record.is_some(),
-            origin,
-            files,
-        });
+        let (name, path) = (entry.id.to_string(), state.path(&entry.id));
+        skills.push(Listed { name, status, path, managed: record.is_some(), origin, files });
     }
     for name in walk::names(root.path())? {
         let is_skill = root.path().join(&name).join(skill_file::FILE_NAME).is_file();
@@ -147,24 +141,13 @@ pub(super) fn list_of(state: &RootState) -> Result<Listing> {
         let is_listed = name.parse().is_ok_and(|id| ids.contains(&id));
         if is_skill && !is_listed {
             let origin = crate::ego::is_managed(&path).then_some(ListedOrigin::Ego);
-            skills.push(Listed {
-                name,
-                status: State::Unmanaged,
-                path,
-                managed: false,
-                origin,
-                files: Vec::new(),
-            });
+            let (status, files) = (State::Unmanaged, Vec::new());
+            skills.push(Listed { name, status, path, managed: false, origin, files });
         }
     }
     skills.sort_by(|a, b| a.name.cmp(&b.name));
-    Ok(Listing {
-        skills_dir: root.path().to_owned(),
-        recovery_pending,
-        skills,
-        locked: BTreeMap::new(),
-        bad_patches: Vec::new(),
-    })
+    let (skills_dir, (locked, bad_patches)) = (root.path().to_owned(), Default::default());
+    Ok(Listing { skills_dir, recovery_pending, skills, locked, bad_patches })
 }
 
 pub(super) fn listed_origin(root: &Root, recorded: &Origin) -> ListedOrigin {

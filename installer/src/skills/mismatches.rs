@@ -10,7 +10,6 @@ use serde::Serialize;
 use walkdir::WalkDir;
 
 use crate::engine::WORK_FOLDER;
-use crate::observer::Silent;
 use crate::ownership::origin;
 use crate::ownership::state::RootState;
 use crate::place::upstream::Upstream;
@@ -83,7 +82,7 @@ impl MismatchKind {
 
 /// The folders besides the real root in which a host looks for this place's skills: those that we
 /// serve, and those that a host searches anyway.
-fn host_folders(place: &Place, lock: &Lockfile) -> BTreeSet<Root> {
+pub(super) fn host_folders(place: &Place, lock: &Lockfile) -> BTreeSet<Root> {
     let is_used = |host: &&HostRoot| {
         host.is_installed || host.is_in_project || lock.skills.values().any(|it| host.is_named(it))
     };
@@ -99,6 +98,7 @@ pub(super) fn in_host_folders(
     place: &Place,
     real: &RootState,
     lock: &Lockfile,
+    folders: &BTreeSet<Root>,
 ) -> Result<Vec<Mismatch>> {
     let mut found = Vec::new();
     for host in &place.hosts {
@@ -108,8 +108,8 @@ pub(super) fn in_host_folders(
             named.map(|(id, _)| Mismatch::new(id, path.join(id.as_str()), MismatchKind::Missing)),
         );
     }
-    for root in host_folders(place, lock) {
-        let (state, hosts) = (RootState::read(&root)?, place.hosts_in(&root).collect());
+    for root in folders {
+        let (state, hosts) = (RootState::read(root)?, place.hosts_in(root).collect());
         let folder = HostFolder { place, real, state, hosts, exists: root.real().is_dir() };
         for (id, locked) in &lock.skills {
             let reason = folder.judge(id, locked)?;
@@ -182,8 +182,8 @@ pub(super) fn in_sources(
     engine: &Engine<'_>,
     place: &Place,
     lock: &Lockfile,
+    roots: &BTreeSet<Root>,
 ) -> Result<Vec<Mismatch>> {
-    let roots = host_folders(place, lock);
     let is_loaded = |(id, locked): &(&SkillId, &Locked)| {
         let folders = roots.iter().filter_map(|root| resolve(&root.path().join(id.as_str())).ok());
         folders
@@ -194,7 +194,7 @@ pub(super) fn in_sources(
     for (id, locked) in lock.skills.iter().filter(|(_, locked)| locked.digest.is_some()) {
         sources.entry((locked.kind, &locked.source)).or_default().push((id, locked));
     }
-    let (quiet, store) = (Engine { observer: &Silent, ..*engine }, Store::default());
+    let (quiet, store) = (engine.quiet(), Store::default());
     let (upstream, mut found) = (Upstream::new(&quiet, &store, place), Vec::new());
     for ((kind, _), mut entries) in sources {
         let source = Source::of_locked(entries[0].1, place.base()).ok();
@@ -230,7 +230,11 @@ pub(super) fn in_sources(
 }
 
 /// The skills that a host would find in this place, and that the lock file does not name.
-pub(super) fn outside_lock(place: &Place, lock: &Lockfile) -> Result<Vec<Mismatch>> {
+pub(super) fn outside_lock(
+    place: &Place,
+    lock: &Lockfile,
+    folders: &BTreeSet<Root>,
+) -> Result<Vec<Mismatch>> {
     let source_of = |locked| {
         origin::skill_folder(&place.root, &origin::of_locked(&place.root, place.base(), locked))
     };
@@ -238,9 +242,9 @@ pub(super) fn outside_lock(place: &Place, lock: &Lockfile) -> Result<Vec<Mismatc
     // Each real folder counts once, however many links lead to it.
     let mut seen: BTreeSet<_> = sources.filter_map(|folder| resolve(&folder).ok()).collect();
     let mut found = Vec::new();
-    for root in [place.root.clone()].into_iter().chain(host_folders(place, lock)) {
+    for root in [&place.root].into_iter().chain(folders) {
         // Some hosts search inside a skill too, where no digest covers the local files.
-        let state = RootState::read(&root)?;
+        let state = RootState::read(root)?;
         for entry in state.examine_all(lock.skills.keys())? {
             for inner in entry.local.keys().filter(|path| path.file_name() == skill_file::FILE_NAME)
             {

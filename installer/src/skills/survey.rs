@@ -19,7 +19,7 @@ use crate::ownership::state::{Ownership, RootState};
 use crate::ownership::{StoredFile, origin};
 use crate::place::Place;
 use crate::place::patch_file::{self, BadPatch};
-use crate::{Engine, Error, Result};
+use crate::{Engine, Error, Result, Root};
 
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
@@ -121,19 +121,21 @@ pub fn survey(place: &Place) -> Result<Survey> {
 /// [`survey`], and whether the sources inside a project still hold what is locked. With `strict`,
 /// every other skill that a host would load is a mismatch too.
 pub fn verify(engine: &Engine<'_>, place: &Place, strict: bool) -> Result<Survey> {
-    let (mut survey, lock) = survey_with_lock(place)?;
-    survey.mismatches.extend(mismatches::in_sources(engine, place, &lock)?);
+    let (mut survey, lock, folders) = survey_with_lock(place)?;
+    survey.mismatches.extend(mismatches::in_sources(engine, place, &lock, &folders)?);
     if strict {
-        survey.mismatches.extend(mismatches::outside_lock(place, &lock)?);
+        survey.mismatches.extend(mismatches::outside_lock(place, &lock, &folders)?);
     }
     Ok(survey)
 }
 
-fn survey_with_lock(place: &Place) -> Result<(Survey, Lockfile)> {
+/// The survey, the lock file, and the folders in which hosts look.
+fn survey_with_lock(place: &Place) -> Result<(Survey, Lockfile, BTreeSet<Root>)> {
     let (state, file) = (RootState::read(&place.root)?, place.read_lock()?);
     let Listing { skills_dir, mut recovery_pending, mut skills, .. } = list_of(&state)?;
     let found = file.as_ref().map(StoredFile::get).transpose()?.flatten();
     let lock = found.cloned().unwrap_or_default();
+    let folders = mismatches::host_folders(place, &lock);
     let (mut locked, mut bad_patches, mut mismatches) = (BTreeMap::new(), Vec::new(), Vec::new());
     if file.is_some() {
         let listed: BTreeSet<_> = skills.iter().map(|skill| skill.name.clone()).collect();
@@ -162,7 +164,7 @@ fn survey_with_lock(place: &Place) -> Result<(Survey, Lockfile)> {
             mismatches.extend(dropped_files(&copies, &drifted)?);
             skills.append(&mut drifted);
         }
-        mismatches.extend(mismatches::in_host_folders(place, &state, &lock)?);
+        mismatches.extend(mismatches::in_host_folders(place, &state, &lock, &folders)?);
         locked.extend(mismatches.iter().filter_map(|it| Some((it.name.parse().ok()?, false))));
         for root in place.roots() {
             recovery_pending |= History::of(root)?.is_pending();
@@ -192,10 +194,9 @@ fn survey_with_lock(place: &Place) -> Result<(Survey, Lockfile)> {
     };
     let lost_lock = place.lock_path().filter(|_| found.is_none());
     let skills = skills.into_iter().map(annotate).collect();
-    Ok((
-        Survey { skills_dir, recovery_pending, skills, locked, bad_patches, mismatches, lost_lock },
-        lock,
-    ))
+    let survey =
+        Survey { skills_dir, recovery_pending, skills, locked, bad_patches, mismatches, lost_lock };
+    Ok((survey, lock, folders))
 }
 
 /// For each skill that is in `lock` or came from it: whether the root's ledger has that version.

@@ -1,10 +1,10 @@
 //! `loopx workflow-skills`, and what other commands need to know of the bundled skills.
 
+mod binding;
 mod ego_view;
 mod readiness;
 mod report;
 mod stale;
-mod targets;
 
 use std::path::PathBuf;
 
@@ -14,17 +14,17 @@ use loopx_installer::{Error, Permit, ego};
 use loopx_manifests::CliName;
 use loopx_manifests::readback::Owner;
 
+use self::binding::Binding;
 use self::readiness::next_step;
 use self::report::{Operation, WorkflowReport};
-use self::targets::Binding;
 use crate::context::Context;
-use crate::settings::{PermitFlags, Preview, roots};
+use crate::settings::{BUILD, PermitFlags, Preview, roots};
 use crate::ui::{Failure, Hints, Reply, ticked};
 
+pub(super) use binding::binding_from_variable;
 pub(super) use ego_view::EgoView;
 pub(super) use readiness::readiness;
 pub(super) use stale::note_if_stale;
-pub(super) use targets::{Target, add_installed, binding_from_variable};
 
 #[derive(Debug, Args)]
 #[command(after_help = "Examples:
@@ -68,7 +68,8 @@ pub(crate) fn run(context: &Context<'_>, arguments: &Arguments) -> Result<Reply,
         flag => flag,
     };
 
-    let codex = roots::codex_roots(process);
+    let personal = roots::personal(process);
+    let codex = &personal.codex;
     let named = roots::named_root(process, arguments.skills_dir.as_deref());
     if named.is_none() && (arguments.install || arguments.uninstall) {
         let shared = codex.shared.clone().unwrap_or_default();
@@ -76,9 +77,12 @@ pub(crate) fn run(context: &Context<'_>, arguments: &Arguments) -> Result<Reply,
             .settle(&context.engine(arguments.preview.dry_run))
             .map_err(|error| hints.at(&shared).explain(&error))?;
     }
-    let permit = Permit { merge: arguments.merge, ..arguments.permit.into() };
-    let target = Target { host_surface, permit, ..Target::open(context, named)? };
-    let request = Request { cli_bin: arguments.cli_bin.clone(), ..target.request(Owner::Cli) };
+    let root = context.open_root(named.or_else(|| codex.default_root()))?;
+    let mut target = personal.reached(root, named.is_some());
+    target.host_surface = host_surface.map(|Binding(host)| host);
+    target.permit = Permit { merge: arguments.merge, ..arguments.permit.into() };
+    let cli_bin = arguments.cli_bin.clone();
+    let request = Request { cli_bin, ..target.request(&BUILD, Owner::Cli) };
     let (hints, dry_run) = (hints.at(target.root.path()), arguments.preview.dry_run);
     let reply = match arguments {
         Arguments { install: true, .. } => install(context, &request, dry_run, hints),

@@ -7,9 +7,8 @@ use loopx_manifests::readback::Owner;
 
 use super::ego_view::EgoView;
 use super::report::install_words;
-use super::targets::{Binding, Target};
 use crate::context::Context;
-use crate::settings::AgentType;
+use crate::settings::{AgentType, BUILD, roots};
 use crate::ui::{Code, Failure, Hints, Verdict, ticked};
 
 pub(crate) fn readiness(
@@ -18,9 +17,9 @@ pub(crate) fn readiness(
     ego: Option<ego::Scope>,
     agent: Option<&AgentType>,
 ) -> Result<(Readback, Verdict, Option<EgoView>), Error> {
-    let host_surface = agent.and_then(AgentType::surface).map(|surface| Binding(Some(surface)));
-    let target = Target { ego, host_surface, ..Target::at(context.process, root.clone()) };
-    let (request, hints) = (target.request(Owner::Cli), context.hints());
+    let mut target = roots::personal(context.process).linked(root.clone());
+    (target.ego, target.host_surface) = (ego, agent.and_then(AgentType::surface).map(Some));
+    let (request, hints) = (target.request(&BUILD, Owner::Cli), context.hints());
     let inspection = bundled::inspect(&context.engine(true), &request)?;
     let detail = format!("{}: {}", ticked(root.path()), inspection.readback.reason);
     let verdict = if inspection.readback.ready {

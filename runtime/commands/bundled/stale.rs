@@ -14,7 +14,7 @@ pub(crate) fn note_if_stale(context: &Context<'_>) {
     if !io::stderr().is_terminal() || context.process.program_name() != Some("loopx") {
         return;
     }
-    let codex = roots::codex_roots(context.process);
+    let codex = roots::personal(context.process).codex;
     let installed =
         codex.default_root().and_then(|root| Some((root, bundled::installed_version(root)?)));
     if let Some((root, version)) = installed.filter(|(_, version)| version != BUILD.version) {

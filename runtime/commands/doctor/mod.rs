@@ -89,8 +89,8 @@ fn diagnose(context: &Context<'_>, arguments: &Arguments) -> Result<Diagnosis, F
     let root = path.map(|path| context.open_root(Some(&path))).transpose()?;
     let (skill_readback, delivery, ego_browser) = if let Some(root) = &root {
         let is_default =
-            named.is_none() && roots::codex_roots(process).default_root() == Some(root.path());
-        let scope = roots::ego_scope(process, root, !is_default);
+            named.is_none() && roots::personal(process).codex.default_root() == Some(root.path());
+        let scope = roots::personal(process).reached(root.clone(), !is_default).ego;
         readiness(context, root, scope, agent)
             .map_err(|error| hints.at(root.path()).explain(&error))?
     } else {
@@ -181,8 +181,11 @@ fn duplicates(host: &Host, scanned: &[Root]) -> Verdict {
     if found.is_empty() {
         return Ok("no skill name occurs twice in the folders checked".into());
     }
+    // The skills of one pack are usually doubled together, so a few show the cause.
+    let more = found.len().checked_sub(3).filter(|more| *more > 0);
+    let more = more.map(|more| format!("and {more} more names occur twice"));
     Err(checks::failed(
-        found.join("; "),
+        found.into_iter().take(3).chain(more).collect::<Vec<_>>().join("; "),
         "an agent may load either one: remove the other, with `loopx skills remove` if loopx installed it",
     ))
 }

@@ -11,10 +11,9 @@ use loopx_installer::release;
 use loopx_manifests::readback::Owner;
 use serde::Serialize;
 
-use crate::commands::bundled::add_installed;
 use crate::commands::program::Roots;
 use crate::context::Context;
-use crate::settings::{Preview, Variable, running_binary};
+use crate::settings::{BUILD, Preview, Variable, roots, running_binary};
 use crate::ui::{Failure, Page, Reply, Report};
 
 #[derive(Debug, Args)]
@@ -65,9 +64,10 @@ fn post_upgrade(context: &Context<'_>, dry_run: bool) -> Result<Reply, Failure> 
         running_binary().ok().and_then(|program| release::receipt(program.parent()?).ok()?);
     let is_private = receipt.as_ref().is_some_and(|receipt| !receipt.manages_skills);
     if !is_private && context.switch(Variable::InstallSkill)? != Some(false) {
-        add_installed(context, receipt.as_ref(), &mut targets, false)?;
+        targets = roots::personal(context.process).to_refresh(receipt.as_ref(), targets);
     }
-    let requests: Vec<_> = targets.iter().map(|target| target.request(Owner::Cli)).collect();
+    let requests: Vec<_> =
+        targets.iter().map(|target| target.request(&BUILD, Owner::Cli)).collect();
     let first = targets.first().map_or(Path::new(""), |target| target.root.path());
     let outcome = release::refresh(&context.engine(dry_run), &requests)
         .map_err(|error| context.hints().at(first).explain(&error))?;

@@ -7,15 +7,15 @@ mod view;
 use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand};
+use loopx_installer::bundled::Target;
 use loopx_installer::release::{self, Role, Setup};
 use loopx_installer::{Error, Permit};
-use loopx_manifests::Digest;
 use loopx_manifests::readback::Owner;
 use loopx_manifests::receipt::{Receipt, Source};
 use loopx_platform::{find_programs, resolve, user_path};
 
 use self::view::{Installation, Removal};
-use crate::commands::bundled::{Target, add_installed, binding_from_variable};
+use crate::commands::bundled::binding_from_variable;
 use crate::context::Context;
 use crate::settings::{BUILD, Preview, Process, Variable, roots, running_binary};
 use crate::ui::{Code, Failure, Reply, ticked};
@@ -93,7 +93,8 @@ fn install(context: &Context<'_>, arguments: &Install) -> Result<Reply, Failure>
     } else {
         Vec::new()
     };
-    let requests: Vec<_> = targets.iter().map(|target| target.request(Owner::Bootstrap)).collect();
+    let requests: Vec<_> =
+        targets.iter().map(|target| target.request(&BUILD, Owner::Bootstrap)).collect();
     let edits_path = !arguments.refresh && context.switch(Variable::NoModifyPath)? != Some(true);
     let has_launcher = role != Role::Canary { has_launcher: false };
 
@@ -146,10 +147,11 @@ fn targets(
     receipt: Option<&Receipt>,
 ) -> Result<Vec<Target>, Failure> {
     let named = roots::named_root(context.process, None);
-    let mut targets = Vec::new();
+    let (personal, mut targets) = (roots::personal(context.process), Vec::new());
     if role == Role::Default || role != Role::Update && named.is_some() {
-        let mut target = Target::new(context, named)?;
-        target.host_surface = binding_from_variable(context.process)?;
+        let root = context.open_root(named.or_else(|| personal.codex.default_root()))?;
+        let mut target = personal.for_program(root, named.is_some());
+        target.host_surface = binding_from_variable(context.process)?.map(|binding| binding.0);
         target.permit = Permit { adopt, ..Permit::default() };
         // A personal root should not depend on one project unless that is asked for.
         target.makes_aliases =
@@ -157,7 +159,7 @@ fn targets(
         targets.push(if role == Role::Default { target } else { target.alone() });
     }
     if role == Role::Update || role == Role::Default && named.is_none() {
-        add_installed(context, receipt, &mut targets, false)?;
+        targets = personal.to_refresh(receipt, targets);
     }
     Ok(targets)
 }
@@ -173,17 +175,9 @@ fn uninstall(context: &Context<'_>, dry_run: bool) -> Result<Reply, Failure> {
         };
     let explain = |error: Error| hints.at(&bin_dir).explain(&error);
     let receipt = release::receipt(&bin_dir).map_err(explain)?;
-    let mut targets = Vec::new();
-    if let Some(receipt) = receipt.filter(|receipt| receipt.manages_skills) {
-        add_installed(context, Some(&receipt), &mut targets, true)?;
-        // The personal roots may be another launcher's.
-        let named =
-            roots::named_root(process, None).and_then(|path| context.open_root(Some(path)).ok());
-        targets.retain(|target| {
-            receipt.default_skills_dir.is_some() || Some(&target.root) == named.as_ref()
-        });
-    }
-    let requests: Vec<_> = targets.iter().map(|target| target.request(Owner::Bootstrap)).collect();
+    let targets = receipt.map_or(Vec::new(), |it| roots::personal(process).to_uninstall(&it));
+    let requests: Vec<_> =
+        targets.iter().map(|target| target.request(&BUILD, Owner::Bootstrap)).collect();
     let outcome = release::uninstall(&context.engine(dry_run), &bin_dir, &running, &requests)
         .map_err(explain)?;
     let roots = Roots::of_uninstall(context, &outcome.report.roots, &requests);
@@ -220,13 +214,9 @@ fn releases_dir(
     receipt: Option<&Receipt>,
 ) -> Result<PathBuf, Failure> {
     let recorded = receipt.map(|receipt| receipt.releases_dir.clone());
-    let dirs = &context.process.dirs;
-    let mut shared = dirs.data.as_ref().map(|data| data.join("releases"));
-    // Each launcher removes the releases that it is done with, so each has a folder of its own.
-    if default_bin_dir(context.process).as_deref() != Some(bin) {
-        let digest = Digest::of(bin.as_os_str().as_encoded_bytes()).to_string();
-        shared = shared.map(|folder| folder.join(format!("for-{digest:.12}")));
-    }
+    let is_usual = default_bin_dir(context.process).as_deref() == Some(bin);
+    let data = context.process.dirs.data.as_ref();
+    let shared = data.map(|data| release::releases_dir(data, (!is_usual).then_some(bin)));
     let default = recorded.clone().or(shared);
     let wanted = folder(context.process, None, Variable::ReleasesDir, default)?;
     if let Some(recorded) = recorded.filter(|recorded| *recorded != wanted) {

@@ -40,7 +40,10 @@ impl Report for Survey {
                 }
                 Some(ListedOrigin::Ego) => "Ego's, with the LoopX policy".into(),
                 Some(ListedOrigin::Reference) => "installed by the `loopx` Python package".into(),
-                None => "not installed by loopx".into(),
+                None => match loopx_platform::read_link(&skill.path) {
+                    Ok(target) => format!("a link to {}", ticked(&target)),
+                    Err(_) => "not installed by loopx".into(),
+                },
             };
             let marks = [
                 (patched, "patched"),

@@ -7,7 +7,7 @@ use super::run::{Run, SkillsCommand};
 use crate::settings::Preview;
 use crate::ui::{GOOD, Page, Reply, Report, WARN, ticked};
 
-/// Delete the backups that rollback uses
+/// Delete the backups; `rollback` cannot undo a change without its backup
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:
   loopx skills prune --dry-run   See the backups
@@ -61,6 +61,14 @@ impl Report for Outcome<PrunedPlace> {
         }
         if pruned.generations.is_empty() && files.is_empty() {
             page.line(format_args!("{}: no backups", ticked(&pruned.changes.skills_dir)));
+        }
+        let is_gone =
+            |status| matches!(status, GenerationStatus::Removed | GenerationStatus::WouldRemove);
+        if pruned.generations.iter().any(|it| is_gone(it.status)) {
+            let verb = if self.dry_run { "could then" } else { "can" };
+            page.line(format_args!(
+                "`rollback` {verb} no longer undo the changes that made those backups"
+            ));
         }
     }
 }

@@ -6,7 +6,7 @@ use clap::Args;
 use loopx_installer::skills::{
     self, Changes, Currency, Listed, ListedOrigin, Place, Prospect, State,
 };
-use loopx_installer::{Engine, Error, Notice, Observer, Outcome, Record, SourceError, Store};
+use loopx_installer::{Engine, Error, Outcome, Record, SourceError, Store};
 use loopx_manifests::{FormatError, SkillId};
 
 use crate::context::Context;
@@ -213,7 +213,7 @@ impl Run<'_> {
 
     /// Whether the skill comes from a folder that no longer holds the locked version.
     fn has_changed_folder(&self, name: &SkillId) -> bool {
-        let engine = Engine { observer: &Unheard, ..self.context.engine(true) };
+        let engine = self.context.engine(true).quiet();
         let store = Store { offline: true, ..Store::default() };
         let found = skills::outdated(&engine, self.place, &store, std::slice::from_ref(name));
         let is_changed = |it: &Prospect| it.revision.is_none() && it.status == Currency::Outdated;
@@ -229,17 +229,10 @@ impl Run<'_> {
         match skill.filter(|it| is_installed && it.status != State::Missing) {
             // A folder has only its present version, which may no longer be the locked one.
             Some(Listed { origin: Some(ListedOrigin::Folder { .. }), .. }) => {
-                let engine = Engine { observer: &Unheard, ..self.context.engine(true) };
+                let engine = self.context.engine(true).quiet();
                 skills::accept(&engine, self.place, &Store::default(), name).is_ok()
             }
             other => other.is_some(),
         }
     }
-}
-
-/// Drops the notices of a trial run, which the user did not ask for.
-struct Unheard;
-
-impl Observer for Unheard {
-    fn notice(&self, _: Notice) {}
 }

@@ -140,7 +140,7 @@ hint: to move your versions to a backup and install: `loopx workflow-skills --in
 exit 0
 --- stdout
 updated loopx
-kept the previous `loopx` at `~/.codex/.loopx-work/skills/2/loopx`
+saved the previous `loopx` as a backup at `~/.codex/.loopx-work/skills/2/loopx`
 `~/.codex/skills`: 1 updated, {} unchanged
 --- stderr
 ",

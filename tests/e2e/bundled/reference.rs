@@ -109,15 +109,15 @@ fn adoption_rolls_back_to_a_state_that_it_calls_ready() {
 exit 0
 --- stdout
 {}
-kept the previous `loopx` at `~/.codex/.loopx-work/skills/1/loopx`
-kept the previous `loopx-project` at `~/.codex/.loopx-work/skills/1/loopx-project`
-kept the previous `loopx-self-repair` at `~/.codex/.loopx-work/skills/1/loopx-self-repair`
-kept the previous `loopx-benchmark` at `~/.codex/.loopx-work/skills/1/loopx-benchmark`
-kept the previous `loopx-doc-registry` at `~/.codex/.loopx-work/skills/1/loopx-doc-registry`
-kept the previous `loopx-performance-diagnosis` at `~/.codex/.loopx-work/skills/1/loopx-performance-diagnosis`
-kept the previous `loopx-pr-program` at `~/.codex/.loopx-work/skills/1/loopx-pr-program`
-kept the previous `loopx-pr-review` at `~/.codex/.loopx-work/skills/1/loopx-pr-review`
-kept the previous `.loopx-skill-install.json` at `~/.codex/.loopx-work/skills/1/.loopx-skill-install.json`
+saved the previous `loopx` as a backup at `~/.codex/.loopx-work/skills/1/loopx`
+saved the previous `loopx-project` as a backup at `~/.codex/.loopx-work/skills/1/loopx-project`
+saved the previous `loopx-self-repair` as a backup at `~/.codex/.loopx-work/skills/1/loopx-self-repair`
+saved the previous `loopx-benchmark` as a backup at `~/.codex/.loopx-work/skills/1/loopx-benchmark`
+saved the previous `loopx-doc-registry` as a backup at `~/.codex/.loopx-work/skills/1/loopx-doc-registry`
+saved the previous `loopx-performance-diagnosis` as a backup at `~/.codex/.loopx-work/skills/1/loopx-performance-diagnosis`
+saved the previous `loopx-pr-program` as a backup at `~/.codex/.loopx-work/skills/1/loopx-pr-program`
+saved the previous `loopx-pr-review` as a backup at `~/.codex/.loopx-work/skills/1/loopx-pr-review`
+saved the previous `.loopx-skill-install.json` as a backup at `~/.codex/.loopx-work/skills/1/.loopx-skill-install.json`
 `~/.codex/skills`: 3 updated, 5 removed, {} created
 --- stderr
 ", lines("created *", &[SHARED.map(|name| (name, "updated *")).as_slice(), &ONLY_THEIRS.map(|name| (name, "removed *"))].concat()), COUNT - SHARED.len())

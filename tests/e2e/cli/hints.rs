@@ -109,7 +109,7 @@ fn for_drift_one_origin_at_a_time() {
         case.skill(&format!("root/{edited}"), "mine");
     }
     case.0.delete(&format!("{ODD}/root/mate"));
-    for mended in ["updated chai\n", "updated loopx\n", "created mate\nupdated tea\nkept"] {
+    for mended in ["updated chai\n", "updated loopx\n", "created mate\nupdated tea\nsaved"] {
         assert!(case.follow("verify").contains(mended), "{mended}");
     }
     case.run("verify").exits(0);

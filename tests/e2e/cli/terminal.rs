@@ -102,7 +102,8 @@ mod pseudo_terminal {
         let (piped, terminal) =
             (piped.wait_with_output().unwrap(), terminal.wait_with_output().unwrap());
         assert!(piped.status.success() && terminal.status.success());
-        assert_eq!(String::from_utf8(piped.stderr).unwrap(), "");
+        // It may have had to wait once more, for the run on the terminal.
+        assert_eq!(String::from_utf8(piped.stderr).unwrap().replace(&first, ""), "");
         assert!(!piped.stdout.contains(&0x1b));
         let screen = String::from_utf8(terminal.stdout).unwrap();
         let (_, after_erasing) = screen.rsplit_once("\u{1b}[2K").expect(&screen);

@@ -104,7 +104,7 @@ exit 0
 --- stdout
 restored ego-browser: Ego's own link is back in place
   and its alias `~/.agents/skills/ego-browser`
-kept the previous `ego-browser` at `~/.codex/.loopx-work/skills/3/ego-browser`
+saved the previous `ego-browser` as a backup at `~/.codex/.loopx-work/skills/3/ego-browser`
 --- stderr
 ", lines("removed *", &[]))
     );
@@ -144,7 +144,7 @@ exit 0
 {}
 removed ego-browser: Ego has no skill to link to, so the copy was moved to a backup
   and its alias `~/.agents/skills/ego-browser`
-kept the previous `ego-browser` at `~/.codex/.loopx-work/skills/2/ego-browser`
+saved the previous `ego-browser` as a backup at `~/.codex/.loopx-work/skills/2/ego-browser`
 `~/.codex/skills`: {COUNT} removed
 --- stderr
 ", lines("removed *", &[]))

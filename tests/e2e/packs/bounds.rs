@@ -76,8 +76,11 @@ fn any_other_source_outside_gets_its_warning() {
     app.edit_lock(|it| {
         drop(it.insert("mint".into(), json!({"kind": "archive", "source": "../mint.tar.gz"})))
     });
-    let warning =
-        |source| format!("the lock file takes skills from `~/{source}`, outside the project");
+    let warning = |source| {
+        format!(
+            "the lock file takes skills from `~/{source}`, outside the project; make sure that you trust that folder"
+        )
+    };
     assert_eq!(warnings(&home, &app.json("sync", 0)), ["mint.tar.gz", "outside"].map(warning));
     home.skill("outside/tea", "2");
     assert_eq!(warnings(&home, &app.json("update", 0)), [warning("outside")]);

@@ -127,7 +127,7 @@ updated tea
 ...
 --- stderr
 warning: `file://~/drinks` no longer has `coffee`, which stays as it is
-warning: the lock file takes skills from `~/drinks`, outside the project
+warning: the lock file takes skills from `~/drinks`, outside the project; make sure that you trust that folder
 
 "#]]
     );

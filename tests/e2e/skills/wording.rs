@@ -73,14 +73,14 @@ $ loopx skills add pack --dry-run
 would create chai
 would remove mate
 would update tea
-  edited SKILL.md
+  the source has edited SKILL.md
 `~/.agents/skills`: 1 to create, 1 to remove, 1 to update
 `~/.agents/loopx-skills.lock`: would be written
 $ loopx skills add pack
 created chai
 removed mate
 updated tea
-kept the previous `mate` at `~/.agents/.loopx-work/skills/2/mate`
+saved the previous `mate` as a backup at `~/.agents/.loopx-work/skills/2/mate`
 `~/.agents/skills`: 1 created, 1 removed, 1 updated
 `~/.agents/loopx-skills.lock`: written
 $ loopx skills add pack
@@ -196,8 +196,8 @@ would update tea (local edits would move to a backup)
 $ loopx skills add pack --force
 updated chai
 updated tea
-kept the previous `chai` at `~/.agents/.loopx-work/skills/2/chai`
-kept the previous `tea` at `~/.agents/.loopx-work/skills/2/tea`
+saved the previous `chai` as a backup at `~/.agents/.loopx-work/skills/2/chai`
+saved the previous `tea` as a backup at `~/.agents/.loopx-work/skills/2/tea`
 `~/.agents/skills`: 2 updated, 1 unchanged
 `~/.agents/loopx-skills.lock`: written
 $ loopx skills verify
@@ -210,10 +210,12 @@ removed `~/.agents/.loopx-work/.top/2`
 preserved `~/.agents/.loopx-work/skills/2/chai` (a backup of something that you wrote)
 preserved `~/.agents/.loopx-work/skills/2/tea` (a backup of something that you wrote)
 removed `~/.agents/.loopx-work/skills/2/.loopx-skills.json`
+`rollback` can no longer undo the changes that made those backups
 $ loopx skills prune --all --dry-run
 would remove `~/.agents/.loopx-work/skills/2`
 would remove `~/.agents/.loopx-work/skills/2/chai` (a backup of something that you wrote)
 would remove `~/.agents/.loopx-work/skills/2/tea` (a backup of something that you wrote)
+`rollback` could then no longer undo the changes that made those backups
 
 "#]]
     );
@@ -334,7 +336,7 @@ $ loopx skills add pack
 ! hint: fix the file, or save it as a backup and start a new one: `loopx skills add pack --force`
 exit 1
 $ loopx skills add pack --force
-kept the previous `.loopx-skills.json` at `~/.agents/.loopx-work/skills/2/.loopx-skills.json`
+saved the previous `.loopx-skills.json` as a backup at `~/.agents/.loopx-work/skills/2/.loopx-skills.json`
 `~/.agents/skills`: 2 unchanged
 
 "#]]
