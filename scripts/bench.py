@@ -4,7 +4,7 @@
     cargo build --release && scripts/bench.py
 
 Installs the peers with peers.sh, then works offline in scratch homes under TMPDIR,
-which chooses the filesystem and needs about 6 GB. Needs Linux and GNU time.
+which chooses the filesystem and needs about 7 GB. Needs Linux, GNU time and openssl.
 
 Exit 0: every target is met. Exit 1: one is missed. Exit 2: something could not be measured.
 """
@@ -17,7 +17,17 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import bootstrap, growth, installer, lifecycle, reader, report, startup, sync
+from benchmarks import (
+    bootstrap,
+    growth,
+    installer,
+    lifecycle,
+    network,
+    reader,
+    report,
+    startup,
+    sync,
+)
 from benchmarks.rig import BenchError, Rig
 
 SCRIPTS = Path(__file__).resolve().parent
@@ -27,6 +37,7 @@ BENCHMARKS = {
     **lifecycle.BENCHMARKS,
     **reader.BENCHMARKS,
     **sync.BENCHMARKS,
+    **network.BENCHMARKS,
     **growth.BENCHMARKS,
 }
 

@@ -15,6 +15,7 @@
 #   js/node_modules                        the MCP client, Playwright, and .bin/{biome,tsc}
 #   lint/bin/{ruff,mypy}
 #   apm/bin/apm                            a third installer; only with the argument `bench`
+#   skillcask/bin/skillcask                a fourth; only with `bench` too, and needs cargo
 set -euo pipefail
 
 PEERS=$(realpath -m "${LOOPX_PEERS:-${XDG_CACHE_HOME:-$HOME/.cache}/loopx-peers}")
@@ -49,6 +50,10 @@ from_npm() {
   PATH=$PEERS/node/bin:$PATH npm install --no-audit --no-fund --no-update-notifier --save-exact --prefix "$@"
 }
 
+from_crates_io() {
+  nice -n 19 cargo install --quiet --locked -j1 --root "$@"
+}
+
 mkdir -p "$PEERS"
 {
   flock 9
@@ -61,6 +66,9 @@ mkdir -p "$PEERS"
   part js from_npm @modelcontextprotocol/sdk@1.32.3 playwright-core@1.66.1 \
     @biomejs/biome@2.6.11 typescript@7.1.2 @types/node@22.20.8
   part lint from_pypi ruff==0.17.8 mypy==2.5.0
-  [[ ${1:-} != bench ]] || part apm from_pypi apm-cli==0.35.0
+  if [[ ${1:-} == bench ]]; then
+    part apm from_pypi apm-cli==0.35.0
+    part skillcask from_crates_io skillcask@0.10.2
+  fi
 } >&2 9>"$PEERS/.lock"
 echo "$PEERS"
