@@ -47,11 +47,11 @@ mod tree;
 
 pub use edits::{Conflict, Reason};
 pub use engine::{Engine, GenerationReport, GenerationStatus, Outcome, PrunedFile, PrunedKind};
-pub use error::{Error, Limit, Obstacle, Record, Result, SourceError};
+pub use error::{Error, Limit, Obstacle, Record, Result, SourceError, SourceProblem};
 pub use observer::{Kept, Notice, Observer, Phase};
 pub use ownership::planner::Permit;
 pub use ownership::report::{SkillReport, Status};
-pub use source::{Skipped, Source, Store, without_credentials};
+pub use source::{Freed, Skipped, Source, Store, without_credentials};
 pub use tree::{Edit, FileEdit, Root};
 // The names under which these modules were released.
 pub use {download as fetch, hosts::probe as discovery, program as release, program::update};

@@ -12,7 +12,7 @@ pub const FILE_NAME: &str = ".loopx-skills.json";
 
 pub type Files = BTreeMap<RelPath, FileRecord>;
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Ledger {
     schema_version: String,
@@ -23,13 +23,26 @@ pub struct Ledger {
 
 impl Stored for Ledger {
     const FAMILY: &'static str = "loopx_skills_ledger";
-    const VERSION: u32 = 1;
+    const VERSION: u32 = 2;
+    const OLDEST: u32 = 1;
+
+    /// Version 2 has names beyond ASCII.
+    fn needed_version(&self) -> u32 {
+        if self.skills.keys().all(|id| id.as_str().is_ascii()) { 1 } else { 2 }
+    }
+}
+
+/// The version follows from the content, so it does not count.
+impl PartialEq for Ledger {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.entry, &self.skills) == (&other.entry, &other.skills)
+    }
 }
 
 impl Default for Ledger {
     fn default() -> Self {
         Self {
-            schema_version: Self::schema_version(),
+            schema_version: format!("{}_v1", Self::FAMILY),
             entry: EntrySettings::default(),
             skills: BTreeMap::new(),
         }

@@ -29,5 +29,5 @@ pub use digest::{Digest, FileHasher, FileRecord, Hasher};
 pub use names::{
     CliName, EntryName, GitRef, HostId, HostSurface, InvalidName, RelPath, Revision, SkillId,
 };
-pub use stored::{FormatError, Stored};
+pub use stored::{FormatError, Stored, text_of};
 pub use text::without_bom;

@@ -13,7 +13,7 @@ use crate::{Digest, GitRef, Hasher, HostId, RelPath, Revision, SkillId, Stored};
 
 pub const FILE_NAME: &str = "loopx-skills.lock";
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Lockfile {
     schema_version: String,
@@ -23,12 +23,31 @@ pub struct Lockfile {
 
 impl Stored for Lockfile {
     const FAMILY: &'static str = "loopx_skills_lock";
-    const VERSION: u32 = 1;
+    const VERSION: u32 = 2;
+    const OLDEST: u32 = 1;
+
+    /// Version 2 has names beyond ASCII, and downloads that are neither a zip nor a gzipped tar.
+    fn needed_version(&self) -> u32 {
+        let is_new = |(id, locked): (&SkillId, &Locked)| {
+            let source = || locked.source.to_ascii_lowercase();
+            let is_packed =
+                || [".tar.gz", ".tgz", ".zip"].iter().any(|end| source().ends_with(end));
+            !id.as_str().is_ascii() || locked.kind == SourceKind::Archive && !is_packed()
+        };
+        if self.skills.iter().any(is_new) { 2 } else { 1 }
+    }
+}
+
+/// The version follows from the content, so it does not count.
+impl PartialEq for Lockfile {
+    fn eq(&self, other: &Self) -> bool {
+        self.skills == other.skills
+    }
 }
 
 impl Default for Lockfile {
     fn default() -> Self {
-        Self { schema_version: Self::schema_version(), skills: BTreeMap::new() }
+        Self { schema_version: format!("{}_v1", Self::FAMILY), skills: BTreeMap::new() }
     }
 }
 
@@ -66,6 +85,7 @@ pub struct Locked {
 #[serde(rename_all = "snake_case")]
 pub enum SourceKind {
     Folder,
+    /// A file that is fetched whole: an archive, a lone `SKILL.md`, or what a site's index lists.
     Archive,
     Git,
 }

@@ -5,6 +5,8 @@ use std::path::{Component, Path, PathBuf};
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
+use unicode_normalization::char::is_combining_mark;
+use unicode_normalization::{UnicodeNormalization, is_nfkc};
 
 #[derive(Debug, thiserror::Error)]
 #[error("`{name}` is not {expected}")]
@@ -65,13 +67,16 @@ macro_rules! checked_name {
 }
 
 checked_name!(
-    /// The name of a skill and of its folder.
+    /// The name of a skill and of its folder, in any script.
     #[derive(PartialOrd, Ord)]
     SkillId,
-    "a skill name (1 to 64 of a-z, 0-9 and single inner hyphens)",
+    "a skill name (1 to 64 lowercase letters, digits and single inner hyphens)",
     |name| {
-        let word = |word: &str| !word.is_empty() && word.bytes().all(|b| b.is_ascii_lowercase() || b.is_ascii_digit());
-        name.len() <= 64 && name.split('-').all(word)
+        let word = |word: &str| word.starts_with(char::is_alphanumeric) && word.chars().all(is_name_letter);
+        name.len() <= SkillId::BYTES
+            && name.chars().count() <= 64
+            && name.split('-').all(word)
+            && (name.is_ascii() || is_nfkc(name))
     }
 );
 
@@ -130,7 +135,7 @@ checked_name!(
     #[derive(PartialOrd, Ord)]
     HostId,
     "the id of an agent",
-    |name| name.parse::<SkillId>().is_ok()
+    |name| name.is_ascii() && name.parse::<SkillId>().is_ok()
 );
 
 fn is_one_component(name: &str) -> bool {
@@ -139,17 +144,38 @@ fn is_one_component(name: &str) -> bool {
         && matches!((components.next(), components.next()), (Some(Component::Normal(only)), None) if only == name)
 }
 
+/// Whether a skill's name may hold `letter`: it has no other lower case, and can be seen.
+fn is_name_letter(letter: char) -> bool {
+    if letter.is_ascii() {
+        return letter.is_ascii_lowercase() || letter.is_ascii_digit();
+    }
+    let is_invisible = matches!(
+        u32::from(letter),
+        0x34F | 0x115F | 0x1160 | 0x17B4 | 0x17B5 | 0x180B..=0x180F | 0xFE00..=0xFE0F | 0xE0100..=0xE01EF
+    );
+    (letter.is_alphanumeric() || is_combining_mark(letter))
+        && letter.to_lowercase().eq([letter])
+        && !is_invisible
+}
+
 impl SkillId {
-    /// Lowercases and hyphenates a folder's name. `None` where no letter or digit is left.
+    /// The longest name in UTF-8. It leaves room for the names of files that are made from it.
+    const BYTES: usize = 192;
+
+    /// [`Self::from_any_name`], with only the ASCII letters and digits. Lock files of version 1
+    /// hold such names.
     pub fn from_folder_name(name: &str) -> Option<Self> {
-        let lower = name.to_ascii_lowercase();
-        let words: Vec<_> = lower
-            .split(|c: char| !c.is_ascii_alphanumeric())
-            .filter(|word| !word.is_empty())
-            .collect();
-        let mut joined = words.join("-");
-        joined.truncate(64);
-        joined.trim_end_matches('-').parse().ok()
+        Self::from_any_name(&name.replace(|letter: char| !letter.is_ascii(), " "))
+    }
+
+    /// Lowercases and hyphenates a name. `None` where no letter or digit is left.
+    pub fn from_any_name(name: &str) -> Option<Self> {
+        let lower: String = name.nfkc().collect::<String>().to_lowercase().nfkc().collect();
+        let words = lower.split(|letter| !is_name_letter(letter));
+        let words = words.map(|word| word.trim_start_matches(|it: char| !it.is_alphanumeric()));
+        let joined = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-");
+        let short: String = joined.chars().take(64).collect();
+        short[..short.floor_char_boundary(Self::BYTES)].trim_end_matches('-').parse().ok()
     }
 }
 
@@ -239,10 +265,33 @@ mod tests {
 
     #[test]
     fn skill_names_follow_the_hosts_rule() {
-        for good in ["a", "green-tea-2", &"x".repeat(64)] {
+        for good in [
+            "a",
+            "green-tea-2",
+            &"x".repeat(64),
+            "thé",
+            "ai-泡茶",
+            "чай",
+            "हिन्दी",
+            &"茶".repeat(64),
+        ] {
             assert!(good.parse::<SkillId>().is_ok(), "{good}");
         }
-        for bad in ["", "-a", "a-", "a--b", "Tea", "a_b", "é", "..", &"x".repeat(65)] {
+        for bad in [
+            "",
+            "-a",
+            "a-",
+            "a--b",
+            "Tea",
+            "a_b",
+            "Чай",
+            "the\u{301}",
+            "a\u{200b}",
+            "a\u{fe0f}",
+            "ａ",
+            "..",
+            &"x".repeat(65),
+        ] {
             assert!(bad.parse::<SkillId>().is_err(), "{bad}");
         }
     }
@@ -253,6 +302,11 @@ mod tests {
         assert_eq!(name(" My__Tea (v2) ").as_deref(), Some("my-tea-v2"));
         assert_eq!(name(&format!("{} b", "a".repeat(63))), Some("a".repeat(63)));
         assert_eq!(name("茶"), None);
+        for (any, id) in
+            [("Зелёный Чай", "зелёный-чай"), ("The\u{301} 🍵", "thé"), ("AI：泡茶", "ai-泡茶")]
+        {
+            assert_eq!(SkillId::from_any_name(any).unwrap().as_str(), id);
+        }
     }
 
     #[test]

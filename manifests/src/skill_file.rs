@@ -5,7 +5,7 @@ use std::fmt;
 
 use encoding_rs::UTF_8;
 use serde::Deserialize;
-use serde::de::IgnoredAny;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_saphyr::{DuplicateKeyPolicy, NonFiniteFloatPolicy};
 
 use crate::text::{decode, without_bom};
@@ -93,6 +93,19 @@ pub fn read(bytes: &[u8]) -> Result<SkillFile, Unusable> {
     Ok(SkillFile { name: filled(name), description: filled(description), repairs, text })
 }
 
+impl SkillFile {
+    /// Whether the author has marked the skill as one for the source's own contributors.
+    pub fn is_internal(&self) -> bool {
+        #[derive(Default, Deserialize)]
+        struct Marked {
+            metadata: serde_json::Value,
+        }
+        let yaml = front_matter(&self.text).ok().filter(|yaml| yaml.contains("internal"));
+        yaml.and_then(|yaml| parse_fields::<Marked>(yaml).ok())
+            .is_some_and(|marked| marked.metadata["internal"] == true)
+    }
+}
+
 /// The opening `---` line and the YAML after it, so that line numbers are the file's.
 fn front_matter(text: &str) -> Result<&str, Unusable> {
     let mut lines = text.split_inclusive('\n');
@@ -115,14 +128,14 @@ fn front_matter(text: &str) -> Result<&str, Unusable> {
     Err(Unusable::Unclosed)
 }
 
-fn parse_fields(yaml: &str) -> Result<Fields, Unusable> {
+fn parse_fields<T: Default + DeserializeOwned>(yaml: &str) -> Result<T, Unusable> {
     let parse = |yaml: &str| {
         // Hosts do not judge the keys that they do not use.
         let options = serde_saphyr::options! {
             duplicate_keys: DuplicateKeyPolicy::PassThrough,
             non_finite_float_policy: NonFiniteFloatPolicy::PassThrough,
         };
-        serde_saphyr::from_str_with_options::<Option<Fields>>(yaml, options)
+        serde_saphyr::from_str_with_options::<Option<T>>(yaml, options)
             .map(Option::unwrap_or_default)
     };
     parse(yaml).or_else(|error| {

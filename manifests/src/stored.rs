@@ -103,7 +103,8 @@ pub(crate) fn pretty(value: &impl Serialize) -> Vec<u8> {
     bytes
 }
 
-pub(crate) fn text_of(bytes: &[u8]) -> Result<Cow<'_, str>, FormatError> {
+/// A file's text: UTF-8, or UTF-16 with a byte order mark.
+pub fn text_of(bytes: &[u8]) -> Result<Cow<'_, str>, FormatError> {
     let not_utf8 = |line| FormatError::Malformed(format!("line {line} is not UTF-8"));
     Ok(crate::text::decode(bytes).map_err(not_utf8)?.0)
 }

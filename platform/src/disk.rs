@@ -62,6 +62,12 @@ pub trait Disk: Sync {
     /// An error keeps its [`ErrorKind`], and its message names the paths. The kind is
     /// [`ErrorKind::ResourceBusy`] where another program would not let go of one.
     fn apply(&self, op: Op<'_>) -> io::Result<()>;
+
+    /// Creates an empty file under the umask, for content that is streamed into a cache.
+    fn create(&self, path: &Path, executable: bool) -> io::Result<File> {
+        sys::create_file(path, executable)
+            .map_err(|error| explain(&error, Op::Write { path, bytes: &[], executable }))
+    }
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -1,8 +1,8 @@
 //! Ctrl-C and termination requests.
 
 use std::io;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use signal_hook::flag;
 
@@ -14,12 +14,15 @@ use crate::sys;
 pub struct Interrupt {
     immediate: Arc<AtomicBool>,
     requested: Arc<AtomicBool>,
+    /// How many calls of [`Self::deferring`] are running, on all threads.
+    deferrals: Arc<Mutex<isize>>,
 }
 
 impl Default for Interrupt {
     /// A flag that no signal raises.
     fn default() -> Self {
-        Self { immediate: Arc::new(AtomicBool::new(true)), requested: Arc::default() }
+        let (requested, deferrals) = Default::default();
+        Self { immediate: Arc::new(AtomicBool::new(true)), requested, deferrals }
     }
 }
 
@@ -42,9 +45,14 @@ impl Interrupt {
     }
 
     pub fn deferring<T>(&self, work: impl FnOnce() -> T) -> T {
-        self.immediate.store(false, Ordering::SeqCst);
+        let count = |step| {
+            let mut deferrals = self.deferrals.lock().unwrap_or_else(PoisonError::into_inner);
+            *deferrals += step;
+            self.immediate.store(*deferrals == 0, Ordering::SeqCst);
+        };
+        count(1);
         let result = work();
-        self.immediate.store(true, Ordering::SeqCst);
+        count(-1);
         result
     }
 

@@ -68,6 +68,7 @@ pub struct Supervised {
     printed: Printed,
     cap: usize,
     is_flooded: bool,
+    spares_daemons: bool,
     /// Set once the group is gone, after which its id may be another's.
     ending: Option<Ending>,
 }
@@ -86,7 +87,27 @@ impl Supervised {
         command.stdin(stdin.unwrap_or_else(Stdio::null));
         let child = CommandWrap::from(command).wrap(sys::own_group()).spawn()?;
         let (printed, cap) = (Printed::default(), streams.cap);
-        Ok(Self { child, input, chunks, printed, cap, is_flooded: false, ending: None })
+        Ok(Self {
+            child,
+            input,
+            chunks,
+            printed,
+            cap,
+            is_flooded: false,
+            spares_daemons: false,
+            ending: None,
+        })
+    }
+
+    /// Leaves the rest of the group running if the child exits by itself, for a child that starts
+    /// a daemon on purpose.
+    pub fn spare_daemons(&mut self) {
+        self.spares_daemons = true;
+    }
+
+    /// Takes what has come on stdout so far, which makes room under the cap.
+    pub fn take_stdout(&mut self) -> Vec<u8> {
+        std::mem::take(&mut self.printed.stdout)
     }
 
     /// Queues `bytes` for the child's stdin, which stays open. Never blocks, even if nothing reads.
@@ -161,9 +182,11 @@ impl Supervised {
     }
 
     fn end(&mut self, ending: Ending) {
-        // These fail only where nothing is left. The second is for a child that changed its group.
-        let _ = self.child.start_kill();
-        let _ = self.child.inner_mut().kill();
+        if !(self.spares_daemons && matches!(ending, Ending::Exited(_))) {
+            // These fail only where nothing is left. The second is for a child that changed its group.
+            let _ = self.child.start_kill();
+            let _ = self.child.inner_mut().kill();
+        }
         self.input = None;
         let limit = Instant::now() + DRAIN;
         while let Some(left) = limit.checked_duration_since(Instant::now())

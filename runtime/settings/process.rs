@@ -28,7 +28,6 @@ macro_rules! variables {
         impl Variable {
             const ALL: &[Self] = &[$(Self::$variant,)*];
 
-
             pub(crate) fn name(self) -> &'static str {
                 match self {
                     $(Self::$variant => $name,)*
@@ -48,9 +47,11 @@ variables! {
     BinDir = "LOOPX_BIN_DIR",
     CurlCaBundle = "CURL_CA_BUNDLE",
     EntryHostSurface = "LOOPX_ENTRY_HOST_SURFACE",
+    GitHubHost = "GH_HOST",
     HttpsProxy = "HTTPS_PROXY",
     HttpsProxyLower = "https_proxy",
     InstallCanary = "LOOPX_INSTALL_CANARY",
+    InstallInternalSkills = "INSTALL_INTERNAL_SKILLS",
     InstallSkill = "LOOPX_INSTALL_SKILL",
     InstallSlashCommands = "LOOPX_INSTALL_SLASH_COMMANDS",
     NoModifyPath = "LOOPX_NO_MODIFY_PATH",

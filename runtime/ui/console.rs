@@ -40,6 +40,16 @@ impl Console {
         self.bar.get()?.as_ref()
     }
 
+    fn show(&self, template: &str, done: u64, total: u64) {
+        if let Some(bar) = self.bar.get_or_init(|| io::stderr().is_terminal().then(delayed_bar)) {
+            bar.set_style(
+                ProgressStyle::with_template(template).expect("the templates are constant"),
+            );
+            bar.set_length(total);
+            bar.set_position(done);
+        }
+    }
+
     fn say(&self, style: Style, label: &str, message: &str) {
         let mut page = Page::default();
         page.labelled(style, label, format_args!(" {message}"));
@@ -82,10 +92,6 @@ impl Observer for Console {
     }
 
     fn begin(&self, phase: Phase, bytes: u64) {
-        let Some(bar) = self.bar.get_or_init(|| io::stderr().is_terminal().then(delayed_bar))
-        else {
-            return;
-        };
         let template = match phase {
             Phase::Downloading if bytes > 0 => "downloading  {bar:30} {bytes}/{total_bytes}",
             Phase::Downloading => "downloading {spinner} {bytes}",
@@ -94,9 +100,16 @@ impl Observer for Console {
             Phase::Copying => "copying {spinner}",
             Phase::Flushing => "flushing to disk {spinner}",
         };
-        bar.set_style(ProgressStyle::with_template(template).expect("the templates are constant"));
-        bar.set_length(bytes);
-        bar.set_position(0);
+        self.show(template, 0, bytes);
+    }
+
+    fn fetching(&self, done: usize, total: usize) {
+        let template = if total > 1 {
+            "fetching {spinner} {pos} of {len}  {elapsed}"
+        } else {
+            "fetching {spinner} {elapsed}"
+        };
+        self.show(template, done as u64, total as u64);
     }
 
     fn advance(&self, bytes: u64) {

@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::PathBuf;
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
-use percent_encoding::percent_decode_str;
+use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use url::{Host, Url};
 
 use crate::error::{Fault, FetchError};
@@ -19,9 +19,14 @@ impl Address {
     }
 
     /// Resolves a link found at this address. A server cannot point at a local file, nor HTTPS at
-    /// plain HTTP. Credentials carry over only to a relative link.
+    /// plain HTTP. Credentials carry over only to the same server.
     pub fn follow(&self, link: &str) -> Result<Self, FetchError> {
-        let next = Self::admit(self.0.join(link))?;
+        let mut next = Self::admit(self.0.join(link))?;
+        if next.0.origin() == self.0.origin() && next.authorization().is_none() {
+            // Both fail only for a URL without a server.
+            let _ =
+                (next.0.set_username(self.0.username()), next.0.set_password(self.0.password()));
+        }
         match (self.0.scheme(), next.0.scheme()) {
             ("http" | "https", "file") | ("https", "http") => Err(next.refuse(Fault::Downgrade)),
             _ => Ok(next),
@@ -34,6 +39,19 @@ impl Address {
         let mut url = self.0.clone();
         // Every scheme that is admitted has a path.
         let _ = url.path_segments_mut().map(|mut path| _ = path.pop_if_empty().push(name));
+        Self(url)
+    }
+
+    pub(crate) fn url(&self) -> &Url {
+        &self.0
+    }
+
+    /// The same address, with a login that is given as it is sent.
+    pub(crate) fn with_login(&self, user: &str, password: &str) -> Self {
+        let encode = |text| utf8_percent_encode(text, NON_ALPHANUMERIC).to_string();
+        let mut url = self.0.clone();
+        // Both fail only for a URL without a server.
+        let _ = (url.set_username(&encode(user)), url.set_password(Some(&encode(password))));
         Self(url)
     }
 
@@ -50,7 +68,7 @@ impl Address {
     }
 
     /// The `Authorization` header. ureq would send the user and password still percent-encoded.
-    pub(super) fn authorization(&self) -> Option<String> {
+    pub(crate) fn authorization(&self) -> Option<String> {
         let pair = format!("{}:{}", self.0.username(), self.0.password().unwrap_or_default());
         let decoded: Vec<_> = percent_decode_str(&pair).collect();
         (pair != ":").then(|| format!("Basic {}", BASE64_STANDARD.encode(decoded)))

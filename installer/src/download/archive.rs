@@ -1,17 +1,22 @@
-//! Reading a `.tar.gz` or a `.zip` in memory, entry by entry.
+//! Reading a `.zip`, a `.tar` or a `.tar.gz` as a stream, entry by entry.
 //!
 //! Nothing here writes to the disk. The caller checks each entry's name, and its size before it
 //! reads the content.
 
-use std::io::{self, Cursor, ErrorKind, Read};
+use std::cell::Cell;
+use std::io::{self, BufRead, BufReader, ErrorKind, Read, Seek, Write};
 
 use flate2::bufread::GzDecoder;
 use tar::EntryType;
 
-/// The largest archive that is taken, since it is held in memory.
+/// The largest archive that is taken.
 pub(crate) const SIZE_LIMIT: u64 = 512 << 20;
 /// The most that a tar may decompress to: 1 GiB of content, and room for the headers.
 const TAR_LIMIT: u64 = (1 << 30) + (512 << 20);
+/// The most that may stand between two entries of a tar. Long names and attributes are held in memory.
+const HEADER_LIMIT: u64 = 4 << 20;
+
+pub(crate) const UNKNOWN_FORMAT: &str = "it is neither a zip nor a tar";
 
 #[derive(Clone, Copy)]
 pub(crate) enum Kind {
@@ -38,36 +43,73 @@ pub(crate) struct Entry<'a> {
 impl Entry<'_> {
     /// A file's content, or a link's target.
     pub(crate) fn read(self) -> io::Result<Vec<u8>> {
-        let (mut bytes, stated) = (Vec::new(), self.content.limit());
+        let mut bytes = Vec::new();
+        self.copy_to(&mut bytes).map(|()| bytes)
+    }
+
+    /// [`Self::read`], as a stream.
+    pub(crate) fn copy_to(self, sink: &mut impl Write) -> io::Result<()> {
+        let stated = self.content.limit();
         // Asking for one more byte reaches the end, where a zip checks its CRC.
-        self.content.into_inner().take(stated.saturating_add(1)).read_to_end(&mut bytes)?;
-        let is_whole = bytes.len() as u64 == stated;
-        is_whole.then_some(bytes).ok_or(io::Error::other("an entry does not have its stated size"))
+        let found = io::copy(&mut self.content.into_inner().take(stated.saturating_add(1)), sink)?;
+        (found == stated)
+            .then_some(())
+            .ok_or(io::Error::other("an entry does not have its stated size"))
     }
 }
 
-pub(crate) fn is_zip(archive: &[u8]) -> bool {
-    archive.starts_with(b"PK")
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Format {
+    Zip,
+    Tar,
+    GzippedTar,
+}
+
+/// The first bytes of a file, which tell its kind. The file is then read from its start.
+pub(crate) fn start_of(file: &mut (impl Read + Seek)) -> io::Result<Vec<u8>> {
+    let mut start = Vec::new();
+    file.rewind()?;
+    file.take(512).read_to_end(&mut start)?;
+    file.rewind().map(|()| start)
+}
+
+impl Format {
+    pub(crate) fn of(start: &[u8]) -> Option<Self> {
+        match start {
+            _ if start.get(257..262) == Some(b"ustar") && start.contains(&0) => Some(Self::Tar),
+            [0x1f, 0x8b, ..] => Some(Self::GzippedTar),
+            [b'P', b'K', ..] => Some(Self::Zip),
+            _ => None,
+        }
+    }
 }
 
 /// Hands each entry to `visit`, until that returns something. A tar that decompresses to too much
 /// fails with [`ErrorKind::FileTooLarge`].
 pub(crate) fn find_map<T>(
-    archive: &[u8],
+    mut archive: impl Read + Seek,
     visit: impl FnMut(Entry<'_>) -> Option<T>,
 ) -> io::Result<Option<T>> {
-    match archive {
-        [0x1f, 0x8b, ..] => in_tar(archive, visit),
-        _ if is_zip(archive) => in_zip(archive, visit),
-        _ => Err(io::Error::other("it is neither gzip nor zip")),
+    let format = Format::of(&start_of(&mut archive)?);
+    let archive = BufReader::with_capacity(64 << 10, archive);
+    match format {
+        Some(Format::Zip) => in_zip(archive, visit),
+        Some(Format::Tar) => in_tar(&mut { archive }, visit),
+        Some(Format::GzippedTar) => in_tar(&mut Members(Some(GzDecoder::new(archive))), visit),
+        None => Err(io::Error::other(UNKNOWN_FORMAT)),
     }
 }
 
-fn in_tar<T>(bytes: &[u8], mut visit: impl FnMut(Entry<'_>) -> Option<T>) -> io::Result<Option<T>> {
-    let mut archive = tar::Archive::new(Members(GzDecoder::new(bytes)).take(TAR_LIMIT));
+fn in_tar<T>(
+    stream: &mut dyn Read,
+    mut visit: impl FnMut(Entry<'_>) -> Option<T>,
+) -> io::Result<Option<T>> {
+    let allowed = Cell::new(HEADER_LIMIT);
+    let mut archive = tar::Archive::new(Rationed(stream.take(TAR_LIMIT), &allowed));
     for entry in archive.entries()? {
         let mut entry = entry?;
         let (name, size) = (&entry.path_bytes().into_owned(), entry.size());
+        allowed.set(size.saturating_add(HEADER_LIMIT));
         let target = entry.link_name_bytes().unwrap_or_default().into_owned();
         let kind = match entry.header().entry_type() {
             EntryType::XGlobalHeader => Kind::Comment,
@@ -90,7 +132,7 @@ fn in_tar<T>(bytes: &[u8], mut visit: impl FnMut(Entry<'_>) -> Option<T>) -> io:
         }
     }
     // The checksum comes last. A whole tar ends in two empty blocks, of which one has been read.
-    let mut rest = archive.into_inner();
+    let Rationed(mut rest, _) = archive.into_inner();
     match io::copy(&mut rest, &mut io::sink())? {
         _ if rest.limit() == 0 => Err(ErrorKind::FileTooLarge.into()),
         0..512 => Err(io::Error::other("its end is missing")),
@@ -98,8 +140,11 @@ fn in_tar<T>(bytes: &[u8], mut visit: impl FnMut(Entry<'_>) -> Option<T>) -> io:
     }
 }
 
-fn in_zip<T>(bytes: &[u8], mut visit: impl FnMut(Entry<'_>) -> Option<T>) -> io::Result<Option<T>> {
-    let mut zip = zip::ZipArchive::new(Cursor::new(bytes)).map_err(io::Error::other)?;
+fn in_zip<T>(
+    archive: impl Read + Seek,
+    mut visit: impl FnMut(Entry<'_>) -> Option<T>,
+) -> io::Result<Option<T>> {
+    let mut zip = zip::ZipArchive::new(archive).map_err(io::Error::other)?;
     for index in 0..zip.len() {
         let mut entry = zip.by_index(index).map_err(io::Error::other)?;
         // Windows PowerShell 5 separates names with backslashes.
@@ -122,16 +167,34 @@ fn in_zip<T>(bytes: &[u8], mut visit: impl FnMut(Entry<'_>) -> Option<T>) -> io:
 }
 
 /// Every member of a gzip file. Unlike `MultiGzDecoder`, it allows the zeros that `bsdtar` pads with.
-struct Members<'a>(GzDecoder<&'a [u8]>);
+struct Members<R>(Option<GzDecoder<R>>);
 
-impl Read for Members<'_> {
+impl<R: BufRead> Read for Members<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        loop {
-            let (count, rest) = (self.0.read(buffer)?, *self.0.get_ref());
-            if count > 0 || buffer.is_empty() || rest.iter().all(|&byte| byte == 0) {
+        while let Some(member) = self.0.as_mut().filter(|_| !buffer.is_empty()) {
+            let count = member.read(buffer)?;
+            if count > 0 {
                 return Ok(count);
             }
-            self.0 = GzDecoder::new(rest);
+            let rest = member.get_mut();
+            while let zeros @ 1.. = rest.fill_buf()?.iter().take_while(|byte| **byte == 0).count() {
+                rest.consume(zeros);
+            }
+            let has_more = !rest.fill_buf()?.is_empty();
+            self.0 = self.0.take().filter(|_| has_more).map(|it| GzDecoder::new(it.into_inner()));
         }
+        Ok(0)
+    }
+}
+
+/// A stream that fails once it has given more bytes than the cell allows.
+struct Rationed<'a, R>(R, &'a Cell<u64>);
+
+impl<R: Read> Read for Rationed<'_, R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.0.read(buffer)?;
+        let left = self.1.get().checked_sub(count as u64);
+        self.1.set(left.ok_or_else(|| io::Error::other("an entry's header is larger than 4 MiB"))?);
+        Ok(count)
     }
 }

@@ -12,7 +12,7 @@ use loopx_manifests::{FormatError, GitRef, HostId, SkillId};
 
 pub use download::{Fault, FetchError};
 pub use obstacle::Obstacle;
-pub use source::{Limit, SourceError};
+pub use source::{Limit, SourceError, SourceProblem};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -157,4 +157,14 @@ fn subject(names: &[SkillId], one: &str, many: &str) -> String {
 /// Names in backticks, as a list in a sentence.
 pub(crate) fn quoted(names: impl IntoIterator<Item = impl std::fmt::Display>) -> String {
     names.into_iter().map(|name| format!("`{name}`")).collect::<Vec<_>>().join(", ")
+}
+
+/// [`quoted`], with a count in place of all but the first three.
+pub(crate) fn quoted_few(names: impl IntoIterator<Item = impl std::fmt::Display>) -> String {
+    let mut names = names.into_iter().fuse();
+    let first = quoted(names.by_ref().take(3));
+    match names.count() {
+        0 => first,
+        more => format!("{first} and {more} more"),
+    }
 }

@@ -51,6 +51,60 @@ pub enum SourceError {
     Download(#[from] FetchError),
 }
 
+/// More reasons to refuse a source. They reach the caller inside [`SourceError::Unreadable`], since
+/// that released enum cannot grow; [`SourceError::problem`] gives them back.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum SourceProblem {
+    /// As [`SourceError::NoSuchSkill`], for a name that is no [`SkillId`].
+    #[error("there is no skill `{name}` in `{from}`; it has {}", quoted(.available))]
+    NoSuchName { name: String, from: String, available: Vec<SkillId> },
+    #[error("`{0}` has only skills that are meant for its own contributors")]
+    OnlyInternal(String),
+    #[error("`--exclude` leaves no skill of `{0}` to install")]
+    AllExcluded(String),
+    #[error("`{from}` has no plugin `{name}`{}", listing(.available))]
+    NoSuchPlugin { name: String, from: String, available: Vec<String> },
+    #[error("cannot fetch the plugin `{name}`: {cause}")]
+    PluginOutOfReach { name: String, cause: String },
+    /// A marketplace, or a site's index.
+    #[error("cannot read `{file}`: {cause}")]
+    Malformed { file: String, cause: String },
+    #[error("`{from}` has no index of skills, but the site has one at its top")]
+    IndexAtTop { from: String, top: String },
+}
+
+fn listing(names: &[String]) -> String {
+    if names.is_empty() { String::new() } else { format!("; it has {}", quoted(names)) }
+}
+
+impl From<SourceProblem> for SourceError {
+    fn from(problem: SourceProblem) -> Self {
+        Self::Unreadable(io::Error::other(problem))
+    }
+}
+
+impl From<SourceProblem> for super::Error {
+    fn from(problem: SourceProblem) -> Self {
+        Self::Source(problem.into())
+    }
+}
+
+impl SourceError {
+    pub(crate) fn no_such_name(name: &str, folder: PathBuf, available: Vec<SkillId>) -> Self {
+        let (from, spelled) = (folder.display().to_string(), name.escape_debug().to_string());
+        match name.parse() {
+            Ok(name) => Self::NoSuchSkill { name, folder, available },
+            Err(_) => SourceProblem::NoSuchName { name: spelled, from, available }.into(),
+        }
+    }
+
+    pub fn problem(&self) -> Option<&SourceProblem> {
+        let Self::Unreadable(error) = self else { return None };
+        error.get_ref()?.downcast_ref()
+    }
+}
+
 fn describe(flaw: NameFlaw) -> String {
     match flaw {
         NameFlaw::Character(character) => format!("holds `{character}`"),

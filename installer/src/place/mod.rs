@@ -3,6 +3,7 @@
 pub(crate) mod bounds;
 mod carry_over;
 mod changes;
+mod fetches;
 pub(crate) mod host_planner;
 pub(crate) mod log;
 pub(crate) mod patch_file;

@@ -5,7 +5,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use loopx_manifests::lockfile::{Lockfile, SourceKind};
 use loopx_manifests::{GitRef, Revision, SkillId};
 
-use super::Place;
 use crate::source::{Snapshot, Source};
 use crate::{Error, Result};
 
@@ -21,19 +20,13 @@ pub(crate) struct Pins {
 pub(crate) struct Wish {
     pub(crate) reference: Option<GitRef>,
     /// The skills to read; all of them where this is empty.
-    pub(crate) only: Vec<SkillId>,
+    pub(crate) only: Vec<String>,
     pub(crate) except: BTreeSet<SkillId>,
     /// The user did not name these skills, so one that the ref no longer has is no error.
     pub(crate) may_be_gone: bool,
 }
 
 impl Pins {
-    /// The pins of `source`. A lock file that cannot be read has none; the plan reports it later.
-    pub(crate) fn read(place: &Place, source: &Source) -> Self {
-        let lock = (source.kind == SourceKind::Git).then(|| place.require_lock().ok()).flatten();
-        lock.map(|lock| Self::of(&lock, source)).unwrap_or_default()
-    }
-
     pub(crate) fn of(lock: &Lockfile, source: &Source) -> Self {
         let (address, mut counts) = (source.to_string(), BTreeMap::<_, usize>::new());
         let mut skills = BTreeMap::new();
@@ -50,21 +43,22 @@ impl Pins {
     }
 
     /// One wish for each ref that `only` needs, the usual one first.
-    pub(crate) fn wishes(&self, source: &Source, only: &[SkillId]) -> Vec<Wish> {
+    pub(crate) fn wishes(&self, source: &Source, only: &[String]) -> Vec<Wish> {
         let wish = |reference, only, except| Wish { reference, only, except, may_be_gone: false };
         if source.names_ref() {
             return vec![wish(source.reference.clone(), only.to_vec(), BTreeSet::new())];
         }
         let (mut usual, mut apart) = (Vec::new(), BTreeMap::<_, Vec<_>>::new());
-        for id in if only.is_empty() { self.skills.keys().collect() } else { Vec::from_iter(only) }
-        {
-            match self.skills.get(id).filter(|(own, _)| *own != self.usual) {
-                Some((own, _)) => apart.entry(own.clone()).or_default().push(id.clone()),
+        let all = self.skills.keys().map(SkillId::to_string).filter(|_| only.is_empty());
+        for name in all.chain(only.iter().cloned()) {
+            let pin = name.parse::<SkillId>().ok().and_then(|id| self.skills.get(&id));
+            match pin.filter(|(own, _)| *own != self.usual) {
+                Some((own, _)) => apart.entry(own.clone()).or_default().push(name),
                 None if only.is_empty() => {}
-                None => usual.push(id.clone()),
+                None => usual.push(name),
             }
         }
-        let except = apart.values().flatten().cloned().collect();
+        let except = apart.values().flatten().filter_map(|name| name.parse().ok()).collect();
         let first =
             (only.is_empty() || !usual.is_empty()).then(|| wish(self.usual.clone(), usual, except));
         let others = apart.into_iter().map(|(own, ids)| Wish {

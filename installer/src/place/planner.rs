@@ -3,7 +3,7 @@
 //! Every command that writes skills from a source only says which to put and which to remove.
 
 use std::cell::OnceCell;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use loopx_manifests::SkillId;
@@ -21,7 +21,7 @@ use crate::error::quoted;
 use crate::ownership::planner::{ManifestPlan, RootPlanner};
 use crate::ownership::state::{Examined, Ownership, RootState};
 use crate::ownership::{StoredFile, links, origin};
-use crate::source::Store;
+use crate::source::{Caveat, Store, tell_caveats};
 use crate::tree::{Found, WantedTree, walk};
 use crate::{Engine, Error, Outcome, Permit, Result, Status};
 
@@ -43,6 +43,8 @@ pub(crate) struct PlacePlanner<'a> {
     pub(crate) returning: Option<Returning>,
     /// Warnings to show once, when the plan has been carried out.
     pub(crate) warnings: BTreeSet<String>,
+    /// What will not work in the skills that are written.
+    caveats: BTreeMap<SkillId, Vec<Caveat>>,
     /// The lock file as the last operation left it.
     logged_lock: OnceCell<Option<Lockfile>>,
     /// The sources that [`Self::mind_source`] has checked.
@@ -90,6 +92,7 @@ pub(crate) fn change_place<T>(
             may_drop_patches: permit.force,
             returning: None,
             warnings: BTreeSet::new(),
+            caveats: BTreeMap::new(),
             logged_lock: OnceCell::new(),
             located: BTreeSet::new(),
         };
@@ -141,6 +144,13 @@ impl<'a> PlacePlanner<'a> {
             ));
         }
         Ok(())
+    }
+
+    /// Notes what will not work in the skill `id`, if its `status` says that it is written.
+    pub(crate) fn mind_caveats(&mut self, id: &SkillId, status: Status, caveats: &[Caveat]) {
+        if status != Status::Unchanged && !status.is_preserved() && !caveats.is_empty() {
+            self.caveats.insert(id.clone(), caveats.to_vec());
+        }
     }
 
     /// Installs `tree`, the version that `locked` names. Where that would cost the user something,
@@ -318,6 +328,7 @@ impl<'a> PlacePlanner<'a> {
         let links = self.host_planners.iter().flat_map(|host| &host.committed_links);
         let links: Vec<_> = links.collect();
         self.warnings.extend((!links.is_empty()).then(|| committed_links_warning(&links)));
+        self.warnings.extend(tell_caveats(&self.caveats, |id| self.lock.skills.contains_key(id)));
         std::mem::take(&mut self.warnings)
     }
 

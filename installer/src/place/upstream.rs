@@ -1,82 +1,84 @@
 //! What the sources of a place hold: at the locked revision, or now.
 //!
 //! A fetch can take minutes, so none runs while a root is locked. A planner that needs one finds
-//! the source out of reach; its plan is thrown away, and made again once the fetch is done.
+//! the source out of reach; its plan is thrown away, and made again once the fetches are done.
 
 use std::cell::{Cell, OnceCell, RefCell};
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::io;
-use std::rc::Rc;
+use std::path::PathBuf;
+use std::sync::Arc;
 
 use loopx_manifests::lockfile::{Locked, Lockfile, SourceKind, content_digest};
-use loopx_manifests::{GitRef, Revision, SkillId};
+use loopx_manifests::{Revision, SkillId};
+use serde::{Serialize, Serializer};
 
 use super::Place;
-use crate::source::{Part, Snapshot, Source, SourceSkill, Store};
+use super::fetches::{Fetch, Fetches, Got, Key, Purpose, Wanted};
+use crate::source::{Caveat, Reading, Source, Store, is_fixed, is_index};
 use crate::tree::WantedTree;
 use crate::{Engine, Error, Result};
 
 /// Reads the sources of a place. It remembers what it has read, since a plan is made more than once.
 pub(crate) struct Upstream<'a> {
-    engine: &'a Engine<'a>,
-    store: &'a Store,
+    fetches: Fetches<'a>,
     place: &'a Place,
     may_fetch: Cell<bool>,
+    /// Whether a skill that cannot be had is left out and noted, instead of failing the whole.
+    keeps_going: Cell<bool>,
     memo: RefCell<Memo>,
     by_source: OnceCell<BTreeMap<String, Vec<SkillId>>>,
 }
 
-/// One state of a source.
-type Key = (SourceKind, String, Option<GitRef>, Option<Revision>);
 pub(crate) type Entries<'a> = [(&'a SkillId, &'a Locked)];
 
 #[derive(Default)]
 struct Memo {
-    snapshots: BTreeMap<Key, Snapshot>,
-    read: BTreeMap<(Key, Vec<SkillId>), Rc<Read>>,
-    /// For [`Upstream::consult`]: all locked skills of a source, or `None` where reading them failed.
-    consulted: BTreeMap<Key, Option<Rc<Read>>>,
-    /// What a planner asked for while it could not be fetched, and whether it is needed.
-    due: BTreeMap<Key, (Source, Need)>,
-    /// What was only consulted, and could not be fetched.
-    out_of_reach: BTreeSet<Key>,
-    /// What was dropped from the cache for its wrong digest. It is fetched again only once.
-    refetched: BTreeSet<Key>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Need {
-    /// The planner can do without it.
-    Useful,
-    Required,
-}
-
-struct Read {
-    snapshot: Snapshot,
-    skills: BTreeMap<SkillId, SourceSkill>,
+    got: BTreeMap<Key, BTreeMap<Wanted, Got>>,
+    /// What a planner asked for while it could not be fetched.
+    due: BTreeMap<Key, Fetch>,
+    /// The skills that were left out, each with its source and the reason.
+    failed: BTreeMap<SkillId, (String, Arc<Error>)>,
 }
 
 /// A skill as its source has it, and the entry that pins it there.
 pub(crate) struct Version {
     pub(crate) locked: Locked,
     pub(crate) tree: WantedTree,
-    pub(crate) is_tag: bool,
+    pub(crate) caveats: Vec<Caveat>,
+    /// The skill's folder on this machine, without our repairs.
+    pub(crate) folder: PathBuf,
+    pub(crate) reading: Arc<Reading>,
+}
+
+/// Skills that were left as they are, since their source could not give them.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct FailedSource {
+    pub source: String,
+    pub skills: Vec<SkillId>,
+    #[serde(serialize_with = "in_words")]
+    pub error: Arc<Error>,
+}
+
+fn in_words<S: Serializer>(error: &Error, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_str(error)
 }
 
 impl<'a> Upstream<'a> {
     pub(crate) fn new(engine: &'a Engine<'a>, store: &'a Store, place: &'a Place) -> Self {
-        Self {
-            engine,
-            store,
-            place,
-            may_fetch: Cell::new(true),
-            memo: RefCell::default(),
-            by_source: OnceCell::new(),
-        }
+        let (keeps_going, memo, by_source) = Default::default();
+        let fetches = Fetches { engine, store, root: &place.root };
+        Self { fetches, place, may_fetch: Cell::new(true), keeps_going, memo, by_source }
+    }
+
+    pub(crate) fn keep_going(&self, keeps_going: bool) {
+        self.keeps_going.set(keeps_going);
     }
 
     /// Runs `plan` with fetching put off. `None` where it asked for a fetch, whatever its result.
     pub(crate) fn without_fetching<T>(&self, plan: impl FnOnce() -> T) -> Option<T> {
+        self.memo.borrow_mut().failed.clear();
         self.may_fetch.set(false);
         let planned = plan();
         self.may_fetch.set(true);
@@ -86,48 +88,45 @@ impl<'a> Upstream<'a> {
     /// Fetches what was put off.
     pub(crate) fn catch_up(&self) -> Result<()> {
         let due = std::mem::take(&mut self.memo.borrow_mut().due);
-        for (key, (source, need)) in due {
-            match self.fetch(&key, &source) {
-                Err(error) if need == Need::Required || matches!(error, Error::Interrupted) => {
-                    return Err(error);
-                }
-                Err(_) => drop(self.memo.borrow_mut().out_of_reach.insert(key)),
-                Ok(_) => {}
-            }
-        }
-        Ok(())
+        self.fetch(&due)
     }
 
     /// The version that each entry locks, checked against its digest. An entry without one gets the
     /// newest.
     pub(crate) fn locked(&self, entries: &Entries<'_>) -> Result<BTreeMap<SkillId, Version>> {
-        let groups = grouped(entries, |locked| locked.revision.clone());
-        self.ask_for(&groups)?;
-        let mut versions = BTreeMap::new();
-        for (key, group) in groups {
-            let mut read = self.read(&key, &group)?;
-            if read.check(&group).is_err() && self.forget(&key, &read.snapshot) {
-                read = self.read(&key, &group)?;
+        let mut versions =
+            self.versions(entries, Purpose::Locked, |locked| locked.revision.clone())?;
+        for &(id, locked) in entries.iter().filter(|(id, _)| !self.has_failed(id)) {
+            let found = versions.get(id).and_then(|version| version.locked.digest);
+            if found.is_none() || locked.digest.is_some() && found != locked.digest {
+                let (name, from) = (id.clone(), locked.source.clone());
+                self.fail(
+                    id,
+                    locked,
+                    Error::NotAsLocked { name, from, is_missing: found.is_none() },
+                )?;
+                versions.remove(id);
             }
-            read.check(&group)?;
-            versions.extend(read.versions(&group));
         }
         Ok(versions)
     }
 
-    /// What each entry's ref leads to now. One that its source no longer has is left out. An
-    /// archive is pinned by its digest, and has no newer version.
+    /// What each entry's ref leads to now. One that its source no longer has is left out.
     pub(crate) fn newest(&self, entries: &Entries<'_>) -> Result<BTreeMap<SkillId, Version>> {
-        let pin = |locked: &Locked| {
-            locked.revision.clone().filter(|_| locked.kind == SourceKind::Archive)
+        self.versions(entries, Purpose::Newest, fixed_revision)
+    }
+
+    /// [`Self::newest`], but where a source has not moved, its entries are not read. Those are
+    /// the first result.
+    pub(crate) fn moved(
+        &self,
+        entries: &Entries<'_>,
+    ) -> Result<(Vec<SkillId>, BTreeMap<SkillId, Version>)> {
+        let versions = self.versions(entries, Purpose::Compare, fixed_revision)?;
+        let is_unmoved = |(id, locked): &&(&SkillId, &Locked)| {
+            matches!(self.got(id, locked, fixed_revision(locked)), Some(Got::Unmoved))
         };
-        let groups = grouped(entries, pin);
-        self.ask_for(&groups)?;
-        let mut versions = BTreeMap::new();
-        for (key, group) in groups {
-            versions.extend(self.read(&key, &group)?.versions(&group));
-        }
-        Ok(versions)
+        Ok((entries.iter().filter(is_unmoved).map(|(id, _)| (*id).clone()).collect(), versions))
     }
 
     /// The skill `id` at the revision of `locked`, whatever its digest. A source that is out of
@@ -138,143 +137,159 @@ impl<'a> Upstream<'a> {
         id: &SkillId,
         locked: &Locked,
     ) -> Result<Option<WantedTree>> {
-        let key = key_of(locked, locked.revision.clone());
-        let snapshot = match self.snapshot(&key, locked, Need::Useful) {
-            Err(Error::Interrupted) => return Err(Error::Interrupted),
-            Err(_) => return Ok(None),
-            Ok(snapshot) => snapshot,
-        };
-        let quiet = self.engine.quiet();
-        let read = |group: &Entries<'_>| self.read_from(&quiet, snapshot.clone(), group).ok();
-        let all = self.memo.borrow().consulted.get(&key).cloned();
-        let all = all.unwrap_or_else(|| {
+        let (pin, key) =
+            (|_: &Locked| locked.revision.clone(), key_of(locked, locked.revision.clone()));
+        let is_due = self
+            .memo
+            .borrow()
+            .due
+            .get(&key)
+            .is_some_and(|it| it.wanted.contains_key(&(id.clone(), pin(locked))));
+        if !is_due && self.got(id, locked, pin(locked)).is_none() {
             let by_source = self.by_source.get_or_init(|| ids_by_source(lock));
-            let siblings = by_source.get(&locked.source).into_iter().flatten();
-            let siblings = siblings.filter_map(|id| lock.skills.get_key_value(id));
-            let all = read(&[(id, locked)].into_iter().chain(siblings).collect::<Vec<_>>());
-            self.memo.borrow_mut().consulted.entry(key).or_insert(all).clone()
-        });
-        // A sibling may be what cannot be read.
-        let read = all.or_else(|| read(&[(id, locked)]));
-        Ok(read.and_then(|read| Some(read.skills.get(id)?.tree.clone())))
+            let siblings = by_source
+                .get(&locked.source)
+                .into_iter()
+                .flatten()
+                .filter_map(|id| lock.skills.get_key_value(id));
+            let siblings = siblings.filter(|(other, it)| {
+                *other != id && !is_index(it) && it.reference == locked.reference
+            });
+            self.ask_for(
+                &siblings.chain([(id, locked)]).collect::<Vec<_>>(),
+                Purpose::Consult,
+                pin,
+            )?;
+        }
+        let Some(Got::Found(reading)) = self.got(id, locked, pin(locked)) else { return Ok(None) };
+        Ok(reading.pack.skill(id).map(|skill| skill.tree.clone()))
     }
 
-    /// Asks for every source of `groups` before failing, so that one pause fetches them all.
-    fn ask_for(&self, groups: &BTreeMap<Key, Vec<(&SkillId, &Locked)>>) -> Result<()> {
-        let mut result = Ok(());
-        for (key, group) in groups {
-            if result.is_ok() || !self.may_fetch.get() {
-                result = result.and(self.snapshot(key, group[0].1, Need::Required).map(drop));
-            }
+    /// Fails with `error`; or, where the command keeps going, notes it for the skill `id`.
+    pub(crate) fn fail(&self, id: &SkillId, locked: &Locked, error: Error) -> Result<()> {
+        if !self.keeps_going.get() {
+            return Err(error);
         }
-        result
-    }
-
-    fn snapshot(&self, key: &Key, locked: &Locked, need: Need) -> Result<Snapshot> {
-        if let Some(snapshot) = self.memo.borrow().snapshots.get(key) {
-            return Ok(snapshot.clone());
-        }
-        let not_fetched = || Err(io::Error::other("the source was not fetched").into());
-        if need == Need::Useful && self.memo.borrow().out_of_reach.contains(key) {
-            return not_fetched();
-        }
-        let source = Source::of_locked(locked, self.place.base())?;
-        self.place.bounds.iter().try_for_each(|bounds| bounds.source_outside(locked).map(drop))?;
-        if self.may_fetch.get() || source.kind == SourceKind::Folder {
-            let fetched = self.fetch(key, &source);
-            self.memo.borrow_mut().out_of_reach.extend(fetched.is_err().then(|| key.clone()));
-            return fetched;
-        }
-        let mut memo = self.memo.borrow_mut();
-        let (_, known) = memo.due.entry(key.clone()).or_insert((source, need));
-        if need == Need::Required {
-            *known = need;
-        }
-        not_fetched()
-    }
-
-    fn fetch(&self, key: &Key, source: &Source) -> Result<Snapshot> {
-        let snapshot = self.store.get(self.engine, source, key.3.as_ref())?;
-        self.memo.borrow_mut().snapshots.insert(key.clone(), snapshot.clone());
-        Ok(snapshot)
-    }
-
-    /// Drops a snapshot that has the wrong content. Says whether fetching it again can help.
-    fn forget(&self, key: &Key, snapshot: &Snapshot) -> bool {
-        let mut memo = self.memo.borrow_mut();
-        let can_help =
-            memo.refetched.insert(key.clone()) && self.store.forget(self.engine, snapshot);
-        if can_help {
-            memo.snapshots.remove(key);
-            memo.consulted.remove(key);
-            memo.read.retain(|(known, _), _| known != key);
-        }
-        can_help
-    }
-
-    fn read(&self, key: &Key, group: &Entries<'_>) -> Result<Rc<Read>> {
-        let asked = (key.clone(), group.iter().map(|(id, _)| (*id).clone()).collect());
-        if let Some(read) = self.memo.borrow().read.get(&asked) {
-            return Ok(Rc::clone(read));
-        }
-        let snapshot = self.snapshot(key, group[0].1, Need::Required)?;
-        let read = self.read_from(self.engine, snapshot, group)?;
-        self.memo.borrow_mut().read.insert(asked, Rc::clone(&read));
-        Ok(read)
-    }
-
-    fn read_from(
-        &self,
-        engine: &Engine<'_>,
-        snapshot: Snapshot,
-        group: &Entries<'_>,
-    ) -> Result<Rc<Read>> {
-        let source = Source::of_locked(group[0].1, self.place.base())?;
-        let skills_in = |part, only: &[SkillId]| -> Result<BTreeMap<_, _>> {
-            let pack = snapshot.read(&source, part, only, &self.place.root, engine)?;
-            pack.check_names(&self.place.root)?;
-            Ok(pack.skills.into_iter().map(|skill| (skill.id.clone(), skill)).collect())
-        };
-        let mut ids: Vec<_> = group.iter().map(|(id, _)| (*id).clone()).collect();
-        let paths: Vec<_> = group.iter().map(|(_, locked)| locked.path.clone()).collect();
-        let mut skills = skills_in(Part::Known(&paths), &ids)?;
-        // A skill may have moved inside its pack.
-        ids.retain(|id| !skills.contains_key(id));
-        if !ids.is_empty() {
-            skills.extend(skills_in(Part::Known(&[None]), &ids)?);
-        }
-        Ok(Rc::new(Read { snapshot, skills }))
-    }
-}
-
-impl Read {
-    fn check(&self, group: &Entries<'_>) -> Result<()> {
-        for (id, locked) in group {
-            let found = self.skills.get(id).map(|skill| content_digest(&skill.tree.records()));
-            if found.is_none() || locked.digest.is_some() && found != locked.digest {
-                let (name, from) = ((*id).clone(), locked.source.clone());
-                return Err(Error::NotAsLocked { name, from, is_missing: found.is_none() });
-            }
-        }
+        self.memo.borrow_mut().failed.insert(id.clone(), (locked.source.clone(), Arc::new(error)));
         Ok(())
     }
 
-    fn versions(&self, group: &Entries<'_>) -> Vec<(SkillId, Version)> {
-        let version = |(id, old): &(&SkillId, &Locked)| {
-            let skill = self.skills.get(id)?;
-            let locked = Locked {
-                digest: Some(content_digest(&skill.tree.records())),
-                path: skill.path.clone(),
-                revision: self.snapshot.revision.clone(),
-                ..(*old).clone()
-            };
-            Some((
-                skill.id.clone(),
-                Version { locked, tree: skill.tree.clone(), is_tag: self.snapshot.is_tag },
-            ))
-        };
-        group.iter().filter_map(version).collect()
+    pub(crate) fn has_failed(&self, id: &SkillId) -> bool {
+        self.memo.borrow().failed.contains_key(id)
     }
+
+    /// The skills that were left out, by their reason.
+    pub(crate) fn failures(&self) -> Vec<FailedSource> {
+        let mut failures = BTreeMap::<_, FailedSource>::new();
+        for (id, (source, error)) in &self.memo.borrow().failed {
+            let new = || FailedSource {
+                source: crate::without_credentials(source),
+                skills: Vec::new(),
+                error: Arc::clone(error),
+            };
+            failures
+                .entry((source.clone(), error.to_string()))
+                .or_insert_with(new)
+                .skills
+                .push(id.clone());
+        }
+        failures.into_values().collect()
+    }
+
+    fn got(&self, id: &SkillId, locked: &Locked, pin: Option<Revision>) -> Option<Got> {
+        self.memo.borrow().got.get(&key_of(locked, pin.clone()))?.get(&(id.clone(), pin)).cloned()
+    }
+
+    fn versions(
+        &self,
+        entries: &Entries<'_>,
+        purpose: Purpose,
+        pin: impl Fn(&Locked) -> Option<Revision>,
+    ) -> Result<BTreeMap<SkillId, Version>> {
+        self.ask_for(entries, purpose, &pin)?;
+        let mut versions = BTreeMap::new();
+        for &(id, old) in entries {
+            let reading = match self.got(id, old, pin(old)) {
+                None => return Err(io::Error::other("the source was not fetched").into()),
+                Some(Got::Unmoved) => continue,
+                Some(Got::Found(reading)) => reading,
+                Some(Got::Failed(error)) => {
+                    self.memo.borrow_mut().failed.insert(id.clone(), (old.source.clone(), error));
+                    continue;
+                }
+            };
+            let Some(skill) = reading.pack.skill(id) else { continue };
+            if let Some(error) = reading.pack.unfit(skill, &self.place.root) {
+                self.fail(id, old, error.into())?;
+                continue;
+            }
+            let (digest, path) = (Some(content_digest(&skill.tree.records())), skill.path.clone());
+            let locked = Locked { digest, path, revision: reading.revision_of(id), ..old.clone() };
+            let (tree, caveats, folder) =
+                (skill.tree.clone(), skill.caveats.clone(), skill.folder.clone());
+            versions.insert(id.clone(), Version { locked, tree, caveats, folder, reading });
+        }
+        Ok(versions)
+    }
+
+    /// Fetches the entries that were not read yet, or puts that off. One pause serves them all.
+    fn ask_for(
+        &self,
+        entries: &Entries<'_>,
+        purpose: Purpose,
+        pin: impl Fn(&Locked) -> Option<Revision>,
+    ) -> Result<()> {
+        let must_succeed = purpose != Purpose::Consult && !self.keeps_going.get();
+        let mut now = BTreeMap::new();
+        for &(id, locked) in entries {
+            // A failure that was tolerated is met again, to have its error.
+            if self
+                .got(id, locked, pin(locked))
+                .is_some_and(|got| !must_succeed || !matches!(got, Got::Failed(_)))
+            {
+                continue;
+            }
+            let (key, wanted) = (key_of(locked, pin(locked)), (id.clone(), pin(locked)));
+            let memo = &mut *self.memo.borrow_mut();
+            let fetches = if self.may_fetch.get() || locked.kind == SourceKind::Folder {
+                &mut now
+            } else {
+                &mut memo.due
+            };
+            if !fetches.contains_key(&key) {
+                match self.source_of(locked) {
+                    Ok(source) => drop(fetches.insert(key.clone(), Fetch::new(source, purpose))),
+                    Err(error) if must_succeed => return Err(error),
+                    Err(error) => drop(
+                        memo.got
+                            .entry(key.clone())
+                            .or_default()
+                            .insert(wanted.clone(), Got::Failed(Arc::new(error))),
+                    ),
+                }
+            }
+            fetches.entry(key).and_modify(|fetch| fetch.add(wanted, locked, purpose));
+        }
+        self.fetch(&now)
+    }
+
+    fn source_of(&self, locked: &Locked) -> Result<Source> {
+        let source = Source::of_locked(locked, self.place.base())?;
+        self.place.bounds.iter().try_for_each(|bounds| bounds.source_outside(locked).map(drop))?;
+        Ok(source)
+    }
+
+    fn fetch(&self, fetches: &BTreeMap<Key, Fetch>) -> Result<()> {
+        for (key, got) in self.fetches.run(fetches, self.keeps_going.get())? {
+            self.memo.borrow_mut().got.entry(key).or_default().extend(got);
+        }
+        Ok(())
+    }
+}
+
+/// The revision of a source that has no newer version.
+fn fixed_revision(locked: &Locked) -> Option<Revision> {
+    locked.revision.clone().filter(|_| is_fixed(locked))
 }
 
 fn ids_by_source(lock: &Lockfile) -> BTreeMap<String, Vec<SkillId>> {
@@ -285,18 +300,12 @@ fn ids_by_source(lock: &Lockfile) -> BTreeMap<String, Vec<SkillId>> {
     ids
 }
 
-fn key_of(locked: &Locked, revision: Option<Revision>) -> Key {
-    (locked.kind, locked.source.clone(), locked.reference.clone(), revision)
-}
-
-/// Groups entries by the state of a source that they need, so that each is fetched and read once.
-fn grouped<'a>(
-    entries: &Entries<'a>,
-    revision: impl Fn(&Locked) -> Option<Revision>,
-) -> BTreeMap<Key, Vec<(&'a SkillId, &'a Locked)>> {
-    let mut groups = BTreeMap::<_, Vec<_>>::new();
-    for &(id, locked) in entries {
-        groups.entry(key_of(locked, revision(locked))).or_default().push((id, locked));
-    }
-    groups
+/// The state of a source that an entry needs. The skills of a site share its index.
+fn key_of(locked: &Locked, pin: Option<Revision>) -> Key {
+    (
+        locked.source.clone(),
+        locked.kind,
+        locked.reference.clone(),
+        pin.filter(|_| !is_index(locked)),
+    )
 }

@@ -1,22 +1,22 @@
 //! Installing or upgrading the skills of a source.
 
-use std::collections::BTreeSet;
+use std::path::Path;
 
 use loopx_manifests::journal::Action;
 use loopx_manifests::ledger::{Ledger, Origin};
 use loopx_manifests::lockfile::{Locked, SourceKind, content_digest};
-use loopx_manifests::{GitRef, HostId, RelPath, Revision, SkillId};
+use loopx_manifests::{HostId, RelPath, SkillId};
 use serde::Serialize;
 
-use crate::error::quoted;
+use super::pick::{self, Opened, Pick, Picked, Provenance};
 use crate::ownership::origin;
 use crate::place::bounds::way_out;
-use crate::place::pins::{Pins, Wish};
+use crate::place::pins::Pins;
 use crate::place::planner::{PlacePlanner, change_place};
 use crate::place::{Changes, Place};
-use crate::source::{Pack, Part, Snapshot, Source, Store};
+use crate::source::{Pack, Source, Store};
 use crate::tree::joined;
-use crate::{Engine, Error, Notice, Outcome, Permit, Result, Root, Skipped, SourceError};
+use crate::{Engine, Error, Outcome, Permit, Result, Root, Skipped, SourceError};
 
 #[derive(Clone, Copy, Debug)]
 pub struct AddRequest<'a> {
@@ -27,16 +27,6 @@ pub struct AddRequest<'a> {
     pub hosts: &'a [HostId],
     pub copy: bool,
     pub permit: Permit,
-}
-
-/// The state of a source that was read.
-#[derive(Clone, Debug, Serialize)]
-pub struct Provenance {
-    pub source: String,
-    #[serde(rename = "ref", skip_serializing_if = "Option::is_none")]
-    pub reference: Option<GitRef>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub revision: Option<Revision>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -64,116 +54,33 @@ pub struct Offered {
     pub description: Option<String>,
 }
 
-/// A source as it is now.
-struct Opened {
-    snapshot: Snapshot,
-    pack: Pack,
-    provenance: Provenance,
-}
-
-impl Opened {
-    fn new(
-        engine: &Engine<'_>,
-        place: &Place,
-        store: &Store,
-        source: &Source,
-        wish: &Wish,
-    ) -> Result<Self> {
-        let source = &mut source.clone();
-        source.reference.clone_from(&wish.reference);
-        let snapshot = store.get(engine, source, None)?;
-        let within = [snapshot.within.clone()];
-        let part =
-            if wish.may_be_gone { Part::Known(&within) } else { Part::Asked(within[0].as_ref()) };
-        let mut pack = snapshot.read(source, part, &wish.only, &place.root, engine)?;
-        pack.skills.retain(|skill| !wish.except.contains(&skill.id));
-        let shown = match pack.folder.to_str() {
-            None => return Err(SourceError::NotUnicode(pack.folder).into()),
-            Some(folder) if source.kind == SourceKind::Folder => folder.to_owned(),
-            Some(_) => source.to_string(),
-        };
-        let provenance = Provenance {
-            source: shown,
-            reference: snapshot.reference.clone(),
-            revision: snapshot.revision.clone(),
-        };
-        Ok(Self { snapshot, pack, provenance })
-    }
-
-    /// The entry of a skill at the top of the source, before its content is known.
-    fn entry(&self, place: &Place, source: &Source) -> Result<Locked> {
-        let local = match source.local_path() {
-            Some(_) if source.kind == SourceKind::Folder => Some(self.pack.folder.clone()),
-            path => path.map(loopx_platform::resolve).transpose()?,
-        };
-        // Without a lock file, nothing says where a relative archive or repository would start.
-        let travels = place.top.is_some() || source.kind == SourceKind::Folder;
-        Ok(Locked {
-            copy: false,
-            digest: None,
-            excluded_hosts: BTreeSet::new(),
-            hosts: BTreeSet::new(),
-            kind: source.kind,
-            patch: None,
-            path: None,
-            reference: self.snapshot.reference.clone(),
-            revision: self.snapshot.revision.clone(),
-            source: match local {
-                Some(path) if travels => {
-                    origin::spelled(&place.root, place.base(), &path, source.is_relative)
-                }
-                _ => source.to_string(),
-            },
-        })
-    }
-}
-
-/// The source at each ref that is needed. There is at least one, and new skills come from the first.
-fn open_all(
+/// Lists what [`add_picked`] would install, and writes only to the cache.
+pub fn offer_picked(
     engine: &Engine<'_>,
     place: &Place,
     store: &Store,
     source: &Source,
-    only: &[SkillId],
-    pins: &Pins,
-) -> Result<Vec<Opened>> {
-    let wishes = pins.wishes(source, only);
-    let refs = wishes.iter().map(|wish| wish.reference.as_ref().map_or("HEAD", GitRef::as_str));
-    if !source.names_ref() && wishes.iter().any(|wish| wish.reference.is_some()) {
-        let message =
-            format!("staying at {}, as in the lock file; `--ref` chooses another", quoted(refs));
-        engine.observer.notice(Notice::Note { message });
-    }
-    wishes.iter().map(|wish| Opened::new(engine, place, store, source, wish)).collect()
-}
-
-/// Lists what [`add_to`] would find, and writes only to the cache.
-pub fn offer(
-    engine: &Engine<'_>,
-    place: &Place,
-    store: &Store,
-    source: &Source,
-    only: &[SkillId],
+    pick: &Pick,
 ) -> Result<Offer> {
-    let mut opened = open_all(engine, place, store, source, only, &Pins::read(place, source))?;
-    let Opened { mut pack, provenance, .. } = opened.remove(0);
-    pack.skills.extend(opened.into_iter().flat_map(|other| other.pack.skills));
-    pack.skills.sort_by(|a, b| a.id.cmp(&b.id));
-    let skills = pack.skills.into_iter().map(|skill| Offered {
-        name: skill.id,
-        path: skill.path,
-        description: skill.description,
-    });
-    Ok(Offer { provenance, skills: skills.collect(), skipped: pack.skipped })
+    let (picked, skipped) = pick::open(engine, place, store, source, pick, true)?;
+    let provenance = picked[0].opened[0].provenance.clone();
+    let skills = picked.into_iter().flat_map(|it| it.opened).flat_map(|it| it.reading.pack.skills);
+    let mut skills: Vec<_> = skills
+        .map(|it| Offered { name: it.id, path: it.path, description: it.description })
+        .collect();
+    skills.sort_by(|a, b| a.name.cmp(&b.name));
+    Ok(Offer { provenance, skills, skipped })
 }
 
-pub fn add_to(
+/// Installs the skills that `request` names and those that `pick` does.
+pub fn add_picked(
     engine: &Engine<'_>,
     place: &Place,
     store: &Store,
     request: &AddRequest<'_>,
+    pick: &Pick,
 ) -> Result<Outcome<Added>> {
-    let AddRequest { source, only, .. } = *request;
+    let (source, pick) = (request.source, &pick.clone().with_names(request.only));
     // The user typed a path in the project, but a clone may have brought a link there.
     if let (Some(bounds), Some(path)) = (&place.bounds, source.on_this_machine())
         && let Some(real) = bounds.outside(&path)?
@@ -182,49 +89,66 @@ pub fn add_to(
         engine.observer.warn(way_out(&path, &real));
     }
     loop {
-        let pins = Pins::read(place, source);
-        let mut opened = open_all(engine, place, store, source, only, &pins)?;
+        let (picked, mut skipped) = pick::open(engine, place, store, source, pick, false)?;
         let outcome = change_place(engine, place, store, Action::Add, request.permit, |planner| {
             // A recovery or another run may have changed the lock file since it was read.
-            let is_current = Pins::of(&planner.lock, source) == pins;
-            is_current.then(|| add_opened(planner, request, &opened, &pins)).transpose()
+            let is_current = picked.iter().all(|it| Pins::of(&planner.lock, &it.source) == it.pins);
+            let add_all = || {
+                picked.iter().map(|it| add_one(planner, request, it)).collect::<Result<Vec<_>>>()
+            };
+            is_current.then(add_all).transpose()
         })?;
         if outcome.report.1.is_some() {
-            let Opened { provenance, pack, .. } = opened.swap_remove(0);
-            return outcome
-                .map(|(changes, _)| Ok(Added { provenance, changes, skipped: pack.skipped }));
+            let provenance = picked[0].opened[0].provenance.clone();
+            return outcome.map(|(changes, unfit)| {
+                skipped.extend(unfit.into_iter().flatten().flatten());
+                Ok(Added { provenance, changes, skipped })
+            });
         }
     }
 }
 
-fn add_opened(
+/// Plans the skills of one source. Gives those whose names this filesystem cannot hold.
+fn add_one(
     planner: &mut PlacePlanner<'_>,
     request: &AddRequest<'_>,
-    opened: &[Opened],
-    pins: &Pins,
-) -> Result<()> {
-    let (place, first) = (planner.place, &opened[0]);
-    let mut dropped = match (request.only, request.source.kind) {
-        ([], SourceKind::Folder) => dropped(&place.root, &planner.real.ledger, &first.pack)?,
-        ([], _) => dropped_upstream(planner, &first.entry(place, request.source)?, first),
-        _ => Vec::new(),
-    };
-    dropped.retain(|id| !pins.stands_apart(id, first.snapshot.reference.as_ref()));
-    for it @ Opened { pack, snapshot, .. } in opened {
-        pack.check_names(&place.root)?;
-        if !request.source.names_ref() {
-            pins.refuse_moved_tag(snapshot, request.source)?;
+    picked: &Picked,
+) -> Result<Vec<Skipped>> {
+    let (place, first, mut skipped) = (planner.place, &picked.opened[0], Vec::new());
+    let mut dropped = match picked.source.kind {
+        _ if picked.is_by_name => Vec::new(),
+        SourceKind::Folder => {
+            dropped(&place.root, &planner.real.ledger, &first.reading.pack, &first.searched())?
         }
-        let whole = it.entry(place, request.source)?;
+        _ => dropped_upstream(planner, first),
+    };
+    dropped.retain(|id| !picked.pins.stands_apart(id, first.snapshot.reference.as_ref()));
+    for Opened { reading, snapshot, entry: whole, .. } in &picked.opened {
+        if !picked.source.names_ref() {
+            picked.pins.refuse_moved_tag(snapshot, &picked.source)?;
+        }
+        let pack = &reading.pack;
         let entries = planner.state.examine_all(pack.skills.iter().map(|skill| &skill.id))?;
-        for (entry, skill) in entries.into_iter().zip(&pack.skills) {
-            let digest = Some(content_digest(&skill.tree.records()));
-            let locked = Locked { digest, path: skill.path.clone(), ..whole.clone() };
+        for (index, (entry, skill)) in entries.into_iter().zip(&pack.skills).enumerate() {
+            if let Some(error) = pack.unfit(skill, &place.root) {
+                let is_last_hope = skipped.len() == index && index + 1 == pack.skills.len();
+                if picked.is_by_name || is_last_hope {
+                    return Err(error.into());
+                }
+                skipped.push(skill.refused_in(&pack.folder, error).skipped());
+                continue;
+            }
+            let (digest, revision) =
+                (Some(content_digest(&skill.tree.records())), reading.revision_of(&skill.id));
+            let locked = Locked { digest, revision, path: skill.path.clone(), ..whole.clone() };
             let locked = carried_on(planner, &skill.id, locked, request)?;
-            planner.put_from(entry, locked, &skill.tree)?;
+            let status = planner.put_from(entry, locked, &skill.tree)?;
+            planner.mind_caveats(&skill.id, status, &skill.caveats);
         }
     }
-    planner.state.examine_all(&dropped)?.into_iter().try_for_each(|entry| planner.remove(entry))
+    planner.warnings.extend(skipped.iter().map(Skipped::warning));
+    planner.state.examine_all(&dropped)?.into_iter().try_for_each(|entry| planner.remove(entry))?;
+    Ok(skipped)
 }
 
 /// `new`, keeping the hosts and accepted edits of its old entry. Naming one host removes no other.
@@ -267,18 +191,16 @@ fn carried_on(
 }
 
 /// The installed skills that are no longer in the part of a repository or an archive that was read.
-fn dropped_upstream(planner: &PlacePlanner<'_>, whole: &Locked, opened: &Opened) -> Vec<SkillId> {
-    let (pack, wanted) = (&opened.pack, planner.origin(whole));
+fn dropped_upstream(planner: &PlacePlanner<'_>, opened: &Opened) -> Vec<SkillId> {
+    let (pack, wanted) = (&opened.reading.pack, planner.origin(&opened.entry));
     let is_dropped = |id: &SkillId, origin: &Origin| {
         let (Origin::Archive { path, .. } | Origin::Git { path, .. }) = origin else {
             return false;
         };
-        let folder = |inner: &Option<RelPath>| {
-            inner.as_ref().map_or(pack.folder.clone(), |inner| inner.under(&pack.folder))
-        };
+        let folder = path.as_ref().map_or(pack.folder.clone(), |inner| inner.under(&pack.folder));
         origin::continued(&planner.place.root, origin, &wanted).is_some()
-            && folder(path).starts_with(folder(&opened.snapshot.within))
-            && !pack.still_has(id, &folder(path))
+            && folder.starts_with(opened.searched())
+            && !pack.still_has(id, &folder)
     };
     let records = planner.real.ledger.skills.iter();
     records
@@ -287,8 +209,8 @@ fn dropped_upstream(planner: &PlacePlanner<'_>, whole: &Locked, opened: &Opened)
         .collect()
 }
 
-/// The skills that came from `pack`, and that its author has taken out.
-fn dropped(root: &Root, ledger: &Ledger, pack: &Pack) -> Result<Vec<SkillId>> {
+/// The skills that came from the folder `searched` of `pack`, and that its author has taken out.
+fn dropped(root: &Root, ledger: &Ledger, pack: &Pack, searched: &Path) -> Result<Vec<SkillId>> {
     let mut dropped = Vec::new();
     for (id, record) in &ledger.skills {
         let is_from_pack =
@@ -297,7 +219,7 @@ fn dropped(root: &Root, ledger: &Ledger, pack: &Pack) -> Result<Vec<SkillId>> {
         else {
             continue;
         };
-        if pack.still_has(id, &folder) {
+        if !folder.starts_with(searched) || pack.still_has(id, &folder) {
             continue;
         }
         let mut inside = folder.ancestors().take_while(|above| *above != pack.folder);

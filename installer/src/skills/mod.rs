@@ -7,6 +7,7 @@ mod import;
 mod list;
 mod log;
 mod mismatches;
+mod pick;
 mod prune;
 mod recover;
 mod remove;
@@ -17,23 +18,29 @@ mod sync;
 mod update;
 
 pub use accept::{Acceptance, accept};
-pub use add::{AddRequest, Added, Offer, Offered, Provenance, add_to, offer};
+pub use add::{AddRequest, Added, Offer, Offered, add_picked, offer_picked};
 pub use diff::{Difference, Differences, diff};
 pub use import::{Imported, Moved, NotImported, import};
 pub use list::{Listed, ListedOrigin, Listing, State, list};
 pub use log::{Log, Operation, log};
 pub use mismatches::{Mismatch, MismatchKind};
+pub use pick::{Pick, Provenance};
 pub use prune::{Pruned, PrunedPlace, prune_place};
 pub use recover::{check_ledger, check_settled, recover_in};
 pub use remove::{Selection, remove_from, withdraw};
 pub use rollback::{RolledBack, rollback_in};
 pub use rollback_to::{ReturnError, Returned, rollback_to};
 pub use survey::{Finding, Survey, Surveyed, list_in, survey, verify};
-pub use sync::sync;
-pub use update::{Currency, Outdated, Prospect, locked_with, outdated, update};
+pub use sync::{Followed, Following, sync_with};
+pub use update::{
+    Currency, Outdated, Outlook, Prospect, locked_with, outlook, source_count, update_with,
+};
 
 pub use crate::hosts::probe::Wanted;
 pub use crate::place::patch_file::BadPatch;
+pub use crate::place::upstream::FailedSource;
 pub use crate::place::wanted::wanted_for;
 pub use crate::place::{Changes, Place};
-pub use crate::released::{add, prune, prune_in, recover, remove, rollback};
+pub use crate::released::{
+    add, add_to, offer, outdated, prune, prune_in, recover, remove, rollback, sync, update,
+};

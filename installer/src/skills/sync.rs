@@ -1,34 +1,60 @@
 //! Making a place match its lock file.
 
+use loopx_manifests::SkillId;
 use loopx_manifests::journal::Action;
+use serde::Serialize;
 
+use super::update::chosen;
 use crate::hosts::Host;
 use crate::ownership::state::Ownership;
 use crate::place::planner::change_place;
+use crate::place::upstream::FailedSource;
 use crate::place::{Changes, Place, patch_file};
 use crate::source::Store;
 use crate::{Engine, Error, Outcome, Permit, Result, Status};
 
+/// Which locked skills `sync` or `update` works on, and how.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct Following<'a> {
+    /// All of them where this is empty.
+    pub names: &'a [SkillId],
+    /// Where a source fails, change the skills of the others.
+    pub keep_going: bool,
+    pub permit: Permit,
+}
+
+/// What `sync` or `update` did.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Followed {
+    #[serde(flatten)]
+    pub changes: Changes,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub failed_sources: Vec<FailedSource>,
+}
+
 /// Installs what the lock file says, and reads a source only for a skill that differs. With
-/// `frozen` it fails if a skill is not pinned, so the lock file is never written.
-pub fn sync(
+/// `frozen` it fails if a skill is not pinned, so the lock file is never written. Where skills are
+/// named, no other is installed or removed.
+pub fn sync_with(
     engine: &Engine<'_>,
     place: &Place,
     store: &Store,
     frozen: bool,
-    permit: Permit,
-) -> Result<Outcome<Changes>> {
+    Following { names, keep_going, permit }: Following<'_>,
+) -> Result<Outcome<Followed>> {
     let outcome = change_place(engine, place, store, Action::Sync, permit, |planner| {
         let lock = planner.require_lock()?;
+        let entries = chosen(place, lock, names)?;
+        planner.upstream.keep_going(keep_going);
         planner.may_drop_patches &= !frozen;
-        if let Some((id, _)) = lock.skills.iter().find(|(_, locked)| frozen && !locked.is_pinned())
-        {
-            return Err(Error::NotPinned(id.clone()));
+        if let Some((id, _)) = entries.iter().find(|(_, locked)| frozen && !locked.is_pinned()) {
+            return Err(Error::NotPinned((*id).clone()));
         }
         let mut due = Vec::new();
-        for (entry, locked) in
-            planner.state.examine_all(lock.skills.keys())?.into_iter().zip(lock.skills.values())
-        {
+        let found = planner.state.examine_all(entries.iter().map(|(id, _)| *id))?;
+        for (entry, (_, locked)) in found.into_iter().zip(entries) {
             let record = planner.real.ledger.skills.get(&entry.id);
             // A commit may change only modes or line ends, which the digest leaves out.
             let is_current = locked.is_pinned()
@@ -57,18 +83,19 @@ pub fn sync(
             let is_from_lock =
                 planner.real.ledger.skills.get(&entry.id).is_some_and(|record| record.locked);
             planner.adopting(permit.adopt || is_from_lock);
-            planner.put_from(
-                entry,
+            let (id, locked) = (
+                entry.id.clone(),
                 if locked.is_pinned() { locked.clone() } else { version.locked },
-                &version.tree,
-            )?;
+            );
+            let status = planner.put_from(entry, locked, &version.tree)?;
+            planner.mind_caveats(&id, status, &version.caveats);
         }
-        planner.remove_all_but(lock)?;
+        names.is_empty().then(|| planner.remove_all_but(lock)).transpose()?;
         let named = lock.skills.values().flat_map(|locked| &locked.hosts);
         planner.warnings.extend(named.filter(|id| Host::find(id.as_str()).is_none()).map(|id| {
             format!("the lock file names the agent `{id}`, which this loopx does not know")
         }));
-        Ok(())
+        Ok(planner.upstream.failures())
     })?;
-    outcome.map(|(changes, ())| Ok(changes))
+    outcome.map(|(changes, failed_sources)| Ok(Followed { changes, failed_sources }))
 }

@@ -1,29 +1,29 @@
-//! Where skills come from: a folder, an archive or a git repository.
+//! Where skills come from: a folder, a git repository, a download or a site's index.
 //!
-//! A [`Source`] is an address. [`Store::get`] brings it to a folder on this machine, a
-//! [`Snapshot`], and `pack` reads that folder into skills. Every reason to refuse a source is found
-//! here, before a skills folder is changed.
+//! A [`Source`] is an address. [`Store::get`] settles which state of it is meant, a [`Snapshot`].
+//! Reading a snapshot fetches the part that is needed into a folder of the cache, and `pack` reads
+//! that folder into skills. Every reason to refuse a source is found here, before a skills folder
+//! is changed.
 //!
-//! `store` and `snapshot` tie `git` and `pack` together. Those two import neither each other nor
-//! them. A new kind of source is a `Location` in `address`, a module like `git` that fills the
-//! `cache`, and an arm in [`Store::get`].
+//! `store` and `snapshot` tie `fetch` and `pack` together. Those two import neither each other nor
+//! them. A new kind of source is a `Location` in `address`, a module of `fetch` that fills the
+//! cache, and an arm in [`Store::get`].
 
 mod address;
-mod archive;
-mod cache;
-mod git;
+mod fetch;
+mod marketplace;
 mod pack;
-mod remote;
-mod secrets;
 mod snapshot;
 mod store;
-mod unpack;
+mod working_copy;
 
-pub use address::Source;
-pub(crate) use cache::FOLDER as CACHE_FOLDER;
-pub(crate) use git::CommitLog;
+pub use address::{Source, without_credentials};
+pub(crate) use address::{is_fixed, is_index};
+pub use fetch::Freed;
+pub(crate) use fetch::{CACHE_FOLDER, CommitLog, free_cache};
+pub(crate) use marketplace::locate_plugin;
 pub use pack::Skipped;
-pub(crate) use pack::{Pack, Part, SourceSkill, read_folder};
-pub use secrets::without_credentials;
-pub(crate) use snapshot::Snapshot;
+pub(crate) use pack::plugins::Plugin;
+pub(crate) use pack::{Caveat, Known, Pack, Query, Refused, read_folder, tell_caveats};
+pub(crate) use snapshot::{Reading, Snapshot};
 pub use store::Store;

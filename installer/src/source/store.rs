@@ -1,21 +1,20 @@
-//! Bringing a source to a folder on this machine.
+//! Settling what an address means, and which state of that source is wanted.
 
-use std::io::{ErrorKind, Read};
-use std::path::Path;
-
+use loopx_manifests::Revision;
 use loopx_manifests::lockfile::SourceKind;
-use loopx_manifests::{Digest, Revision};
 
-use super::address::Location;
-use super::cache::{Cache, Held, Layout, Tips};
-use super::git::{CommitLog, Newest, Repository};
-use super::{Snapshot, Source, archive};
+use super::address::{Location, indexes_of};
+use super::fetch::{self, Cache, CommitLog, Repository, Site, SourceFile, Web};
+use super::snapshot::Content;
+use super::{Snapshot, Source};
 use crate::download::archive::SIZE_LIMIT;
-use crate::download::{Fetcher, Network};
-use crate::{Engine, Obstacle, Result, SourceError};
+use crate::download::{Address, Fault, Network};
+use crate::tree::walk::is_skill_file;
+use crate::{Engine, Error, Obstacle, Result, SourceError, SourceProblem, parallel};
 
-/// The name under which an archive's last digest is remembered.
-const NEWEST: &str = "newest";
+/// The most connections at once where one goes over SSH. A server drops those beyond ten that have
+/// not logged in yet.
+const SSH_CONNECTIONS: usize = 8;
 
 /// How sources are reached. The cache lies in the engine's data folder, and is written in a dry
 /// run too.
@@ -27,38 +26,130 @@ pub struct Store {
 }
 
 impl Store {
-    /// What the source holds now, or what it held at `revision`.
+    /// What a source that was typed holds now, under the first meaning of its address that answers.
+    pub(crate) fn open(&self, engine: &Engine<'_>, source: &Source) -> Result<Snapshot> {
+        let attempt = |location| {
+            let snapshot = self.settle(engine, &source.meaning(location), None, true)?;
+            snapshot.is_index().then(|| snapshot.index(engine)).transpose()?;
+            Ok(snapshot)
+        };
+        if source.kind != SourceKind::Folder {
+            engine.observer.fetching(0, 1);
+        }
+        let mut first = match attempt(&source.location) {
+            Err(error) if !source.otherwise.is_empty() && may_mean_another(&error) => error,
+            result => return result,
+        };
+        for location in &source.otherwise {
+            match attempt(location) {
+                // Over SSH, `github:` is most often no server at all.
+                Err(_)
+                    if matches!(location, Location::Repository(_))
+                        && !engine.interrupt.requested() => {}
+                Err(error) if may_mean_another(&error) => {
+                    let is_file = matches!(location, Location::Download(it) if super::address::archive_stem(it.url().path()).is_some());
+                    if is_file || is_refused_login(&error) && !is_refused_login(&first) {
+                        first = error;
+                    }
+                }
+                result => return result,
+            }
+        }
+        Err(self.index_at_top(engine, source).unwrap_or_else(|| with_all_meanings(first, source)))
+    }
+
+    /// What the source holds now, or what it held at `revision`. Of a repository or a site, nothing
+    /// is fetched until it is read.
     pub(crate) fn get(
         &self,
         engine: &Engine<'_>,
         source: &Source,
         revision: Option<&Revision>,
     ) -> Result<Snapshot> {
-        let cache = || Cache::of(engine, source);
-        let held = match &source.location {
+        self.settle(engine, source, revision, false)
+    }
+
+    fn settle(
+        &self,
+        engine: &Engine<'_>,
+        source: &Source,
+        revision: Option<&Revision>,
+        will_read: bool,
+    ) -> Result<Snapshot> {
+        let expected = (revision, source.sha256);
+        let content = match &source.location {
             Location::Path(folder) if source.kind == SourceKind::Folder => {
-                return Ok(Snapshot::of_folder(source, folder.clone()));
+                Content::Folder(folder.clone())
             }
+            Location::Index(address) => Content::Site(address.clone(), std::sync::OnceLock::new()),
             Location::Repository(remote) => {
-                let repository = Repository::new(cache()?, remote, self.offline);
                 let Some(revision) = revision else {
-                    let Newest { held, reference, within, is_tag } = repository.newest(source)?;
-                    let whole = Snapshot::cached(source, held);
-                    return Ok(Snapshot { reference, within, is_tag, ..whole });
+                    let newest = Repository::new(engine, remote, self.offline)?
+                        .newest(source.reference.as_ref(), will_read)?;
+                    let mut snapshot = Snapshot::new(
+                        self,
+                        source,
+                        Content::Commit(remote.clone(), newest.revision),
+                    );
+                    (snapshot.reference, snapshot.is_tag) = (newest.reference, newest.is_tag);
+                    snapshot.narrow_first_to(newest.within.as_ref());
+                    return Ok(snapshot);
                 };
-                repository.pinned(revision)?
+                Content::Commit(remote.clone(), revision.clone())
             }
-            Location::Path(file) => {
-                unpacked(&cache()?, source, revision, Some(|| read_archive(file)))?
-            }
+            Location::Path(file) => Content::Unpacked(fetch::unpacked(
+                &Cache::of(engine, source)?,
+                expected,
+                Some(|| SourceFile::open(file)),
+            )?),
             Location::Download(address) => {
-                let fetcher = Fetcher { network: &self.network, observer: engine.observer };
-                let download = || Ok(fetcher.index(address, SIZE_LIMIT)?);
+                let is_skill_file =
+                    address.url().path().rsplit('/').next().is_some_and(is_skill_file);
+                let download = || {
+                    Ok(SourceFile::new(self.web(engine).get(address, SIZE_LIMIT)?, is_skill_file)?)
+                };
                 let is_allowed = !self.offline || address.file().is_some();
-                unpacked(&cache()?, source, revision, is_allowed.then_some(download))?
+                Content::Unpacked(fetch::unpacked(
+                    &Cache::of(engine, source)?,
+                    expected,
+                    is_allowed.then_some(download),
+                )?)
             }
         };
-        Ok(Snapshot::cached(source, held))
+        Ok(Snapshot::new(self, source, content))
+    }
+
+    fn web<'a>(&'a self, engine: &'a Engine<'a>) -> Web<'a> {
+        Web { engine, network: &self.network }
+    }
+
+    pub(super) fn site<'a>(&'a self, engine: &'a Engine<'a>, address: &'a Address) -> Site<'a> {
+        Site { web: self.web(engine), address, offline: self.offline }
+    }
+
+    /// The error for a page of a site that has its index only at the top. Taking all of that would
+    /// drop the page's path in silence.
+    fn index_at_top(&self, engine: &Engine<'_>, source: &Source) -> Option<Error> {
+        let Some(Location::Download(page)) = source.otherwise.last() else { return None };
+        let top = page.follow("/").ok().filter(|_| source.otherwise.len() > 1)?;
+        let quiet = engine.quiet();
+        let has_index = |it: &Location| matches!(it, Location::Index(index) if self.site(&quiet, index).index().is_ok());
+        let (from, shown) = (page.to_string(), top.to_string().trim_end_matches('/').to_owned());
+        indexes_of(&top)
+            .iter()
+            .any(has_index)
+            .then(|| SourceProblem::IndexAtTop { from, top: shown }.into())
+    }
+
+    /// How many of `sources` may be fetched at once.
+    pub(crate) fn width<'a>(
+        engine: &Engine<'_>,
+        sources: impl ExactSizeIterator<Item = &'a Source>,
+    ) -> usize {
+        let mut sources =
+            (sources.len() > SSH_CONNECTIONS).then_some(sources).into_iter().flatten();
+        let is_ssh = |it: &Source| matches!(&it.location, Location::Repository(remote) if fetch::is_over_ssh(engine, remote));
+        if sources.any(is_ssh) { SSH_CONNECTIONS } else { parallel::CONNECTIONS }
     }
 
     /// The commits before `tip`. `None` for a source that is not a repository.
@@ -71,59 +162,58 @@ impl Store {
         let (Location::Repository(remote), Some(tip)) = (&source.location, tip) else {
             return Ok(None);
         };
-        let repository = Repository::new(Cache::of(engine, source)?, remote, self.offline);
-        Ok(Some(CommitLog::new(repository, tip)))
-    }
-
-    /// Drops a cached snapshot that did not match its digest, so that `get` makes it again. Says
-    /// whether that can help. Offline, the snapshot may be the only copy, so it stays.
-    pub(crate) fn forget(&self, engine: &Engine<'_>, snapshot: &Snapshot) -> bool {
-        let stale = snapshot.held.as_ref().filter(|held| !held.is_fresh);
-        !self.offline && stale.is_some_and(|held| held.discard(engine).is_ok())
+        Ok(Some(CommitLog::new(Repository::new(engine, remote, self.offline)?, tip)))
     }
 }
 
-/// The snapshot of an archive. `read` is `None` where only the cache may be used.
-fn unpacked(
-    cache: &Cache<'_>,
-    source: &Source,
-    revision: Option<&Revision>,
-    read: Option<impl FnOnce() -> Result<Vec<u8>, SourceError>>,
-) -> Result<Held> {
-    let expected = revision.cloned().or(source.sha256.map(Revision::from));
-    let wanted =
-        expected.clone().or_else(|| cache.tips().remove(NEWEST).filter(|_| read.is_none()));
-    // A `--sha256` checks the file as it is now, so the cache answers for it only offline.
-    if let Some(held) = wanted
-        .filter(|_| revision.is_some() || read.is_none())
-        .and_then(|wanted| cache.find(&wanted))
-    {
-        return Ok(held);
+/// Whether `error` leaves open that the address means something else. A server that cannot be
+/// reached will not answer for that either.
+fn may_mean_another(error: &Error) -> bool {
+    match error {
+        Error::Source(SourceError::Blocked { obstacle, .. }) => match obstacle {
+            Obstacle::Unreachable(said) => {
+                ["returned error", "redirect", "certificate"].iter().any(|it| said.contains(it))
+            }
+            Obstacle::Corrupt(said) => said == crate::download::archive::UNKNOWN_FORMAT,
+            Obstacle::NoGit
+            | Obstacle::LoginRefused(_)
+            | Obstacle::NoRepository(_)
+            | Obstacle::NoDefaultBranch
+            | Obstacle::Git(_)
+            | Obstacle::NotCached => true,
+            _ => false,
+        },
+        Error::Source(SourceError::Download(error)) => matches!(
+            error.fault,
+            Fault::Status(_) | Fault::WebPage | Fault::RedirectLoop | Fault::Redirect(_)
+        ),
+        _ => false,
     }
-    let bytes = read.ok_or_else(|| Obstacle::NotCached.at(source))?()?;
-    let found = Digest::of(&bytes);
-    if let Some(expected) = expected.filter(|expected| *expected != found.into()) {
-        return Err(Obstacle::Digest { expected, found }.at(source).into());
-    }
-    let _lock = cache.lock()?;
-    let held = cache.publish(&found.into(), |out| {
-        Ok(Layout { gaps: archive::unpack(&bytes, out)?, wrapper: out.wrapper() })
-    })?;
-    cache.remember(Tips::from([(NEWEST.into(), found.into())]))?;
-    Ok(held)
 }
 
-fn read_archive(path: &Path) -> Result<Vec<u8>, SourceError> {
-    match fs_err::metadata(path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => Err(SourceError::Missing(path.into())),
-        Ok(found) if !found.is_file() => Err(SourceError::Special(path.into())),
-        Ok(found) if found.len() > SIZE_LIMIT => {
-            Err(Obstacle::TooLarge("512 MiB").at(path.display()))
+fn is_refused_login(error: &Error) -> bool {
+    match error {
+        Error::Source(SourceError::Blocked { obstacle, .. }) => {
+            matches!(obstacle, Obstacle::LoginRefused(_))
         }
-        _ => {
-            let mut bytes = Vec::new();
-            loopx_platform::open(path)?.take(SIZE_LIMIT).read_to_end(&mut bytes)?;
-            Ok(bytes)
+        Error::Source(SourceError::Download(error)) => matches!(error.fault, Fault::Status(401)),
+        _ => false,
+    }
+}
+
+/// `error`, which is about the first meaning of `source`, saying that the others were tried too.
+fn with_all_meanings(error: Error, source: &Source) -> Error {
+    match error {
+        Error::Source(SourceError::Blocked {
+            from,
+            obstacle: Obstacle::NoRepository(said) | Obstacle::Git(said),
+        }) if source.otherwise.iter().any(|it| matches!(it, Location::Index(_))) => {
+            Obstacle::NoRepository(format!(
+                "{said}; nor is it a site with an index of skills, an archive or a `SKILL.md`"
+            ))
+            .at(from)
+            .into()
         }
+        other => other,
     }
 }

@@ -154,8 +154,8 @@ fn read_node(path: &Path, kind: &Kind) -> io::Result<Node> {
     })
 }
 
-/// Streams a file, and tells `advance` the size of each piece.
-pub(crate) fn hash_file(path: &Path, advance: impl Fn(u64)) -> io::Result<FileRecord> {
+/// Streams a file, and shows each piece to `look`.
+pub(crate) fn hash_file(path: &Path, mut look: impl FnMut(&[u8])) -> io::Result<FileRecord> {
     thread_local! {
         static BUFFER: RefCell<Vec<u8>> = RefCell::new(vec![0; 128 * 1024]);
     }
@@ -168,7 +168,7 @@ pub(crate) fn hash_file(path: &Path, advance: impl Fn(u64)) -> io::Result<FileRe
                 Ok(0) => return Ok(hasher.finish(executable)),
                 Ok(count) => {
                     hasher.update(&buffer[..count]);
-                    advance(count as u64);
+                    look(&buffer[..count]);
                 }
                 Err(error) if error.kind() == ErrorKind::Interrupted => {}
                 Err(error) => return Err(error),

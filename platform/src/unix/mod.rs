@@ -189,3 +189,8 @@ fn make_writable(folder: &Path) -> io::Result<()> {
     }
     Ok(())
 }
+
+/// How many files this process may hold open; `None` where there is no limit.
+pub fn open_file_limit() -> Option<u64> {
+    rustix::process::getrlimit(rustix::process::Resource::Nofile).current
+}

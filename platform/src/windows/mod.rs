@@ -183,3 +183,8 @@ pub(crate) fn flush_devices(_: &[PathBuf]) -> io::Result<()> {
 pub(crate) fn flush_together(_: &[PathBuf]) -> io::Result<bool> {
     Ok(false)
 }
+
+/// How many files this process may hold open; `None` where there is no limit.
+pub fn open_file_limit() -> Option<u64> {
+    None
+}

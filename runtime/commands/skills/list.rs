@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 
 use loopx_installer::Error;
 use loopx_installer::skills::{self, ListedOrigin, Survey, Surveyed};
+use unicode_width::UnicodeWidthStr;
 
 use super::run::{Run, SkillsCommand};
-use super::view::{count, in_brackets, place_of_copy};
+use super::view::{count, in_brackets, padded, place_of_copy};
 use crate::ui::skill_lines::show_edits;
 use crate::ui::{Page, Reply, Report, in_words, ticked};
 
@@ -30,7 +31,7 @@ impl SkillsCommand for List {
 
 impl Report for Survey {
     fn show(&self, page: &mut Page) {
-        let width = self.skills.iter().map(|it| it.listed.name.chars().count()).max().unwrap_or(0);
+        let width = self.skills.iter().map(|it| it.listed.name.width()).max().unwrap_or(0);
         for Surveyed { listed: skill, patched, conflicted, off_lock, .. } in &self.skills {
             let origin = match &skill.origin {
                 Some(ListedOrigin::Bundled) => "bundled with loopx".into(),
@@ -53,8 +54,8 @@ impl Report for Survey {
             let marks = marks.into_iter().filter(|(is_so, _)| **is_so).map(|(_, mark)| mark.into());
             let remarks = in_brackets(place_of_copy(self, skill).into_iter().chain(marks));
             page.line(format_args!(
-                "{:width$}  {:9}  {origin}{remarks}",
-                skill.name,
+                "{}  {:9}  {origin}{remarks}",
+                padded(&skill.name, width),
                 in_words(skill.status)
             ));
             show_edits(page, &skill.files);

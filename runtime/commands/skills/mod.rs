@@ -17,6 +17,7 @@ mod sync;
 mod update;
 mod verify;
 mod view;
+mod word_lists;
 
 use clap::{Args, Subcommand};
 

@@ -5,7 +5,7 @@ use loopx_installer::skills::{self, Currency};
 use loopx_manifests::SkillId;
 
 use super::run::{Fetching, Needs, Run, SkillsCommand};
-use super::view::short;
+use super::view::{short, show_failures};
 use crate::ui::{Page, Reply, Report, WARN, ticked};
 
 /// Show which skills have a newer version in their source
@@ -27,14 +27,17 @@ impl SkillsCommand for Outdated {
 
     fn run(&self, run: &Run<'_>) -> Result<Reply, Error> {
         let (engine, store) = (run.context.engine(true), run.store(self.fetching));
-        Ok(Reply::new(skills::outdated(&engine, run.place, &store, &self.names)?, None))
+        let outlook = skills::outlook(&engine, run.place, &store, &self.names, true)?;
+        let failure = run.failure_of(&outlook.failed_sources);
+        Ok(Reply::new(outlook, failure))
     }
 }
 
-impl Report for skills::Outdated {
+impl Report for skills::Outlook {
     fn show(&self, page: &mut Page) {
+        let skills::Outdated { lock_file, skills } = &self.outdated;
         let behind: Vec<_> =
-            self.skills.iter().filter(|skill| skill.status != Currency::Current).collect();
+            skills.iter().filter(|skill| skill.status != Currency::Current).collect();
         for skill in &behind {
             let word = match skill.status {
                 Currency::TagMoved => "tag moved",
@@ -46,8 +49,10 @@ impl Report for skills::Outdated {
             let (name, source, step) = (&skill.name, &skill.source, step.unwrap_or_default());
             page.labelled(WARN, word, format_args!(" {name} ({source}{step})"));
         }
-        let (lock, total) = (self.lock_file.clone().unwrap_or_default(), self.skills.len());
-        let current = total - behind.len();
+        show_failures(page, &self.failed_sources);
+        let unknown: usize = self.failed_sources.iter().map(|it| it.skills.len()).sum();
+        let (current, total) = (skills.len() - behind.len(), skills.len() + unknown);
+        let lock = lock_file.clone().unwrap_or_default();
         page.line(format_args!("{}: {current} of {total} up to date", ticked(&lock)));
     }
 }

@@ -1,5 +1,6 @@
 //! `loopx skills prune`.
 
+use indicatif::HumanBytes;
 use loopx_installer::skills::{self, PrunedPlace};
 use loopx_installer::{Error, GenerationStatus, Outcome, PrunedFile, PrunedKind};
 
@@ -7,7 +8,7 @@ use super::run::{Run, SkillsCommand};
 use crate::settings::Preview;
 use crate::ui::{GOOD, Page, Reply, Report, WARN, ticked};
 
-/// Delete the backups; `rollback` cannot undo a change without its backup
+/// Delete the backups that `rollback` uses, and the cache of fetched sources
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:
   loopx skills prune --dry-run   See the backups
@@ -16,19 +17,24 @@ pub(super) struct Prune {
     /// Also delete backups that hold your own files
     #[arg(long)]
     all: bool,
+    /// Keep the cache, which all projects share, and which `--offline` needs
+    #[arg(long)]
+    keep_cache: bool,
     #[command(flatten)]
     preview: Preview,
 }
 
 impl SkillsCommand for Prune {
     fn run(&self, run: &Run<'_>) -> Result<Reply, Error> {
-        Ok(Reply::new(skills::prune_place(&run.engine(self.preview), run.place, self.all)?, None))
+        let pruned =
+            skills::prune_place(&run.engine(self.preview), run.place, self.all, !self.keep_cache)?;
+        Ok(Reply::new(pruned, None))
     }
 }
 
 impl Report for Outcome<PrunedPlace> {
     fn show(&self, page: &mut Page) {
-        let PrunedPlace { pruned, files, .. } = &self.report;
+        let PrunedPlace { pruned, files, cache, .. } = &self.report;
         let mut line = |status, path, why: &str| {
             let (style, word) = match status {
                 GenerationStatus::Removed => (GOOD, "removed"),
@@ -69,6 +75,15 @@ impl Report for Outcome<PrunedPlace> {
             page.line(format_args!(
                 "`rollback` {verb} no longer undo the changes that made those backups"
             ));
+        }
+        if let Some(path) = cache.path.as_ref().filter(|_| cache.bytes > 0) {
+            let (verb, size) =
+                (if self.dry_run { "would free" } else { "freed" }, HumanBytes(cache.bytes));
+            page.labelled(
+                GOOD,
+                verb,
+                format_args!(" {size} of fetched sources in {}", ticked(path)),
+            );
         }
     }
 }

@@ -4,13 +4,14 @@ use std::path::PathBuf;
 
 use clap::Args;
 use loopx_installer::skills::{
-    self, Changes, Currency, Listed, ListedOrigin, Place, Prospect, State,
+    self, Changes, Currency, FailedSource, Followed, Following, Listed, ListedOrigin, Place,
+    Prospect, State,
 };
 use loopx_installer::{Engine, Error, Outcome, Record, SourceError, Store};
 use loopx_manifests::{FormatError, SkillId};
 
 use crate::context::Context;
-use crate::settings::{Preview, network, roots};
+use crate::settings::{InstallFlags, Preview, network, roots};
 use crate::ui::{Code, Failure, Hints, Reply};
 
 /// An edit in a host's copy cannot be accepted there.
@@ -68,6 +69,45 @@ pub(super) struct Fetching {
     /// Use only what was fetched before
     #[arg(long)]
     offline: bool,
+}
+
+/// The flags that `sync` and `update` share.
+#[derive(Debug, Args)]
+pub(super) struct Follow {
+    /// Only these skills
+    #[arg(value_name = "NAME")]
+    names: Vec<SkillId>,
+    /// Where a source fails, go on with the others, and then exit 1
+    #[arg(long)]
+    keep_going: bool,
+    #[command(flatten)]
+    pub(super) fetching: Fetching,
+    #[command(flatten)]
+    permit: InstallFlags,
+    #[command(flatten)]
+    pub(super) preview: Preview,
+}
+
+impl Follow {
+    pub(super) fn request(&self) -> Following<'_> {
+        let mut request = Following::default();
+        (request.names, request.keep_going) = (&self.names, self.keep_going);
+        request.permit = self.permit.into();
+        request
+    }
+
+    /// Where one source of several has failed, the hint also names the way past it.
+    pub(super) fn explain(&self, run: &Run<'_>, error: &Error) -> Option<Failure> {
+        let Error::Source(SourceError::Blocked { .. } | SourceError::Download(_)) = error else {
+            return None;
+        };
+        let mut failure = run.hints.explain(error);
+        let has_others = !self.keep_going && skills::source_count(run.place, &self.names) > 1;
+        failure.hint = failure.hint.map(|hint| {
+            format!("with `--keep-going` the other sources go on; for this one, {hint}")
+        });
+        has_others.then_some(failure)
+    }
 }
 
 #[derive(Debug, Args)]
@@ -148,6 +188,18 @@ impl Run<'_> {
     pub(super) fn changed(&self, outcome: Outcome<Changes>) -> Reply {
         let failure = outcome.report.problem().map(|error| self.explain(&error));
         Reply::new(outcome, failure)
+    }
+
+    pub(super) fn followed(&self, outcome: Outcome<Followed>) -> Reply {
+        let Followed { changes, failed_sources, .. } = &outcome.report;
+        let failure =
+            self.failure_of(failed_sources).or_else(|| Some(self.explain(&changes.problem()?)));
+        Reply::new(outcome, failure)
+    }
+
+    /// The first of `failed`, with its code and its hint.
+    pub(super) fn failure_of(&self, failed: &[FailedSource]) -> Option<Failure> {
+        failed.first().map(|first| self.explain(&first.error))
     }
 
     /// Explains `error`, with `skills sync --force` as the way out.

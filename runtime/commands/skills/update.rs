@@ -1,12 +1,9 @@
 //! `loopx skills update`.
 
-use loopx_installer::Error;
-use loopx_installer::skills::{self};
-use loopx_manifests::SkillId;
+use loopx_installer::{Error, skills};
 
-use super::run::{Fetching, Needs, Run, SkillsCommand};
-use crate::settings::{InstallFlags, Preview};
-use crate::ui::Reply;
+use super::run::{Follow, Needs, Run, SkillsCommand};
+use crate::ui::{Failure, Reply};
 
 /// Update the skills in the lock file to their sources' newest versions
 #[derive(Debug, clap::Args)]
@@ -14,15 +11,8 @@ use crate::ui::Reply;
   loopx skills update --dry-run     See the files that would change
   loopx skills update tea --merge   Take the new version, and keep your edits")]
 pub(super) struct Update {
-    /// Only these skills
-    #[arg(value_name = "NAME")]
-    names: Vec<SkillId>,
     #[command(flatten)]
-    fetching: Fetching,
-    #[command(flatten)]
-    permit: InstallFlags,
-    #[command(flatten)]
-    preview: Preview,
+    follow: Follow,
 }
 
 impl SkillsCommand for Update {
@@ -31,8 +21,11 @@ impl SkillsCommand for Update {
     }
 
     fn run(&self, run: &Run<'_>) -> Result<Reply, Error> {
-        let (engine, store) = (run.engine(self.preview), run.store(self.fetching));
-        let updated = skills::update(&engine, run.place, &store, &self.names, self.permit.into())?;
-        Ok(run.changed(updated))
+        let (engine, store) = (run.engine(self.follow.preview), run.store(self.follow.fetching));
+        Ok(run.followed(skills::update_with(&engine, run.place, &store, self.follow.request())?))
+    }
+
+    fn explain(&self, run: &Run<'_>, error: &Error) -> Option<Failure> {
+        self.follow.explain(run, error)
     }
 }

@@ -1,12 +1,13 @@
 //! The parts that the views of several `skills` commands share.
 
 use loopx_installer::Outcome;
-use loopx_installer::skills::{Changes, Listed, Survey};
+use loopx_installer::skills::{Changes, FailedSource, Followed, Listed, Survey};
 use loopx_manifests::Revision;
 use loopx_manifests::journal::Action;
+use unicode_width::UnicodeWidthStr;
 
 use crate::ui::skill_lines::{has_imported_edits, show_changes, show_summary};
-use crate::ui::{Page, Report, in_words, ticked};
+use crate::ui::{BAD, Page, Report, in_words, ticked};
 
 pub(super) fn show_all<T>(page: &mut Page, changes: &Changes, outcome: &Outcome<T>) {
     let root = &changes.skills_dir;
@@ -54,4 +55,23 @@ pub(super) fn in_brackets(remarks: impl IntoIterator<Item = String>) -> String {
 /// The command that made an operation.
 pub(super) fn command_name(action: Action) -> String {
     in_words(if action == Action::Release { Action::Install } else { action })
+}
+
+/// `name`, filled up to `width` columns. A Chinese letter takes two.
+pub(super) fn padded(name: &str, width: usize) -> String {
+    format!("{name}{}", " ".repeat(width.saturating_sub(name.width())))
+}
+
+impl Report for Outcome<Followed> {
+    fn show(&self, page: &mut Page) {
+        show_failures(page, &self.report.failed_sources);
+        show_all(page, &self.report.changes, self);
+    }
+}
+
+pub(super) fn show_failures(page: &mut Page, failures: &[FailedSource]) {
+    for FailedSource { skills, error, .. } in failures {
+        let names: Vec<_> = skills.iter().map(ToString::to_string).collect();
+        page.labelled(BAD, "failed", format_args!(" {}: {error}", names.join(", ")));
+    }
 }

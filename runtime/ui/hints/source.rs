@@ -2,27 +2,31 @@
 
 use loopx_installer::Limit;
 use loopx_installer::fetch::{Fault, FetchError};
-use loopx_installer::{Obstacle, SourceError};
+use loopx_installer::{Obstacle, SourceError, SourceProblem};
 
 use super::Explain;
 use crate::ui::{Code, Failure, Hints};
 
 const UNREACHABLE: &str = "check the network and the proxy, or pass `--offline`; to try again";
+const NAME_ADVICE: &str = "give one of those names to `--skill`";
 
 impl Explain for SourceError {
     fn explain(&self, hints: Hints<'_>) -> Failure {
         let fail = Failure::new(Code::InvalidSource, self);
         match self {
-            SourceError::Unreadable(cause) => cause.explain(hints),
+            SourceError::Unreadable(cause) => match self.problem() {
+                Some(problem) => explain_problem(fail, problem, hints),
+                None => cause.explain(hints),
+            },
             SourceError::Blocked { obstacle, .. } => blocked(self, obstacle, hints),
             SourceError::Download(cause) => download(cause, hints),
             SourceError::Missing(_) | SourceError::NotAFolder(_) | SourceError::NoSkills(_) => {
-                fail.advise("name a folder on this machine that holds a `SKILL.md`, at any depth")
+                fail.advise("name a folder that holds a `SKILL.md`, at any depth")
             }
             SourceError::InsideRoot { .. } => {
                 fail.try_running("it is there already; to see it", hints.on(&["skills", "list"]))
             }
-            SourceError::NoSuchSkill { .. } => fail.advise("give one of those names to `--skill`"),
+            SourceError::NoSuchSkill { .. } => fail.advise(NAME_ADVICE),
             SourceError::Unusable { .. } => hints.retry(fail, "fix that file, then try again"),
             SourceError::Duplicate { .. } => {
                 fail.advise("add the folder of the one that you want, or give them different names")
@@ -50,20 +54,40 @@ impl Explain for SourceError {
     }
 }
 
+fn explain_problem(fail: Failure, problem: &SourceProblem, hints: Hints<'_>) -> Failure {
+    match problem {
+        SourceProblem::NoSuchName { .. } => fail.advise(NAME_ADVICE),
+        SourceProblem::OnlyInternal(_) => {
+            fail.try_running("to install them all the same", hints.again(&["--full-depth"]))
+        }
+        SourceProblem::AllExcluded(_) => fail.advise("exclude fewer"),
+        SourceProblem::NoSuchPlugin { available, .. } if available.is_empty() => {
+            fail.advise("it has no marketplace; leave `--plugin` out to install its skills")
+        }
+        SourceProblem::NoSuchPlugin { .. } => fail.advise("give one of those names to `--plugin`"),
+        SourceProblem::PluginOutOfReach { .. } => {
+            fail.advise("get the plugin's files yourself, and add their folder")
+        }
+        SourceProblem::IndexAtTop { top, .. } => fail
+            .try_running("to see the site's skills", hints.on(&["skills", "add", top, "--list"])),
+        _ => fail.advise("ask the source's author to fix that file; nothing was installed"),
+    }
+}
+
 fn blocked(error: &SourceError, obstacle: &Obstacle, hints: Hints<'_>) -> Failure {
     let advise = |code, advice: &str| Failure::new(code, error).advise(advice);
     let retry = |code, advice: &str| hints.retry(Failure::new(code, error), advice);
     match obstacle {
         Obstacle::Address(_) => advise(
             Code::InvalidUrl,
-            "name a folder, an archive, `owner/repo` or a git URL; start a folder with `./`",
+            "name a folder, an archive, `owner/repo`, a git URL or a site; start a folder with `./`",
         ),
         Obstacle::NoGit => retry(Code::GitMissing, "install git, then try again"),
         Obstacle::Unreachable(_) => retry(Code::SourceUnreachable, UNREACHABLE),
         Obstacle::LoginRefused(_) => advise(
             Code::LoginRefused,
             "check the address, and start a folder with `./`; loopx never prompts, so \
-             `git ls-remote` must reach it with a credential helper or an SSH agent",
+             `git ls-remote` must reach it from here without asking; for GitHub, `GH_TOKEN` works too",
         ),
         Obstacle::NoRepository(_) => advise(
             Code::SourceNotFound,
@@ -104,7 +128,7 @@ fn download(error: &FetchError, hints: Hints<'_>) -> Failure {
             fail(Code::SourceUnreachable).try_running(UNREACHABLE, hints.again(&[]))
         }
         Fault::Status(401 | 403) => fail(Code::LoginRefused).advise(
-            "give `loopx skills add` the URL with its credentials, which are used and never stored",
+            "store a token for that server in git's credential helper, or put it in the URL, where it is used and never stored",
         ),
         Fault::Status(404 | 410) | Fault::File(_) => {
             fail(Code::SourceNotFound).advise("check the address")

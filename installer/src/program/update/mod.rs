@@ -131,7 +131,7 @@ impl Updater<'_> {
 /// The binary at the top of a release's archive. No name in the archive ever reaches the disk.
 fn binary_in(release: &[u8]) -> io::Result<Vec<u8>> {
     let name = binary_name();
-    let found = archive::find_map(release, |entry| {
+    let found = archive::find_map(io::Cursor::new(release), |entry| {
         let path = String::from_utf8_lossy(entry.name);
         let parts = Path::new(&*path).components().filter(|part| *part != Component::CurDir);
         match entry.kind {

@@ -12,7 +12,7 @@ use super::{Reason, hash};
 use crate::ownership::origin;
 use crate::place::Place;
 use crate::place::upstream::{Upstream, Version};
-use crate::source::{CommitLog, Snapshot, Source, Store};
+use crate::source::{CommitLog, Source, Store};
 use crate::tree::joined;
 use crate::{Engine, Error, Result};
 
@@ -33,8 +33,6 @@ pub(super) struct Resolved {
     pub(super) hash: Option<Digest>,
     pub(super) is_ours: bool,
     pub(super) age: Age,
-    /// Keeps the cache from dropping the files of `version`.
-    _held: Snapshot,
 }
 
 /// How the resolved version relates to the one that was installed, by their hash.
@@ -160,7 +158,7 @@ impl Resolver<'_> {
         let source = Source::of_locked(first, self.place.base())?;
         let snapshot = self.store.get(self.engine, &source, first.revision.as_ref())?;
         let pin = |request: &Request| Locked {
-            revision: snapshot.revision.clone(),
+            revision: snapshot.revision.clone().or(request.locked.revision.clone()),
             ..request.locked.clone()
         };
         let pinned: Vec<_> = group.iter().map(|(_, request)| pin(request)).collect();
@@ -172,11 +170,11 @@ impl Resolver<'_> {
         for ((id, request), locked) in group.iter().zip(&pinned) {
             let version = versions.remove(id).map_or_else(|| self.version(id, locked), Ok);
             let resolved = version.and_then(|version| {
-                let newest = Resolved::new(version, &snapshot, request)?;
+                let newest = Resolved::new(version, request)?;
                 let Some(history) = history.as_mut().filter(|_| !request.is_ours) else {
                     return Ok(newest);
                 };
-                self.traced(id, request, &source, history, newest)
+                self.traced(id, request, history, newest)
             });
             each.push(((*id).clone(), as_reason(resolved)?));
         }
@@ -189,7 +187,6 @@ impl Resolver<'_> {
         &self,
         id: &SkillId,
         request: &Request,
-        source: &Source,
         history: &mut CommitLog<'_>,
         mut newest: Resolved,
     ) -> Result<Resolved> {
@@ -209,13 +206,12 @@ impl Resolver<'_> {
         let candidates = past(history)?.into_iter().skip(1);
         for past in candidates.filter(|past| !is_tree_id || past.tree == request.hash).take(TRIES) {
             let attempt = || {
-                let snapshot = self.store.get(self.engine, source, Some(&past.commit))?;
                 let locked = Locked {
                     digest: None,
                     revision: Some(past.commit.clone()),
                     ..newest.version.locked.clone()
                 };
-                Resolved::new(self.version(id, &locked)?, &snapshot, request)
+                Resolved::new(self.version(id, &locked)?, request)
             };
             if let Ok(found @ Resolved { age: Age::Same, .. }) = as_reason(attempt())? {
                 return Ok(Resolved { age: Age::Earlier, ..found });
@@ -231,14 +227,13 @@ impl Resolver<'_> {
 }
 
 impl Resolved {
-    fn new(version: Version, snapshot: &Snapshot, request: &Request) -> Result<Self> {
-        let top = &snapshot.folder;
-        let folder = version.locked.path.as_ref().map_or(top.to_owned(), |inner| inner.under(top));
-        let (folder, hash) = (loopx_platform::resolve(&folder)?, Digest::from_hex(&request.hash));
+    fn new(version: Version, request: &Request) -> Result<Self> {
+        let (folder, hash) =
+            (loopx_platform::resolve(&version.folder)?, Digest::from_hex(&request.hash));
         let age = match hash {
             Some(hash) if hash::of(hash::files(&folder, true)?)? != hash => Age::Other,
             _ => Age::Same,
         };
-        Ok(Self { version, folder, hash, is_ours: request.is_ours, age, _held: snapshot.clone() })
+        Ok(Self { version, folder, hash, is_ours: request.is_ours, age })
     }
 }

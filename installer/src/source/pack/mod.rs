@@ -1,32 +1,46 @@
 //! Reading a folder of skills into the trees that we would write.
+//!
+//! It takes two steps, so that only the chosen skills need to be fetched. [`choose`] looks at each
+//! `SKILL.md`, and [`collect`] reads the chosen folders. One odd skill is refused alone.
 
+mod boundary;
+mod candidate;
+mod caveats;
+mod choose;
 mod collect;
+mod convention;
 mod discover;
 mod names;
 mod output;
+pub(super) mod plugins;
 
-use std::collections::btree_map::Entry;
-use std::collections::{BTreeMap, BTreeSet};
-use std::io::ErrorKind;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use loopx_manifests::{RelPath, SkillId};
 use serde::Serialize;
 
-use discover::Candidate;
+pub(super) use boundary::Boundary;
+pub(super) use candidate::Candidate;
+pub(crate) use caveats::{Caveat, tell as tell_caveats};
+pub(super) use choose::{Choice, at_known_paths, at_top, choose};
+pub(crate) use choose::{Known, Query};
+pub(super) use collect::collect;
+pub(crate) use collect::read_folder;
+pub(super) use convention::holds_skills;
 
-use crate::engine::WORK_FOLDER;
-use crate::observer::Silent;
-use crate::tree::{WantedTree, slashed, walk};
-use crate::{Engine, Observer, Result, Root, SourceError};
+use crate::SourceError;
+use crate::tree::WantedTree;
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(crate) struct Pack {
-    /// The source's folder with links resolved, or the address of a repository or an archive.
+    /// The source's folder with links resolved, or its address.
     pub(crate) folder: PathBuf,
     /// Sorted by name.
     pub(crate) skills: Vec<SourceSkill>,
-    pub(crate) skipped: Vec<Skipped>,
+    pub(crate) refused: Vec<Refused>,
+    /// Every skill that was seen, chosen or not.
+    pub(crate) seen: BTreeSet<SkillId>,
 }
 
 #[derive(Debug)]
@@ -34,20 +48,23 @@ pub(crate) struct SourceSkill {
     pub(crate) id: SkillId,
     /// Where it lies in the pack; `None` where the pack is this one skill.
     pub(crate) path: Option<RelPath>,
+    /// Where it lies on this machine.
+    pub(crate) folder: PathBuf,
     pub(crate) description: Option<String>,
     pub(crate) tree: WantedTree,
+    pub(crate) caveats: Vec<Caveat>,
 }
 
-/// Where in a source to look.
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Part<'a> {
-    /// The folder that the user named, else anywhere. It is an error to miss a name, or find none.
-    Asked(Option<&'a RelPath>),
-    /// Where skills were once found. What is no longer there is left out.
-    Known(&'a [Option<RelPath>]),
+/// A chosen skill that cannot be installed.
+#[derive(Debug)]
+pub(crate) struct Refused {
+    pub(crate) name: Option<SkillId>,
+    /// Its `SKILL.md`, as the user knows it.
+    pub(crate) path: PathBuf,
+    pub(crate) error: SourceError,
 }
 
-/// A folder with a `SKILL.md` that no host could load.
+/// A skill that was passed over, since it cannot be installed or no host could load it.
 #[derive(Clone, Debug, Serialize)]
 pub struct Skipped {
     pub name: Option<SkillId>,
@@ -55,53 +72,18 @@ pub struct Skipped {
     pub reason: String,
 }
 
-/// The part of the filesystem that a source's content may come from.
-struct Boundary<'a> {
-    source: &'a Path,
-    /// What messages call `source`, where that is a folder of the cache: the source's address.
-    label: Option<&'a str>,
-    /// The root to install into. `None` for a program's own folder, whose links may lead anywhere.
-    root: Option<&'a Root>,
-    /// What loopx wrote beside that root.
-    output: BTreeSet<PathBuf>,
-}
-
-impl Boundary<'_> {
-    /// `path` as the user knows it. Every path in a message or a report goes through here.
-    fn shown(&self, path: &Path) -> PathBuf {
-        match (self.label, path.strip_prefix(self.source)) {
-            (Some(label), Ok(inner)) => {
-                format!("{label}/{}", slashed(inner)).trim_end_matches('/').into()
-            }
-            _ => path.to_owned(),
-        }
-    }
-
-    /// Whether `real`, a path with links resolved, is something that loopx installed or backed up.
-    fn is_our_output(&self, real: &Path) -> bool {
-        let inner = real.strip_prefix(self.source).unwrap_or(Path::new(""));
-        self.root.is_some_and(|root| real.starts_with(root.real()))
-            || self.output.contains(real)
-            || inner.iter().any(|name| name == WORK_FOLDER)
-    }
-
-    /// Where a link leads, if that is inside the source.
-    fn follow(&self, link: &Path) -> Result<PathBuf, SourceError> {
-        let real = fs_err::metadata(link).and_then(|_| loopx_platform::resolve(link)).map_err(
-            |error| match error.kind() {
-                ErrorKind::NotFound | ErrorKind::NotADirectory => {
-                    SourceError::LinkDangles(self.shown(link))
-                }
-                ErrorKind::PermissionDenied => SourceError::Unreadable(error),
-                _ => SourceError::LinkLoops(self.shown(link)),
-            },
-        )?;
-        match real.strip_prefix(self.source) {
-            _ if self.root.is_none() => Ok(real),
-            Ok(inner) if !self.is_our_output(&real) && !inner.iter().any(|name| name == ".git") => {
-                Ok(real)
-            }
-            _ => Err(SourceError::LinkLeaves { link: self.shown(link), target: real }),
+impl Refused {
+    pub(crate) fn skipped(&self) -> Skipped {
+        let reason = match &self.error {
+            SourceError::Unusable { reason, .. } => reason.clone(),
+            SourceError::Blocked { obstacle, .. } => obstacle.to_string(),
+            other => other.to_string(),
+        };
+        // JSON holds only Unicode.
+        Skipped {
+            name: self.name.clone(),
+            path: self.path.to_string_lossy().into_owned().into(),
+            reason,
         }
     }
 }
@@ -109,148 +91,37 @@ impl Boundary<'_> {
 impl Pack {
     /// Whether the skill once found in `folder` is still there. An unusable one counts as there.
     pub(crate) fn still_has(&self, id: &SkillId, folder: &Path) -> bool {
-        let is_skipped =
-            |skip: &Skipped| skip.name.as_ref() == Some(id) || skip.path.parent() == Some(folder);
-        self.skills.binary_search_by_key(&id, |skill| &skill.id).is_ok()
-            || self.skipped.iter().any(is_skipped)
+        self.seen.contains(id) || self.refused.iter().any(|it| it.path.parent() == Some(folder))
     }
 
-    /// Reads the skills called `only`, or all where that is empty. `source` is an absolute
-    /// path, and `label` stands for it in messages. A skill at its top falls back on `own_name`.
-    pub(crate) fn read(
-        source: &Path,
-        label: Option<&str>,
-        own_name: &str,
-        part: Part<'_>,
-        only: &[SkillId],
-        root: &Root,
-        engine: &Engine<'_>,
-    ) -> Result<Self> {
-        let observer = engine.observer;
-        let source = source_folder(source)?;
-        let folder = loopx_platform::resolve(&source)?;
-        let is_link_in_root = source.is_symlink()
-            && source.parent().is_some_and(|above| {
-                loopx_platform::resolve(above).is_ok_and(|above| above.starts_with(root.real()))
-            });
-        let output = output::around(root, engine.data_dir, &folder);
-        let boundary = Boundary { source: &folder, label, root: Some(root), output };
-        if is_link_in_root || folder.starts_with(root.real()) {
-            let (folder, root) = (boundary.shown(&source), root.path().to_owned());
-            return Err(SourceError::InsideRoot { folder, root }.into());
-        }
-        // A path such as `..` or `tea/SKILL.md` does not end in the folder's name.
-        let own_name = match own_name {
-            name if name.is_empty() || walk::is_skill_file(name) => {
-                source.file_name().or(folder.file_name()).unwrap_or_default()
-            }
-            name => name.as_ref(),
-        };
-        let mut candidates = match part {
-            Part::Asked(within) => discover::find(&boundary, own_name, [within])?,
-            Part::Known(paths) => {
-                discover::find(&boundary, own_name, paths.iter().map(Option::as_ref))?
-            }
-        };
-        if let Part::Asked(within) = part {
-            if candidates.is_empty() {
-                let searched = within.map_or(source.clone(), |inner| inner.under(&source));
-                return Err(SourceError::NoSkills(boundary.shown(&searched)).into());
-            }
-            require(only, &candidates, boundary.shown(&source))?;
-        }
-        if !only.is_empty() || matches!(part, Part::Known(_)) {
-            let only: BTreeSet<_> = only.iter().collect();
-            candidates.retain(|skill| skill.id.as_ref().is_some_and(|id| only.contains(id)));
-        }
-        let (chosen, skipped) = choose(&boundary, candidates, !only.is_empty(), observer)?;
-        for skill in chosen.values() {
-            skill.remarks.iter().cloned().for_each(|remark| observer.notice(remark));
-        }
-        let skills = collect::read_all(&boundary, chosen, observer)?;
-        Ok(Self { folder: boundary.shown(&folder), skills, skipped })
+    pub(crate) fn skill(&self, id: &SkillId) -> Option<&SourceSkill> {
+        Some(&self.skills[self.skills.binary_search_by_key(&id, |skill| &skill.id).ok()?])
+    }
+
+    /// Refuses each skill for which `fault` finds a reason.
+    pub(crate) fn refuse(&mut self, fault: impl Fn(&SourceSkill) -> Option<SourceError>) {
+        self.skills.retain(|skill| {
+            let Some(error) = fault(skill) else { return true };
+            self.refused.push(skill.refused_in(&self.folder, error));
+            false
+        });
     }
 }
 
-/// Reads one real folder as it is, with the content of its links, wherever they lead.
-pub(crate) fn read_folder(folder: &Path) -> Result<WantedTree, SourceError> {
-    let boundary = Boundary { source: folder, label: None, root: None, output: BTreeSet::new() };
-    Ok(collect::read_trees(&boundary, vec![folder.to_owned()], &Silent)?.remove(0))
-}
-
-/// A path to a `SKILL.md` stands for its folder.
-fn source_folder(source: &Path) -> Result<PathBuf, SourceError> {
-    let source: PathBuf = loopx_platform::simplify(source).components().collect();
-    let is_skill_file =
-        source.file_name().is_some_and(|name| walk::is_skill_file(&name.to_string_lossy()));
-    match (fs_err::metadata(&source), source.parent()) {
-        (Ok(found), _) if found.is_dir() => Ok(source),
-        (Ok(_), Some(folder)) if is_skill_file => Ok(folder.to_owned()),
-        (Ok(_), _) => Err(SourceError::NotAFolder(source)),
-        (Err(error), _) if error.kind() == ErrorKind::NotFound => Err(SourceError::Missing(source)),
-        (Err(error), _) => Err(SourceError::Unreadable(error)),
+impl Skipped {
+    pub(crate) fn warning(&self) -> String {
+        format!("skipped `{}`: {}", self.path.display(), self.reason)
     }
 }
 
-/// Fails unless each of `names` was found in `folder`.
-fn require(names: &[SkillId], found: &[Candidate], folder: PathBuf) -> Result<(), SourceError> {
-    let available: BTreeSet<_> = found.iter().filter_map(|skill| skill.id.as_ref()).collect();
-    let Some(name) = names.iter().find(|name| !available.contains(name)) else { return Ok(()) };
-    let available = available.into_iter().cloned().collect();
-    Err(SourceError::NoSuchSkill { name: name.clone(), folder, available })
-}
+impl SourceSkill {
+    pub(crate) fn refused_in(&self, top: &Path, error: SourceError) -> Refused {
+        let path = self.shown(top).join(loopx_manifests::skill_file::FILE_NAME);
+        Refused { name: Some(self.id.clone()), path, error }
+    }
 
-/// Settles which folder provides each name. `candidates` come shallowest first.
-fn choose(
-    boundary: &Boundary<'_>,
-    candidates: Vec<Candidate>,
-    by_name: bool,
-    observer: &dyn Observer,
-) -> Result<(BTreeMap<SkillId, Candidate>, Vec<Skipped>), SourceError> {
-    let (mut chosen, mut skipped) = (BTreeMap::<_, Candidate>::new(), Vec::new());
-    for mut skill in candidates {
-        if let Some(refusal) = skill.refusal.take() {
-            return Err(refusal);
-        }
-        let (Some(id), None) = (skill.id.clone(), &skill.unusable) else {
-            let reason = skill.unusable.unwrap_or_else(|| {
-                "neither its `name` nor its folder gives a skill name of a-z, 0-9 and hyphens"
-                    .into()
-            });
-            skipped.push(Skipped {
-                name: skill.id,
-                // JSON holds only Unicode.
-                path: boundary.shown(&skill.skill_file).to_string_lossy().into_owned().into(),
-                reason,
-            });
-            continue;
-        };
-        match chosen.entry(id) {
-            Entry::Vacant(free) => drop(free.insert(skill)),
-            Entry::Occupied(first) if first.get().depth == skill.depth => {
-                let (name, first) = first.remove_entry();
-                let (first, second) =
-                    (boundary.shown(&first.folder), boundary.shown(&skill.folder));
-                return Err(SourceError::Duplicate { name, first, second });
-            }
-            Entry::Occupied(first) => observer.warn(format!(
-                "two skills are called `{}`; using `{}`, not the deeper `{}`",
-                first.key(),
-                boundary.shown(&first.get().folder).display(),
-                boundary.shown(&skill.folder).display()
-            )),
-        }
-    }
-    let is_lost = |skip: &Skipped| skip.name.as_ref().is_none_or(|id| !chosen.contains_key(id));
-    let fatal = skipped
-        .iter()
-        .position(|skip| chosen.is_empty() || (by_name && is_lost(skip)))
-        .map(|index| skipped.remove(index));
-    for Skipped { path, reason, .. } in &skipped {
-        observer.warn(format!("skipped `{}`: {reason}", path.display()));
-    }
-    match fatal {
-        Some(Skipped { path, reason, .. }) => Err(SourceError::Unusable { path, reason }),
-        None => Ok((chosen, skipped)),
+    /// Its folder as the user knows it, in the pack at `top`.
+    pub(crate) fn shown(&self, top: &Path) -> PathBuf {
+        self.path.as_ref().map_or(top.to_owned(), |path| path.under(top))
     }
 }

@@ -10,18 +10,17 @@ use super::{Pack, SourceSkill};
 use crate::{Root, SourceError};
 
 impl Pack {
-    /// Call this again once the root is locked: an empty filesystem shows its rules only when it
-    /// holds a file, such as the root's mutex.
-    pub(crate) fn check_names(&self, root: &Root) -> Result<(), SourceError> {
-        let check_all =
-            |rules| self.skills.iter().try_for_each(|skill| check(skill, &self.folder, rules));
-        // Nearly every pack meets the strictest rules, and then the filesystem need not be asked.
-        check_all(NameRules::STRICTEST).or_else(|_| check_all(NameRules::of(root.real())))
+    /// Why `skill` cannot be written in `root`, if it cannot. Ask once the root is locked: an empty
+    /// filesystem shows its rules only when it holds a file, such as the root's mutex.
+    pub(crate) fn unfit(&self, skill: &SourceSkill, root: &Root) -> Option<SourceError> {
+        // Nearly every skill meets the strictest rules, and then the filesystem need not be asked.
+        let check = |rules| check(skill, &self.folder, rules);
+        check(NameRules::STRICTEST).or_else(|_| check(NameRules::of(root.real()))).err()
     }
 }
 
 fn check(skill: &SourceSkill, pack: &Path, rules: NameRules) -> Result<(), SourceError> {
-    let folder = skill.path.as_ref().map_or(pack.to_owned(), |path| path.under(pack));
+    let folder = skill.shown(pack);
     let check_name = |name: &str, inner: Option<&RelPath>| match rules.flaw(name) {
         None => Ok(()),
         Some(flaw) => {

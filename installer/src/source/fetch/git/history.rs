@@ -36,9 +36,9 @@ impl<'a> CommitLog<'a> {
     pub(crate) fn deepen(&mut self) -> Result<()> {
         if std::mem::take(&mut self.may_fetch) && self.git_dir.join("shallow").exists() {
             let _lock = self.repository.cache.lock()?;
-            let (depth, url) = (format!("--depth={DEPTH}"), &self.repository.remote.with_secrets);
-            let refspec = format!("{0}:refs/loopx/{0}", self.tip);
-            self.run(&["fetch", "--progress", "--no-tags", &depth, "--", url, &refspec], "")?;
+            let (depth, refspec) =
+                (format!("--depth={DEPTH}"), format!("{0}:refs/loopx/{0}", self.tip));
+            self.repository.bare(self.git_dir.clone(), true).fetch(&[&depth], &[&refspec])?;
         }
         Ok(())
     }
@@ -67,7 +67,7 @@ impl<'a> CommitLog<'a> {
     }
 
     fn run(&self, arguments: &[&str], input: &str) -> Result<String> {
-        let git = self.repository.git(&self.git_dir);
+        let git = self.repository.bare(self.git_dir.clone(), true);
         Ok(String::from_utf8_lossy(&git.run(arguments, input)?).into_owned())
     }
 }

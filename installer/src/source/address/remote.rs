@@ -6,27 +6,40 @@ use loopx_manifests::RelPath;
 use percent_encoding::percent_decode_str;
 use url::Url;
 
-use super::without_credentials;
+use super::{invalid, scrub};
+use crate::SourceError;
 use crate::download::Address;
-use crate::tree::walk::is_skill_file;
 
 /// Servers on which `x` and `x.git` are one repository. Elsewhere they may be two.
-const FORGES: [&str; 4] = ["github.com", "gitlab.com", "bitbucket.org", "codeberg.org"];
+pub(super) const FORGES: [&str; 4] = ["github.com", "gitlab.com", "bitbucket.org", "codeberg.org"];
 const TRANSPORTS: &str = "a git URL is `https://…`, `ssh://…`, `user@host:path` or `file://…`";
 
 #[derive(Clone, PartialEq, Eq)]
-pub(super) struct Remote {
+pub(in crate::source) struct Remote {
     public: String,
-    pub(super) with_secrets: String,
+    pub(in crate::source) with_secrets: String,
     /// The user and the password of a web URL, where it has them.
     user: String,
     password: String,
-    /// The `REF/PATH` of a pasted page. Only the repository's refs tell where `REF` ends.
-    pub(super) page: Option<RelPath>,
+    pub(in crate::source) page: Option<Page>,
+}
+
+/// What a pasted page of a repository shows.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(in crate::source) struct Page {
+    /// `REF/PATH`. Only the repository's refs tell where `REF` ends.
+    pub(in crate::source) path: RelPath,
+    /// Whether `PATH` is a folder to look in.
+    pub(in crate::source) has_folder: bool,
+    pub(super) is_of_file: bool,
 }
 
 impl Remote {
-    pub(super) fn parse(text: &str) -> Result<Self, &'static str> {
+    pub(super) fn parse(text: &str) -> Result<Self, SourceError> {
+        Self::checked(text).map_err(|cause| invalid(text, cause))
+    }
+
+    fn checked(text: &str) -> Result<Self, &'static str> {
         if text.contains(char::is_control) || text.starts_with('-') {
             return Err("it starts with `-` or holds a control character");
         }
@@ -34,17 +47,11 @@ impl Remote {
             return Self::scp_like(text);
         }
         let mut url = Url::parse(text).map_err(|_| "it is not a valid URL")?;
-        let (mut page, mut path) = (None, url.path().trim_end_matches('/').to_owned());
-        if url.scheme() == "https" && url.host_str() == Some("www.github.com") {
-            url.set_host(Some("github.com")).map_err(|_| TRANSPORTS)?;
-        }
-        if url.scheme() == "https" && url.host_str() == Some("github.com") {
-            (path, page) = github_page(&path)?;
-            url.set_query(None);
-            url.set_fragment(None);
-        }
+        let path = url.path().trim_end_matches('/').to_owned();
         if url.query().or(url.fragment()).is_some() {
-            return Err("a git URL has no `?` or `#`; name a branch with `--ref`");
+            return Err(
+                "a git URL has no `?`; name a branch after `#`, and a folder with `--path`",
+            );
         }
         // What follows a `/` in a password is read as the path, and would be printed.
         if url.scheme() != "file" && path.contains('@') {
@@ -72,7 +79,7 @@ impl Remote {
             }
             _ => return Err(TRANSPORTS),
         };
-        Ok(Self { public, with_secrets: url.into(), user, password, page })
+        Ok(Self { public, with_secrets: url.into(), user, password, page: None })
     }
 
     fn scp_like(text: &str) -> Result<Self, &'static str> {
@@ -94,21 +101,26 @@ impl Remote {
         Ok(Self { with_secrets: public.clone(), public, user, password, page: None })
     }
 
-    pub(super) fn is_local(&self) -> bool {
+    pub(in crate::source) fn is_local(&self) -> bool {
         self.public.starts_with("file://")
     }
 
-    pub(super) fn has_password(&self) -> bool {
+    pub(in crate::source) fn has_password(&self) -> bool {
         !self.password.is_empty()
     }
 
-    /// What git or a server said, without secrets. A user name with no password may be a token.
-    pub(super) fn scrub(&self, said: &str) -> String {
-        let words: Vec<_> = said.split(' ').map(without_credentials).collect();
-        let secret = if self.has_password() { &self.password } else { &self.user };
-        let decoded = percent_decode_str(secret).decode_utf8_lossy();
-        let spellings = [secret, &*decoded].into_iter().filter(|secret| !secret.is_empty());
-        spellings.fold(words.join(" "), |text, secret| text.replace(secret, "***"))
+    /// Whether `.git` at the end of the URL names the same repository.
+    pub(in crate::source) fn is_on_forge(&self) -> bool {
+        let mut words = self.public.split(['/', ':', '@']);
+        words.find(|word| word.contains('.')).is_some_and(|host| FORGES.contains(&host))
+    }
+
+    /// What git or a server said, without these `secrets` or the URL's own. A user name with no
+    /// password may be a token.
+    pub(in crate::source) fn scrub(&self, said: &str, secrets: &[String]) -> String {
+        let own = if self.has_password() { &self.password } else { &self.user };
+        let decoded = percent_decode_str(own).decode_utf8_lossy();
+        scrub(said, secrets.iter().map(String::as_str).chain([own, &*decoded]))
     }
 }
 
@@ -139,23 +151,4 @@ fn is_login(user: &str, host: &str) -> bool {
             && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_.+[]:".contains(c))
     };
     !host.is_empty() && is_plain(user) && is_plain(host)
-}
-
-/// Splits the path of a page into the repository's, and the `REF/PATH` of a folder.
-fn github_page(path: &str) -> Result<(String, Option<RelPath>), &'static str> {
-    const PAGES: &str = "on GitHub, name a repository, a folder (`tree/…`) or a `SKILL.md`";
-    let parts: Vec<_> = path.split('/').filter(|part| !part.is_empty()).collect();
-    let (repository, page) = parts.split_at_checked(2).ok_or(PAGES)?;
-    let page = match page {
-        [] => None,
-        ["tree" | "blob", folder @ .., file] if is_skill_file(file) => Some(folder),
-        ["tree" | "commit", folder @ ..] | ["releases", "tag", folder @ ..] => Some(folder),
-        _ => return Err(PAGES),
-    };
-    let decode = |parts: &[&str]| {
-        let joined = parts.join("/");
-        percent_decode_str(&joined).decode_utf8().ok()?.parse().ok()
-    };
-    let page = page.map(|parts| decode(parts).ok_or(PAGES)).transpose()?;
-    Ok((format!("/{}", repository.join("/")), page))
 }

@@ -1,0 +1,85 @@
+//! What git ignores in a source that is someone's working copy: their secrets, their virtual
+//! environments, and all else that a clone of it would lack.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+
+use super::fetch::run_in;
+use crate::Engine;
+use crate::tree::Ignores;
+use crate::tree::local::is_local;
+use crate::tree::walk::{self, Kind, View};
+
+/// Up to this many folders are named to git. For more, it searches the whole working copy.
+const NAMED: usize = 64;
+
+/// The ignored files and folders in these `skills`, by their real paths.
+pub(super) fn ignored(
+    engine: &Engine<'_>,
+    skills: impl Iterator<Item = PathBuf>,
+) -> BTreeSet<PathBuf> {
+    let (mut tops, mut by_top) = (HashMap::new(), BTreeMap::<_, Vec<_>>::new());
+    for skill in skills {
+        let real = if skill.is_symlink() {
+            loopx_platform::resolve(&skill).unwrap_or(skill)
+        } else {
+            skill
+        };
+        if let Some(top) = top_of(&real, &mut tops) {
+            by_top.entry(top).or_default().push(real);
+        }
+    }
+    let mut ignored = BTreeSet::new();
+    for (top, skills) in by_top {
+        let listed = ask_git(engine, &top, &skills);
+        for skill in &skills {
+            // Git says nothing of what lies in an ignored folder, such as the output of a build.
+            if listed.as_ref().is_none_or(|it| skill.ancestors().any(|above| it.contains(above))) {
+                ignored.extend(local_files(skill));
+            }
+        }
+        ignored.extend(listed.into_iter().flatten());
+    }
+    ignored
+}
+
+/// The top of the working copy that holds `folder`. `known` has the answers so far.
+fn top_of(folder: &Path, known: &mut HashMap<PathBuf, Option<PathBuf>>) -> Option<PathBuf> {
+    if let Some(top) = known.get(folder) {
+        return top.clone();
+    }
+    let top = if folder.join(".git").exists() {
+        Some(folder.to_owned())
+    } else {
+        folder.parent().and_then(|above| top_of(above, known))
+    };
+    known.insert(folder.to_owned(), top.clone());
+    top
+}
+
+/// `None` where there is no git, or it will not read that working copy.
+fn ask_git(engine: &Engine<'_>, top: &Path, skills: &[PathBuf]) -> Option<BTreeSet<PathBuf>> {
+    let words =
+        "--literal-pathspecs ls-files -z --others --ignored --exclude-standard --directory --";
+    let inner = skills
+        .iter()
+        .filter_map(|skill| skill.strip_prefix(top).ok())
+        .filter(|_| skills.len() <= NAMED);
+    let inner = inner.map(|it| if it == Path::new("") { OsStr::new(".") } else { it.as_os_str() });
+    let printed =
+        run_in(engine, top, &words.split(' ').map(OsStr::new).chain(inner).collect::<Vec<_>>())?;
+    let path =
+        |name: &str| name.split_terminator('/').fold(top.to_owned(), |path, part| path.join(part));
+    Some(String::from_utf8_lossy(&printed).split_terminator('\0').map(path).collect())
+}
+
+/// The [local files](is_local) of `skill`, which need no git to tell.
+fn local_files(skill: &Path) -> Vec<PathBuf> {
+    let mut rules = Ignores::under(skill.to_owned());
+    let items = walk::list(skill, View::Live, false).ok().flatten().unwrap_or_default().into_iter();
+    items
+        .filter(|it| is_local(&it.name, it.kind == Kind::Folder, &mut rules))
+        .map(|it| it.path)
+        .collect()
+}
