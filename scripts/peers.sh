@@ -51,7 +51,7 @@ from_npm() {
 }
 
 from_crates_io() {
-  nice -n 19 cargo install --quiet --locked -j1 --root "$@"
+  cargo install --quiet --locked --root "$@"
 }
 
 mkdir -p "$PEERS"

@@ -78,6 +78,17 @@ fn the_lock_file() {
 }
 
 #[test]
+fn names_in_any_script_and_sites_need_version_2() {
+    let mut lock: Lockfile = thaw(include_str!("fixtures/lock-v2.json"));
+    let mut ledger: Ledger = thaw(include_str!("fixtures/ledger-v2.json"));
+    let name = "緑茶".parse().unwrap();
+    assert!(ledger.skills.remove(&name).is_some() && lock.skills.remove(&name).is_some());
+    assert_eq!((ledger.needed_version(), lock.needed_version()), (1, 2));
+    lock.skills.clear();
+    assert_eq!(lock.needed_version(), 1);
+}
+
+#[test]
 fn the_readback_manifest() {
     let manifest: Manifest = thaw(include_str!("fixtures/manifest.json"));
     assert!(manifest.is_ours() && manifest.skills.digest_is_valid());

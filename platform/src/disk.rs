@@ -24,7 +24,7 @@ pub enum Op<'a> {
         bytes: &'a [u8],
         like: &'a Path,
     },
-    /// Streams a file into a new one under the umask.
+    /// Copies a file into a new one under the umask. The two share their blocks where they can.
     Copy {
         from: &'a Path,
         to: &'a Path,
@@ -96,7 +96,11 @@ fn perform(op: Op<'_>) -> io::Result<()> {
             sys::create_file(path, executable)?.write_all(bytes)
         }
         Op::Copy { from, to, executable } => {
-            io::copy(&mut sys::open(from)?, &mut sys::create_file(to, executable)?).map(drop)
+            let mut source = sys::open(from)?;
+            if sys::clone_file(&source, to, executable)? {
+                return Ok(());
+            }
+            io::copy(&mut source, &mut sys::create_file(to, executable)?).map(drop)
         }
         Op::WriteLike { path, bytes, like } => {
             let mut file = sys::create_file(path, false)?;

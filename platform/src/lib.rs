@@ -42,5 +42,5 @@ pub use shell::shell_command;
 pub use supervised::{Ending, Printed, Streams, Supervised};
 pub use sys::{
     FOLDS_PATH_ORDER, HAS_EXECUTE_BITS, Identity, check_writable, identity, is_executable,
-    is_planted, open_file_limit, same_mount, simplify, user_path,
+    is_planted, open_file_limit, same_mount, shares_blocks, simplify, user_path,
 };

@@ -144,7 +144,7 @@ def pack_fresh(rig: Rig) -> list[Row]:
     )
     work = f"Pack ({pack.size}): fresh"
     return [
-        within(work, ours, "`cp -a`, `sync -f`", cp, at_most=2),
+        within(work, ours, "`cp -a`, `sync -f`", cp, at_most=1),
         faster(work, ours, "`skills add`", skills, at_least=5),
     ]
 

@@ -87,6 +87,7 @@ pub(super) fn of_wanted(tree: &WantedTree) -> io::Result<Digest> {
         tree.files.iter().map(|(name, file)| (name, "file", &file.data)).collect(),
         |data, sink| match data {
             Data::Bytes(bytes) => sink.write_all(bytes),
+            Data::Held(file) => sink.write_all(&file.bytes),
             Data::File { path, .. } => stream(path, sink),
         },
     )

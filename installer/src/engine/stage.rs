@@ -13,25 +13,55 @@ use crate::tree::walk::{self, Kind, View};
 use crate::tree::{Content, Data, Found, Node, WantedFile, WantedTree};
 use crate::{Error, Result, parallel};
 
+/// A file that is no larger saves nothing by sharing its blocks.
+const BLOCK: usize = 4096;
+
 pub(super) struct Staged {
-    /// What was staged, read back from disk, since a filesystem may spell names and modes in its
+    /// What was staged, as the disk lists it, since a filesystem may spell names and modes in its
     /// own way.
     pub(super) fingerprint: Option<Fingerprint>,
     /// The files and folders that were made.
     pub(super) dirty: Vec<PathBuf>,
 }
 
+/// Where a file's bytes come from.
+enum Supply<'a> {
+    Memory(&'a [u8]),
+    /// That file may have changed since it was hashed, so its copy is hashed again.
+    File(&'a Path),
+}
+
+impl<'a> Supply<'a> {
+    /// With `shares_blocks` a copy takes no space, so it is better than bytes that are at hand.
+    fn of(file: &'a WantedFile, shares_blocks: bool) -> Self {
+        match &file.data {
+            Data::Bytes(bytes) => Self::Memory(bytes),
+            Data::Held(held) if shares_blocks && held.bytes.len() > BLOCK => Self::File(&held.path),
+            Data::Held(held) => Self::Memory(&held.bytes),
+            Data::File { path, .. } => Self::File(path),
+        }
+    }
+}
+
+fn shares_blocks(to: &Path) -> bool {
+    to.parent().is_some_and(loopx_platform::shares_blocks)
+}
+
 pub(super) fn stage(engine: &Engine<'_>, content: &Content, to: &Path) -> Result<Staged> {
-    let dirty = write(engine, content, to)?;
-    let found = Found::at(to, View::Live)?;
+    let (dirty, shares) = (write(engine, content, to)?, shares_blocks(to));
+    let found = Found::knowing(to, View::Live, |name| {
+        let Content::Tree(tree) = content else { return None };
+        let file = tree.files.get(name)?;
+        matches!(Supply::of(file, shares), Supply::Memory(_)).then_some(file.record)
+    })?;
     let own = if let Content::WithLocal(own, _) = content { own } else { content };
     match (own, &found) {
         (Content::Tree(tree), Found::Tree(nodes)) => {
             for (name, file) in &tree.files {
-                verify(file, nodes.get(name), &name.under(to))?;
+                verify(file, shares, nodes.get(name), &name.under(to))?;
             }
         }
-        (Content::File(file), _) => verify(file, None, to)?,
+        (Content::File(file), _) => verify(file, shares, None, to)?,
         _ => {}
     }
     Ok(Staged { fingerprint: found.fingerprint(), dirty })
@@ -41,7 +71,7 @@ pub(super) fn stage(engine: &Engine<'_>, content: &Content, to: &Path) -> Result
 fn write(engine: &Engine<'_>, content: &Content, to: &Path) -> Result<Vec<PathBuf>> {
     Ok(match content {
         Content::Tree(tree) => write_tree(engine, tree, to)?,
-        Content::File(file) => vec![write_file(engine, file, to.to_owned())?],
+        Content::File(file) => vec![write_file(engine, file, shares_blocks(to), to.to_owned())?],
         Content::Revision { of, bytes } => {
             engine.disk.apply(Op::WriteLike { path: to, bytes, like: of })?;
             vec![to.to_owned()]
@@ -63,8 +93,8 @@ fn write(engine: &Engine<'_>, content: &Content, to: &Path) -> Result<Vec<PathBu
 }
 
 /// Checks a copy against the digest in the plan, which is the one that will be recorded.
-fn verify(file: &WantedFile, listed: Option<&Node>, copy: &Path) -> Result<()> {
-    let Data::File { path, .. } = &file.data else {
+fn verify(file: &WantedFile, shares: bool, listed: Option<&Node>, copy: &Path) -> Result<()> {
+    let Supply::File(path) = Supply::of(file, shares) else {
         return Ok(());
     };
     let record = match listed {
@@ -74,7 +104,7 @@ fn verify(file: &WantedFile, listed: Option<&Node>, copy: &Path) -> Result<()> {
     if record.sha256 == file.record.sha256 {
         Ok(())
     } else {
-        Err(Error::SourceChanged(path.clone()))
+        Err(Error::SourceChanged(path.to_owned()))
     }
 }
 
@@ -91,9 +121,10 @@ pub(super) fn write_tree(
     // Where a host can see the work folder, half a skill must not look like one.
     let (last, first): (Vec<_>, Vec<_>) =
         tree.files.iter().partition(|(name, _)| walk::is_skill_file(name.file_name()));
+    let shares = shares_blocks(to);
     for files in [first, last] {
         dirty.extend(parallel::try_map(&files, parallel::FILES, |(name, file)| {
-            write_file(engine, file, name.under(to))
+            write_file(engine, file, shares, name.under(to))
         })?);
     }
     for (name, from) in &tree.originals {
@@ -102,12 +133,17 @@ pub(super) fn write_tree(
     Ok(dirty)
 }
 
-fn write_file(engine: &Engine<'_>, file: &WantedFile, to: PathBuf) -> Result<PathBuf> {
+fn write_file(
+    engine: &Engine<'_>,
+    file: &WantedFile,
+    shares: bool,
+    to: PathBuf,
+) -> Result<PathBuf> {
     engine.check_interrupt()?;
     let executable = file.record.executable;
-    engine.disk.apply(match &file.data {
-        Data::Bytes(bytes) => Op::Write { path: &to, bytes, executable },
-        Data::File { path, .. } => Op::Copy { from: path, to: &to, executable },
+    engine.disk.apply(match Supply::of(file, shares) {
+        Supply::Memory(bytes) => Op::Write { path: &to, bytes, executable },
+        Supply::File(from) => Op::Copy { from, to: &to, executable },
     })?;
     engine.observer.advance(file.size());
     Ok(to)

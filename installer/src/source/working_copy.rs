@@ -49,7 +49,8 @@ fn top_of(folder: &Path, known: &mut HashMap<PathBuf, Option<PathBuf>>) -> Optio
     if let Some(top) = known.get(folder) {
         return top.clone();
     }
-    let top = if folder.join(".git").exists() {
+    let git = folder.join(".git");
+    let top = if git.is_file() || git.join("objects").exists() {
         Some(folder.to_owned())
     } else {
         folder.parent().and_then(|above| top_of(above, known))

@@ -34,12 +34,21 @@ pub(crate) enum Found {
 
 impl Found {
     pub(crate) fn at(path: &Path, view: View) -> io::Result<Self> {
+        Self::knowing(path, view, |_| None)
+    }
+
+    /// [`Self::at`], without reading the files of a folder whose content is `known`.
+    pub(crate) fn knowing(
+        path: &Path,
+        view: View,
+        known: impl Fn(&RelPath) -> Option<FileRecord> + Sync,
+    ) -> io::Result<Self> {
         let Some(kind) = walk::kind(path, view)? else {
             return Ok(Self::Nothing);
         };
         Ok(match read_node(path, &kind)? {
             Node::Folder => match walk::list(path, view, false)? {
-                Some(items) => Self::Tree(read_nodes(items)?),
+                Some(items) => Self::Tree(read_nodes(items, known)?),
                 None => Self::Opaque,
             },
             Node::File(record) => Self::File(record),
@@ -136,9 +145,18 @@ fn open(path: &Path) -> io::Result<fs_err::File> {
     Ok(fs_err::File::from_parts(loopx_platform::open(path)?, path))
 }
 
-fn read_nodes(items: Vec<Item>) -> io::Result<Nodes> {
-    let nodes =
-        parallel::try_map(&items, parallel::FILES, |item| read_node(&item.path, &item.kind))?;
+fn read_nodes(
+    items: Vec<Item>,
+    known: impl Fn(&RelPath) -> Option<FileRecord> + Sync,
+) -> io::Result<Nodes> {
+    let read = |item: &Item| match known(&item.name).filter(|_| item.kind == Kind::File) {
+        // A filesystem may give a file a mode of its own.
+        Some(record) => fs_err::symlink_metadata(&item.path).map(|found| {
+            Node::File(FileRecord { executable: loopx_platform::is_executable(&found), ..record })
+        }),
+        None => read_node(&item.path, &item.kind),
+    };
+    let nodes = parallel::try_map(&items, parallel::FILES, read)?;
     Ok(items.into_iter().map(|item| item.name).zip(nodes).collect())
 }
 

@@ -3,6 +3,7 @@
 
 mod drift;
 mod found;
+mod held;
 mod ignores;
 pub(crate) mod local;
 mod paths;
@@ -13,6 +14,7 @@ mod wanted;
 pub use drift::{Edit, FileEdit};
 pub(crate) use drift::{between, compare, drift};
 pub(crate) use found::{Found, Node, Nodes, STORED_LIMIT, Seen, TOO_LARGE, hash_file, read_stored};
+pub(crate) use held::HeldFile;
 pub(crate) use ignores::Ignores;
 pub(crate) use paths::{joined, slashed};
 pub use root::Root;

@@ -4,13 +4,14 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use loopx_manifests::ledger::Files;
 use loopx_manifests::{Digest, FileRecord, RelPath};
 
 use super::local::Carried;
 use super::walk::View;
-use super::{Node, Nodes};
+use super::{HeldFile, Node, Nodes};
 
 /// A larger file is never compared or merged line by line.
 pub(crate) const TEXT_LIMIT: u64 = 1 << 20;
@@ -50,6 +51,7 @@ pub(crate) struct WantedFile {
 pub(crate) enum Data {
     Bytes(Cow<'static, [u8]>),
     File { path: PathBuf, size: u64 },
+    Held(Arc<HeldFile>),
 }
 
 impl WantedFile {
@@ -58,11 +60,12 @@ impl WantedFile {
         Self { record: FileRecord::of(&bytes, executable), data: Data::Bytes(bytes) }
     }
 
-    /// The file's bytes as they are now; `None` where it is unreadable or over [`TEXT_LIMIT`].
+    /// The file's bytes; `None` where it is unreadable or over [`TEXT_LIMIT`].
     pub(crate) fn small_bytes(&self) -> Option<Cow<'_, [u8]>> {
         let bytes = match &self.data {
             _ if self.size() > TEXT_LIMIT => return None,
             Data::Bytes(bytes) => Cow::Borrowed(&**bytes),
+            Data::Held(file) => Cow::Borrowed(&*file.bytes),
             Data::File { path, size } => {
                 let mut bytes = Vec::with_capacity(usize::try_from(*size).ok()? + 1);
                 loopx_platform::open(path)
@@ -87,6 +90,7 @@ impl WantedFile {
     pub(crate) fn size(&self) -> u64 {
         match &self.data {
             Data::Bytes(bytes) => bytes.len() as u64,
+            Data::Held(file) => file.bytes.len() as u64,
             Data::File { size, .. } => *size,
         }
     }

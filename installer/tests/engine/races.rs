@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use fs_err::{File, OpenOptions};
 use loopx_installer::{Error, Kept, Notice, Permit, skills};
+use loopx_platform::Op;
 
 use crate::disk::{Ground, Step};
 use crate::image::{Image, write};
@@ -39,6 +40,28 @@ fn an_edit_through_an_open_file_survives() {
 #[test]
 fn a_replacement_or_a_new_folder_survives() {
     sweep_skills(|trial| race_the_run(trial, Way::OwnFolder));
+}
+
+/// A small file is installed as it was read. A large one is read again, and must not have changed.
+#[test]
+fn a_source_that_changes_after_the_plan_is_never_recorded_wrongly() {
+    for (size, is_installed) in [(100, true), (2 << 20, false)] {
+        let world = World::new(Ground::Plain);
+        world.publish(&[("tea", 1)]);
+        let (file, first) = (world.pack.join("tea/data"), "a".repeat(size));
+        write(&file, &first);
+        let change = |step: &Step<'_>| match step.op {
+            Op::CreateDir(path) if path.ends_with(".new-tea") => {
+                fs_err::write(&file, "b".repeat(size))
+            }
+            _ => Ok(()),
+        };
+        let run = world.run(change, |engine| world.add(engine, Permit::default()));
+        assert!(fs_err::read(&file).unwrap().starts_with(b"b"));
+        let installed = fs_err::read_to_string(world.live("tea/data")).ok();
+        assert_eq!(installed, is_installed.then_some(first));
+        assert_eq!(matches!(run.result, Err(Error::SourceChanged(_))), !is_installed);
+    }
 }
 
 #[test]

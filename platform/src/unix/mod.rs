@@ -19,7 +19,8 @@ pub(crate) use std::fs::{canonicalize, read_link, remove_dir};
 
 pub(crate) use durability::{flush, flush_devices, flush_together};
 pub(crate) use shell::{join_command, quote};
-pub(crate) use volume::volume_name_rules;
+pub use volume::shares_blocks;
+pub(crate) use volume::{clone_file, volume_name_rules};
 
 use crate::NameRules;
 use crate::disk::explain;

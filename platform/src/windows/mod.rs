@@ -90,6 +90,16 @@ pub(crate) fn create_file(path: &Path, _executable: bool) -> io::Result<File> {
     File::create_new(path).map_err(|error| or_taken(error, path))
 }
 
+/// Whether a copy that is made in `folder` may share its blocks with the original. NTFS cannot.
+pub fn shares_blocks(_folder: &Path) -> bool {
+    false
+}
+
+#[allow(clippy::unnecessary_wraps, reason = "it can fail on macOS")]
+pub(crate) fn clone_file(_: &File, _: &Path, _: bool) -> io::Result<bool> {
+    Ok(false)
+}
+
 pub(crate) fn exchange(_: &Path, _: &Path) -> io::Result<()> {
     Err(ErrorKind::Unsupported.into())
 }

@@ -372,7 +372,7 @@ hint: fix that file, or save it as a backup and install: `loopx workflow-skills 
 fn a_newer_ledger_or_manifest_is_refused_even_by_force() {
     for file in [LEDGER, MANIFEST] {
         let home = installed();
-        home.write(file, home.read(file).replace("_v1", "_v2"));
+        home.write(file, home.read(file).replace("_v1", "_v3"));
         let before = untouched(&home.path(""));
         for line in [INSTALL, UNINSTALL, CHECK] {
             assert_eq!(home.json(&format!("{line} --force"), 1)["error_code"], "newer_format");

@@ -95,7 +95,7 @@ fn a_lock_that_cannot_be_read_is_never_taken_for_an_empty_one() {
     for (text, code, cause) in [
         (format!("<<<<<<< HEAD\n{good}"), "lock_unreadable", "conflict marker on line 1"),
         (String::new(), "lock_unreadable", "it is empty"),
-        (good.replace("_v1", "_v2"), "newer_format", "newer than this loopx reads"),
+        (good.replace("_v1", "_v3"), "newer_format", "newer than this loopx reads"),
     ] {
         home.write("app/loopx-skills.lock", text);
         for line in ["add pack --force", "sync --force", "update", "remove --all", "verify"] {

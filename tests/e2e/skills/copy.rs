@@ -1,4 +1,4 @@
-//! What the copy of a skill holds, and the links and special files for which a skill is refused.
+//! What the copy of a skill holds, and what becomes of links and special files.
 
 use std::fs;
 
@@ -58,6 +58,7 @@ fn the_copy_shares_nothing_with_its_source() {
 #[cfg(unix)]
 mod unix {
     use super::{TEA, pack};
+    use crate::support::home::{notices, statuses};
     use crate::support::needs::need;
     use crate::support::tree::{contents, untouched};
 
@@ -99,27 +100,29 @@ mod unix {
     }
 
     #[test]
-    fn a_link_that_leaves_dangles_or_loops_refuses_the_run_by_name() {
+    fn a_link_that_leaves_dangles_or_loops_is_left_out_by_name() {
+        let (outside, stray) = ("lead out of the source", "lead to nothing or round in a loop");
         for (target, cause) in [
-            ("../../pack-private/key", "leads out of the source, to `~/pack-private/key`"),
-            ("../../pack-private", "leads out of the source, to `~/pack-private`"),
-            ("../.git/config", "leads out of the source, to `~/pack/.git/config`"),
-            ("nowhere", "leads to nothing"),
-            ("SKILL.md/inner", "leads to nothing"),
-            ("link", "leads round in a loop"),
-            (".", "leads round in a loop"),
-            ("..", "leads round in a loop"),
+            ("../../pack-private/key", outside),
+            ("../../pack-private", outside),
+            ("../.git/config", outside),
+            ("nowhere", stray),
+            ("SKILL.md/inner", stray),
+            ("link", stray),
+            (".", stray),
+            ("..", stray),
         ] {
             let home = pack();
             home.skill("pack/mate", "1");
             home.write("pack-private/key", "private");
             home.write("pack/.git/config", "private");
             home.link("pack/tea/link", target);
+            assert!(notices(&home.json("skills add pack --skill mate", 0)).is_empty());
             assert_eq!(
-                home.refuses("add pack --force", "invalid_source"),
-                format!("the link `~/pack/tea/link` {cause}")
+                notices(&home.json("skills add pack", 0)),
+                [format!("in `tea`, links that {cause} are left out: `link`")]
             );
-            assert_eq!(home.skills("add pack --skill mate", 0), "mate created");
+            assert_eq!(home.files(TEA), ["SKILL.md"]);
         }
     }
 
@@ -128,22 +131,21 @@ mod unix {
         let home = pack();
         home.link("pack/tea/a/to-b", "../b");
         home.link("pack/tea/b/to-a", "../a");
-        assert_eq!(
-            home.refuses("add pack", "invalid_source"),
-            "the link `~/pack/tea/b/to-a` leads round in a loop"
-        );
+        let said = notices(&home.json("skills add pack", 0)).concat();
+        assert!(said.ends_with("loop are left out: `a/to-b/to-a`, `b/to-a/to-b`"), "{said}");
     }
 
     #[test]
-    fn a_skill_that_is_linked_in_from_outside_is_refused() {
+    fn a_skill_that_is_linked_in_from_outside_is_skipped_and_refused_by_name() {
         for (link, target) in [("pack/mate", "mate"), ("pack/mate/SKILL.md", "mate/SKILL.md")] {
             let home = pack();
             home.skill("mate", "1");
             home.link(link, home.path(target));
-            assert_eq!(
-                home.refuses("add pack", "invalid_source"),
-                format!("the link `~/{link}` leads out of the source, to `~/{target}`")
-            );
+            let cause = format!("the link `~/{link}` leads out of the source, to `~/{target}`");
+            assert_eq!(home.refuses("add pack --skill mate", "invalid_source"), cause);
+            let result = home.json("skills add pack", 0);
+            assert_eq!(statuses(&result), "tea created");
+            assert_eq!(home.short(&result["skipped"][0]["reason"]), cause);
         }
     }
 
@@ -181,13 +183,21 @@ mod unix {
 
     #[test]
     fn what_cannot_be_read_is_not_taken_for_dropped() {
-        for locked in
-            ["pack/more", "pack/more/mate/SKILL.md", "pack/tea/notes", "pack/tea/notes/a.md"]
-        {
+        // A skill that cannot be read is skipped. A folder that may hide skills fails the run.
+        for (locked, flags, code) in [
+            ("pack/more", "--full-depth", 1),
+            ("pack/more", "", 1),
+            ("pack/skills/hot", "", 1),
+            ("pack/more/mate/SKILL.md", "", 0),
+            ("pack/tea/notes", "", 0),
+            ("pack/tea/notes/a.md", "", 0),
+        ] {
             let home = pack();
             home.skill("pack/more/mate", "1");
+            home.skill("pack/skills/hot/chai", "1");
+            home.skill("pack/skills/rose", "1");
             home.write("pack/tea/notes/a.md", "1");
-            home.skills("add pack", 0);
+            home.skills("add pack --full-depth", 0);
             let before = untouched(&home.path(".agents"));
             home.set_mode(locked, 0);
             // Root reads everything, until it gives up its capabilities.
@@ -201,10 +211,11 @@ mod unix {
             let Some(wrapper) = need("`setpriv`, as root", wrapper) else {
                 return;
             };
-            let result = home.sh(&format!("{wrapper} loopx skills add pack --json")).json(1);
+            let result =
+                home.sh(&format!("{wrapper} loopx skills add pack {flags} --json")).json(code);
             home.set_mode(locked, 0o700);
-            assert_eq!(result["error_code"], "permission_denied");
-            assert!(home.short(&result["error"]).contains(&format!("`~/{locked}`")), "{result}");
+            let said = if code == 0 { &result["skipped"][0]["reason"] } else { &result["error"] };
+            assert!(home.short(said).contains(&format!("`~/{locked}`")), "{result}");
             assert_eq!(untouched(&home.path(".agents")), before);
         }
     }

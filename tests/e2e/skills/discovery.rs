@@ -16,7 +16,7 @@ fn skills_are_found_at_any_depth_but_not_in_the_folders_of_tools() {
         home.skill(&format!("pack/{folder}"), "1");
     }
     home.write("pack/README.md", "No skill.");
-    assert_eq!(home.skills("add pack", 0), "chai created, mate created, tea created");
+    assert_eq!(home.skills("add pack --full-depth", 0), "chai created, mate created, tea created");
 }
 
 #[test]
@@ -131,7 +131,7 @@ fn the_front_matter_names_the_folder_where_it_can() {
         ("green--tea", "my-tea-v2"),
         ("tea-", "my-tea-v2"),
         ("../../tea", "my-tea-v2"),
-        ("茶", "my-tea-v2"),
+        ("茶", "茶"),
     ] {
         let home = Home::new();
         let text = skill_text(name, "1");
@@ -144,10 +144,10 @@ fn the_front_matter_names_the_folder_where_it_can() {
 #[test]
 fn a_skill_that_nothing_can_name_is_refused() {
     let home = Home::new();
-    home.skill("pack/茶", "1");
+    home.skill("pack/+", "1");
     assert_eq!(
         home.refuses("add pack", "invalid_source"),
-        "cannot install `~/pack/茶/SKILL.md`: neither its `name` nor its folder gives a skill name of a-z, 0-9 and hyphens"
+        "cannot install `~/pack/+/SKILL.md`: neither its `name` nor its folder's has a letter or a digit"
     );
 }
 
@@ -161,21 +161,8 @@ fn of_two_skills_with_one_name_the_shallower_wins_with_a_warning() {
     assert_eq!(home.read(".agents/skills/tea/SKILL.md"), skill_text("tea", "shallow"));
     assert_eq!(
         home.short(&result["notices"][0]["message"]),
-        "two skills are called `tea`; using `~/pack/tea`, not the deeper `~/pack/a/tea`"
+        "two different skills are called `tea`; taking `tea`; for the other, pass `--path a/tea`"
     );
-}
-
-#[test]
-fn a_tie_names_both_and_does_not_stop_a_skill_asked_for_by_name() {
-    let home = Home::new();
-    for folder in ["pack/a/tea", "pack/b/tea", "pack/mate"] {
-        home.skill(folder, "1");
-    }
-    assert_eq!(
-        home.refuses("add pack", "invalid_source"),
-        "`~/pack/a/tea` and `~/pack/b/tea` are both called `tea`"
-    );
-    assert_eq!(home.skills("add pack --skill mate", 0), "mate created");
 }
 
 #[cfg(unix)]

@@ -72,9 +72,9 @@ fn force_sets_a_damaged_ledger_aside_and_loses_no_skill() {
 #[test]
 fn a_newer_ledger_is_refused_even_with_force() {
     let (home, good) = installed();
-    home.write(LEDGER, good.replace("_v1", "_v2").replace("\"files\"", "\"tree\""));
+    home.write(LEDGER, good.replace("_v1", "_v3").replace("\"files\"", "\"tree\""));
     for line in ["add other", "add other --force", "remove --all --force", "list"] {
-        assert!(home.refuses(line, "newer_format").contains("`loopx_skills_ledger_v2`"));
+        assert!(home.refuses(line, "newer_format").contains("`loopx_skills_ledger_v3`"));
     }
 }
 

@@ -258,14 +258,9 @@ exit 1
 fn sources_that_are_refused() {
     let home = installed();
     home.skill("blue/tea", "1");
-    home.skill("twins/a/chai", "1");
-    home.skill("twins/b/chai", "1");
     home.write("prose/SKILL.md", "# Prose");
     assert_data_eq!(
-        dialogue(
-            &home,
-            &["add nowhere", "add pack --skill chai", "add blue", "add twins", "add prose", "add"]
-        ),
+        dialogue(&home, &["add nowhere", "add pack --skill chai", "add blue", "add prose", "add"]),
         str![[r#"
 $ loopx skills add nowhere
 ! error: the source `~/nowhere` does not exist

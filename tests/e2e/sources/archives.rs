@@ -10,7 +10,7 @@ use loopx_platform::{Interrupt, RealDisk};
 use tar::EntryType::{self, Fifo, Link, Regular, Symlink};
 
 use crate::fixtures::server::{Fault, Server};
-use crate::support::home::{Home, ROOT, skill_text};
+use crate::support::home::{Home, ROOT, notices, skill_text};
 
 /// An archive's entry: its name, its type, and its content or the target of its link.
 type Entry<'a> = (&'a str, EntryType, &'a str);
@@ -28,13 +28,13 @@ fn header((name, kind, data): Entry<'_>) -> tar::Header {
     header
 }
 
-fn gzip(bytes: &[u8]) -> Vec<u8> {
+pub(super) fn gzip(bytes: &[u8]) -> Vec<u8> {
     let mut encoder = GzEncoder::new(Vec::new(), flate2::Compression::fast());
     encoder.write_all(bytes).unwrap();
     encoder.finish().unwrap()
 }
 
-fn tar(entries: &[Entry<'_>]) -> Vec<u8> {
+pub(super) fn tar(entries: &[Entry<'_>]) -> Vec<u8> {
     let mut tar = tar::Builder::new(Vec::new());
     for &entry in entries {
         let content = if entry.1 == Regular { entry.2 } else { "" };
@@ -132,14 +132,12 @@ fn offer(home: &Home, bytes: &[u8]) -> Result<String, String> {
 fn entries_that_leave_or_are_too_large_are_refused() {
     let (home, text) = (Home::new(), skill_text("tea", ""));
     let outside = home.path("outside").to_str().unwrap().replace('\\', "/");
-    let cases: [(&[Entry<'_>], &str); 9] = [
+    let cases: [(&[Entry<'_>], &str); 7] = [
         (&[("../x", Regular, "")], "leads out"),
         (&[("..\\x", Regular, "")], "leads out"),
         (&[(&outside, Regular, "")], "leads out"),
-        (&[("tea/l", Symlink, "../../x")], "leads out"),
         (&[("l", Symlink, "tea"), ("l/x", Regular, "")], "under a link"),
         (&[("tea/l", Link, "../x")], "hard link"),
-        (&[("tea/l", Symlink, ".")], "loop"),
         (&[("tea/f", Fifo, "")], "special"),
         (&[("tea/SKILL.md", Regular, "")], "twice"),
     ];
@@ -183,4 +181,45 @@ fn an_archive_that_is_cut_or_spoiled_never_gives_other_content() {
     }
     home.write("cut.zip", &zip(&entries)[..50]);
     assert_eq!(home.json("skills add cut.zip", 1)["error_code"], "archive_corrupt");
+}
+
+#[test]
+fn a_stray_link_is_left_out_and_a_skill_file_or_a_plain_tar_is_an_archive() {
+    let text = skill_text("tea", "");
+    let entries = [
+        ("tea/SKILL.md", Regular, &*text),
+        ("tea/far", Symlink, "../../x"),
+        ("tea/round", Symlink, "."),
+    ];
+    for (file, bytes) in [("tea.skill", zip(&entries)), ("tea.tar", tar(&entries))] {
+        let home = Home::new();
+        home.write(&format!("site/{file}"), bytes);
+        let server = Server::new(&home.path("site"));
+        for source in [format!("site/{file}"), format!("{}/{file}", server.url())] {
+            let result = home.json(&format!("skills add {source} --adopt"), 0);
+            assert_eq!(home.files(".agents/skills/tea"), ["SKILL.md"]);
+            assert!(home.read(".agents/loopx-skills.lock").contains("loopx_skills_lock_v2"));
+            if !source.starts_with("http") {
+                let said = notices(&result).concat();
+                assert!(said.contains("`far`") && said.contains("`round`"), "{said}");
+            }
+            home.delete(ROOT);
+            assert_eq!(home.skills("sync --frozen", 0), "tea created");
+        }
+    }
+}
+
+#[test]
+fn an_archive_over_the_limit_is_refused_before_any_of_it_is_written() {
+    let (home, text) = (Home::new(), skill_text("tea", ""));
+    let big = "x".repeat(1 << 20);
+    let links: Vec<_> = (0..1100).map(|n| format!("tea/{n}")).collect();
+    let mut entries = vec![("tea/SKILL.md", Regular, &*text), ("tea/big", Regular, &*big)];
+    entries.extend(links.iter().map(|name| (name.as_str(), Symlink, "big")));
+    assert!(offer(&home, &gzip(&tar(&entries))).unwrap_err().contains("1 GiB"));
+    assert!(
+        home.files("data").iter().all(|file| file.ends_with("lock")),
+        "{:?}",
+        home.files("data")
+    );
 }

@@ -1,19 +1,15 @@
 //! Retries, redirects, proxies and certificates, against servers on loopback.
 
-use std::io::{self, Write};
-use std::net::TcpStream;
-use std::sync::Arc;
+use std::fs;
 use std::time::Duration;
-use std::{fs, thread};
 
 use loopx_installer::fetch::{Address, Fetcher, Network};
 use loopx_installer::{Notice, Observer};
 use loopx_manifests::Digest;
-use rustls::pki_types::PrivatePkcs8KeyDer;
-use rustls::{ServerConfig, ServerConnection, StreamOwned};
 use serde_json::{Value, json};
 
 use crate::fixtures::server::{Fault, Server};
+use crate::fixtures::tls::{Tls, proxy};
 use crate::fixtures::update_home::{INDEX, NEXT, listing};
 use crate::support::home::{Home, Run};
 
@@ -77,32 +73,11 @@ fn publishing() -> Home {
 
 /// An HTTPS server, whose certificate is written to `trusted/ca.pem`.
 fn https(home: &Home) -> (Server, String) {
-    let made = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
-    home.write("trusted/ca.pem", made.cert.pem());
-    let key = PrivatePkcs8KeyDer::from(made.signing_key.serialize_der());
-    #[expect(deprecated, reason = "ring is the only provider in this build")]
-    let config = ServerConfig::builder().with_no_client_auth();
-    let config =
-        Arc::new(config.with_single_cert(vec![made.cert.der().clone()], key.into()).unwrap());
-    let server = Server::through(&home.path("dist"), move |site, stream| {
-        site.answer(StreamOwned::new(ServerConnection::new(Arc::clone(&config)).unwrap(), stream))
-    });
+    let tls = Tls::new(home, &["127.0.0.1"]);
+    let server =
+        Server::through(&home.path("dist"), move |site, stream| site.answer(tls.accept(stream)));
     let url = format!("https://{}", server.address());
     (server, url)
-}
-
-/// A proxy that tunnels to `target`, whatever it is asked for.
-fn proxy(home: &Home, target: &Server) -> Server {
-    let target = target.address();
-    Server::through(&home.path(""), move |site, mut client| {
-        site.read_head(&client)?;
-        client.write_all(b"HTTP/1.1 200 OK\r\n\r\n")?;
-        let server = TcpStream::connect(target)?;
-        thread::scope(|scope| {
-            scope.spawn(|| io::copy(&mut &client, &mut &server));
-            io::copy(&mut &server, &mut &client).map(drop)
-        })
-    })
 }
 
 fn check(home: &Home, url: &str, variables: &[(&str, &str)]) -> Run {
@@ -141,7 +116,7 @@ fn a_private_certificate_is_trusted_only_where_it_is_named() {
 fn https_goes_through_the_proxy_unless_its_host_is_exempt() {
     let home = publishing();
     let (server, url) = https(&home);
-    let proxy = proxy(&home, &server);
+    let proxy = proxy(&home, server.address());
     let (trust, via) = (("SSL_CERT_DIR", "trusted"), format!("http://me:pw@{}", proxy.address()));
     for name in ["https_proxy", "HTTPS_PROXY", "ALL_PROXY"] {
         check(&home, &url, &[trust, (name, &via)]).json(0);

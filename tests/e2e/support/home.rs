@@ -173,6 +173,15 @@ impl Home {
         statuses(&self.json(&format!("skills {line}"), code))
     }
 
+    /// The names that `loopx skills add LINE --list` gives, joined by spaces.
+    #[track_caller]
+    pub(crate) fn offer(&self, line: &str) -> String {
+        let listed = self.json(&format!("skills add {line} --list"), 0);
+        let names =
+            listed["skills"].as_array().unwrap().iter().map(|it| it["name"].as_str().unwrap());
+        names.collect::<Vec<_>>().join(" ")
+    }
+
     /// Checks that `loopx skills LINE` fails with `error_code` and writes nothing. Gives the error.
     #[track_caller]
     pub(crate) fn refuses(&self, line: &str, error_code: &str) -> String {
@@ -241,4 +250,10 @@ pub(crate) fn statuses(result: &Value) -> String {
         })
         .collect();
     pairs.join(", ")
+}
+
+/// The messages of a result's `notices`.
+pub(crate) fn notices(result: &Value) -> Vec<String> {
+    let all = result["notices"].as_array().into_iter().flatten();
+    all.map(|notice| notice["message"].as_str().unwrap().to_owned()).collect()
 }

@@ -54,7 +54,7 @@ impl Mount {
     /// Windows reserves.
     pub(crate) fn ntfs(at: &Path) -> Option<Self> {
         Self::new(at, |backing| {
-            let image = image(backing, "mkntfs --fast --force")?;
+            let image = image(backing, "mkntfs --fast --force", 64)?;
             Some(with(mount("-t lowntfs-3g -o ignore_case,windows_names"), &image))
         })
     }
@@ -62,8 +62,15 @@ impl Mount {
     /// Mounts exFAT, which ignores case but keeps it, and has no links and no modes.
     pub(crate) fn exfat(at: &Path) -> Option<Self> {
         Self::new(at, |backing| {
-            let image = image(backing, "mkfs.exfat")?;
+            let image = image(backing, "mkfs.exfat", 64)?;
             Some(with(mount("-t exfat-fuse -o loop"), &image))
+        })
+    }
+
+    /// Mounts XFS, on which two files can share their blocks.
+    pub(crate) fn xfs(at: &Path) -> Option<Self> {
+        Self::new(at, |backing| {
+            Some(with(mount("-t xfs -o loop"), &image(backing, "mkfs.xfs", 320)?))
         })
     }
 
@@ -93,9 +100,9 @@ impl Drop for Mount {
     }
 }
 
-fn image(folder: &Path, format: &str) -> Option<PathBuf> {
+fn image(folder: &Path, format: &str, mebibytes: u64) -> Option<PathBuf> {
     let image = folder.join("image");
-    File::create(&image).unwrap().set_len(64 << 20).unwrap();
+    File::create(&image).unwrap().set_len(mebibytes << 20).unwrap();
     need_to_run(command(format).arg(&image))?;
     Some(image)
 }

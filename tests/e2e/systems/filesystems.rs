@@ -78,6 +78,24 @@ fn a_filesystem_without_exchange_works() {
 }
 
 #[test]
+fn a_copy_shares_its_blocks_where_the_filesystem_can() {
+    let home = Home::new();
+    let Some(_mount) = Mount::xfs(&home.path("disk")) else { return };
+    home.skill("disk/pack/tea", "");
+    let sizes = [("small", 100_000), ("large", 3_000_000)];
+    for (name, size) in sizes {
+        home.write(&format!("disk/pack/tea/{name}"), "a".repeat(size));
+    }
+    home.json("skills add disk/pack --skills-dir disk/skills", 0);
+    for (name, size) in sizes {
+        let extents =
+            home.sh(&format!("/usr/sbin/filefrag -v disk/skills/tea/{name}")).exits(0).transcript();
+        assert!(extents.contains("shared"), "{extents}");
+        assert_eq!(home.read(&format!("disk/skills/tea/{name}")), "a".repeat(size));
+    }
+}
+
+#[test]
 fn ntfs_works() {
     everything_works_on(Mount::ntfs, ".agents");
 }

@@ -130,9 +130,10 @@ impl fmt::Display for Remote {
     }
 }
 
+/// Leaves out the secrets.
 impl fmt::Debug for Remote {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, f)
+        f.debug_tuple("Remote").field(&self.public).field(&self.page).finish()
     }
 }
 

@@ -101,14 +101,21 @@ pub(in crate::source) fn choose(
     within: &Path,
     query: &Query,
 ) -> Result<Choice, SourceError> {
-    let Discovered { candidates: mut all, cut_short } = discover::find(boundary, within)?;
+    let Discovered { candidates: mut all, cut_short, unsearched } =
+        discover::find(boundary, within)?;
     let convention = Convention::at(boundary, within);
     let installed = keep_installed_names(&mut all, query);
     let (mut offered, is_whole_search) = offered(boundary, within, &convention, &all, query);
+    // An installed skill in a folder that was not searched would pass for one that is gone.
+    let matters = |folder: &PathBuf| {
+        let mut paths = query.installed.values().flatten();
+        is_whole_search
+            || convention.searches(folder)
+            || paths.any(|path| path.under(Path::new("")).starts_with(folder))
+    };
+    let is_incomplete = query.names.is_empty() && unsearched.iter().any(matters);
     let wanted = match wanted_by_name(&mut all, query) {
-        Ok(wanted) => {
-            cut_short.filter(|_| is_whole_search && query.names.is_empty()).map_or(Ok(wanted), Err)
-        }
+        Ok(wanted) => cut_short.filter(|_| is_incomplete).map_or(Ok(wanted), Err),
         Err(name) if !all.is_empty() => {
             Err(cut_short.unwrap_or_else(|| no_such_name(boundary, within, name, &all)))
         }

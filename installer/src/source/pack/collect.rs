@@ -13,7 +13,7 @@ use super::discover::entries;
 use super::{Boundary, Candidate, Caveat, Choice, Pack, SourceSkill, caveats};
 use crate::observer::Silent;
 use crate::tree::walk::{LINK_SUFFIX, SAVED_SUFFIX, is_litter, is_skill_file};
-use crate::tree::{Data, WantedFile, WantedTree, hash_file, slashed};
+use crate::tree::{Data, HeldFile, WantedFile, WantedTree, hash_file, slashed};
 use crate::{Limit, Observer, Phase, SourceError, parallel};
 
 /// What was read of one folder.
@@ -114,18 +114,20 @@ fn read_all(
     observer.begin(Phase::Reading, lister.bytes);
     let hashed = parallel::try_map(&lister.files, parallel::FILES, |file| {
         let mut found = None;
+        let mut held =
+            (!boundary.is_of_program()).then(|| HeldFile::reserve(&file.path, file.size)).flatten();
         let record = hash_file(&file.path, |piece| {
             found.get_or_insert_with(|| caveats::in_file(&file.name, piece, boundary.is_lone_file));
+            held = held.take().and_then(|held| held.with(piece));
             observer.advance(piece.len() as u64);
         });
-        Ok::<_, SourceError>(record.map(|record| (record, found.unwrap_or_default())))
+        Ok::<_, SourceError>(record.map(|record| (record, held, found.unwrap_or_default())))
     })?;
     for (Listed { skill, name, path, size }, hashed) in lister.files.into_iter().zip(hashed) {
         match (&mut all[skill], hashed) {
-            (Ok(read), Ok((record, caveats))) => {
-                read.tree
-                    .files
-                    .insert(name, WantedFile { data: Data::File { path, size }, record });
+            (Ok(read), Ok((record, held, caveats))) => {
+                let data = held.map_or(Data::File { path, size }, |it| Data::Held(it.into()));
+                read.tree.files.insert(name, WantedFile { data, record });
                 read.caveats.extend(caveats);
             }
             (read @ Ok(_), Err(error)) => *read = Err(error.into()),

@@ -82,6 +82,13 @@ impl<'a> Convention<'a> {
         ranks.into_iter().min()
     }
 
+    /// Whether a skill in `folder` would be offered.
+    pub(super) fn searches(&self, folder: &Path) -> bool {
+        let reaches =
+            |(depth, above)| self.folders.get(above).is_some_and(|it| it.0 > 0 && depth <= it.1);
+        folder.ancestors().enumerate().any(reaches)
+    }
+
     /// Whether the author has used the convention at all.
     pub(super) fn is_followed(&self, skills: &[Candidate]) -> bool {
         self.has_manifest

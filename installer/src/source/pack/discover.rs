@@ -17,6 +17,8 @@ pub(super) struct Discovered {
     pub(super) candidates: Vec<Candidate>,
     /// Why a part of the source outside all skills was not searched, if one was not.
     pub(super) cut_short: Option<SourceError>,
+    /// The folders that were not searched for that reason.
+    pub(super) unsearched: Vec<PathBuf>,
 }
 
 /// The skills in and under the folder `start` of the source.
@@ -30,12 +32,12 @@ pub(super) fn find(boundary: &Boundary<'_>, start: &Path) -> Result<Discovered, 
         }
         queue.push_back((start.to_owned(), None::<PathBuf>));
     }
-    let mut visited = 0;
+    let (mut visited, mut unsearched) = (0, Vec::new());
     while let Some((inner, mut holder)) = queue.pop_front() {
         let folder = boundary.at(&inner);
         visited += 1;
         let listed = if visited > Limit::FILES {
-            queue.clear();
+            unsearched.extend(queue.drain(..).map(|(inner, _)| inner));
             Err(Limit::Files.passed_at(boundary.shown(&boundary.source)))
         } else if inner.iter().count() > Limit::DEPTH {
             Err(Limit::Depth.passed_at(boundary.shown(&folder)))
@@ -48,6 +50,7 @@ pub(super) fn find(boundary: &Boundary<'_>, start: &Path) -> Result<Discovered, 
             Err(_) if holder.is_some() && visited <= Limit::FILES => continue,
             Err(error) => {
                 cut_short.get_or_insert(error);
+                unsearched.push(inner);
                 continue;
             }
         };
@@ -94,7 +97,7 @@ pub(super) fn find(boundary: &Boundary<'_>, start: &Path) -> Result<Discovered, 
             ..Candidate::read(boundary, inner, name)
         })
     })?;
-    Ok(Discovered { candidates, cut_short })
+    Ok(Discovered { candidates, cut_short, unsearched })
 }
 
 /// The skill in the folder `inner` itself, if there is one.

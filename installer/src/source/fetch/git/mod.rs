@@ -26,6 +26,8 @@ use crate::{Engine, Error, Obstacle, Result, SourceError};
 const TAGS: &str = "refs/tags/";
 /// The hex digits of a commit's id, unless the repository uses SHA-256.
 const USUAL_WIDTH: usize = 40;
+/// The depth that git takes for no limit.
+const WHOLE_HISTORY: &str = "--depth=2147483647";
 
 pub(in crate::source) struct Repository<'a> {
     cache: Cache<'a>,
@@ -215,11 +217,9 @@ impl<'a> Repository<'a> {
                 result => return result.map(|()| true),
             }
         }
-        let options: &[_] = if git.path.join("shallow").exists() {
-            &["--prune", "--unshallow"]
-        } else {
-            &["--prune"]
-        };
+        // Any depth makes git refuse a server of plain files, from which a partial fetch never ends.
+        let has_depth = git.is_partial || git.path.join("shallow").exists();
+        let options: &[_] = if has_depth { &["--prune", WHOLE_HISTORY] } else { &["--prune"] };
         git.fetch(options, &["refs/heads/*:refs/heads/*", "refs/tags/*:refs/tags/*"])?;
         Ok(git.peel(id)?.is_some())
     }
