@@ -9,14 +9,14 @@ use unicode_width::UnicodeWidthStr;
 
 use super::run::{Fetching, Needs, Run, SkillsCommand};
 use super::view::{count, padded, short, show_all};
-use super::word_lists::WordLists;
+use super::word_lists::{USAGE, WordLists};
 use crate::settings::{InstallFlags, Preview, Variable};
 use crate::ui::{Code, Failure, Page, Reply, Report};
 
 /// Install skills from a folder, a repository, an archive or a site; run it again to upgrade
 #[derive(Debug, clap::Args)]
 #[command(
-    override_usage = "loopx skills add <SOURCE> [OPTIONS]",
+    override_usage = USAGE,
     after_help = "Examples:
   loopx skills add ../team-skills                        The skills of a folder
   loopx skills add acme/skills --list                    What a repository on GitHub offers

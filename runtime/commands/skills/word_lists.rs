@@ -16,6 +16,7 @@ use loopx_manifests::HostId;
 const LISTS: [&str; 4] = ["skill", "exclude", "plugin", "host"];
 /// Stands for every skill, or every installed agent.
 const ALL: &str = "*";
+pub(super) const USAGE: &str = "loopx skills add <SOURCE> [OPTIONS]";
 
 #[derive(Debug)]
 pub(super) struct WordLists {
@@ -85,7 +86,7 @@ impl FromArgMatches for WordLists {
                     without_credentials(id).escape_debug()
                 )
             };
-            known.ok_or_else(|| Error::raw(ErrorKind::InvalidValue, message()))
+            known.ok_or_else(|| usage_error(ErrorKind::InvalidValue, message()))
         };
         let mut ids =
             hosts.iter().filter(|id| *id != ALL).map(host).collect::<Result<Vec<_>, _>>()?;
@@ -100,6 +101,10 @@ impl FromArgMatches for WordLists {
     }
 }
 
+fn usage_error(kind: ErrorKind, message: impl std::fmt::Display) -> Error {
+    Command::new("add").override_usage(USAGE).error(kind, message)
+}
+
 fn take_source<'a, 'b: 'a>(
     lists: impl Iterator<Item = &'a mut Vec<&'b OsString>>,
 ) -> Result<PathBuf, Error> {
@@ -110,7 +115,7 @@ fn take_source<'a, 'b: 'a>(
     }
     let only = if let [only] = &mut lists[..] { only.pop() } else { None };
     let message = "no source is named; put it first, as in `loopx skills add SOURCE --skill NAME`";
-    only.map(PathBuf::from).ok_or_else(|| Error::raw(ErrorKind::MissingRequiredArgument, message))
+    only.map(PathBuf::from).ok_or_else(|| usage_error(ErrorKind::MissingRequiredArgument, message))
 }
 
 /// Takes any word, since the last may be the source, and offers the hosts' ids for completion.

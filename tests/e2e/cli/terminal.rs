@@ -36,10 +36,12 @@ fn control_characters_in_file_names_stay_text() {
 #[test]
 fn control_characters_in_arguments_stay_text() {
     let home = Home::new();
+    home.skill("pack/tea", "");
+    assert!(shown(&home, "skills add pack --skill", &[NAME]).starts_with("exit 1"));
     for line in ["skills add", "skills rollback --skills-dir", "skills remove tea --skills-dir"] {
         assert!(shown(&home, line, &[NAME]).contains(ESCAPED));
     }
-    for line in ["skills remove", "skills", "--json skills add pack --skill"] {
+    for line in ["skills remove", "skills", "--json skills add pack --host"] {
         assert!(shown(&home, line, &[NAME]).starts_with("exit 2"));
     }
 }

@@ -157,8 +157,8 @@ fn an_ignored_file_that_a_pull_has_left_behind_is_no_edit() {
         home.skill("app/pack/tea", version);
         home.write("app/pack/tea/dist/run.wasm", format!("\0{version}"));
         home.write(&format!("app/pack/tea/dist/{version}.js"), version);
-        app.json("add pack", 0);
         team.git("add --force pack");
+        app.json("add pack", 0);
         team.commit();
     };
     publish("1");

@@ -64,7 +64,7 @@ fn without_a_convention_any_depth_counts() {
     assert_eq!(home.offer("pack"), "far near");
     home.delete("pack/near");
     home.delete("pack/a");
-    assert!(home.refuses("add pack", "invalid_source").contains("internal"));
+    assert!(home.refuses("add pack", "invalid_source").contains("its own contributors"));
 }
 
 #[test]

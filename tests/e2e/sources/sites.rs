@@ -168,9 +168,9 @@ fn any_entry_of_an_index_leaves_the_others_usable() {
         assert!(statuses(&added).contains("tea created") && told == 2, "{index}\n{added:#}");
         let files = home.files(&format!("out/{seed}"));
         assert!(
-            files
+            files.iter().all(|it| ["tea/", "jam/", "skill-md/", "archive/", ".loopx-"]
                 .iter()
-                .all(|it| ["tea/", "jam/", "skill-md/", "archive/", ".loopx-"].iter().any(|start| it.starts_with(start))),
+                .any(|start| it.starts_with(start))),
             "{files:?}"
         );
     }
