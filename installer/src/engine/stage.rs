@@ -1,6 +1,7 @@
 //! Writing new content into a generation, where no host uses it yet.
 
 use std::collections::BTreeMap;
+use std::io;
 use std::path::{Path, PathBuf};
 
 use loopx_manifests::journal::Fingerprint;
@@ -141,12 +142,21 @@ fn write_file(
 ) -> Result<PathBuf> {
     engine.check_interrupt()?;
     let executable = file.record.executable;
-    engine.disk.apply(match Supply::of(file, shares) {
-        Supply::Memory(bytes) => Op::Write { path: &to, bytes, executable },
-        Supply::File(from) => Op::Copy { from, to: &to, executable },
-    })?;
+    match Supply::of(file, shares) {
+        Supply::Memory(bytes) => {
+            let written = engine.disk.apply(Op::Write { path: &to, bytes, executable });
+            written.map_err(|error| naming_the_original(error, file))?;
+        }
+        Supply::File(from) => engine.disk.apply(Op::Copy { from, to: &to, executable })?,
+    }
     engine.observer.advance(file.size());
     Ok(to)
+}
+
+/// A staged file is gone once its error is printed, so the error names the source's file too.
+fn naming_the_original(error: io::Error, file: &WantedFile) -> io::Error {
+    let Data::Held(held) = &file.data else { return error };
+    io::Error::new(error.kind(), format!("while copying `{}`: {error}", held.path.display()))
 }
 
 /// Copies a backup and leaves it as it is, so that a rollback that fails has cost nothing.
