@@ -72,6 +72,8 @@ pub enum SourceProblem {
     Malformed { file: String, cause: String },
     #[error("`{from}` has no index of skills, but the site has one at its top")]
     IndexAtTop { from: String, top: String },
+    #[error("`{0}` is a site, which has no folders or plugins")]
+    SiteHasNoFolders(String),
 }
 
 fn listing(names: &[String]) -> String {
@@ -96,6 +98,17 @@ impl SourceError {
         match name.parse() {
             Ok(name) => Self::NoSuchSkill { name, folder, available },
             Err(_) => SourceProblem::NoSuchName { name: spelled, from, available }.into(),
+        }
+    }
+
+    /// Whether this says that the source has no skill called `name`.
+    pub fn is_for_lack_of(&self, name: &str) -> bool {
+        match (self, self.problem()) {
+            (Self::NoSuchSkill { name: lacking, .. }, _) => lacking.as_str() == name,
+            (_, Some(SourceProblem::NoSuchName { name: lacking, .. })) => {
+                *lacking == name.escape_debug().to_string()
+            }
+            _ => false,
         }
     }
 

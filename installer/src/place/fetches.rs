@@ -181,7 +181,7 @@ impl Fetches<'_> {
         };
         let known: Vec<_> = fetch.wanted.iter().map(known).collect();
         let reading = snapshot.read_known(engine, self.root, &known, true)?;
-        if fetch.purpose != Purpose::Locked || !fetch.differs(&reading) {
+        if !fetch.differs(&reading) {
             return Ok(Some(reading));
         }
         // An older loopx took the files that git ignores too, and its digests cover them.
@@ -193,7 +193,7 @@ impl Fetches<'_> {
             })));
         }
         // The cache may be damaged. Offline, it may also be the only copy.
-        if !self.store.offline && reading.forget(engine) {
+        if fetch.purpose == Purpose::Locked && !self.store.offline && reading.forget(engine) {
             drop((reading, snapshot));
             return open()?.read_known(&engine.quiet(), self.root, &known, true).map(Some);
         }

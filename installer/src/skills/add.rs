@@ -116,7 +116,8 @@ fn add_one(
 ) -> Result<Vec<Skipped>> {
     let (place, first, mut skipped) = (planner.place, &picked.opened[0], Vec::new());
     let mut dropped = match picked.source.kind {
-        _ if picked.is_by_name => Vec::new(),
+        // The lock file cannot tell two addresses apart that differ only after their `?`.
+        _ if picked.is_by_name || first.snapshot.source.has_query() => Vec::new(),
         SourceKind::Folder => {
             dropped(&place.root, &planner.real.ledger, &first.reading.pack, &first.searched())?
         }

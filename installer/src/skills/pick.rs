@@ -14,7 +14,7 @@ use crate::ownership::state::RootState;
 use crate::place::Place;
 use crate::place::pins::{Pins, Wish};
 use crate::source::{Plugin, Query, Reading, Refused, Snapshot, Source, Store, locate_plugin};
-use crate::{Engine, Notice, Result, Skipped, SourceError};
+use crate::{Engine, Error, Notice, Result, Skipped, SourceError, SourceProblem};
 
 /// Which skills of a source to take. By default, those that its author offers.
 #[derive(Clone, Debug, Default)]
@@ -122,18 +122,11 @@ pub(super) fn open(
         with_hidden: pick.with_internal,
         ..Query::default()
     };
-    let mut all = Vec::new();
-    if pick.plugins.is_empty() {
-        all.push(picker.source(source, &query)?);
+    let mut all = if pick.plugins.is_empty() {
+        vec![picker.source(source, &query)?]
     } else {
-        let usual = Pins::of(&picker.lock, &source).wishes(&source, &[]).swap_remove(0).reference;
-        let marketplace = store.open(engine, &source.at_ref(usual))?;
-        for name in pick.plugins.iter().collect::<BTreeSet<_>>() {
-            let (source, plugin): (_, Plugin) =
-                locate_plugin(engine, &place.root, &marketplace, name)?;
-            all.push(picker.source(source, &Query { plugin: Some(plugin), ..query.clone() })?);
-        }
-    }
+        picker.plugins(&source, &pick.plugins, &query)?
+    };
     let skipped = settle_refusals(engine, &mut all)?;
     Ok((all, skipped))
 }
@@ -171,6 +164,45 @@ fn settle_refusals(engine: &Engine<'_>, picked: &mut [Picked]) -> Result<Vec<Ski
 }
 
 impl Picker<'_> {
+    /// A skill that `query` names or excludes need be in only one of the plugins.
+    fn plugins(&self, source: &Source, names: &[String], query: &Query) -> Result<Vec<Picked>> {
+        let usual = Pins::of(&self.lock, source).wishes(source, &[]).swap_remove(0).reference;
+        let marketplace = self.store.open(self.engine, &source.at_ref(usual))?;
+        let names = names.iter().enumerate().filter(|(index, it)| !names[..*index].contains(it));
+        let (count, mut misses) = (names.clone().count(), BTreeMap::<_, usize>::new());
+        let (mut all, mut emptied) = (Vec::new(), None);
+        for (_, name) in names {
+            let (mut own, plugin): (_, Plugin) =
+                locate_plugin(self.engine, &self.place.root, &marketplace, name)?;
+            // The marketplace was read at the lock file's ref, which the user has not named.
+            own.reference.take_if(|_| plugin.is_in_marketplace() && !source.names_ref());
+            let mut narrowed = Query { plugin: Some(plugin), ..query.clone() };
+            while query.names.is_empty() || !narrowed.names.is_empty() {
+                let error = match self.source(own.clone(), &narrowed) {
+                    Err(Error::Source(error)) => error,
+                    picked => {
+                        all.push(picked?);
+                        break;
+                    }
+                };
+                if let Some(SourceProblem::AllExcluded(_)) = error.problem() {
+                    emptied = Some(error);
+                    break;
+                }
+                let mut asked = narrowed.names.iter().chain(&narrowed.excluded);
+                let Some(name) = asked.find(|name| error.is_for_lack_of(name)).cloned() else {
+                    return Err(error.into());
+                };
+                narrowed.names.retain(|it| *it != name);
+                narrowed.excluded.retain(|it| *it != name);
+                if *misses.entry(name).and_modify(|it| *it += 1).or_insert(1) == count {
+                    return Err(error.into());
+                }
+            }
+        }
+        emptied.filter(|_| all.is_empty()).map_or(Ok(all), |error| Err(error.into()))
+    }
+
     fn source(&self, source: Source, query: &Query) -> Result<Picked> {
         let pins = Pins::of(&self.lock, &source);
         let wishes = pins.wishes(&source, &query.names);

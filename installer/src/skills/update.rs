@@ -131,8 +131,12 @@ pub fn update_with(
         for (entry, (id, old)) in found.into_iter().zip(entries) {
             let currency = Currency::of(old, newest.get(id));
             let Some(Version { locked, tree, caveats, .. }) = newest.remove(id) else {
-                let gone =
-                    || format!("`{}` no longer has `{id}`, which stays as it is", old.source);
+                let gone = || {
+                    format!(
+                        "`{}` no longer has `{id}`, which stays as it is until you remove it",
+                        old.source
+                    )
+                };
                 planner.warnings.extend((!planner.upstream.has_failed(id)).then(gone));
                 continue;
             };

@@ -5,6 +5,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
+use loopx_manifests::skill_file;
+
 use super::fetch::run_in;
 use crate::Engine;
 use crate::tree::Ignores;
@@ -33,13 +35,15 @@ pub(super) fn ignored(
     let mut ignored = BTreeSet::new();
     for (top, skills) in by_top {
         let listed = ask_git(engine, &top, &skills);
-        for skill in &skills {
-            // Git says nothing of what lies in an ignored folder, such as the output of a build.
-            if listed.as_ref().is_none_or(|it| skill.ancestors().any(|above| it.contains(above))) {
-                ignored.extend(local_files(skill));
-            }
-        }
-        ignored.extend(listed.into_iter().flatten());
+        // Where git ignores the skill itself, as the output of a build, that singles out no file.
+        let is_unseen = |skill: &&PathBuf| {
+            let own = skill.join(skill_file::FILE_NAME);
+            listed.as_ref().is_none_or(|it| own.ancestors().any(|above| it.contains(above)))
+        };
+        let unseen: BTreeSet<_> = skills.iter().filter(is_unseen).map(PathBuf::as_path).collect();
+        ignored.extend(unseen.iter().flat_map(|skill| local_files(skill)));
+        let is_singled_out = |path: &PathBuf| path.ancestors().all(|it| !unseen.contains(it));
+        ignored.extend(listed.into_iter().flatten().filter(is_singled_out));
     }
     ignored
 }

@@ -1,7 +1,7 @@
 //! `loopx skills add`.
 
 use loopx_installer::skills::{self, AddRequest, Added, Offer, Pick};
-use loopx_installer::{Error, Outcome, Source, SourceError, SourceProblem};
+use loopx_installer::{Error, Outcome, Source, SourceError};
 use loopx_lifecycle::status::excerpt;
 use loopx_manifests::lockfile::SourceKind;
 use loopx_manifests::{Digest, GitRef, RelPath};
@@ -30,7 +30,7 @@ pub(super) struct Add {
     #[command(flatten)]
     words: WordLists,
     /// All that the source offers, for every installed agent; that is the default
-    #[arg(long, conflicts_with = "skill")]
+    #[arg(long)]
     all: bool,
     /// Look only in this folder of the source, and take its internal skills too
     #[arg(long, value_name = "DIR", value_parser = |text: &str| Source::inner_folder(text).map(Inner))]
@@ -68,6 +68,10 @@ struct Inner(Option<RelPath>);
 impl Add {
     /// Applies the flags that say more about the source.
     fn narrow(&self, source: &mut Source) -> Result<(), Failure> {
+        if self.all && !self.words.skills.is_empty() {
+            let cause = "`--all` takes every skill, and `--skill` only some";
+            return Err(Failure::new(Code::Usage, cause).advise("leave one of them out"));
+        }
         let misplaced = if self.reference.is_some() && !source.narrow_to(SourceKind::Git) {
             Some(("--ref", "a git repository; name one on this machine by a `file:` URL"))
         } else {
@@ -149,15 +153,23 @@ impl SkillsCommand for Add {
             return None;
         };
         let failure = run.hints.explain(error);
-        let missing = match (cause, cause.problem()) {
+        let after_at = typed.rsplit_once('@').map(|(_, name)| name);
+        match cause {
+            SourceError::Missing(_) | SourceError::NoSkills(_)
+                if after_at.is_some_and(|name| !name.contains('/')) =>
+            {
+                Some(failure.advise("`@NAME` can only follow `owner/repo`; pass `--skill NAME`"))
+            }
             // The user typed this source, so it cannot be one that has moved.
-            (SourceError::Missing(_), _) => return Some(failure),
-            (SourceError::NoSuchSkill { name, .. }, _) => name.as_str(),
-            (_, Some(SourceProblem::NoSuchName { name, .. })) => name,
-            _ => return None,
-        };
-        let advice = "after `@` comes one of those names; a branch or a tag comes after `#`";
-        typed.ends_with(&format!("@{missing}")).then(|| failure.advise(advice))
+            SourceError::Missing(_) => Some(failure),
+            _ if self.words.excluded.iter().any(|name| cause.is_for_lack_of(name)) => {
+                Some(failure.advise("give one of those names to `--exclude`"))
+            }
+            _ => after_at.is_some_and(|name| cause.is_for_lack_of(name)).then(|| {
+                failure
+                    .advise("after `@` comes one of those names; a branch or a tag comes after `#`")
+            }),
+        }
     }
 }
 

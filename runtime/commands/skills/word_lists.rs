@@ -75,6 +75,9 @@ impl FromArgMatches for WordLists {
                 .map(|word| word.to_string_lossy().into_owned())
                 .collect::<Vec<_>>()
         });
+        if [&skills, &excluded, &plugins].into_iter().flatten().any(|it| it.trim().is_empty()) {
+            return Err(usage_error(ErrorKind::InvalidValue, "a name is empty"));
+        }
         if skills.iter().any(|name| name == ALL) {
             skills.clear();
         }

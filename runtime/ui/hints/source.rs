@@ -60,6 +60,7 @@ fn explain_problem(fail: Failure, problem: &SourceProblem, hints: Hints<'_>) -> 
         SourceProblem::OnlyInternal(_) => {
             fail.try_running("to install them all the same", hints.again(&["--full-depth"]))
         }
+        SourceProblem::SiteHasNoFolders(_) => fail.advise("name its skills with `--skill`"),
         SourceProblem::AllExcluded(_) => fail.advise("exclude fewer"),
         SourceProblem::NoSuchPlugin { available, .. } if available.is_empty() => {
             fail.advise("it has no marketplace; leave `--plugin` out to install its skills")
@@ -103,8 +104,8 @@ fn blocked(error: &SourceError, obstacle: &Obstacle, hints: Hints<'_>) -> Failur
         Obstacle::NotCached => advise(Code::NotCached, "run it once without `--offline`"),
         Obstacle::Digest { .. } => advise(
             Code::DigestMismatch,
-            "check the digest with its publisher; if the archive was meant to change, \
-             add it again with the new `--sha256`",
+            "check the digest with its publisher; if it was meant to change, add the archive \
+             again with the new `--sha256`, or take a site or a `SKILL.md` with `skills update`",
         ),
         Obstacle::Corrupt(_) => retry(Code::ArchiveCorrupt, "get a whole copy, then try again"),
         Obstacle::Entry { .. } => advise(

@@ -187,12 +187,16 @@ fn defaults_rewrites_and_hooks_in_the_settings_do_no_harm() {
         pack.display(),
         ran.display()
     );
-    home.write(".gitconfig", settings);
+    home.write(".gitconfig", format!("{settings}[core]\nhooksPath = ~/hooks\n"));
+    home.write("hooks/reference-transaction", format!("#!/bin/sh\ntouch {}\n", ran.display()));
+    home.set_mode("hooks/reference-transaction", 0o755);
     let variables = [("GIT_DEFAULT_HASH", "sha256"), ("GIT_ALLOW_PROTOCOL", "file")];
     for source in ["ann/pack", "https://github.com/ann/pack.git"] {
         assert_eq!(add(&home, source, &variables, 0)["source"], "https://github.com/ann/pack");
     }
     assert!(!home.has("ran"));
+    home.sh("git -C hub/ann/pack tag control").exits(0);
+    assert!(home.has("ran"));
     home.skill("hub/new/skills/tea", "");
     home.sh("git init --quiet --object-format=sha256 hub/new").exits(0);
     let new = Repo::new(&home, "hub/new");

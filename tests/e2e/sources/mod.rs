@@ -10,6 +10,8 @@ mod fetching;
 mod git;
 #[cfg(unix)]
 mod logins;
+#[cfg(unix)]
+mod moves;
 mod odd_skills;
 mod offer;
 mod plugins;

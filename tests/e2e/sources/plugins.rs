@@ -128,3 +128,14 @@ fn any_marketplace_stays_inside_its_source() {
     }
     assert!((25..60).contains(&offered), "{offered}");
 }
+
+#[test]
+fn a_name_need_be_in_only_one_of_several_plugins() {
+    let home = market(&json!("./none"));
+    let three = "market --plugin kitchen garden only-a";
+    assert_eq!(home.offer(&format!("{three} --exclude tea")), "a mint");
+    assert_eq!(home.offer(&format!("{three} --skill tea mint")), "mint tea");
+    let refused = home.json(&format!("skills add {three} --exclude jam"), 1);
+    assert_eq!(refused["hint"], "give one of those names to `--exclude`");
+    home.refuses(&format!("add {three} --exclude tea mint a"), "invalid_source");
+}

@@ -175,3 +175,28 @@ fn any_entry_of_an_index_leaves_the_others_usable() {
         );
     }
 }
+
+#[test]
+fn what_another_installer_took_from_a_site_is_imported() {
+    let home = Home::new();
+    let (server, project) = (Server::new(&home.path("www")), Project::new(&home, "app"));
+    publish(&home, &[&entry(&home, "tea", "skill-md", "one")]);
+    home.skill("app/.agents/skills/tea", "one");
+    let url = format!("{}/.well-known/agent-skills/tea/SKILL.md", server.url());
+    let tea = json!({"source": "example.com", "sourceType": "well-known", "sourceUrl": url});
+    home.write("app/skills-lock.json", json!({"version": 1, "skills": {"tea": tea}}).to_string());
+    assert_eq!(project.skills("import", 0), "tea imported");
+    publish(&home, &[&entry(&home, "tea", "skill-md", "two")]);
+    assert_eq!(project.skills("update", 0), "tea updated");
+}
+
+#[test]
+fn a_download_with_another_query_removes_nothing() {
+    let home = Home::new();
+    let (server, project) = (Server::new(&home.path("www")), Project::new(&home, "app"));
+    for name in ["tea", "jam"] {
+        home.write("www/SKILL.md", skill_text(name, ""));
+        let added = project.skills(&format!("add {}/SKILL.md?slug={name}", server.url()), 0);
+        assert_eq!(added, format!("{name} created"));
+    }
+}

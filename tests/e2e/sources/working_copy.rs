@@ -40,4 +40,23 @@ fn a_digest_that_covers_ignored_files_still_syncs() {
     home.delete("app/.agents");
     assert_eq!(project.skills("sync --frozen", 0), "tea created");
     assert_eq!(home.files(TEA), ["SKILL.md", "built.js"]);
+    assert_eq!(project.skills("update", 0), "tea unchanged");
+}
+
+#[test]
+fn a_skill_that_is_ignored_whole_loses_only_its_local_files() {
+    let home = Home::new();
+    authors_copy(&home);
+    Repo::new(&home, "pack");
+    home.write("pack/.gitignore", "*\n!*/\n");
+    Project::new(&home, "app").json("add ../pack", 0);
+    assert_eq!(home.files(TEA), [".env.example", "SKILL.md", "deploy.key", "new.md"]);
+}
+
+#[test]
+fn secrets_in_a_plain_folder_get_a_warning() {
+    let home = Home::new();
+    authors_copy(&home);
+    let told = notices(&Project::new(&home, "app").json("add ../pack", 0));
+    assert!(told.len() == 1 && told[0].ends_with("before you commit: `.env`"), "{told:?}");
 }

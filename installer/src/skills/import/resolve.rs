@@ -18,6 +18,7 @@ use crate::{Engine, Error, Result};
 
 /// The most earlier versions of a skill that are unpacked and hashed.
 const TRIES: usize = 30;
+const WELL_KNOWN: &str = "/.well-known/";
 
 pub(super) struct Request {
     locked: Locked,
@@ -78,6 +79,14 @@ fn translate(place: &Place, entry: &Entry) -> Result<Locked, Reason> {
         }
         "github" | "gitlab" | "git" => {
             (SourceKind::Git, url.unwrap_or_else(|| entry.source.clone()))
+        }
+        // A personal entry has the URL of the skill's own file, and `source` is the site's host.
+        "well-known" => {
+            let is_site = |url: &String| {
+                entry.hash.as_ref().is_some_and(|it| !it.is_empty()) || url.contains(WELL_KNOWN)
+            };
+            let url = url.filter(is_site).unwrap_or_else(|| format!("https://{}", entry.source));
+            (SourceKind::Archive, url.split(WELL_KNOWN).next().unwrap_or_default().to_owned())
         }
         other => return Err(format!("loopx cannot fetch a source of the type `{other}`")),
     };
@@ -155,9 +164,16 @@ impl Resolver<'_> {
         group: &[(&SkillId, &Request)],
     ) -> Result<Vec<(SkillId, Result<Resolved, Reason>)>> {
         let first = &group[0].1.locked;
-        let source = Source::of_locked(first, self.place.base())?;
-        let snapshot = self.store.get(self.engine, &source, first.revision.as_ref())?;
+        let is_site = first.kind == SourceKind::Archive && !group[0].1.is_ours;
+        let snapshot = if is_site {
+            self.store.open(self.engine, &Source::site(&first.source)?)?
+        } else {
+            let source = Source::of_locked(first, self.place.base())?;
+            self.store.get(self.engine, &source, first.revision.as_ref())?
+        };
+        let source = &snapshot.source;
         let pin = |request: &Request| Locked {
+            source: if is_site { source.to_string() } else { request.locked.source.clone() },
             revision: snapshot.revision.clone().or(request.locked.revision.clone()),
             ..request.locked.clone()
         };
@@ -165,7 +181,7 @@ impl Resolver<'_> {
         let entries: Vec<_> = group.iter().map(|(id, _)| *id).zip(&pinned).collect();
         // Where one skill spoils the reading of all, each is read alone.
         let mut versions = as_reason(self.upstream.locked(&entries))?.unwrap_or_default();
-        let mut history = self.store.history(self.engine, &source, snapshot.revision.as_ref())?;
+        let mut history = self.store.history(self.engine, source, snapshot.revision.as_ref())?;
         let mut each = Vec::new();
         for ((id, request), locked) in group.iter().zip(&pinned) {
             let version = versions.remove(id).map_or_else(|| self.version(id, locked), Ok);

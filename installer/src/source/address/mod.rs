@@ -139,6 +139,12 @@ impl Source {
         }
     }
 
+    /// The site at `url`, whichever index it has.
+    pub(crate) fn site(url: &str) -> Result<Self, SourceError> {
+        let [newer, older] = indexes_of(&Address::parse(url)?);
+        Ok(Self { otherwise: vec![older], ..Self::at(newer) })
+    }
+
     /// The source of an entry of the lock file in `top`. That file may be a stranger's.
     pub(crate) fn of_locked(locked: &Locked, top: &Path) -> Result<Self, SourceError> {
         let (text, path) = (&*locked.source, Path::new(&locked.source));

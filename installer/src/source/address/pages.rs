@@ -9,9 +9,9 @@ use super::{
     ARCHIVES, GITHUB, INDEX_FOLDERS, Location, Remote, Source, archive_stem, indexes_of, invalid,
     stem,
 };
-use crate::SourceError;
 use crate::download::Address;
 use crate::tree::walk::is_skill_file;
+use crate::{Obstacle, SourceError};
 
 /// The servers from which GitHub hands out files.
 pub(in crate::source) const GITHUB_FILES: [&str; 3] =
@@ -49,6 +49,10 @@ pub(super) fn read(text: &str, github: &str) -> Result<Source, SourceError> {
             | [_, _, "releases", "latest", "download", ..],
             ..,
         ) if is_github => download(),
+        ([owner, repo], ..) if is_github && url.username().is_empty() && repo.contains('@') => {
+            let cause = "`@NAME` can only follow `owner/repo`; after a URL, pass `--skill NAME`";
+            Err(Obstacle::Address(cause).at(format!("https://{host}/{owner}/{repo}")))
+        }
         ([_, _, tail @ ..], ..) if is_github => page(&parts[..2], tail),
         _ if is_github => {
             Err(invalid(text, "on GitHub, name a repository, a folder (`tree/…`) or a `SKILL.md`"))
@@ -110,7 +114,7 @@ fn on_page(
         let joined = path.join("/");
         let path = percent_decode_str(&joined).decode_utf8().ok().and_then(|it| it.parse().ok());
         let path = path.ok_or_else(|| invalid(text, "it names no branch, tag or commit"))?;
-        remote.page = Some(Page { path, has_folder, is_of_file: tail[0] == "blob" });
+        remote.page = Some(Page { path, has_folder });
     }
     // GitLab adds whether the ref is a branch or a tag.
     let has_query = url.query_pairs().any(|(key, _)| key != "ref_type");

@@ -31,7 +31,6 @@ pub(in crate::source) struct Page {
     pub(in crate::source) path: RelPath,
     /// Whether `PATH` is a folder to look in.
     pub(in crate::source) has_folder: bool,
-    pub(super) is_of_file: bool,
 }
 
 impl Remote {

@@ -59,8 +59,10 @@ pub(super) fn remote(text: &str, github: &str) -> Result<Option<Source>, SourceE
         body.get(..scheme.len()).is_some_and(|start| start.eq_ignore_ascii_case(scheme))
     });
     // What follows a `#` in a password would be read as a ref, and printed.
-    if body.split_once("://").is_some_and(|(_, rest)| !rest.contains('/'))
-        && fragment.is_some_and(|it| it.contains('@'))
+    let has_no_path = body.split_once("://").is_some_and(|(_, rest)| !rest.contains('/'));
+    let after_at = fragment.and_then(|it| it.rsplit_once('@')).map(|(_, rest)| rest);
+    let is_broken = || is_web && url::Url::parse(body).is_err();
+    if after_at.is_some_and(|rest| has_no_path || is_url(body) && rest.contains('/') || is_broken())
     {
         return Err(invalid(text, "write a `#` in its password as `%23`"));
     }
@@ -81,8 +83,8 @@ pub(super) fn remote(text: &str, github: &str) -> Result<Option<Source>, SourceE
 
 /// Applies `#REF` or `#REF@SKILL`.
 fn with_fragment(mut source: Source, fragment: &str) -> Result<Source, &'static str> {
-    // A browser's address for a file or a tab may end in a place on that page.
-    let is_page = |it: &Remote| it.page.as_ref().is_some_and(|page| page.is_of_file);
+    // A browser's address may end in a place on that page.
+    let is_page = |it: &Remote| it.page.is_some() || it.is_on_forge() && fragment == "readme";
     if source.remark.is_some()
         || matches!(&source.location, Location::Repository(it) if is_page(it))
     {

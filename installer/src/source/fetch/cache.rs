@@ -27,6 +27,8 @@ use crate::{Engine, Obstacle, Result};
 pub(crate) const FOLDER: &str = "sources";
 /// How many snapshots of one source are kept, besides those in use.
 const KEPT: usize = 8;
+/// The length of the name of one source's folder.
+const KEY_DIGITS: usize = 24;
 const LOCK: &str = "lock";
 /// The name under which the last revision of a download is remembered.
 pub(super) const NEWEST: &str = "newest";
@@ -118,7 +120,7 @@ impl<'a> Cache<'a> {
         let from = from.to_string();
         let data = engine.data_dir.ok_or_else(|| Obstacle::NoCache.at(&from))?;
         let key = Digest::of(from.as_bytes()).to_string();
-        Ok(Self { engine, folder: data.join(FOLDER).join(&key[..24]), from })
+        Ok(Self { engine, folder: data.join(FOLDER).join(&key[..KEY_DIGITS]), from })
     }
 
     /// The bare repository for commit ids of `width` hex digits.
@@ -249,7 +251,7 @@ pub(crate) fn free(engine: &Engine<'_>) -> Result<Freed> {
         let removed = if engine.dry_run { Ok(()) } else { engine.disk.apply(Op::Remove(path)) };
         removed.map(|()| bytes += size)
     };
-    for folder in walk::names(&top)?.into_iter().map(|name| top.join(name)) {
+    for folder in sources_in(&top)? {
         let lock = match Lock::try_take(&folder.join(LOCK)) {
             _ if folder.is_symlink() || !folder.is_dir() => continue,
             Err(error) if error.kind() != ErrorKind::NotFound => continue,
@@ -272,6 +274,14 @@ pub(crate) fn free(engine: &Engine<'_>) -> Result<Freed> {
         }
     }
     Ok(Freed { path: Some(top), bytes })
+}
+
+/// The folder of each source in the cache `top`.
+fn sources_in(top: &Path) -> io::Result<Vec<PathBuf>> {
+    let is_key = |name: &std::ffi::OsString| {
+        name.len() == KEY_DIGITS && name.as_encoded_bytes().iter().all(u8::is_ascii_hexdigit)
+    };
+    Ok(walk::names(top)?.into_iter().filter(is_key).map(|name| top.join(name)).collect())
 }
 
 /// The snapshots in one source's `cache`, each with its revision.

@@ -125,9 +125,14 @@ impl Planner<'_> {
                 .and_then(SkillId::from_any_name)
                 .is_some_and(|id| names.contains(&id))
         };
-        if !files.is_empty() && outline.names.as_ref().is_none_or(is_named) {
+        let is_wanted = outline.names.as_ref().is_none_or(is_named);
+        // A skill at the top may have any name, and decides what else is offered.
+        if !files.is_empty() && (is_wanted || path == outline.within) {
             self.holders.extend(above(path).chain([path]).map(Into::into));
-            if outline.looks_ahead && (outline.names.is_some() || path == outline.within) {
+            if is_wanted
+                && outline.looks_ahead
+                && (outline.names.is_some() || path == outline.within)
+            {
                 return self.take_folder(path);
             }
             for (name, file) in &files {

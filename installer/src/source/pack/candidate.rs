@@ -56,6 +56,28 @@ impl Candidate {
         boundary.at(&self.inner).join(&self.file_name)
     }
 
+    /// Whether a lock file may know it as `id`, where it lies at that entry's path. A skill that
+    /// declares no usable name is known by its path alone.
+    pub(super) fn may_be(&self, id: &SkillId) -> bool {
+        let is_named = self.declared.as_ref().is_some_and(|it| it.parse::<SkillId>().is_ok());
+        self.fault.is_some() || !is_named || self.answers_to(id)
+    }
+
+    /// Whether we, an older loopx or Vercel's `skills` would install it as `id`.
+    pub(super) fn answers_to(&self, id: &SkillId) -> bool {
+        [&self.id, &self.ascii_id].into_iter().flatten().any(|own| own == id)
+            || self.declared.as_deref().and_then(SkillId::from_any_name).as_ref() == Some(id)
+    }
+
+    /// Whether its folder has its name.
+    pub(super) fn lies_by_name(&self) -> bool {
+        self.id.is_some() && self.folder_id() == self.id
+    }
+
+    pub(super) fn folder_id(&self) -> Option<SkillId> {
+        SkillId::from_any_name(&self.inner.file_name()?.to_string_lossy())
+    }
+
     /// Its place in the source; `None` at the top. One that is not Unicode has a `fault`.
     pub(in crate::source) fn path(&self) -> Option<RelPath> {
         RelPath::from_path(&self.inner)

@@ -27,6 +27,7 @@ enum Kind {
     LinkOutOfSource,
     Submodule,
     Ignored,
+    Secrets,
     LfsPointer,
     PointsOutside,
     PluginVariable,
@@ -43,6 +44,10 @@ impl Caveat {
 
     pub(super) fn ignored(path: String) -> Self {
         Self { kind: Kind::Ignored, path }
+    }
+
+    pub(in crate::source) fn secrets(path: String) -> Self {
+        Self { kind: Kind::Secrets, path }
     }
 
     pub(crate) fn is_ignored_file(&self) -> bool {
@@ -147,7 +152,12 @@ impl Kind {
             Self::StrayLink => "links that lead to nothing or round in a loop are left out",
             Self::LinkOutOfSource => "links that lead out of the source are left out",
             Self::Submodule => "submodules are not fetched, so their files are missing",
-            Self::Ignored => "files that git ignores stay behind, since they may hold secrets",
+            Self::Ignored => {
+                "files that git ignores may hold secrets, so they stay behind until `git add --force` tracks them"
+            }
+            Self::Secrets => {
+                "files that often hold secrets were copied, so check them before you commit"
+            }
             Self::LfsPointer => "files in Git LFS arrive as pointers, without their content",
             Self::PointsOutside => "the text links to files that are not installed with the skill",
             Self::PluginVariable => {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use loopx_manifests::{RelPath, Revision, SkillId};
 use loopx_platform::shell_command;
 
-use super::convention::{Convention, are_builds};
+use super::convention::{Convention, are_builds, is_in_host_folder};
 use super::discover::{self, Discovered};
 use super::plugins::{self, Plugin};
 use super::{Boundary, Candidate, Refused};
@@ -54,6 +54,8 @@ pub(in crate::source) struct Choice {
     pub(in crate::source) clashes: Vec<Notice>,
     /// What was left out.
     pub(in crate::source) notes: Vec<String>,
+    /// A chosen skill lies where one of its name in another folder would often win.
+    pub(in crate::source) may_have_rivals: bool,
 }
 
 /// The skills that are still where the lock file has them.
@@ -66,10 +68,7 @@ pub(in crate::source) fn at_known_paths(boundary: &Boundary<'_>, known: &[Known]
     {
         let id = Some(it.id.clone());
         match found {
-            // A skill that cannot be read does not say what it is called.
-            Some(Ok(Some(skill)))
-                if skill.fault.is_some() || skill.id == id || skill.ascii_id == id =>
-            {
+            Some(Ok(Some(skill))) if skill.may_be(&it.id) => {
                 choice.take(boundary, Candidate { id, ..skill });
             }
             Some(Err(error)) => choice.refused.push(Refused {
@@ -105,6 +104,10 @@ pub(in crate::source) fn choose(
         discover::find(boundary, within)?;
     let convention = Convention::at(boundary, within);
     let installed = keep_installed_names(&mut all, query);
+    let is_apart = |index, it: &Candidate| it.holder.is_none() || installed.contains(&index);
+    let seen = all.iter().enumerate().filter(|(index, it)| is_apart(*index, it));
+    let seen = seen.filter_map(|(_, it)| it.id.clone()).collect();
+    let staying: BTreeSet<_> = installed.iter().filter_map(|&it| all[it].id.clone()).collect();
     let (mut offered, is_whole_search) = offered(boundary, within, &convention, &all, query);
     // An installed skill in a folder that was not searched would pass for one that is gone.
     let matters = |folder: &PathBuf| {
@@ -121,8 +124,7 @@ pub(in crate::source) fn choose(
         }
         Err(_) => Ok(BTreeSet::new()),
     }?;
-    let mut choice =
-        Choice { seen: all.iter().filter_map(|it| it.id.clone()).collect(), ..Choice::default() };
+    let mut choice = Choice { seen, ..Choice::default() };
     let mut excluded = query.apart.clone();
     for name in query.excluded.iter().filter(|_| !all.is_empty()) {
         let called =
@@ -135,18 +137,15 @@ pub(in crate::source) fn choose(
     }
     let is_by_name = !query.names.is_empty();
     let order = |index: usize, it: &Candidate| {
-        let is_named_so = is_by_name
-            && it.inner.file_name().and_then(|name| SkillId::from_any_name(name.to_str()?))
-                == it.id;
         // What no conventional folder offers comes last, the shallower first.
         let rank = convention.rank(it).ok_or(it.inner.iter().count());
         let rank = (it.inner != within).then_some(rank);
         (
             it.fault.is_some(),
             !installed.contains(&index),
-            !is_named_so,
             !offered[index],
             rank,
+            !it.lies_by_name(),
             it.inner.clone(),
         )
     };
@@ -155,15 +154,26 @@ pub(in crate::source) fn choose(
     ordered.sort_by(|a, b| a.0.cmp(&b.0));
     let (mut left_out, mut winners) = (BTreeSet::new(), BTreeMap::new());
     for (_, index, skill) in ordered {
-        offered[index] |= installed.contains(&index) && query.plugin.is_none();
-        let is_taken = if is_by_name { wanted.contains(&index) } else { offered[index] };
         let first = skill.id.as_ref().and_then(|id| winners.get(id).copied());
+        let is_sure = installed.contains(&index)
+            || offered[index] && convention.rank(&skill).is_some() && !is_in_host_folder(&skill);
+        let is_lost = |id| query.installed.contains_key(id) && !staying.contains(id);
+        let has_moved =
+            first.is_none() && skill.holder.is_none() && skill.id.as_ref().is_some_and(is_lost);
+        offered[index] |= (installed.contains(&index) || has_moved) && query.plugin.is_none();
+        let is_taken = if is_by_name {
+            // An example inside another skill is not where a locked skill has moved to.
+            wanted.contains(&index) && (!query.is_of_lock || is_apart(index, &skill))
+        } else {
+            offered[index]
+        };
         match first {
             _ if skill.id.as_ref().is_some_and(|id| excluded.contains(id)) => {}
             None if is_taken => {
                 winners.extend(
                     skill.id.clone().filter(|_| skill.fault.is_none()).map(|id| (id, index)),
                 );
+                choice.may_have_rivals |= !is_sure;
                 choice.take(boundary, skill);
             }
             None => {
@@ -188,16 +198,16 @@ pub(in crate::source) fn choose(
     Ok(choice)
 }
 
-/// The indexes of the skills that are installed. Where an older loopx has dropped the letters
-/// beyond ASCII from a name, the skill keeps that name.
+/// The indexes of the skills that are installed. Each keeps the name that it was installed under.
 fn keep_installed_names(all: &mut [Candidate], query: &Query) -> BTreeSet<usize> {
-    let mut installed = BTreeSet::new();
-    for (index, skill) in all.iter_mut().enumerate().filter(|_| !query.installed.is_empty()) {
-        let path = skill.path();
-        let is_installed = |id: &&SkillId| query.installed.get(id) == Some(&path);
-        let id = [&skill.id, &skill.ascii_id].into_iter().flatten().find(is_installed).cloned();
-        if let Some(id) = id {
-            skill.id = Some(id);
+    let (mut by_path, mut installed) = (BTreeMap::<_, Vec<_>>::new(), BTreeSet::new());
+    for (id, path) in &query.installed {
+        by_path.entry(path).or_default().push(id);
+    }
+    for (index, skill) in all.iter_mut().enumerate().filter(|_| !by_path.is_empty()) {
+        let ids = by_path.get(&skill.path()).into_iter().flatten().filter(|id| skill.may_be(id));
+        if let Some(id) = ids.min_by_key(|id| skill.id.as_ref() != Some(id)) {
+            skill.id = Some((*id).clone());
             installed.insert(index);
         }
     }
@@ -253,7 +263,8 @@ fn closeness(skill: &Candidate, name: &str) -> Option<u8> {
     {
         Some(1)
     } else {
-        (skill.id.is_some() && skill.id == SkillId::from_any_name(name)).then_some(2)
+        let id = SkillId::from_any_name(name)?;
+        skill.answers_to(&id).then_some(2).or((skill.folder_id() == Some(id)).then_some(3))
     }
 }
 
@@ -268,10 +279,9 @@ fn wanted_by_name<'a>(all: &mut [Candidate], query: &'a Query) -> Result<BTreeSe
         if let Some(indexes) = by_id.get(&Some(name.clone())) {
             wanted.extend(indexes);
         } else if query.is_of_lock {
-            let is_called_so =
-                |it: &Candidate| it.ascii_id.as_ref().is_some_and(|id| id.as_str() == name);
-            for (index, skill) in all.iter_mut().enumerate().filter(|(_, it)| is_called_so(it)) {
-                skill.id.clone_from(&skill.ascii_id);
+            let Ok(id) = name.parse::<SkillId>() else { continue };
+            for (index, skill) in all.iter_mut().enumerate().filter(|(_, it)| it.answers_to(&id)) {
+                skill.id = Some(id.clone());
                 wanted.insert(index);
             }
         } else {
@@ -340,7 +350,7 @@ impl Choice {
                 plugins::all_in(boundary, within).into_iter().filter(|it| it.folder.is_none());
             let elsewhere: BTreeSet<_> = elsewhere.map(|plugin| plugin.name).collect();
             self.notes.extend((!elsewhere.is_empty()).then(|| {
-                format!("its marketplace also lists plugins that lie elsewhere ({}); to take one, pass `--plugin NAME`", quoted_few(elsewhere))
+                format!("its marketplace also lists plugins from other sources ({}); to take one, pass `--plugin NAME`", quoted_few(elsewhere))
             }));
         }
     }

@@ -105,16 +105,22 @@ impl<'a> Convention<'a> {
     /// Whether `skill` is for the source's own contributors: it says so, or they have installed it
     /// from elsewhere.
     pub(super) fn is_hidden(&self, skill: &Candidate) -> bool {
-        let folder_name = || SkillId::from_any_name(&skill.inner.file_name()?.to_string_lossy());
         let is_locked = || {
-            [skill.id.clone(), folder_name()].iter().flatten().any(|id| self.locked.contains(id))
+            [skill.id.clone(), skill.folder_id()]
+                .iter()
+                .flatten()
+                .any(|id| self.locked.contains(id))
         };
-        let is_in_host_folder = skill.inner.ancestors().skip(1).any(|folder| {
-            folder.ends_with("skills")
-                && folder.iter().any(|name| name.to_string_lossy().starts_with('.'))
-        });
-        skill.inner != self.start && (skill.is_internal || is_in_host_folder && is_locked())
+        skill.inner != self.start && (skill.is_internal || is_in_host_folder(skill) && is_locked())
     }
+}
+
+/// Whether `skill` lies in a folder such as `.claude/skills`.
+pub(super) fn is_in_host_folder(skill: &Candidate) -> bool {
+    skill.inner.ancestors().skip(1).any(|folder| {
+        folder.ends_with("skills")
+            && folder.iter().any(|name| name.to_string_lossy().starts_with('.'))
+    })
 }
 
 /// Whether `folder` is named like a folder of skills.

@@ -161,6 +161,10 @@ pub(in crate::source) fn find(
 }
 
 impl Plugin {
+    pub(crate) fn is_in_marketplace(&self) -> bool {
+        self.folder.is_some()
+    }
+
     /// The plugin's skills and folders of skills, where its own folder is `folder`.
     pub(super) fn skill_folders(&self, boundary: &Boundary<'_>, folder: &Path) -> Vec<PathBuf> {
         let named = |manifest: &Value| {

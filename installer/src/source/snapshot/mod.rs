@@ -17,7 +17,7 @@ use crate::download::Address;
 use crate::error::quoted_few;
 use crate::tree::walk::is_skill_file;
 use crate::tree::{WantedTree, slashed};
-use crate::{Engine, Obstacle, Result, Root, SourceError};
+use crate::{Engine, Obstacle, Result, Root, SourceError, SourceProblem};
 
 pub(crate) struct Snapshot {
     /// The source, with the one meaning of its address that has answered.
@@ -204,7 +204,9 @@ impl Snapshot {
         {
             let view = self.view(engine, root, &self.outline(Some(ids.clone()), !is_listing))?;
             let choice = pack::choose(&view.boundary, &start, query).ok();
-            guessed = choice.filter(|it| it.skills.keys().eq(&ids)).map(|choice| (view, choice));
+            guessed = choice
+                .filter(|it| !it.may_have_rivals && it.skills.keys().eq(&ids))
+                .map(|choice| (view, choice));
         }
         let unguessed = || -> Result<_> {
             let view = self.view(
@@ -274,11 +276,7 @@ impl Snapshot {
                 Repository::new(engine, remote, self.store.offline)?.files(commit, want)?
             }
             Content::Site(..) => {
-                return Err(Obstacle::Address(
-                    "a site has no folders or plugins; name its skills with `--skill`",
-                )
-                .at(&self.source)
-                .into());
+                return Err(SourceProblem::SiteHasNoFolders(self.source.to_string()).into());
             }
         };
         let name =
@@ -355,6 +353,10 @@ impl<'a> View<'a> {
         engine: &Engine<'_>,
     ) -> Result<Pack> {
         let mut pack = pack::collect(&self.boundary, choice, ignored, engine.observer)?;
+        for skill in pack.skills.iter_mut().filter(|_| self.held.is_none()) {
+            let secrets = skill.tree.files.keys().filter(|path| path.file_name() == ".env");
+            skill.caveats.extend(secrets.map(|path| Caveat::secrets(path.to_string())));
+        }
         let gaps: BTreeMap<_, _> = self.gaps().collect();
         let mut unfit = BTreeMap::new();
         for skill in pack.skills.iter_mut().filter(|_| !gaps.is_empty()) {

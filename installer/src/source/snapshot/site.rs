@@ -39,9 +39,7 @@ pub(super) fn read(
 ) -> Result<Reading> {
     let (index, from) = (snapshot.index(engine)?, snapshot.source.to_string());
     if snapshot.within.is_some() {
-        return Err(Obstacle::Address("a site has no folders; name its skills with `--skill`")
-            .at(from)
-            .into());
+        return Err(SourceProblem::SiteHasNoFolders(from).into());
     }
     let unusable = |(name, reason): &(String, String)| {
         let path = Path::new(&from).with_file_name(name.escape_debug().to_string());

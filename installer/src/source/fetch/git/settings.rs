@@ -6,7 +6,7 @@
 
 use std::collections::BTreeSet;
 use std::env;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
 
@@ -44,6 +44,8 @@ pub(super) struct Settings {
     /// What git would not see in the cache, and what we add.
     handed_on: Vec<(String, String)>,
     ssh_command: Option<String>,
+    /// The top of the working copy, from which git reads a relative path in its settings.
+    top: Option<PathBuf>,
 }
 
 impl Settings {
@@ -74,6 +76,12 @@ impl Settings {
                 handed_on.push((it.key.clone(), it.value.clone()));
             }
         }
+        // A header that git sees in the cache too would be sent twice. An empty value starts over.
+        let headers = handed_on.extract_if(.., |(key, _)| key.ends_with(".extraheader"));
+        for key in headers.map(|(key, _)| key).collect::<BTreeSet<_>>() {
+            let values = all.iter().filter(|it| it.key == key).map(|it| it.value.clone());
+            handed_on.extend([String::new()].into_iter().chain(values).map(|it| (key.clone(), it)));
+        }
         // Since git 2.54 a setting can be a hook, which `core.hooksPath` does not turn off.
         for hook in all.iter().filter_map(|it| it.key.strip_prefix("hook.")?.strip_suffix(".event"))
         {
@@ -86,7 +94,9 @@ impl Settings {
                 .map_or("ssh".into(), |path| format!("'{}'", path.replace('\'', r"'\''")))
         };
         let ssh = env::var("GIT_SSH_COMMAND").ok().or(configured).unwrap_or_else(program);
-        Self { all, handed_on, ssh_command: in_batch_mode(&ssh) }
+        let here = env::current_dir().unwrap_or_default();
+        let top = here.ancestors().find(|above| above.join(".git").exists()).map(Path::to_owned);
+        Self { all, handed_on, ssh_command: in_batch_mode(&ssh), top }
     }
 
     /// Gives `command` these settings. They may hold secrets, so they are no arguments.
@@ -102,6 +112,9 @@ impl Settings {
                 .env(format!("GIT_CONFIG_VALUE_{index}"), value);
         }
         command.envs(self.ssh_command.iter().map(|ssh| ("GIT_SSH_COMMAND", ssh)));
+        if let Some(top) = &self.top {
+            command.current_dir(top);
+        }
     }
 
     /// The URL to give to git. We drop a final `.git`, on which an `insteadOf` may depend.
