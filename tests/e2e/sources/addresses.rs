@@ -149,7 +149,7 @@ fn any_address_keeps_its_secret_and_reads_back_as_itself() {
 
 #[test]
 fn a_password_with_a_hash_sign_is_never_printed() {
-    let home = Home::new();
+    let home = crate::support::home::Home::new();
     for address in ["http://ann:s3c/ret#x@127.0.0.1:9/r.git", "ann:s3cret#x@127.0.0.1/r.git"] {
         let error = home.refuses(&format!("add '{address}' --offline"), "invalid_url");
         assert!(error.contains("%23") && !error.contains("s3c"), "{error}");
