@@ -126,7 +126,7 @@ exit 0
 updated tea
 ...
 --- stderr
-warning: `file://~/drinks` no longer has `coffee`, which stays as it is
+warning: `file://~/drinks` no longer has `coffee`, which stays as it is until you remove it
 warning: the lock file takes skills from `~/drinks`, outside the project; make sure that you trust that folder
 
 "#]]

@@ -119,7 +119,7 @@ fn what_cannot_be_taken_is_skipped_by_name() {
         ("climbs", git("skillPath", "../../SKILL.md"), "`skillPath`"),
         ("flag", git("ref", "--all"), "`ref`"),
         ("gone", local("../pack"), "no longer has it"),
-        ("known", json!({"source": "x", "sourceType": "well-known"}), "`well-known`"),
+        ("known", json!({"source": "x", "sourceType": "notion"}), "`notion`"),
         ("lost", local("../lost"), "lost"),
         ("mint", local("../pack"), ""),
         ("tea", local("../pack"), "same folder"),

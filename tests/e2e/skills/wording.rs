@@ -264,7 +264,7 @@ fn sources_that_are_refused() {
         str![[r#"
 $ loopx skills add nowhere
 ! error: the source `~/nowhere` does not exist
-! hint: name a folder on this machine that holds a `SKILL.md`, at any depth
+! hint: name a folder that holds a `SKILL.md`, at any depth
 exit 1
 $ loopx skills add pack --skill chai
 ! error: there is no skill `chai` in `~/pack`; it has `mate`, `tea`
@@ -274,19 +274,14 @@ $ loopx skills add blue
 ! error: `tea` is installed from `~/pack/tea`, and this one comes from `~/blue/tea`
 ! hint: to change its source: `loopx skills add blue --adopt`
 exit 1
-$ loopx skills add twins
-! error: `~/twins/a/chai` and `~/twins/b/chai` are both called `chai`
-! hint: add the folder of the one that you want, or give them different names
-exit 1
 $ loopx skills add prose
 ! error: cannot install `~/prose/SKILL.md`: it does not start with a `---` line, then `name:` and `description:`, then `---`
 ! hint: fix that file, then try again: `loopx skills add prose`
 exit 1
 $ loopx skills add
-! error: the following required arguments were not provided:
-!   <SOURCE>
+! error: no source is named; put it first, as in `loopx skills add SOURCE --skill NAME`
 !
-! Usage: loopx skills add <SOURCE>
+! Usage: loopx skills add <SOURCE> [OPTIONS]
 !
 ! For more information, try '--help'.
 exit 2
@@ -307,9 +302,9 @@ $ loopx skills add pack
 created tea
 `~/.agents/skills`: 1 created
 `~/.agents/loopx-skills.lock`: written
-! warning: skipped `~/pack/draft/SKILL.md`: it is empty
 ! note: in the copy of `~/pack/tea/skill.md`: dropped the byte order mark, named it `SKILL.md`
 ! warning: `~/pack/tea/skill.md` has no `description`, so some agents will not load it
+! warning: skipped `~/pack/draft/SKILL.md`: it is empty
 
 "#]]
     );

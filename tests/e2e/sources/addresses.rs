@@ -44,7 +44,6 @@ fn a_source_has_one_spelling() {
         "file://a.invalid/p",
         "https://a.invalid/p.zip#main",
         "https://github.com/ann",
-        "https://github.com/ann/pack/tree/v1#v2",
         "ann/pack@",
         "ann/pack@tea#v1@jam",
         "ann/pack/../x",

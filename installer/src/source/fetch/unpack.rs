@@ -125,7 +125,8 @@ impl Planner<'_> {
                 .and_then(SkillId::from_any_name)
                 .is_some_and(|id| names.contains(&id))
         };
-        let is_wanted = outline.names.as_ref().is_none_or(is_named);
+        // Without the skill around it, one inside another would pass for a skill of its own.
+        let is_wanted = outline.names.as_ref().is_none_or(|it| !is_in_skill && is_named(it));
         // A skill at the top may have any name, and decides what else is offered.
         if !files.is_empty() && (is_wanted || path == outline.within) {
             self.holders.extend(above(path).chain([path]).map(Into::into));
