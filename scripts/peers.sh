@@ -9,9 +9,11 @@
 #   reference/bin/loopx                    the reference implementation
 #   reference/share/loopx/skills           its skills, a real pack
 #   wheels                                 its wheels, to time pip without a network
-#   node/bin/node                          put node/bin on PATH to run the next three
+#   node/bin/node                          put node/bin on PATH to run those from npm
 #   npm/node_modules/.bin/{skills,codex}   another installer, and a real host
 #   hosts/node_modules/.bin                more real hosts: claude, opencode, gemini
+#   more-hosts/node_modules/.bin           copilot, qwen, openclaw
+#   skills-ref/bin/agentskills             the specification's own validator
 #   js/node_modules                        the MCP client, Playwright, and .bin/{biome,tsc}
 #   lint/bin/{ruff,mypy}
 #   apm/bin/apm                            a third installer; only with the argument `bench`
@@ -50,6 +52,10 @@ from_npm() {
   PATH=$PEERS/node/bin:$PATH npm install --no-audit --no-fund --no-update-notifier --save-exact --prefix "$@"
 }
 
+from_npm_unbuilt() {
+  from_npm "$@" --ignore-scripts
+}
+
 from_crates_io() {
   cargo install --quiet --locked --root "$@"
 }
@@ -63,8 +69,10 @@ mkdir -p "$PEERS"
   part npm from_npm skills@1.7.4 @openai/codex@0.177.3
   part hosts from_npm @anthropic-ai/claude-code@2.1.358 opencode-ai@1.19.5 \
     @google/gemini-cli@0.72.0
+  part more-hosts from_npm_unbuilt @github/copilot@1.0.102 @qwen-code/qwen-code@0.24.4 openclaw@2026.9.2
   part js from_npm @modelcontextprotocol/sdk@1.32.3 playwright-core@1.66.1 \
     @biomejs/biome@2.6.11 typescript@7.1.2 @types/node@22.20.8
+  part skills-ref from_pypi skills-ref==0.1.1
   part lint from_pypi ruff==0.17.8 mypy==2.5.0
   if [[ ${1:-} == bench ]]; then
     part apm from_pypi apm-cli==0.35.0

@@ -47,7 +47,7 @@ mod tree;
 
 pub use edits::{Conflict, Reason};
 pub use engine::{Engine, GenerationReport, GenerationStatus, Outcome, PrunedFile, PrunedKind};
-pub use error::{Error, Limit, Obstacle, Record, Result, SourceError, SourceProblem};
+pub use error::{Error, Limit, Obstacle, PlaceProblem, Record, Result, SourceError, SourceProblem};
 pub use observer::{Kept, Notice, Observer, Phase};
 pub use ownership::planner::Permit;
 pub use ownership::report::{SkillReport, Status};

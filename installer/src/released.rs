@@ -32,7 +32,7 @@ pub fn add_to(
     store: &Store,
     request: &AddRequest<'_>,
 ) -> Result<Outcome<Added>> {
-    add_picked(engine, place, store, request, &Pick::default())
+    add_picked(engine, place, store, request, &Pick::default())?.map(|it| Ok(it.report))
 }
 
 /// [`offer_picked`], by names alone.
@@ -44,6 +44,7 @@ pub fn offer(
     only: &[SkillId],
 ) -> Result<Offer> {
     offer_picked(engine, place, store, source, &Pick::default().with_names(only))
+        .map(|menu| menu.offer)
 }
 
 /// [`sync_with`] for all skills.

@@ -18,6 +18,10 @@ pub struct Ledger {
     schema_version: String,
     #[serde(default, skip_serializing_if = "EntrySettings::is_default")]
     pub entry: EntrySettings,
+    /// The folders of the user's that are linked by the lock file, each as its link here spells it.
+    /// One that lies in the root itself has its own name. Since v2.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub links: BTreeMap<SkillId, String>,
     pub skills: BTreeMap<SkillId, SkillRecord>,
 }
 
@@ -26,16 +30,20 @@ impl Stored for Ledger {
     const VERSION: u32 = 2;
     const OLDEST: u32 = 1;
 
-    /// Version 2 has names beyond ASCII.
+    /// Version 2 also has names beyond ASCII.
     fn needed_version(&self) -> u32 {
-        if self.skills.keys().all(|id| id.as_str().is_ascii()) { 1 } else { 2 }
+        if self.links.is_empty() && self.skills.keys().all(|id| id.as_str().is_ascii()) {
+            1
+        } else {
+            2
+        }
     }
 }
 
 /// The version follows from the content, so it does not count.
 impl PartialEq for Ledger {
     fn eq(&self, other: &Self) -> bool {
-        (&self.entry, &self.skills) == (&other.entry, &other.skills)
+        (&self.entry, &self.links, &self.skills) == (&other.entry, &other.links, &other.skills)
     }
 }
 
@@ -44,12 +52,17 @@ impl Default for Ledger {
         Self {
             schema_version: format!("{}_v1", Self::FAMILY),
             entry: EntrySettings::default(),
+            links: BTreeMap::new(),
             skills: BTreeMap::new(),
         }
     }
 }
 
 impl Ledger {
+    pub fn is_empty(&self) -> bool {
+        self.skills.is_empty() && self.links.is_empty()
+    }
+
     pub fn bundled(&self) -> impl Iterator<Item = (&SkillId, &SkillRecord)> {
         self.skills.iter().filter(|(_, record)| record.origin == Origin::Bundled)
     }

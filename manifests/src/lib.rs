@@ -20,6 +20,7 @@ mod names;
 pub mod operation;
 pub mod readback;
 pub mod receipt;
+pub mod settings;
 pub mod skill_file;
 mod stored;
 mod text;

@@ -17,6 +17,13 @@ pub const FILE_NAME: &str = "loopx-skills.lock";
 #[serde(deny_unknown_fields)]
 pub struct Lockfile {
     schema_version: String,
+    /// The folders that hosts load as they are, edits included. Since v2.
+    #[serde(default, deserialize_with = "each_once", skip_serializing_if = "BTreeMap::is_empty")]
+    pub links: BTreeMap<SkillId, Linked>,
+    /// For each of `skills` that is installed under a name of its own, the name in its source.
+    /// Since v2.
+    #[serde(default, deserialize_with = "each_once", skip_serializing_if = "BTreeMap::is_empty")]
+    pub renamed: BTreeMap<SkillId, SkillId>,
     #[serde(deserialize_with = "each_once")]
     pub skills: BTreeMap<SkillId, Locked>,
 }
@@ -26,7 +33,7 @@ impl Stored for Lockfile {
     const VERSION: u32 = 2;
     const OLDEST: u32 = 1;
 
-    /// Version 2 has names beyond ASCII, and downloads that are neither a zip nor a gzipped tar.
+    /// Version 2 also has names beyond ASCII, and downloads that are neither a zip nor a gzipped tar.
     fn needed_version(&self) -> u32 {
         let is_new = |(id, locked): (&SkillId, &Locked)| {
             let source = || locked.source.to_ascii_lowercase();
@@ -34,20 +41,45 @@ impl Stored for Lockfile {
                 || [".tar.gz", ".tgz", ".zip"].iter().any(|end| source().ends_with(end));
             !id.as_str().is_ascii() || locked.kind == SourceKind::Archive && !is_packed()
         };
-        if self.skills.iter().any(is_new) { 2 } else { 1 }
+        let has_new_keys = !self.links.is_empty() || !self.renamed.is_empty();
+        if has_new_keys || self.skills.iter().any(is_new) { 2 } else { 1 }
+    }
+
+    fn contradiction(&self) -> Option<String> {
+        let twice = self.links.keys().find(|id| self.skills.contains_key(id))?;
+        Some(format!("`{twice}` is listed both in `links` and in `skills`"))
+    }
+}
+
+impl Lockfile {
+    /// Whether it has `id`, as a skill or as a link.
+    pub fn has(&self, id: &SkillId) -> bool {
+        self.skills.contains_key(id) || self.links.contains_key(id)
+    }
+
+    /// What its source calls the skill `id`.
+    pub fn name_in_source<'a>(&'a self, id: &'a SkillId) -> &'a SkillId {
+        self.renamed.get(id).unwrap_or(id)
+    }
+
+    /// Every host that some entry names.
+    pub fn named_hosts(&self) -> BTreeSet<&HostId> {
+        let of_links = self.links.values().flat_map(|it| &it.hosts);
+        self.skills.values().flat_map(|it| &it.hosts).chain(of_links).collect()
     }
 }
 
 /// The version follows from the content, so it does not count.
 impl PartialEq for Lockfile {
     fn eq(&self, other: &Self) -> bool {
-        self.skills == other.skills
+        (&self.links, &self.renamed, &self.skills) == (&other.links, &other.renamed, &other.skills)
     }
 }
 
 impl Default for Lockfile {
     fn default() -> Self {
-        Self { schema_version: format!("{}_v1", Self::FAMILY), skills: BTreeMap::new() }
+        let (links, renamed, skills) = Default::default();
+        Self { schema_version: format!("{}_v1", Self::FAMILY), links, renamed, skills }
     }
 }
 
@@ -79,6 +111,37 @@ pub struct Locked {
     pub revision: Option<Revision>,
     /// A URL without credentials, or a path, which may be relative to the lock file's folder.
     pub source: String,
+}
+
+/// A folder of the user's that hosts load through a link. The hosts are as in [`Locked`].
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Linked {
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub excluded_hosts: BTreeSet<HostId>,
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub hosts: BTreeSet<HostId>,
+    /// The skill's own folder, which may be relative to the lock file's.
+    pub path: String,
+}
+
+impl Linked {
+    /// The entry that a copy of the folder would have, before its content is known.
+    pub fn as_locked(&self) -> Locked {
+        Locked {
+            copy: false,
+            digest: None,
+            excluded_hosts: self.excluded_hosts.clone(),
+            hosts: self.hosts.clone(),
+            kind: SourceKind::Folder,
+            patch: None,
+            path: None,
+            reference: None,
+            revision: None,
+            source: self.path.clone(),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

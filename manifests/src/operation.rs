@@ -15,6 +15,9 @@ pub struct OperationRecord {
     /// RFC 3339, in UTC.
     pub at: String,
     pub command: Action,
+    /// The command's own name, where journals know it only as a kind of `command`. Since v2.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub called: Option<String>,
     /// For a rollback to an earlier operation: that one's id.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub to: Option<u64>,
@@ -26,12 +29,17 @@ pub struct OperationRecord {
 
 impl Stored for OperationRecord {
     const FAMILY: &'static str = "loopx_operation";
-    const VERSION: u32 = 1;
+    const VERSION: u32 = 2;
+    const OLDEST: u32 = 1;
+
+    fn needed_version(&self) -> u32 {
+        if self.called.is_some() { 2 } else { 1 }
+    }
 }
 
 impl OperationRecord {
     pub fn new(at: String, command: Action, skills: Vec<SkillId>) -> Self {
         let schema_version = Self::schema_version();
-        Self { schema_version, at, command, to: None, skills, lock_sha256: None }
+        Self { schema_version, at, command, called: None, to: None, skills, lock_sha256: None }
     }
 }

@@ -8,6 +8,7 @@ use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_saphyr::{DuplicateKeyPolicy, NonFiniteFloatPolicy};
 
+use crate::SkillId;
 use crate::text::{decode, without_bom};
 
 pub const FILE_NAME: &str = "SKILL.md";
@@ -103,6 +104,47 @@ impl SkillFile {
         let yaml = front_matter(&self.text).ok().filter(|yaml| yaml.contains("internal"));
         yaml.and_then(|yaml| parse_fields::<Marked>(yaml).ok())
             .is_some_and(|marked| marked.metadata["internal"] == true)
+    }
+
+    /// The whole front matter, as a forgiving host reads it.
+    pub fn fields(&self) -> serde_json::Value {
+        front_matter(&self.text).and_then(parse_fields).unwrap_or_default()
+    }
+
+    /// Each key at the top of the front matter, with its line in `text`.
+    pub fn keys(&self) -> Vec<(usize, &str)> {
+        let lines = (1..).zip(front_matter(&self.text).unwrap_or_default().lines());
+        let starts_key = |line: &str| !line.starts_with([' ', '\t', '#', '-']);
+        let keys = lines.filter(|(_, line)| starts_key(line)).filter_map(|(number, line)| {
+            Some((number, line.split_once(':')?.0.trim().trim_matches(['"', '\''])))
+        });
+        keys.collect()
+    }
+
+    /// The first line that only a forgiving host reads, since it is not valid YAML.
+    pub fn loose_line(&self) -> Option<usize> {
+        let yaml = front_matter(&self.text).ok()?;
+        let options = serde_saphyr::options! { duplicate_keys: DuplicateKeyPolicy::PassThrough };
+        serde_saphyr::from_str_with_options::<IgnoredAny>(yaml, options).err()?;
+        Some(yaml.lines().position(|line| quote_loose_value(line) != line)? + 1)
+    }
+
+    /// `text`, declaring `name` instead. `None` where the front matter is too unusual for that.
+    pub fn with_name(&self, name: &SkillId) -> Option<String> {
+        let mut lines: Vec<_> = self.text.split_inclusive('\n').collect();
+        let is_text = serde_saphyr::from_str::<serde_json::Value>(name.as_str())
+            .is_ok_and(|it| it.is_string());
+        let quote = if is_text { "" } else { "\"" };
+        let end = if lines.first()?.ends_with("\r\n") { "\r\n" } else { "\n" };
+        let new = format!("name: {quote}{name}{quote}{end}");
+        let old =
+            self.keys().into_iter().find(|(_, key)| *key == "name").map_or(1..1, |(at, _)| {
+                at - 1..at + lines[at..].iter().take_while(|it| it.starts_with([' ', '\t'])).count()
+            });
+        lines.splice(old, [new.as_str()]);
+        let new = read(lines.concat().as_bytes()).ok()?;
+        (new.name.as_deref() == Some(name.as_str()) && new.description == self.description)
+            .then_some(new.text)
     }
 }
 
@@ -219,6 +261,19 @@ mod tests {
             let file = read(text.as_bytes()).unwrap();
             assert_eq!((file.name.as_deref(), file.text.as_str()), (Some("tea"), text));
             assert!(file.description.is_some() && file.repairs.is_empty(), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_new_name_changes_nothing_else() {
+        for (before, name, after) in [
+            ("---\nname: tea\n---\nname: tea", "jam", Some("---\nname: jam\n---\nname: tea")),
+            ("---\r\na: b\r\n---\r\n", "42", Some("---\r\nname: \"42\"\r\na: b\r\n---\r\n")),
+            ("---\n'name': >\n  tea\na: b\n---\n", "jam", Some("---\nname: jam\na: b\n---\n")),
+            ("---\n{name: tea}\n---\n", "jam", None),
+        ] {
+            let file = read(before.as_bytes()).unwrap();
+            assert_eq!(file.with_name(&name.parse().unwrap()).as_deref(), after);
         }
     }
 

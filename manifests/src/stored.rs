@@ -46,6 +46,11 @@ pub trait Stored: Serialize + DeserializeOwned {
         Self::OLDEST
     }
 
+    /// What is wrong with a document that has the right shape.
+    fn contradiction(&self) -> Option<String> {
+        None
+    }
+
     /// Accepts CRLF, and UTF-8 or UTF-16 with a byte order mark, as editors and shells write them.
     fn parse(bytes: &[u8]) -> Result<Self, FormatError> {
         #[derive(Deserialize)]
@@ -61,8 +66,9 @@ pub trait Stored: Serialize + DeserializeOwned {
             .and_then(|rest| rest.strip_prefix("_v")?.parse::<u32>().ok());
         match number {
             Some(number) if (Self::OLDEST..=Self::VERSION).contains(&number) => {
-                serde_json::from_str(&text)
-                    .map_err(|error| unknown_word(&error).unwrap_or_else(|| malformed(error)))
+                let read: Self = serde_json::from_str(&text)
+                    .map_err(|error| unknown_word(&error).unwrap_or_else(|| malformed(error)))?;
+                read.contradiction().map_or(Ok(read), |it| Err(FormatError::Malformed(it)))
             }
             Some(number) if number > Self::VERSION => Err(FormatError::Newer(schema_version)),
             _ => Err(FormatError::Malformed(format!(

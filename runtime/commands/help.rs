@@ -11,7 +11,7 @@ use super::lifecycle;
 /// The command that starts each group, and the group's heading. A group runs until the next one
 /// starts, so a new command is listed with the one declared before it.
 const HEADINGS: [(&str, &str); 6] = [
-    ("skills", "Skills"),
+    ("add", "Skills"),
     ("start-goal", "Set up a goal"),
     ("status", "Follow goals"),
     ("todo", "Work on a goal"),

@@ -30,8 +30,9 @@ use crate::ui::{Console, Reply, output};
     args_override_self = true,
     max_term_width = 100,
     after_help = "Examples:
+  loopx add acme/skills             Choose skills from a repository, for this project
+  loopx skills list --all           See every skill that your agents would load here
   loopx workflow-skills --install   Install or upgrade the bundled skills
-  loopx skills add ./my-skills      Install a folder of skills into this project
   loopx doctor                      Check the result"
 )]
 struct Cli {
@@ -52,8 +53,10 @@ struct Cli {
 #[derive(Debug, Subcommand)]
 #[command(defer = true)]
 enum Command {
+    /// Choose and install skills from a repository, a folder, an archive or a site
+    Add(Box<skills::FrontDoor>),
     /// Add, sync, update, remove and roll back skills from any source
-    Skills(skills::Arguments),
+    Skills(Box<skills::Arguments>),
     /// Manage loopx's own skills, which teach an agent to use loopx
     WorkflowSkills(bundled::Arguments),
     /// Check loopx and its own skills; `skills verify` checks yours
@@ -78,7 +81,12 @@ enum Command {
 }
 
 pub(crate) fn run(process: &Process) -> ExitCode {
-    let cli = match Cli::try_parse_from(&process.arguments) {
+    let as_sync = |error| {
+        skills::install_as_sync(&process.arguments)
+            .and_then(|it| Cli::try_parse_from(it).ok())
+            .ok_or(error)
+    };
+    let cli = match Cli::try_parse_from(&process.arguments).or_else(as_sync) {
         Ok(cli) => cli,
         Err(error) => {
             let error = help::improve(error, Cli::command(), &process.arguments);
@@ -94,6 +102,7 @@ pub(crate) fn run(process: &Process) -> ExitCode {
         bundled::note_if_stale(context);
     }
     let reply = match &cli.command {
+        Command::Add(arguments) => arguments.run(context),
         Command::Skills(arguments) => skills::run(context, arguments),
         Command::WorkflowSkills(arguments) => bundled::run(context, arguments),
         Command::Doctor(arguments) => doctor::run(context, arguments),

@@ -22,17 +22,15 @@ const ALIASES: [(&str, &str); 7] = [
 ];
 
 /// The Python package's names for hosts that are not in the table.
-const UNLISTED: [&str; 10] = [
+const UNLISTED: [&str; 8] = [
     "ark-managed-agent",
     "deepseek-harness",
     "deepseek-harness-native",
     "kunluncode",
     "manual",
     "other-agent",
-    "pi",
     "trae_app",
     "traex-cli",
-    "zcode",
 ];
 
 /// A value of `--agent-type`.

@@ -70,6 +70,7 @@ variables! {
     Repo = "LOOPX_REPO",
     Shell = "SHELL",
     ShellProfile = "LOOPX_SHELL_PROFILE",
+    SkillsApiUrl = "SKILLS_API_URL",
     SkillsDir = "LOOPX_SKILLS_DIR",
     SslCertDir = "SSL_CERT_DIR",
     SslCertFile = "SSL_CERT_FILE",
@@ -150,7 +151,7 @@ impl Process {
     }
 
     /// The top of the git checkout that holds the current folder, else that folder.
-    pub(crate) fn project(&self) -> io::Result<PathBuf> {
+    pub(crate) fn checkout(&self) -> io::Result<PathBuf> {
         let here = self.here()?;
         Ok(here.ancestors().find(|above| above.join(".git").exists()).unwrap_or(&here).to_owned())
     }

@@ -1,5 +1,6 @@
 //! What is said while a command runs: notices, and a progress bar for long work on a terminal.
 
+use std::collections::HashSet;
 use std::io::{self, IsTerminal};
 use std::path::Path;
 use std::sync::{Mutex, OnceLock, PoisonError};
@@ -20,12 +21,14 @@ pub(crate) struct Console {
     format: Format,
     /// The notices that are held back for the JSON result.
     notices: Mutex<Vec<Notice>>,
+    /// What was printed. A command that reads a source twice hears the same twice.
+    said: Mutex<HashSet<String>>,
     bar: OnceLock<Option<ProgressBar>>,
 }
 
 impl Console {
     pub(crate) fn new(format: Format) -> Self {
-        Self { format, notices: Mutex::default(), bar: OnceLock::new() }
+        Self { format, notices: Mutex::default(), said: Mutex::default(), bar: OnceLock::new() }
     }
 
     /// Clears the bar, and gives the notices that were not shown.
@@ -51,11 +54,22 @@ impl Console {
     }
 
     fn say(&self, style: Style, label: &str, message: &str) {
-        let mut page = Page::default();
-        page.labelled(style, label, format_args!(" {message}"));
+        if self.said.lock().unwrap_or_else(PoisonError::into_inner).insert(message.into()) {
+            let mut page = Page::default();
+            page.labelled(style, label, format_args!(" {message}"));
+            self.without_bar(|| page.to_stderr());
+        }
+    }
+
+    /// Whether a person is there to answer a question.
+    pub(crate) fn can_ask(&self) -> bool {
+        self.format != Format::Json && io::stdin().is_terminal() && io::stderr().is_terminal()
+    }
+
+    pub(crate) fn without_bar<T>(&self, work: impl FnOnce() -> T) -> T {
         match self.bar() {
-            Some(bar) => bar.suspend(|| page.to_stderr()),
-            None => page.to_stderr(),
+            Some(bar) => bar.suspend(work),
+            None => work(),
         }
     }
 }

@@ -12,5 +12,5 @@ pub(crate) use console::Console;
 pub(crate) use failure::{Code, Failure};
 pub(crate) use hints::{FORCE_ADVICE, Hints, root_words};
 pub(crate) use output::{
-    BAD, GOOD, INFO, Page, Reply, Report, WARN, escape_json, in_words, ticked,
+    BAD, GOOD, INFO, Page, Reply, Report, WARN, escape_json, harmless, in_words, ticked,
 };

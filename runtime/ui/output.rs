@@ -39,14 +39,7 @@ impl Page {
     }
 
     pub(crate) fn labelled(&mut self, style: Style, label: impl Display, text: impl Display) {
-        let mut line = format!("{style}{label}{style:#}");
-        for character in text.to_string().chars() {
-            if steers_a_terminal(character) {
-                line.extend(character.escape_default());
-            } else {
-                line.push(character);
-            }
-        }
+        let line = format!("{style}{label}{style:#}{}", harmless(&text.to_string()));
         self.0.push_str(line.trim_end());
         self.0.push('\n');
     }
@@ -63,6 +56,19 @@ impl Page {
     pub(crate) fn to_stderr(&self) {
         let _ = anstream::stderr().write_all(self.0.as_bytes());
     }
+}
+
+/// `text`, with whatever could steer a terminal spelled out.
+pub(crate) fn harmless(text: &str) -> String {
+    let mut plain = String::with_capacity(text.len());
+    for character in text.chars() {
+        if steers_a_terminal(character) {
+            plain.extend(character.escape_default());
+        } else {
+            plain.push(character);
+        }
+    }
+    plain
 }
 
 /// A control character, or one that reorders the text around it.

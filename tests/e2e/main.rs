@@ -12,6 +12,8 @@ mod adapters;
 mod bundled;
 mod cli;
 mod ego;
+#[cfg(unix)]
+mod everyday;
 mod hosts;
 mod lifecycle;
 mod packs;

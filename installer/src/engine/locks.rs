@@ -3,6 +3,9 @@
 //! A run with nothing to change must create nothing, so a root is locked only if it has a lock
 //! file, until a change is known to be needed. Locks are always taken together and in sorted
 //! order, so that two runs cannot wait for each other.
+//!
+//! A place has a lasting lock in its work folder. So a command on a place deletes the files that it
+//! made in the roots of a git checkout, where `git status` would show them.
 
 use std::collections::BTreeMap;
 use std::io::ErrorKind;
@@ -13,6 +16,7 @@ use std::time::{Duration, Instant};
 use loopx_platform::{Lock, Op};
 
 use super::{Engine, work};
+use crate::tree::checkout_of;
 use crate::{Error, Result, Root};
 
 /// The file that writers lock, in each root. The Python package locks the same one.
@@ -28,6 +32,24 @@ pub(super) struct Locks<'a> {
 struct Slot {
     required: bool,
     lock: Option<Lock>,
+    /// This run has made the file.
+    is_new: bool,
+}
+
+impl Drop for Locks<'_> {
+    fn drop(&mut self) {
+        let is_place = self.slots.keys().any(Root::holds_lock_file);
+        for (root, slot) in
+            self.slots.iter_mut().filter(|(it, _)| is_place && !it.holds_lock_file())
+        {
+            // A waiting run notices that its file is gone. One that stays does no harm.
+            if let Some(_held) =
+                slot.lock.take().filter(|_| slot.is_new && checkout_of(root.real()).is_some())
+            {
+                let _ = self.engine.disk.apply(Op::Remove(&root.real().join(FILE_NAME)));
+            }
+        }
+    }
 }
 
 impl<'a> Locks<'a> {
@@ -81,6 +103,7 @@ impl<'a> Locks<'a> {
                     root.real().to_owned()
                 };
                 slot.lock = Some(take_file(self.engine, &folder.join(FILE_NAME))?);
+                slot.is_new = true;
             }
         }
         Ok(())

@@ -137,7 +137,7 @@ pub(super) fn is_exposed(root: &Root, folder: &Path) -> bool {
 }
 
 /// The work folder's usual place, beside `root`. That of a lock file's folder lies inside that folder.
-pub(super) fn beside(root: &Root) -> Option<PathBuf> {
+pub(crate) fn beside(root: &Root) -> Option<PathBuf> {
     let (above, name) = if root.holds_lock_file() {
         (root.real(), TOP_FOLDER.as_ref())
     } else {

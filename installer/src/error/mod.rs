@@ -3,6 +3,7 @@
 
 mod download;
 mod obstacle;
+mod place;
 mod source;
 
 use std::io;
@@ -12,6 +13,7 @@ use loopx_manifests::{FormatError, GitRef, HostId, SkillId};
 
 pub use download::{Fault, FetchError};
 pub use obstacle::Obstacle;
+pub use place::PlaceProblem;
 pub use source::{Limit, SourceError, SourceProblem};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -167,4 +169,11 @@ pub(crate) fn quoted_few(names: impl IntoIterator<Item = impl std::fmt::Display>
         0 => first,
         more => format!("{first} and {more} more"),
     }
+}
+
+/// The one of `known` that `word` is most likely a slip for.
+pub(crate) fn closest<'a>(word: &str, known: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+    let plain = |text: &str| text.to_lowercase().replace(['-', '_'], "");
+    let distances = known.map(|it| (strsim::osa_distance(&plain(word), &plain(it)), it));
+    distances.filter(|(distance, it)| *distance <= (it.len() / 4).min(2)).min().map(|(_, it)| it)
 }

@@ -1,67 +1,90 @@
 //! The agent hosts, and where each one looks for skills.
 
+mod flaws;
+mod inventory;
 pub mod probe;
+mod scan;
+mod scans;
+mod settings;
+mod summary;
+mod table;
 
 use std::path::{Path, PathBuf};
 
+use serde::Serialize;
+
+pub(crate) use flaws::{Flawed, flaws_of};
+pub(crate) use inventory::is_hidden_in;
+pub use inventory::{Inventory, ListingSize, Sighting, SkillCopy, inventory};
+pub(crate) use scans::Flaw;
+use scans::Probe;
+pub use scans::Scan;
+pub use settings::HostSettings;
+pub(crate) use summary::read_head;
+pub use summary::{Summary, Tokens};
+pub(crate) use table::UNIVERSAL;
+pub use table::{CLAUDE_CODE, CODEX, GEMINI_CLI, HOSTS, OPENCODE};
+
 /// The folder whose `skills` holds the one real copy, in a project and in the home.
 pub const SHARED_FOLDER: &str = ".agents";
+/// Beside the real copies: where a disabled skill rests.
+pub(crate) const DISABLED_FOLDER: &str = ".loopx-disabled";
+const SHARED_ROOT: &str = ".agents/skills";
 
+/// The paths in a host are `/`-separated, and start at the top of a project or in the home.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Host {
     pub id: &'static str,
-    /// Its folder in a project, which holds `skills`. A host with [`SHARED_FOLDER`] here scans
-    /// that in the home too.
-    project: &'static str,
-    /// Its own folder in the home. Where that exists, the host counts as installed.
+    pub name: &'static str,
+    /// Its root in a project, if it reads one.
+    project: Option<&'static str>,
+    /// Its own folder, and that folder's other names. Where one exists, the host is installed.
     own: &'static str,
-    /// A variable, and the start of a path in the home that it replaces for this host.
-    moved_by: Option<(&'static str, &'static str)>,
+    personal: Personal,
+    /// Each variable, and the start of a path in the home that it replaces for this host.
+    moved_by: &'static [(&'static str, &'static str)],
+    /// The roots that it reads and that we do not serve, unless `scan` lists them.
+    also_in_project: &'static str,
+    also_personal: &'static str,
+    /// The root in a project that an earlier loopx served. That one served `skills` in its own
+    /// folder too.
+    once_served_in: Option<&'static str>,
+    /// Being installed is enough for it to get its folder in a project.
+    pub(crate) is_served_unasked: bool,
+    /// It does not load a skill through a link, so it gets copies.
+    pub ignores_links: bool,
+    pub evidence: Evidence,
     /// Known for the hosts that can be asked what they load.
     pub scan: Option<&'static Scan>,
 }
 
-/// How a host finds skills, as seen by running it.
-#[derive(Debug, PartialEq, Eq)]
-pub struct Scan {
-    pub(crate) probe: Probe,
-    /// Roots in the home.
-    personal: &'static [&'static str],
-    /// A variable that names one more folder with a `skills`.
-    added_by: Option<&'static str>,
-    /// Roots in the folder where it starts.
-    project: &'static [&'static str],
-    /// Whether the folders above that one count too, up to the project's top.
-    climbs: bool,
-    /// How many folders below a root a skill may lie.
-    pub(crate) depth: usize,
-    pub(crate) enters_hidden_folders: bool,
-    /// Whether one root always wins a name that several have.
-    pub(crate) ranks_roots: bool,
-    /// What makes it pass over a skill.
-    pub(crate) rejects: &'static [Flaw],
+/// The root in which a host finds the user's personal skills.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Personal {
+    None,
+    Shared,
+    /// `skills` in its own folder.
+    Own,
+    /// A path in the home, or an absolute one.
+    At(&'static str),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Probe {
-    Codex,
-    ClaudeCode,
-    OpenCode,
-    Gemini,
-}
-
-/// Something about a `SKILL.md` that some hosts forgive and others do not.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Flaw {
-    ByteOrderMark,
-    Encoding,
-    FileName,
-    FrontMatter,
-    LeadingBlanks,
-    Linked,
-    LongName,
-    NoDescription,
-    NoName,
+/// How a host's folders are known.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Evidence {
+    /// The tests run it.
+    Run,
+    /// Its own code was read.
+    Code,
+    Docs,
+    /// Its users have reported them.
+    Reports,
+    /// The table of Vercel's `skills` says so.
+    Table,
+    /// A `loopx.toml` defines it.
+    Settings,
 }
 
 /// A folder that a host searches.
@@ -70,110 +93,6 @@ pub struct ScannedRoot {
     pub path: PathBuf,
     pub is_personal: bool,
 }
-
-const fn host(id: &'static str, project: &'static str, own: &'static str) -> Host {
-    Host { id, project, own, moved_by: None, scan: None }
-}
-
-const XDG: (&str, &str) = ("XDG_CONFIG_HOME", ".config");
-
-const CLAUDE_CODE_SCAN: Scan = Scan {
-    probe: Probe::ClaudeCode,
-    personal: &[".claude/skills"],
-    added_by: None,
-    project: &[".claude/skills"],
-    climbs: true,
-    depth: 1,
-    enters_hidden_folders: true,
-    ranks_roots: true,
-    rejects: &[Flaw::FileName],
-};
-
-const CODEX_SCAN: Scan = Scan {
-    probe: Probe::Codex,
-    personal: &[".codex/skills", ".agents/skills"],
-    added_by: None,
-    project: &[".agents/skills", ".codex/skills"],
-    climbs: true,
-    depth: 6,
-    enters_hidden_folders: false,
-    ranks_roots: false,
-    rejects: &[
-        Flaw::ByteOrderMark,
-        Flaw::Encoding,
-        Flaw::FileName,
-        Flaw::FrontMatter,
-        Flaw::LeadingBlanks,
-        Flaw::Linked,
-        Flaw::LongName,
-        Flaw::NoDescription,
-    ],
-};
-
-const GEMINI_SCAN: Scan = Scan {
-    probe: Probe::Gemini,
-    personal: &[".agents/skills", ".gemini/skills"],
-    added_by: None,
-    project: &[".agents/skills", ".gemini/skills"],
-    climbs: false,
-    depth: 1,
-    enters_hidden_folders: false,
-    ranks_roots: true,
-    rejects: &[Flaw::FileName, Flaw::LeadingBlanks, Flaw::NoDescription, Flaw::NoName],
-};
-
-const OPENCODE_SCAN: Scan = Scan {
-    probe: Probe::OpenCode,
-    personal: &[
-        ".agents/skills",
-        ".claude/skills",
-        ".opencode/skills",
-        ".opencode/skill",
-        ".config/opencode/skills",
-        ".config/opencode/skill",
-    ],
-    added_by: Some("OPENCODE_CONFIG_DIR"),
-    project: &[".agents/skills", ".claude/skills", ".opencode/skills", ".opencode/skill"],
-    climbs: true,
-    // It has no limit that we know of.
-    depth: 32,
-    enters_hidden_folders: true,
-    ranks_roots: false,
-    rejects: &[Flaw::FileName, Flaw::FrontMatter, Flaw::LeadingBlanks, Flaw::NoName],
-};
-
-#[rustfmt::skip]
-pub const CLAUDE_CODE: Host = host("claude-code", ".claude", ".claude")
-    .moved_by(("CLAUDE_CONFIG_DIR", ".claude")).scanning(&CLAUDE_CODE_SCAN);
-#[rustfmt::skip]
-pub const CODEX: Host = host("codex", SHARED_FOLDER, ".codex")
-    .moved_by(("CODEX_HOME", ".codex")).scanning(&CODEX_SCAN);
-#[rustfmt::skip]
-pub const GEMINI_CLI: Host = host("gemini-cli", SHARED_FOLDER, ".gemini")
-    .moved_by(("GEMINI_CLI_HOME", "")).scanning(&GEMINI_SCAN);
-#[rustfmt::skip]
-pub const OPENCODE: Host = host("opencode", SHARED_FOLDER, ".config/opencode")
-    .moved_by(XDG).scanning(&OPENCODE_SCAN);
-
-#[rustfmt::skip]
-pub static HOSTS: &[Host] = &[
-    host("amp", SHARED_FOLDER, ".config/amp").moved_by(XDG),
-    host("antigravity", SHARED_FOLDER, ".gemini/antigravity"),
-    CLAUDE_CODE,
-    host("cline", SHARED_FOLDER, ".cline"),
-    CODEX,
-    host("cursor", SHARED_FOLDER, ".cursor"),
-    host("droid", SHARED_FOLDER, ".factory"),
-    GEMINI_CLI,
-    host("github-copilot", SHARED_FOLDER, ".copilot"),
-    host("goose", ".goose", ".config/goose").moved_by(XDG),
-    host("hermes-agent", ".hermes", ".hermes").moved_by(("HERMES_HOME", ".hermes")),
-    host("kiro-cli", ".kiro", ".kiro"),
-    host("openclaw", "", ".openclaw"),
-    OPENCODE,
-    host("qwen-code", ".qwen", ".qwen"),
-    host("windsurf", ".windsurf", ".codeium/windsurf"),
-];
 
 /// What says where this user's hosts are.
 #[derive(Clone, Copy)]
@@ -184,14 +103,6 @@ pub struct Surroundings<'a> {
 }
 
 impl Host {
-    const fn moved_by(self, variable: (&'static str, &'static str)) -> Self {
-        Self { moved_by: Some(variable), ..self }
-    }
-
-    const fn scanning(self, scan: &'static Scan) -> Self {
-        Self { scan: Some(scan), ..self }
-    }
-
     pub fn find(id: &str) -> Option<&'static Self> {
         HOSTS.iter().find(|host| host.id == id)
     }
@@ -199,30 +110,34 @@ impl Host {
     /// The environment variables that move or add to this host's folders.
     pub fn variables(&self) -> impl Iterator<Item = &'static str> {
         let added = self.scan.and_then(|scan| scan.added_by);
-        self.moved_by.map(|(name, _)| name).into_iter().chain(added)
+        self.moved_by.iter().map(|(name, _)| *name).chain(added)
     }
 
+    /// Whether it reads the real copies of a project.
     pub fn scans_shared_folder(&self) -> bool {
-        self.project == SHARED_FOLDER
+        self.project == Some(SHARED_ROOT)
     }
 
     pub fn own_folder(&self, around: Surroundings<'_>) -> Option<PathBuf> {
-        self.in_home(self.own, around)
+        let mut all = self.own.split_whitespace().filter_map(|it| self.in_home(it, around));
+        let usual = all.next()?;
+        Some(all.find(|other| !usual.is_dir() && other.is_dir()).unwrap_or(usual))
     }
 
     /// Its own folder as people write it, for where there is no home.
     pub fn usual_folder(&self) -> PathBuf {
-        under(Path::new("~"), self.own)
+        under(Path::new("~"), self.own.split(' ').next().unwrap_or_default())
     }
 
     fn in_home(&self, inner: &str, around: Surroundings<'_>) -> Option<PathBuf> {
-        let moved = self.moved_by.and_then(|(name, start)| {
+        let moved = self.moved_by.iter().find_map(|(name, start)| {
             Some(under(&(around.variable)(name)?, inner.strip_prefix(start)?))
         });
         moved.or_else(|| Some(under(around.home?, inner)))
     }
 
-    /// What it searches when it starts in `start`: that folder, and the top of its project.
+    /// What it searches when it starts in `start`: that folder, and the top of its project. Empty
+    /// for a host that cannot be asked.
     pub fn scanned_roots(
         &self,
         around: Surroundings<'_>,
@@ -244,21 +159,74 @@ impl Host {
             .collect()
     }
 
+    /// The roots that it reads in the project at `top`, or else in the home.
+    pub(crate) fn roots_read(&self, around: Surroundings<'_>, top: Option<&Path>) -> Vec<PathBuf> {
+        let Some(served) = self.root_in(around, top) else { return Vec::new() };
+        if self.scan.is_some() {
+            let all = self.scanned_roots(around, top.zip(top)).into_iter();
+            return all.filter(|it| it.is_personal == top.is_none()).map(|it| it.path).collect();
+        }
+        let more = if top.is_some() { self.also_in_project } else { self.also_personal };
+        let more = more.split_whitespace().filter_map(|inner| match top {
+            Some(top) => Some(under(top, inner)),
+            None => self.in_home(inner, around),
+        });
+        [served].into_iter().chain(self.former_root(around, top)).chain(more).collect()
+    }
+
     pub fn is_installed(&self, around: Surroundings<'_>) -> bool {
         self.own_folder(around).is_some_and(|folder| folder.is_dir())
     }
 
-    /// Where it is served in the project at `top`.
+    /// Where it is served in the project at `top`. For a host that reads no project, this is the
+    /// shared folder; [`Self::root_in`] tells those apart.
     pub fn project_root(&self, top: &Path) -> PathBuf {
-        under(top, self.project).join("skills")
+        under(top, self.project.unwrap_or(SHARED_ROOT))
     }
 
     /// Where it is served in every project.
     pub fn personal_root(&self, around: Surroundings<'_>) -> Option<PathBuf> {
-        if self.scans_shared_folder() {
-            return Some(self.project_root(around.home?));
+        match self.personal {
+            Personal::None => None,
+            Personal::Shared => Some(under(around.home?, SHARED_ROOT)),
+            Personal::Own => Some(self.own_folder(around)?.join("skills")),
+            Personal::At(path) if Path::new(path).is_absolute() => Some(path.into()),
+            Personal::At(inner) => self.in_home(inner, around),
         }
-        Some(self.own_folder(around)?.join("skills"))
+    }
+
+    /// Where it is served in the project at `top`, or else in the home.
+    pub fn root_in(&self, around: Surroundings<'_>, top: Option<&Path>) -> Option<PathBuf> {
+        top.map_or_else(|| self.personal_root(around), |top| Some(under(top, self.project?)))
+    }
+
+    /// Where an earlier loopx served it, and we no longer do.
+    pub(crate) fn former_root(
+        &self,
+        around: Surroundings<'_>,
+        top: Option<&Path>,
+    ) -> Option<PathBuf> {
+        let inner = self.once_served_in?;
+        match top {
+            Some(top) => Some(under(top, inner)),
+            None if self.personal == Personal::Own => None,
+            None => Some(self.own_folder(around)?.join("skills")),
+        }
+    }
+
+    /// Each root in the project at `top` that may hold our links or copies.
+    pub(crate) fn roots_served(&self, top: &Path) -> impl Iterator<Item = PathBuf> {
+        let own = self.project.filter(|_| !self.scans_shared_folder());
+        own.into_iter().chain(self.once_served_in).map(|inner| under(top, inner))
+    }
+
+    /// Whether it loads a skill whose folder is a link.
+    pub(crate) fn follows_links(&self, in_project: bool) -> bool {
+        !(self.ignores_links || in_project && self.rejects(Flaw::LinkedFolder))
+    }
+
+    pub(crate) fn rejects(&self, flaw: Flaw) -> bool {
+        self.scan.is_some_and(|scan| scan.rejects.contains(&flaw))
     }
 }
 

@@ -38,7 +38,7 @@ impl Links<'_> {
     pub(crate) fn is_ours(self, id: &SkillId, found: &Found) -> bool {
         match found {
             Found::Link(target) => self.leads_to(id.as_str(), Path::new(target)),
-            Found::File(file) => file.sha256 == Digest::of(slashed(&self.target(id)).as_bytes()),
+            Found::File(_) => is_link_to(self.from, &self.target(id), found),
             _ => false,
         }
     }
@@ -57,6 +57,15 @@ impl Links<'_> {
     /// Whether `record`, in the host's ledger, is that of our copy of the bundled skill `id`.
     pub(crate) fn is_our_copy(self, id: &SkillId, record: &SkillRecord) -> bool {
         original(self.from, record).is_some_and(|folder| self.leads_to(id.as_str(), &folder))
+    }
+}
+
+/// Whether `found`, an entry of `root`, is a link to `target`, or the file that git makes of one.
+pub(crate) fn is_link_to(root: &Root, target: &Path, found: &Found) -> bool {
+    match found {
+        Found::Link(own) => joined(root.real(), Path::new(own)) == joined(root.real(), target),
+        Found::File(file) => file.sha256 == Digest::of(slashed(target).as_bytes()),
+        _ => false,
     }
 }
 

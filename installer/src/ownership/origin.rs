@@ -7,7 +7,7 @@ use loopx_manifests::lockfile::{Locked, SourceKind};
 use loopx_manifests::skill_file;
 
 use crate::Root;
-use crate::tree::{joined, slashed};
+use crate::tree::{checkout_of, joined, slashed};
 
 /// How a file in `base` writes down a local `source`. The path is relative where that will hold in
 /// every clone: inside one project, and in a checkout whose user typed a relative path.
@@ -52,7 +52,7 @@ fn project(root: &Root) -> Option<&Path> {
     let host_folder = root.real().parent().filter(|above| {
         above.file_name().is_some_and(|name| name.to_string_lossy().starts_with('.'))
     });
-    let checkout = root.real().ancestors().find(|above| above.join(".git").exists());
+    let checkout = checkout_of(root.real());
     checkout.or(host_folder.and_then(Path::parent)).filter(|top| top.parent().is_some())
 }
 

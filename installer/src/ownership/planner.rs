@@ -150,6 +150,7 @@ impl<'a> RootPlanner<'a> {
                 keep: keep || is_last_copy || entry.is_irreplaceable,
             });
         }
+        self.ledger.links.remove(&entry.id);
         self.ledger
             .skills
             .insert(entry.id, SkillRecord { origin, revision: None, locked: false, files });
@@ -254,18 +255,48 @@ impl<'a> RootPlanner<'a> {
             (false, true) => Status::Updated,
             (false, false) => Status::PreservedUnmanaged,
         };
+        self.set(entry, Some(Content::Link(target)), status, !is_free);
+        !status.is_preserved()
+    }
+
+    /// [`Self::put_link`], which also takes the place of our own unedited copy.
+    pub(crate) fn relink(&mut self, entry: Examined, target: PathBuf) -> Status {
+        let status = match entry.ownership() {
+            Ownership::Absent | Ownership::OurLink => Status::Created,
+            Ownership::Intact => Status::Updated,
+            _ if self.permit.force => Status::Updated,
+            Ownership::Edited(_) => Status::PreservedModified,
+            Ownership::Unmanaged | Ownership::Python { .. } => Status::PreservedUnmanaged,
+        };
+        let keep = !entry.is_replaceable();
+        self.set(entry, Some(Content::Link(target)), status, keep);
+        status
+    }
+
+    /// Reports `status`. Unless that preserves the entry, it becomes `content`, which no ledger
+    /// records.
+    pub(crate) fn set(
+        &mut self,
+        entry: Examined,
+        content: Option<Content>,
+        status: Status,
+        keep: bool,
+    ) {
         self.report(&entry, status);
         if !status.is_preserved() {
-            self.ledger.skills.remove(&entry.id);
-            let content = Some(Content::Link(target));
-            self.changes.push(Change {
-                name: (&entry.id).into(),
-                seen: entry.seen,
-                content,
-                keep: !is_free,
-            });
+            self.forget(&entry.id);
+            self.swap(entry, content, keep);
         }
-        !status.is_preserved()
+    }
+
+    /// Changes an entry, and neither the ledger nor the report. The caller answers for what it holds.
+    pub(crate) fn swap(&mut self, entry: Examined, content: Option<Content>, keep: bool) {
+        self.changes.push(Change { name: (&entry.id).into(), seen: entry.seen, content, keep });
+    }
+
+    /// Takes a skill out of the ledger, and leaves its entry.
+    pub(crate) fn forget(&mut self, id: &SkillId) {
+        self.work_files.removed.extend(self.ledger.skills.remove(id).map(|_| id.clone()));
     }
 
     /// What has been decided so far.
@@ -322,8 +353,8 @@ impl<'a> RootPlanner<'a> {
             self.ledger.entry = ledger::EntrySettings::default();
         }
         self.settle_manifest(manifest)?;
-        let ledger = Some(&self.ledger).filter(|ledger| !ledger.skills.is_empty());
-        let recorded = state.ledger.valid().filter(|ledger| !ledger.skills.is_empty());
+        let ledger = Some(&self.ledger).filter(|ledger| !ledger.is_empty());
+        let recorded = state.ledger.valid().filter(|ledger| !ledger.is_empty());
         if ledger != recorded || state.ledger.is_broken() {
             self.changes.push(state.ledger.rewrite(
                 ledger::FILE_NAME,

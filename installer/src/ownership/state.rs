@@ -1,7 +1,7 @@
 //! What a root records, and what stands under each name in it.
 
 use std::cell::LazyCell;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 use loopx_manifests::ledger::{self, Ledger};
@@ -10,10 +10,12 @@ use loopx_manifests::{RelPath, SkillId, skill_file};
 use loopx_platform::NameRules;
 
 use super::StoredFile;
-use super::links::Links;
+use super::links::{Links, is_link_to};
 use super::python::{is_slash_command, matches_item};
 use crate::edits::bases::Bases;
-use crate::tree::{Edit, FileEdit, Found, Ignores, Node, Nodes, Seen, WantedTree, compare, local};
+use crate::tree::{
+    Edit, FileEdit, Found, Ignores, Node, Nodes, Seen, WantedTree, checkout_of, compare, local,
+};
 use crate::{Record, Result, Root, parallel};
 
 #[derive(Debug)]
@@ -33,7 +35,8 @@ pub(crate) enum Ownership {
     /// Ours, as we wrote it.
     Intact,
     Edited(Vec<FileEdit>),
-    /// Our link to the real copy, in a host's root. It holds nothing of the user's.
+    /// Our link to the real copy, in a host's root, or to a linked folder. It holds nothing of the
+    /// user's.
     OurLink,
     Unmanaged,
     /// Installed by the Python package.
@@ -76,6 +79,34 @@ impl Examined {
             self.ownership = Ownership::OurLink;
         }
         self
+    }
+
+    /// The entry of `root` under the name of a linked folder, which is at `target`.
+    pub(crate) fn leading_to(mut self, root: &Root, target: &Path) -> Self {
+        if is_link_to(root, target, &self.seen.found) {
+            self.ownership = Ownership::OurLink;
+        }
+        self
+    }
+
+    /// What was installed here, in the root of `state`, where that is unedited and whole.
+    pub(crate) fn intact_tree(&self, state: &RootState) -> Option<WantedTree> {
+        match (&self.ownership, &self.seen.found) {
+            (Ownership::Intact, Found::Tree(nodes)) if self.dropped.is_empty() => {
+                let mut shipped = nodes.clone();
+                shipped.retain(|path, _| !self.local.contains_key(path));
+                WantedTree::of_found(&state.path(&self.id), &shipped)
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether the entry can be made again from its source, with nothing lost.
+    pub(crate) fn is_replaceable(&self) -> bool {
+        self.ownership.is_free()
+            || self.ownership == Ownership::Intact
+                && self.local.is_empty()
+                && !self.is_irreplaceable
     }
 
     /// The entry under a bundled skill's name, which may be a slash command of the Python package.
@@ -189,7 +220,11 @@ impl RootState {
         };
         // A socket, or a file that cannot be read, cannot move into a new version.
         let is_irreplaceable = local.values().any(|node| *node == Node::Opaque);
-        Ok(Examined { id: id.clone(), seen, ownership, local, dropped, is_irreplaceable })
+        let entry = Examined { id: id.clone(), seen, ownership, local, dropped, is_irreplaceable };
+        Ok(match self.ledger.valid().and_then(|ledger| ledger.links.get(id)) {
+            Some(target) => entry.leading_to(&self.root, Path::new(target)),
+            None => entry,
+        })
     }
 
     /// Whether a commit of the skill `id` would have the skill, but not its file `path`.
@@ -216,7 +251,7 @@ impl RootState {
         ask: impl Fn(&mut Ignores<'_>, &RelPath, usize) -> bool,
     ) -> bool {
         let checkout = self.checkout.get_or_init(|| {
-            let top = self.root.real().ancestors().find(|above| above.join(".git").exists())?;
+            let top = checkout_of(self.root.real())?;
             let inner = RelPath::from_path(self.root.real().strip_prefix(top).ok()?)?;
             Some((Mutex::new(Ignores::under(top.to_owned())), inner))
         });

@@ -10,7 +10,7 @@ use loopx_manifests::lockfile::{self, Locked};
 use loopx_platform::resolve;
 
 use crate::hosts::{HOSTS, SHARED_FOLDER, Surroundings};
-use crate::tree::joined;
+use crate::tree::{checkout_of, joined};
 use crate::{Error, Result, Root, Source};
 
 #[derive(Clone, Debug)]
@@ -24,8 +24,9 @@ pub(crate) struct Bounds {
 
 impl Bounds {
     pub(crate) fn of(top: &Root, around: Surroundings<'_>) -> Self {
-        let of_hosts =
-            HOSTS.iter().flat_map(|host| [host.own_folder(around), host.personal_root(around)]);
+        let of_hosts = HOSTS.iter().flat_map(|host| {
+            [host.own_folder(around), host.personal_root(around), host.former_root(around, None)]
+        });
         let mut personal: Vec<_> = of_hosts.flatten().collect();
         personal.extend(around.home.map(|home| home.join(SHARED_FOLDER)));
         Self { top: top.real().to_owned(), home: around.home.map(Path::to_owned), personal }
@@ -33,6 +34,11 @@ impl Bounds {
 
     pub(crate) fn holds(&self, real: &Path) -> bool {
         real.starts_with(&self.top)
+    }
+
+    /// Whether `real` lies below the project's top, and outside git's own files.
+    pub(crate) fn holds_freely(&self, real: &Path) -> bool {
+        self.holds(real) && real != self.top && !real.starts_with(self.top.join(".git"))
     }
 
     pub(crate) fn is_home(&self) -> bool {
@@ -61,7 +67,14 @@ impl Bounds {
     /// [`Self::outside`] for the source of `locked`, where that lies on this machine.
     pub(crate) fn source_outside(&self, locked: &Locked) -> Result<Option<PathBuf>> {
         let source = Source::of_locked(locked, &self.top).ok();
-        source.and_then(|source| source.on_this_machine()).map_or(Ok(None), |it| self.outside(&it))
+        let path = source.and_then(|source| source.on_this_machine());
+        // The packages of a monorepo share its folders. A checkout of the whole home is no monorepo.
+        let is_near = |real: &PathBuf| {
+            checkout_of(&self.top).is_some_and(|top| {
+                real.starts_with(top) && self.real_home().is_none_or(|home| !home.starts_with(top))
+            })
+        };
+        Ok(path.map_or(Ok(None), |it| self.outside(&it))?.filter(|real| !is_near(real)))
     }
 
     /// The real path of `path`, if that lies outside the project. Fails where a link leads

@@ -37,3 +37,13 @@ impl Changes {
         report::preserved(self.skills.iter().chain(&self.host_entries))
     }
 }
+
+/// What a command that installs skills did, and for whom.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Delivered<T> {
+    #[serde(flatten)]
+    pub report: T,
+    /// The hosts of this machine that have one of those skills now.
+    pub hosts: Vec<&'static str>,
+}

@@ -43,6 +43,8 @@ pub(super) struct Fetch {
     source: Source,
     purpose: Purpose,
     pub(super) wanted: BTreeMap<Wanted, Locked>,
+    /// What the source calls those that are renamed.
+    originals: BTreeMap<SkillId, SkillId>,
 }
 
 pub(super) struct Fetches<'a> {
@@ -53,10 +55,17 @@ pub(super) struct Fetches<'a> {
 
 impl Fetch {
     pub(super) fn new(source: Source, purpose: Purpose) -> Self {
-        Self { source, purpose, wanted: BTreeMap::new() }
+        Self { source, purpose, wanted: BTreeMap::new(), originals: BTreeMap::new() }
     }
 
-    pub(super) fn add(&mut self, wanted: Wanted, locked: &Locked, purpose: Purpose) {
+    pub(super) fn add(
+        &mut self,
+        wanted: Wanted,
+        locked: &Locked,
+        original: Option<&SkillId>,
+        purpose: Purpose,
+    ) {
+        self.originals.extend(original.map(|it| (wanted.0.clone(), it.clone())));
         self.wanted.insert(wanted, locked.clone());
         self.purpose = self.purpose.max(purpose);
     }
@@ -177,6 +186,7 @@ impl Fetches<'_> {
                 id: id.clone(),
                 folder: folder.or(locked.digest.map(|_| PathBuf::new())),
                 pin: pin.clone(),
+                original: fetch.originals.get(id).cloned(),
             }
         };
         let known: Vec<_> = fetch.wanted.iter().map(known).collect();

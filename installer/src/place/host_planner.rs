@@ -7,12 +7,12 @@ use loopx_manifests::SkillId;
 use loopx_manifests::ledger::Origin;
 use loopx_manifests::lockfile::Locked;
 
-use super::{HostRoot, Place};
-use crate::Result;
+use super::{HostRoot, Place, Role};
 use crate::ownership::origin;
 use crate::ownership::planner::RootPlanner;
 use crate::ownership::state::{Examined, Ownership, RootState};
-use crate::tree::{Found, WantedTree, drift, walk};
+use crate::tree::{Content, Found, WantedTree, drift, walk};
+use crate::{Result, Status};
 
 pub(crate) struct HostPlanner<'a> {
     place: &'a Place,
@@ -38,8 +38,18 @@ impl<'a> HostPlanner<'a> {
         }
     }
 
-    pub(crate) fn hosts(&self) -> impl Iterator<Item = &'a HostRoot> {
+    pub(crate) fn hosts(&self) -> impl Iterator<Item = &'a HostRoot> + use<'a> {
         self.place.hosts_in(&self.state.root)
+    }
+
+    pub(crate) fn has_role(&self, role: Role) -> bool {
+        self.hosts().any(|host| host.role == role)
+    }
+
+    /// Whether a link here would be of no use to a host that is to have `locked`.
+    fn needs_copy(&self, locked: &Locked) -> bool {
+        self.hosts().all(|host| host.info.ignores_links)
+            || self.hosts().any(|host| host.info.ignores_links && host.must_have(locked))
     }
 
     /// Whether this root has our link to the skill, or our copy.
@@ -56,7 +66,10 @@ impl<'a> HostPlanner<'a> {
         origin: &Origin,
         tree: Option<&WantedTree>,
     ) -> Result<()> {
-        if !self.hosts().any(|host| host.may_have(locked)) {
+        if self.has_role(Role::Read) {
+            return Ok(());
+        }
+        if !self.hosts().any(|host| host.role == Role::Served && host.may_have(locked)) {
             return self.remove(id);
         }
         // What a colleague who uses that host has committed is kept current, and `--force` corrects it.
@@ -86,16 +99,14 @@ impl<'a> HostPlanner<'a> {
         if may_be_equal && self.may_be_moved_source(&entry, &origin, tree) {
             return Ok(());
         }
-        if locked.copy
-            || is_copy && is_folder
-            || may_be_equal
-            || !self.has_links && !is_working_link
+        let wants_copy = locked.copy || self.needs_copy(locked);
+        if wants_copy || is_copy && is_folder || may_be_equal || !self.has_links && !is_working_link
         {
             let Some(tree) = tree else { return Ok(()) };
             if !self.planner.put(entry, &origin, tree)?.is_preserved() {
                 self.planner.pin(id, locked.revision.clone(), true);
             }
-            if is_link && !is_working_link && !locked.copy {
+            if is_link && !is_working_link && !wants_copy {
                 self.committed_links.push(self.state.path(id));
             }
         } else if !is_working_link
@@ -104,6 +115,61 @@ impl<'a> HostPlanner<'a> {
             self.new_links.push(self.real_path(id));
         }
         Ok(())
+    }
+
+    /// [`Self::put`] for a linked folder. A copy of that is made only where a link will not do.
+    /// `taken` is the user's folder here, if the linked one takes its place, and whether it must be
+    /// saved as a backup.
+    pub(crate) fn put_linked<'t>(
+        &mut self,
+        (id, locked, origin): (&SkillId, &Locked, &Origin),
+        tree: impl Fn() -> Option<&'t WantedTree>,
+        taken: Option<(Examined, bool)>,
+    ) -> Result<()> {
+        if taken.is_none() {
+            if !self.has_role(Role::Served) {
+                return Ok(());
+            } else if !self.hosts().any(|host| host.may_have(locked)) {
+                return self.remove(id);
+            } else if !self.hosts().any(|host| host.must_have(locked)) && !self.has(id)? {
+                return Ok(());
+            }
+        }
+        let origin = origin::moved(&self.place.root, origin, &self.state.root);
+        let (entry, keep) = match taken {
+            Some((entry, keep)) => (entry, Some(keep)),
+            None => (self.examine(id)?, None),
+        };
+        let is_working_link =
+            *entry.ownership() == Ownership::OurLink && matches!(entry.seen.found, Found::Link(_));
+        let target = self.place.links(&self.state.root).target(id);
+        if origin::is_source(&self.state.root, &origin, &self.real_path(id)) {
+            self.planner.forget(id);
+        } else if self.needs_copy(locked) || !self.has_links && !is_working_link {
+            let Some(tree) = tree() else { return Ok(()) };
+            let permit = self.planner.permit;
+            self.planner.permit.adopt = true;
+            self.planner.permit.force |= keep.is_some();
+            let status = self.planner.put(entry, &origin, tree)?;
+            self.planner.permit = permit;
+            if !status.is_preserved() {
+                self.planner.pin(id, None, true);
+            }
+        } else if let Some(keep) = keep {
+            self.link_over(entry, keep);
+        } else if !is_working_link && !self.planner.relink(entry, target).is_preserved() {
+            self.new_links.push(self.real_path(id));
+        }
+        Ok(())
+    }
+
+    /// Puts a link in the place of the user's folder, unless none can be made.
+    pub(crate) fn link_over(&mut self, entry: Examined, keep: bool) {
+        if self.has_links {
+            let target = self.place.links(&self.state.root).target(&entry.id);
+            self.new_links.push(self.real_path(&entry.id));
+            self.planner.set(entry, Some(Content::Link(target)), Status::Updated, keep);
+        }
     }
 
     /// Whether `entry` may be the skill's source folder, moved here. Any other folder of the user's
@@ -139,7 +205,7 @@ impl<'a> HostPlanner<'a> {
         self.state.root.real().join(id.as_str())
     }
 
-    fn examine(&self, id: &SkillId) -> Result<Examined> {
+    pub(crate) fn examine(&self, id: &SkillId) -> Result<Examined> {
         Ok(self.state.examine(id)?.among(self.place.links(&self.state.root)))
     }
 }

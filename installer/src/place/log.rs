@@ -36,12 +36,14 @@ pub(crate) fn last_lock(place: &Place) -> Option<Lockfile> {
     lock_after(&entries(place).ok()?.pop()?.1).ok()?
 }
 
-/// Makes `plan` an operation of `place`. `to` is the operation that it returns to, if it does.
+/// Makes `plan` an operation of `place`. `to` is the operation that it returns to, if it does, and
+/// `called` the command's name, where the plan's action is not that.
 pub(crate) fn record(
     engine: &Engine<'_>,
     place: &Place,
     plan: Plan,
     to: Option<u64>,
+    called: Option<&str>,
 ) -> Result<Plan> {
     let (Some(top), Some(lock), false) =
         (&place.top, &place.lock, plan.roots.is_empty() || engine.dry_run)
@@ -68,7 +70,7 @@ pub(crate) fn record(
         Some(_) => Ok(None),
     };
     let parse = |bytes: &Option<Vec<u8>>| {
-        bytes.as_ref().and_then(|bytes| Lockfile::parse(bytes).ok()).unwrap_or_default().skills
+        bytes.as_ref().and_then(|bytes| Lockfile::parse(bytes).ok()).unwrap_or_default()
     };
     let (lock_bytes, mut files) = (after(lock)?, Vec::new());
     let new = parse(&lock_bytes);
@@ -76,16 +78,20 @@ pub(crate) fn record(
         let old = parse(&read(&lock.path())?);
         // A new commit of its pack is no change of a skill.
         let gist = |it: Option<&Locked>| it.map(|it| Locked { revision: None, ..it.clone() });
-        let changed =
-            old.keys().chain(new.keys()).filter(|id| gist(old.get(id)) != gist(new.get(id)));
-        skills.extend(changed.cloned());
+        let differs = |id: &&SkillId| {
+            gist(old.skills.get(id)) != gist(new.skills.get(id))
+                || old.links.get(id) != new.links.get(id)
+        };
+        let ids = [&old, &new].into_iter().flat_map(|it| it.skills.keys().chain(it.links.keys()));
+        skills.extend(ids.filter(differs).cloned());
     }
-    for (id, _) in new.iter().filter(|(_, locked)| locked.patch.is_some()) {
+    for (id, _) in new.skills.iter().filter(|(_, locked)| locked.patch.is_some()) {
         files.extend(after(&place.patch(id))?.map(|bytes| (lockfile::patch_name(id), bytes)));
     }
     let now = format!("{:.0}", jiff::Timestamp::now());
     let mut record = OperationRecord::new(now, plan.action, skills.into_iter().collect());
     (record.to, record.lock_sha256) = (to, lock_bytes.as_deref().map(Digest::of));
+    record.called = called.map(str::to_owned);
     files.extend(lock_bytes.map(|bytes| (lockfile::FILE_NAME.into(), bytes)));
     files.push((operation::FILE_NAME.into(), record.render()));
 

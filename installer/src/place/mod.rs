@@ -3,8 +3,11 @@
 pub(crate) mod bounds;
 mod carry_over;
 mod changes;
+mod disabled;
 mod fetches;
 pub(crate) mod host_planner;
+pub(crate) mod host_roots;
+pub(crate) mod linking;
 pub(crate) mod log;
 pub(crate) mod patch_file;
 pub(crate) mod pins;
@@ -12,19 +15,22 @@ pub(crate) mod planner;
 pub(crate) mod upstream;
 pub(crate) mod wanted;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use loopx_manifests::lockfile::{self, Locked, Lockfile};
-use loopx_manifests::{EntryName, SkillId};
+use loopx_manifests::{EntryName, HostId, SkillId, vercel};
 
 use crate::error::quoted;
-use crate::hosts::{HOSTS, Host, SHARED_FOLDER, Surroundings};
+use crate::hosts::{Host, HostSettings, SHARED_FOLDER, Surroundings};
 use crate::ownership::StoredFile;
 use crate::ownership::links::Links;
 use crate::tree::{joined, walk};
 use crate::{Error, Record, Result, Root};
 use bounds::Bounds;
-pub use changes::Changes;
+pub use changes::{Changes, Delivered};
+use host_roots::{Finder, Hosts, names};
+pub(crate) use host_roots::{HostRoot, Role};
 
 #[derive(Clone, Debug)]
 pub struct Place {
@@ -34,20 +40,10 @@ pub struct Place {
     pub(crate) lock: Option<Spot>,
     /// What a project's skills must stay out of; `None` for any other place.
     pub(crate) bounds: Option<Bounds>,
-    /// The root of each host that does not scan `root`.
-    pub(crate) hosts: Vec<HostRoot>,
-    /// Every folder that some host searches for the skills of this place.
-    pub(crate) searched: Vec<PathBuf>,
-}
-
-#[derive(Clone, Debug)]
-pub(crate) struct HostRoot {
-    pub(crate) info: &'static Host,
-    pub(crate) is_installed: bool,
-    /// The project has a skills folder for this host, so someone on the team uses it.
-    pub(crate) is_in_project: bool,
-    /// The host's root; or the path that cannot be one, such as a project's own file called `skills`.
-    pub(crate) root: Result<Root, PathBuf>,
+    pub(crate) hosts: Hosts,
+    pub(crate) settings: HostSettings,
+    /// Where disabled skills rest.
+    pub(crate) disabled: Option<Root>,
 }
 
 /// Where the lock file or a patch really lies.
@@ -86,7 +82,8 @@ impl Spot {
 impl Place {
     /// A place of one folder, with no lock file and no hosts.
     pub fn bare(root: Root) -> Self {
-        Self { root, top: None, lock: None, bounds: None, hosts: Vec::new(), searched: Vec::new() }
+        let (top, lock, bounds, hosts, settings, disabled) = Default::default();
+        Self { root, top, lock, bounds, hosts, settings, disabled }
     }
 
     pub(crate) fn without_hosts(root: Root, top: Root) -> Self {
@@ -112,35 +109,91 @@ impl Place {
         if bounds.forbids(root.real()) {
             return Err(Error::LeadsToPersonal(root.path().to_owned()));
         }
-        let mut hosts = hosts(&root, around, |host| Some(host.project_root(top.path())));
-        for host in &mut hosts {
-            let Ok(own) = &host.root else { continue };
-            // A folder that is just called `skills` is more often a source than a host's.
-            host.is_in_project = own.path().parent() != Some(top.path())
-                && bounds.holds(own.real())
-                && own.real().is_dir();
-            if bounds.forbids(own.real()) {
-                host.root = Err(own.path().to_owned());
-            }
-        }
-        let searched = searched(around, Some(top.path()));
-        Ok(Self { bounds: Some(bounds), hosts, searched, ..Self::without_hosts(root, top) })
+        let settings = HostSettings::read(around, Some(top.path()))?;
+        let hosts =
+            Finder { real: &root, base: &top, bounds: Some(&bounds), settings: &settings, around }
+                .hosts();
+        let disabled = disabled::root_beside(&root).filter(|it| !bounds.forbids(it.real()));
+        Ok(Self {
+            bounds: Some(bounds),
+            hosts,
+            settings,
+            disabled,
+            ..Self::without_hosts(root, top)
+        })
     }
 
     /// The user's personal skills. `root` is `~/.agents/skills`.
     pub fn personal(root: Root, around: Surroundings<'_>) -> Result<Self> {
-        let top =
-            Root::for_lock_file(&around.home.ok_or(Error::NoDataFolder)?.join(SHARED_FOLDER))?;
+        let home = around.home.ok_or(Error::NoDataFolder)?;
+        let top = Root::for_lock_file(&home.join(SHARED_FOLDER))?;
         let lock = Some(Spot::new(&top, lockfile::FILE_NAME).followed());
-        let hosts = hosts(&root, around, |host| host.personal_root(around));
-        Ok(Self {
-            root,
-            top: Some(top),
-            lock,
-            bounds: None,
-            hosts,
-            searched: searched(around, None),
-        })
+        let (settings, base) = (HostSettings::read(around, None)?, &Root::new(home)?);
+        let hosts = Finder { real: &root, base, bounds: None, settings: &settings, around }.hosts();
+        let disabled = disabled::root_beside(&root);
+        Ok(Self { root, top: Some(top), lock, bounds: None, hosts, settings, disabled })
+    }
+
+    /// This place, where `hosts` also get the skills that name none.
+    #[must_use]
+    pub fn serving(mut self, hosts: &[HostId]) -> Self {
+        let is_named = |host: &Host| hosts.iter().any(|id| id.as_str() == host.id);
+        for host in
+            self.hosts.roots.iter_mut().filter(|it| it.role == Role::Served && is_named(it.info))
+        {
+            (host.is_default, host.is_listed, host.is_dormant) = (true, true, false);
+        }
+        self.hosts.readers.iter_mut().for_each(|it| it.is_present |= is_named(it.info));
+        self
+    }
+
+    /// This place, for a command that may name `hosts` in the lock file.
+    pub(crate) fn needing<'a>(&self, hosts: impl IntoIterator<Item = &'a HostId>) -> Self {
+        let (mut place, ids): (_, BTreeSet<_>) =
+            (self.clone(), hosts.into_iter().map(HostId::as_str).collect());
+        place.hosts.roots.iter_mut().for_each(|host| host.is_needed |= ids.contains(host.info.id));
+        place
+    }
+
+    pub fn settings(&self) -> &HostSettings {
+        &self.settings
+    }
+
+    /// Whether `host` reads any folder of this place.
+    pub fn can_serve(&self, host: &Host) -> bool {
+        self.own_root(host.id).is_some() || self.hosts.readers.iter().any(|it| it.info == host)
+    }
+
+    /// The root in which the host `id` is served, unless it reads the real copies.
+    pub(crate) fn own_root(&self, id: &str) -> Option<&HostRoot> {
+        self.hosts.roots.iter().find(|it| it.role == Role::Served && it.info.id == id)
+    }
+
+    /// The hosts here that load the real copy of `locked`, which may be a link.
+    pub(crate) fn readers_of<'a>(
+        &'a self,
+        locked: Option<&'a Locked>,
+        is_link: bool,
+    ) -> impl Iterator<Item = &'static str> + 'a {
+        let readers = self.hosts.readers.iter();
+        let here = readers
+            .filter(move |it| it.is_present || locked.is_some_and(|own| names(own, it.info)));
+        here.filter(move |it| !is_link || it.info.follows_links(self.is_project()))
+            .map(|it| it.info.id)
+    }
+
+    /// The top of a project.
+    pub fn project_folder(&self) -> Option<&Path> {
+        self.top.as_ref().filter(|_| self.is_project()).map(Root::path)
+    }
+
+    /// The lock file of Vercel's `skills` here, and the folders that it lists.
+    pub fn foreign_lock(&self) -> Option<(PathBuf, BTreeSet<String>)> {
+        let format =
+            if self.is_project() { vercel::Format::Project } else { vercel::Format::Personal };
+        let path = self.top.as_ref()?.path().join(format.file_name());
+        let entries = format.parse(&crate::tree::read_stored(&path).ok()?).unwrap_or_default();
+        Some((path, entries.keys().map(|name| vercel::folder_name(name)).collect()))
     }
 
     pub(crate) fn is_project(&self) -> bool {
@@ -154,16 +207,31 @@ impl Place {
 
     /// The roots of a project that a link takes out of it.
     pub fn outside(&self) -> Vec<&Root> {
-        let roots = [&self.root].into_iter().chain(self.all_host_roots());
-        roots.filter(|root| self.bounds.as_ref().is_some_and(|it| !it.holds(root.real()))).collect()
+        let is_outside =
+            |root: &&Root| self.bounds.as_ref().is_some_and(|it| !it.holds(root.real()));
+        let hosts = self
+            .hosts
+            .roots
+            .iter()
+            .filter(|host| host.root.as_ref().is_ok_and(|it| is_outside(&it)));
+        let roots = roots_of(hosts.filter(|host| self.is_in_use(host)));
+        [&self.root].into_iter().filter(is_outside).chain(roots).collect()
+    }
+
+    fn is_in_use(&self, host: &HostRoot) -> bool {
+        let is_named =
+            |lock: Lockfile| lock.named_hosts().iter().any(|id| id.as_str() == host.info.id);
+        !host.is_dormant || self.require_lock().is_ok_and(is_named)
     }
 
     /// What the user should hear before a command writes here: each link that leads out of the
     /// project and whether it is followed, and patches that lie apart from their lock file.
     pub fn warnings(&self) -> Vec<String> {
         let followed = self.outside().into_iter().map(|it| bounds::way_out(it.path(), it.real()));
-        let refused = self.hosts.iter().filter_map(|host| match host.refusal()? {
-            refusal @ Error::LeadsToPersonal(_) => {
+        let refused = self.hosts.roots.iter().filter_map(|host| match host.refusal()? {
+            refusal @ Error::LeadsToPersonal(_)
+                if host.role == Role::Served && self.is_in_use(host) =>
+            {
                 Some(format!("{refusal}; `{}` gets no skills", host.info.id))
             }
             _ => None,
@@ -217,17 +285,24 @@ impl Place {
 
     /// The hosts' own roots that exist, each once.
     pub fn host_roots(&self) -> Vec<&Root> {
-        let mut roots = self.all_host_roots();
-        roots.retain(|root| root.real().is_dir());
-        roots
+        let exists = |host: &&HostRoot| host.root.as_ref().is_ok_and(|root| root.real().is_dir());
+        roots_of(self.hosts.roots.iter().filter(|host| !host.is_dormant).filter(exists))
     }
 
     pub(crate) fn all_host_roots(&self) -> Vec<&Root> {
-        let mut roots: Vec<_> =
-            self.hosts.iter().filter_map(|host| host.root.as_ref().ok()).collect();
-        roots.sort();
-        roots.dedup();
-        roots
+        roots_of(self.hosts.roots.iter())
+    }
+
+    /// The hosts' roots that a command may change, where the lock file is `lock`. Most of the known
+    /// hosts are not among them.
+    pub(crate) fn roots_in_play(&self, lock: Option<&Lockfile>) -> Vec<&Root> {
+        let named = lock.map(Lockfile::named_hosts).unwrap_or_default();
+        let is_named = |host: &HostRoot| named.iter().any(|id| id.as_str() == host.info.id);
+        roots_of(self.hosts.roots.iter().filter(|host| {
+            let exists =
+                || !host.is_dormant && host.root.as_ref().is_ok_and(|it| it.real().is_dir());
+            host.is_default || host.is_needed || is_named(host) || exists()
+        }))
     }
 
     /// The links from the host's root `from` to the real copies.
@@ -237,65 +312,20 @@ impl Place {
 
     /// The hosts whose own root is `root`.
     pub(crate) fn hosts_in<'a>(&'a self, root: &'a Root) -> impl Iterator<Item = &'a HostRoot> {
-        self.hosts.iter().filter(move |host| host.root.as_ref() == Ok(root))
+        self.hosts.roots.iter().filter(move |host| host.root.as_ref() == Ok(root))
     }
 
     /// The roots in which an earlier run may have left something, the real root first.
     pub(crate) fn roots(&self) -> Vec<&Root> {
         let linked =
             self.lock.iter().map(|lock| &lock.folder).filter(|it| Some(*it) != self.top.as_ref());
-        [&self.root].into_iter().chain(&self.top).chain(linked).chain(self.host_roots()).collect()
+        let disabled = self.disabled.iter().filter(|root| root.real().is_dir());
+        let ours = [&self.root].into_iter().chain(&self.top).chain(linked).chain(disabled);
+        ours.chain(self.host_roots()).collect()
     }
 }
 
-/// The folders that hosts search at the top of the project at `top`, or else in the home.
-fn searched(around: Surroundings<'_>, top: Option<&Path>) -> Vec<PathBuf> {
-    let all = HOSTS.iter().flat_map(|host| host.scanned_roots(around, top.zip(top)));
-    all.filter(|root| root.is_personal == top.is_none()).map(|root| root.path).collect()
-}
-
-fn hosts(
-    root: &Root,
-    around: Surroundings<'_>,
-    root_of: impl Fn(&Host) -> Option<PathBuf>,
-) -> Vec<HostRoot> {
-    let host = |host: &'static Host| {
-        let path = root_of(host)?;
-        let own = Root::new(&path).map_err(|_| path);
-        // A user may have linked the host's whole root to the shared one.
-        (own.as_ref() != Ok(root)).then(|| HostRoot {
-            info: host,
-            is_installed: host.is_installed(around),
-            is_in_project: false,
-            root: own,
-        })
-    };
-    HOSTS.iter().filter(|host| !host.scans_shared_folder()).filter_map(host).collect()
-}
-
-impl HostRoot {
-    /// Whether `locked` lets this host have the skill.
-    pub(crate) fn may_have(&self, locked: &Locked) -> bool {
-        !self.is_excluded(locked) && (locked.hosts.is_empty() || self.is_named(locked))
-    }
-
-    pub(crate) fn must_have(&self, locked: &Locked) -> bool {
-        self.may_have(locked) && (self.is_installed || self.is_named(locked))
-    }
-
-    pub(crate) fn is_named(&self, locked: &Locked) -> bool {
-        locked.hosts.iter().any(|id| id.as_str() == self.info.id)
-    }
-
-    pub(crate) fn is_excluded(&self, locked: &Locked) -> bool {
-        locked.excluded_hosts.iter().any(|id| id.as_str() == self.info.id)
-    }
-
-    /// Why this host cannot be served, if it cannot.
-    pub(crate) fn refusal(&self) -> Option<Error> {
-        let path = self.root.as_ref().err()?;
-        let refuse =
-            if Root::new(path).is_ok() { Error::LeadsToPersonal } else { Error::NotAFolder };
-        Some(refuse(path.clone()))
-    }
+/// The usable roots of `hosts`, each once.
+fn roots_of<'a>(hosts: impl Iterator<Item = &'a HostRoot>) -> Vec<&'a Root> {
+    Vec::from_iter(hosts.filter_map(|host| host.root.as_ref().ok()).collect::<BTreeSet<_>>())
 }

@@ -8,7 +8,7 @@ use loopx_manifests::{GitRef, Revision, SkillId};
 use crate::source::{Snapshot, Source};
 use crate::{Error, Result};
 
-/// The locked skills of one repository. A ref of `None` is its default branch.
+/// The locked skills of one repository, by their names there. A ref of `None` is its default branch.
 #[derive(Default, PartialEq, Eq)]
 pub(crate) struct Pins {
     skills: BTreeMap<SkillId, (Option<GitRef>, Option<Revision>)>,
@@ -31,8 +31,16 @@ impl Pins {
         let (address, mut counts) = (source.to_string(), BTreeMap::<_, usize>::new());
         let mut skills = BTreeMap::new();
         for (id, locked) in &lock.skills {
-            if [source.kind, locked.kind] == [SourceKind::Git; 2] && locked.source == address {
-                skills.insert(id.clone(), (locked.reference.clone(), locked.revision.clone()));
+            // A skill may be installed twice, and then its own name has the say.
+            let original = lock.name_in_source(id);
+            let is_second =
+                original != id && lock.skills.get(original).is_some_and(|it| it.source == address);
+            if [source.kind, locked.kind] == [SourceKind::Git; 2]
+                && locked.source == address
+                && !is_second
+            {
+                skills
+                    .insert(original.clone(), (locked.reference.clone(), locked.revision.clone()));
                 *counts.entry(&locked.reference).or_default() += 1;
             }
         }

@@ -6,24 +6,26 @@ use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-use loopx_manifests::SkillId;
 use loopx_manifests::journal::Action;
 use loopx_manifests::ledger::Origin;
 use loopx_manifests::lockfile::{Locked, Lockfile, content_digest};
-use loopx_platform::shell_command;
+use loopx_manifests::{HostId, SkillId};
+use loopx_platform::{Op, shell_command};
 
+use super::disabled::Resting;
 use super::host_planner::HostPlanner;
 use super::patch_file::{self, PatchFile};
 use super::upstream::Upstream;
-use super::{Changes, HostRoot, Place, log};
-use crate::engine::{Attachment, FailedAttempt, Plan, RootPlan};
-use crate::error::quoted;
+use super::{Changes, HostRoot, Place, Role, log};
+use crate::engine::{Attachment, FailedAttempt, MUTEX_FILE, Plan, RootPlan};
+use crate::error::{quoted, quoted_few};
+use crate::hosts::is_hidden_in;
 use crate::ownership::planner::{ManifestPlan, RootPlanner};
 use crate::ownership::state::{Examined, Ownership, RootState};
 use crate::ownership::{StoredFile, links, origin};
 use crate::source::{Caveat, Store, tell_caveats};
-use crate::tree::{Found, WantedTree, walk};
-use crate::{Engine, Error, Outcome, Permit, Result, Status};
+use crate::tree::{WantedTree, walk};
+use crate::{Engine, Error, Notice, Outcome, Permit, Result, Status};
 
 pub(crate) struct PlacePlanner<'a> {
     pub(crate) place: &'a Place,
@@ -35,7 +37,7 @@ pub(crate) struct PlacePlanner<'a> {
     pub(crate) old_lock: Option<&'a Lockfile>,
     /// The lock file as it will be. A place that has none ignores this.
     pub(crate) lock: Lockfile,
-    /// The patches that change.
+    /// The patches that change, and other files beside the skills.
     pub(crate) patches: Vec<RootPlan>,
     /// Whether a patch that cannot be used is given up, as `--force` asks.
     pub(crate) may_drop_patches: bool,
@@ -43,6 +45,19 @@ pub(crate) struct PlacePlanner<'a> {
     pub(crate) returning: Option<Returning>,
     /// Warnings to show once, when the plan has been carried out.
     pub(crate) warnings: BTreeSet<String>,
+    pub(crate) notes: BTreeSet<String>,
+    /// The command's name for the log, where its action is not that.
+    pub(crate) called: Option<&'static str>,
+    /// Whether our links and copies go from the roots that their hosts no longer need.
+    pub(crate) clears_former_roots: bool,
+    /// The hosts that have been served.
+    pub(crate) reached: BTreeSet<&'static str>,
+    pub(crate) disabled: BTreeSet<SkillId>,
+    pub(super) passed_over: BTreeSet<SkillId>,
+    pub(super) resting: Option<Resting<'a>>,
+    /// As in a [`HostPlanner`], for the real root.
+    pub(super) has_links: bool,
+    pub(super) new_links: Vec<PathBuf>,
     /// What will not work in the skills that are written.
     caveats: BTreeMap<SkillId, Vec<Caveat>>,
     /// The lock file as the last operation left it.
@@ -67,11 +82,17 @@ pub(crate) fn change_place<T>(
     permit: Permit,
     decide: impl Fn(&mut PlacePlanner<'_>) -> Result<T>,
 ) -> Result<Outcome<(Changes, T)>> {
-    let upstream = Upstream::new(engine, store, place);
+    let upstream = Upstream::new(engine, store, place, &Lockfile::default());
     let plan = |failures: &[FailedAttempt]| {
         let (state, lock_file) = (RootState::read(&place.root)?, place.read_lock()?);
-        let states =
-            place.all_host_roots().into_iter().map(RootState::read).collect::<Result<Vec<_>>>()?;
+        let old_lock = lock_file.as_ref().map(StoredFile::get).transpose()?.flatten();
+        let states = place.roots_in_play(old_lock).into_iter().map(RootState::read);
+        let states = states.collect::<Result<Vec<_>>>()?;
+        let resting = place.disabled.as_ref().map(RootState::read).transpose()?;
+        let resting = resting.as_ref().map(|state| {
+            RootPlanner::new(state, permit, engine.dry_run)
+                .map(|planner| Resting { state, planner })
+        });
         let mut host_planners = Vec::new();
         for state in &states {
             let mut host =
@@ -79,7 +100,7 @@ pub(crate) fn change_place<T>(
             host.has_links = links::can_be_made(&state.root, failures);
             host_planners.push(host);
         }
-        let old_lock = lock_file.as_ref().map(StoredFile::get).transpose()?.flatten();
+        upstream.follow(old_lock.unwrap_or(&Lockfile::default()));
         let mut planner = PlacePlanner {
             place,
             upstream: &upstream,
@@ -92,18 +113,28 @@ pub(crate) fn change_place<T>(
             may_drop_patches: permit.force,
             returning: None,
             warnings: BTreeSet::new(),
+            notes: BTreeSet::new(),
+            called: None,
+            clears_former_roots: true,
+            reached: BTreeSet::new(),
+            disabled: place.disabled_skills()?,
+            passed_over: BTreeSet::new(),
+            resting: resting.transpose()?,
+            has_links: links::can_be_made(&place.root, failures),
+            new_links: Vec::new(),
             caveats: BTreeMap::new(),
             logged_lock: OnceCell::new(),
             located: BTreeSet::new(),
         };
         let report = decide(&mut planner)?;
-        let (to, warnings) = (planner.returning.map(|it| it.to), planner.take_warnings());
+        let (to, called) = (planner.returning.map(|it| it.to), planner.called);
+        let notices = planner.take_notices();
         let (plan, changes) = planner.finish(action, lock_file.as_ref())?;
-        let plan = log::record(engine, place, plan, to)?;
+        let plan = log::record(engine, place, plan, to, called)?;
         if plan.needs_data_folder() && !engine.can_span_roots() {
             return Err(Error::NoDataFolder);
         }
-        Ok((plan, Some((changes, report, warnings))))
+        Ok((plan, Some((changes, report, notices))))
     };
     let mut has_recovered = false;
     loop {
@@ -115,14 +146,31 @@ pub(crate) fn change_place<T>(
         let Outcome { changed, dry_run, report, kept } =
             engine.run_then(&place.roots(), planner, Ok)?;
         has_recovered |= changed;
-        let Some((changes, report, warnings)) = report else {
+        let Some((changes, report, notices)) = report else {
             upstream.catch_up()?;
             continue;
         };
-        for warning in warnings {
-            engine.observer.warn(warning);
+        for notice in notices {
+            engine.observer.notice(notice);
+        }
+        if changed {
+            remove_emptied_roots(engine, place);
         }
         return Ok(Outcome { changed: has_recovered, dry_run, report: (changes, report), kept });
+    }
+}
+
+/// Removes a visible folder that an earlier loopx made for a host, once it holds only our lock.
+fn remove_emptied_roots(engine: &Engine<'_>, place: &Place) {
+    let former = place.hosts.roots.iter().filter(|host| host.role == Role::Former);
+    for root in former.filter_map(|host| host.root.as_ref().ok()) {
+        if place.project_folder().is_some_and(|top| !is_hidden_in(top, root.path()))
+            && walk::names(root.path()).is_ok_and(|all| all.iter().all(|it| it == MUTEX_FILE))
+        {
+            // An empty folder that stays does no harm.
+            let removed = engine.disk.apply(Op::Remove(&root.real().join(MUTEX_FILE)));
+            let _ = removed.and_then(|()| engine.disk.apply(Op::RemoveDir(root.path())));
+        }
     }
 }
 
@@ -206,7 +254,7 @@ impl<'a> PlacePlanner<'a> {
     }
 
     /// Whether the installed skill holds accepted edits that their patch no longer does.
-    fn has_lost_its_patch(&self, id: &SkillId) -> Result<bool> {
+    pub(super) fn has_lost_its_patch(&self, id: &SkillId) -> Result<bool> {
         let Some(record) = self.real.ledger.skills.get(id) else { return Ok(false) };
         let accepted = [self.old_lock, self.logged_lock()].into_iter().flatten();
         let mut accepted = accepted.filter_map(|lock| lock.skills.get(id)?.patch);
@@ -235,15 +283,7 @@ impl<'a> PlacePlanner<'a> {
     ) -> Result<()> {
         self.real.report(entry, status);
         self.real.pin(&entry.id, locked.revision.clone(), true);
-        let tree = match (entry.ownership(), &entry.seen.found) {
-            (Ownership::Intact, Found::Tree(nodes)) if entry.dropped.is_empty() => {
-                let shipped = nodes.iter().filter(|(path, _)| !entry.local.contains_key(path));
-                let shipped = shipped.map(|(path, node)| (path.clone(), node.clone())).collect();
-                WantedTree::of_found(&self.state.path(&entry.id), &shipped)
-            }
-            _ => None,
-        };
-        self.serve(&entry.id, locked, tree.as_ref())
+        self.serve(&entry.id, locked, entry.intact_tree(self.state).as_ref())
     }
 
     /// Records `locked`, and gives its hosts their links or copies.
@@ -253,22 +293,66 @@ impl<'a> PlacePlanner<'a> {
         locked: Locked,
         tree: Option<&WantedTree>,
     ) -> Result<()> {
-        let mut named = self.place.hosts.iter().filter(|host| host.is_named(&locked));
-        if let Some(refusal) = named.find_map(HostRoot::refusal) {
-            return Err(refusal);
+        self.refuse_unusable_hosts(&locked)?;
+        if !self.disabled.contains(id) {
+            let origin = self.origin(&locked);
+            let hosts = self.host_planners.iter_mut();
+            for host in hosts.filter(|it| self.clears_former_roots || !it.has_role(Role::Former)) {
+                host.put(id, &locked, &origin, tree)?;
+            }
+            self.note_hosts(&locked, false);
         }
-        let origin = self.origin(&locked);
-        for host in &mut self.host_planners {
-            host.put(id, &locked, &origin, tree)?;
-        }
+        self.lock.links.remove(id);
         self.lock.skills.insert(id.clone(), locked);
         Ok(())
     }
 
+    pub(super) fn refuse_unusable_hosts(&self, locked: &Locked) -> Result<()> {
+        let unusable = self.place.hosts.roots.iter().filter(|host| host.root.is_err());
+        let refusal = unusable.filter(|host| host.is_asked_for(locked)).find_map(HostRoot::refusal);
+        refusal.map_or(Ok(()), Err)
+    }
+
+    /// Notes which hosts get `locked`, whose real entry may be a link.
+    pub(super) fn note_hosts(&mut self, locked: &Locked, is_link: bool) {
+        let own = self.host_planners.iter().flat_map(HostPlanner::hosts);
+        let own = own.filter(|host| host.must_have(locked)).map(|host| host.info.id);
+        self.reached.extend(own.chain(self.place.readers_of(Some(locked), is_link)));
+    }
+
+    /// `new`, with the hosts of the `old` entry and those that are `named`. Naming one host takes the
+    /// skill from no other.
+    pub(crate) fn for_hosts(
+        &self,
+        id: &SkillId,
+        mut new: Locked,
+        old: Option<&Locked>,
+        named: &[HostId],
+    ) -> Result<Locked> {
+        if let Some(old) = old {
+            (new.hosts, new.excluded_hosts) = (old.hosts.clone(), old.excluded_hosts.clone());
+            let served = self.host_planners.iter().filter(|host| host.has_role(Role::Served));
+            for host in served.filter(|_| old.hosts.is_empty() && !named.is_empty()) {
+                if host.has(id)? {
+                    new.hosts.extend(host.hosts().filter_map(|host| host.info.id.parse().ok()));
+                }
+            }
+        }
+        new.hosts.extend(named.iter().cloned());
+        new.excluded_hosts.retain(|host| !named.contains(host));
+        Ok(new)
+    }
+
     /// Removes a skill. An edited real copy stays, for every host; a host's edited copy stays for
-    /// that host.
+    /// that host. Of a linked folder, only the links go.
     pub(crate) fn remove(&mut self, mut entry: Examined) -> Result<()> {
         let id = entry.id.clone();
+        if self.remove_disabled(&id)? {
+            return Ok(());
+        } else if self.is_linked(&id) {
+            self.unlink(entry)?;
+            return if self.is_linked(&id) { Ok(()) } else { self.drop_entry(&id) };
+        }
         entry.is_irreplaceable |= self.has_lost_its_patch(&id)?;
         let is_only_locked = *entry.ownership() == Ownership::Unmanaged
             && !self.real.ledger.skills.contains_key(&id);
@@ -276,9 +360,14 @@ impl<'a> PlacePlanner<'a> {
             return Ok(());
         }
         self.host_planners.iter_mut().try_for_each(|host| host.remove(&id))?;
-        if self.lock.skills.remove(&id).is_some_and(|locked| locked.patch.is_some()) {
+        self.drop_entry(&id)
+    }
+
+    /// Takes a skill out of the lock file, and saves its patch as a backup.
+    pub(super) fn drop_entry(&mut self, id: &SkillId) -> Result<()> {
+        if self.lock.skills.remove(id).is_some_and(|locked| locked.patch.is_some()) {
             self.patches
-                .extend(PatchFile::read(self.place, &id, None)?.becoming(String::new(), true));
+                .extend(PatchFile::read(self.place, id, None)?.becoming(String::new(), true));
         }
         Ok(())
     }
@@ -286,23 +375,28 @@ impl<'a> PlacePlanner<'a> {
     /// Removes what came from the lock file, or is in it, and is not in `wanted`.
     pub(crate) fn remove_all_but(&mut self, wanted: &Lockfile) -> Result<()> {
         let installed = self.real.ledger.skills.iter().filter(|(_, record)| record.locked);
-        let mut left: BTreeSet<_> =
-            installed.map(|(id, _)| id).chain(self.lock.skills.keys()).cloned().collect();
-        left.retain(|id| !wanted.skills.contains_key(id));
+        let links = self.real.ledger.links.keys().chain(self.lock.links.keys());
+        let mut left: BTreeSet<_> = installed
+            .map(|(id, _)| id)
+            .chain(self.lock.skills.keys())
+            .chain(links)
+            .cloned()
+            .collect();
+        left.retain(|id| !wanted.has(id));
         self.state.examine_all(&left)?.into_iter().try_for_each(|entry| self.remove(entry))?;
         self.remove_dangling_links()
     }
 
     /// Removes our links to real copies that something else has deleted, as a `git pull` does.
     fn remove_dangling_links(&mut self) -> Result<()> {
-        for host in &mut self.host_planners {
+        for host in self.host_planners.iter_mut().filter(|host| !host.has_role(Role::Read)) {
             let decided: BTreeSet<_> =
                 host.planner.reports().iter().map(|it| it.name.clone()).collect();
             for name in walk::names(host.state.root.path())? {
                 let Some(id) = name.to_str().and_then(|name| name.parse::<SkillId>().ok()) else {
                     continue;
                 };
-                if !self.lock.skills.contains_key(&id)
+                if !self.lock.has(&id)
                     && !walk::exists(&self.state.path(&id))?
                     && !decided.contains(&id)
                 {
@@ -324,12 +418,25 @@ impl<'a> PlacePlanner<'a> {
         origin::of_locked(&self.place.root, self.place.base(), locked)
     }
 
-    fn take_warnings(&mut self) -> BTreeSet<String> {
+    fn take_notices(&mut self) -> Vec<Notice> {
         let links = self.host_planners.iter().flat_map(|host| &host.committed_links);
         let links: Vec<_> = links.collect();
         self.warnings.extend((!links.is_empty()).then(|| committed_links_warning(&links)));
-        self.warnings.extend(tell_caveats(&self.caveats, |id| self.lock.skills.contains_key(id)));
-        std::mem::take(&mut self.warnings)
+        self.warnings.extend(tell_caveats(&self.caveats, |id| self.lock.has(id)));
+        self.notes.extend((!self.passed_over.is_empty()).then(|| {
+            format!(
+                "disabled on this machine, and so left alone: {}",
+                quoted_few(&self.passed_over)
+            )
+        }));
+        let warnings = std::mem::take(&mut self.warnings)
+            .into_iter()
+            .map(|message| Notice::Warning { message });
+        warnings
+            .chain(
+                std::mem::take(&mut self.notes).into_iter().map(|message| Notice::Note { message }),
+            )
+            .collect()
     }
 
     fn finish(
@@ -339,9 +446,15 @@ impl<'a> PlacePlanner<'a> {
     ) -> Result<(Plan, Changes)> {
         // A lock file that no operation left holds what the user or a colleague wrote.
         let keeps_lock = self.returning.is_some() && self.old_lock != self.logged_lock();
-        let (real, skills) = self.real.finish(ManifestPlan::Follow)?;
-        let (mut parts, mut links, mut changes) =
-            (vec![real], Vec::new(), Changes::new(&self.place.root, skills));
+        let (real, mut skills) = self.real.finish(ManifestPlan::Follow)?;
+        let (mut parts, mut links) = (vec![real], self.new_links);
+        if let Some(resting) = self.resting {
+            let (part, reports) = resting.planner.finish(ManifestPlan::Follow)?;
+            parts.push(part);
+            skills.extend(reports.into_iter().filter(|it| it.status.is_preserved()));
+        }
+        let mut changes = Changes::new(&self.place.root, skills);
+        self.lock.renamed.retain(|id, _| self.lock.skills.contains_key(id));
         for host in self.host_planners {
             let (part, entries) = host.planner.finish(ManifestPlan::Follow)?;
             parts.push(part);
@@ -353,7 +466,7 @@ impl<'a> PlacePlanner<'a> {
         if let (Some(spot), Some(file)) = (&self.place.lock, lock_file) {
             let has_lock = self
                 .returning
-                .map_or(self.old_lock.is_some() || !self.lock.skills.is_empty(), |returning| {
+                .map_or(self.old_lock.is_some() || self.lock != Lockfile::default(), |returning| {
                     returning.has_lock
                 });
             let lock = has_lock.then_some(&self.lock);

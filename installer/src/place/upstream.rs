@@ -28,6 +28,8 @@ pub(crate) struct Upstream<'a> {
     keeps_going: Cell<bool>,
     memo: RefCell<Memo>,
     by_source: OnceCell<BTreeMap<String, Vec<SkillId>>>,
+    /// What their sources call the renamed skills.
+    renamed: RefCell<BTreeMap<SkillId, SkillId>>,
 }
 
 pub(crate) type Entries<'a> = [(&'a SkillId, &'a Locked)];
@@ -66,10 +68,21 @@ fn in_words<S: Serializer>(error: &Error, serializer: S) -> Result<S::Ok, S::Err
 }
 
 impl<'a> Upstream<'a> {
-    pub(crate) fn new(engine: &'a Engine<'a>, store: &'a Store, place: &'a Place) -> Self {
+    pub(crate) fn new(
+        engine: &'a Engine<'a>,
+        store: &'a Store,
+        place: &'a Place,
+        lock: &Lockfile,
+    ) -> Self {
         let (keeps_going, memo, by_source) = Default::default();
         let fetches = Fetches { engine, store, root: &place.root };
-        Self { fetches, place, may_fetch: Cell::new(true), keeps_going, memo, by_source }
+        let renamed = RefCell::new(lock.renamed.clone());
+        Self { fetches, place, may_fetch: Cell::new(true), keeps_going, memo, by_source, renamed }
+    }
+
+    /// From here on, entries are those of `lock`.
+    pub(crate) fn follow(&self, lock: &Lockfile) {
+        self.renamed.borrow_mut().clone_from(&lock.renamed);
     }
 
     pub(crate) fn keep_going(&self, keeps_going: bool) {
@@ -170,8 +183,13 @@ impl<'a> Upstream<'a> {
         if !self.keeps_going.get() {
             return Err(error);
         }
-        self.memo.borrow_mut().failed.insert(id.clone(), (locked.source.clone(), Arc::new(error)));
+        self.leave_out(id, &locked.source, error);
         Ok(())
+    }
+
+    /// Notes that the skill `id` cannot be had from `source`.
+    pub(crate) fn leave_out(&self, id: &SkillId, source: &str, error: Error) {
+        self.memo.borrow_mut().failed.insert(id.clone(), (source.into(), Arc::new(error)));
     }
 
     pub(crate) fn has_failed(&self, id: &SkillId) -> bool {
@@ -268,7 +286,9 @@ impl<'a> Upstream<'a> {
                     ),
                 }
             }
-            fetches.entry(key).and_modify(|fetch| fetch.add(wanted, locked, purpose));
+            fetches.entry(key).and_modify(|fetch| {
+                fetch.add(wanted, locked, self.renamed.borrow().get(id), purpose)
+            });
         }
         self.fetch(&now)
     }

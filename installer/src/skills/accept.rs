@@ -19,7 +19,7 @@ use crate::place::{Changes, Place};
 use crate::source::Store;
 use crate::tree::local::is_local;
 use crate::tree::{Found, Ignores, between};
-use crate::{Engine, Error, Outcome, Permit, Result, Status};
+use crate::{Engine, Error, Outcome, Permit, PlaceProblem, Result, Status};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Acceptance {
@@ -43,6 +43,9 @@ pub fn accept(
         change_place(engine, place, store, Action::Accept, Permit::default(), |planner| {
             let lock = planner.require_lock()?;
             let (_, locked) = chosen(place, lock, std::slice::from_ref(name))?[0];
+            if planner.disabled.contains(name) {
+                return Err(PlaceProblem::IsDisabled(name.clone()).into());
+            }
             let entry = planner.state.examine(name)?;
             if !locked.is_pinned() || !planner.has_installed(&entry, locked) {
                 return Err(Error::OutOfSync(vec![name.clone()]));

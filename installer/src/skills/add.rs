@@ -1,5 +1,6 @@
 //! Installing or upgrading the skills of a source.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use loopx_manifests::journal::Action;
@@ -9,14 +10,15 @@ use loopx_manifests::{HostId, RelPath, SkillId};
 use serde::Serialize;
 
 use super::pick::{self, Opened, Pick, Picked, Provenance};
+use crate::error::quoted_few;
 use crate::ownership::origin;
 use crate::place::bounds::way_out;
 use crate::place::pins::Pins;
 use crate::place::planner::{PlacePlanner, change_place};
-use crate::place::{Changes, Place};
-use crate::source::{Pack, Source, Store};
+use crate::place::{Changes, Delivered, Place};
+use crate::source::{Pack, Source, SourceSkill, Store};
 use crate::tree::joined;
-use crate::{Engine, Error, Outcome, Permit, Result, Root, Skipped, SourceError};
+use crate::{Engine, Error, Outcome, Permit, PlaceProblem, Result, Root, Skipped, SourceError};
 
 #[derive(Clone, Copy, Debug)]
 pub struct AddRequest<'a> {
@@ -54,6 +56,20 @@ pub struct Offered {
     pub description: Option<String>,
 }
 
+/// An [`Offer`], with what helps to choose from it.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Menu {
+    #[serde(flatten)]
+    pub offer: Offer,
+    /// The plugin of each skill that is in one.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub plugins: BTreeMap<SkillId, String>,
+    /// The skills that are installed from this source already.
+    #[serde(skip)]
+    pub installed: BTreeSet<SkillId>,
+}
+
 /// Lists what [`add_picked`] would install, and writes only to the cache.
 pub fn offer_picked(
     engine: &Engine<'_>,
@@ -61,15 +77,19 @@ pub fn offer_picked(
     store: &Store,
     source: &Source,
     pick: &Pick,
-) -> Result<Offer> {
+) -> Result<Menu> {
     let (picked, skipped) = pick::open(engine, place, store, source, pick, true)?;
     let provenance = picked[0].opened[0].provenance.clone();
+    let opened = || picked.iter().flat_map(|it| &it.opened);
+    let plugins = opened().flat_map(|it| it.reading.pack.plugins.clone()).collect();
+    let installed =
+        opened().flat_map(|it| it.installed.values()).map(|(id, _)| id.clone()).collect();
     let skills = picked.into_iter().flat_map(|it| it.opened).flat_map(|it| it.reading.pack.skills);
     let mut skills: Vec<_> = skills
         .map(|it| Offered { name: it.id, path: it.path, description: it.description })
         .collect();
     skills.sort_by(|a, b| a.name.cmp(&b.name));
-    Ok(Offer { provenance, skills, skipped })
+    Ok(Menu { offer: Offer { provenance, skills, skipped }, plugins, installed })
 }
 
 /// Installs the skills that `request` names and those that `pick` does.
@@ -79,7 +99,8 @@ pub fn add_picked(
     store: &Store,
     request: &AddRequest<'_>,
     pick: &Pick,
-) -> Result<Outcome<Added>> {
+) -> Result<Outcome<Delivered<Added>>> {
+    let place = &place.needing(request.hosts);
     let (source, pick) = (request.source, &pick.clone().with_names(request.only));
     // The user typed a path in the project, but a clone may have brought a link there.
     if let (Some(bounds), Some(path)) = (&place.bounds, source.on_this_machine())
@@ -96,13 +117,15 @@ pub fn add_picked(
             let add_all = || {
                 picked.iter().map(|it| add_one(planner, request, it)).collect::<Result<Vec<_>>>()
             };
-            is_current.then(add_all).transpose()
+            Ok(is_current.then(add_all).transpose()?.map(|unfit| (unfit, planner.reached.clone())))
         })?;
         if outcome.report.1.is_some() {
             let provenance = picked[0].opened[0].provenance.clone();
-            return outcome.map(|(changes, unfit)| {
-                skipped.extend(unfit.into_iter().flatten().flatten());
-                Ok(Added { provenance, changes, skipped })
+            return outcome.map(|(changes, planned)| {
+                let (unfit, hosts) = planned.unwrap_or_default();
+                skipped.extend(unfit.into_iter().flatten());
+                let report = Added { provenance, changes, skipped };
+                Ok(Delivered { report, hosts: Vec::from_iter(hosts) })
             });
         }
     }
@@ -123,7 +146,11 @@ fn add_one(
         }
         _ => dropped_upstream(planner, first),
     };
-    dropped.retain(|id| !picked.pins.stands_apart(id, first.snapshot.reference.as_ref()));
+    dropped.retain(|id| {
+        !picked.pins.stands_apart(id, first.snapshot.reference.as_ref())
+            && !planner.lock.renamed.contains_key(id)
+            && !planner.is_linked(id)
+    });
     for Opened { reading, snapshot, entry: whole, .. } in &picked.opened {
         if !picked.source.names_ref() {
             picked.pins.refuse_moved_tag(snapshot, &picked.source)?;
@@ -139,33 +166,60 @@ fn add_one(
                 skipped.push(skill.refused_in(&pack.folder, error).skipped());
                 continue;
             }
+            if let Some(linked) = planner.lock.links.get(&skill.id) {
+                let (name, folder) = (skill.id.clone(), place.linked_folder(linked));
+                let problem = PlaceProblem::IsLinked { name, folder };
+                if picked.is_by_name || pack.skills.len() == 1 {
+                    return Err(problem.into());
+                }
+                planner.notes.insert(format!("{problem}, and stays so"));
+                continue;
+            } else if planner.passes_over(&skill.id) {
+                continue;
+            }
             let (digest, revision) =
                 (Some(content_digest(&skill.tree.records())), reading.revision_of(&skill.id));
             let locked = Locked { digest, revision, path: skill.path.clone(), ..whole.clone() };
-            let locked = carried_on(planner, &skill.id, locked, request)?;
+            let locked = carried_on(planner, skill, locked, request)?;
             let status = planner.put_from(entry, locked, &skill.tree)?;
+            if !status.is_preserved() {
+                planner.lock.renamed.remove(&skill.id);
+                planner
+                    .lock
+                    .renamed
+                    .extend(skill.original.clone().map(|it| (skill.id.clone(), it)));
+            }
             planner.mind_caveats(&skill.id, status, &skill.caveats);
         }
     }
     planner.warnings.extend(skipped.iter().map(Skipped::warning));
+    planner.notes.extend(
+        (!dropped.is_empty()).then(|| format!("the source no longer has {}", quoted_few(&dropped))),
+    );
     planner.state.examine_all(&dropped)?.into_iter().try_for_each(|entry| planner.remove(entry))?;
     Ok(skipped)
 }
 
-/// `new`, keeping the hosts and accepted edits of its old entry. Naming one host removes no other.
+/// `new`, keeping the hosts and accepted edits of its old entry.
 fn carried_on(
     planner: &PlacePlanner<'_>,
-    id: &SkillId,
+    skill: &SourceSkill,
     mut new: Locked,
     request: &AddRequest<'_>,
 ) -> Result<Locked> {
-    if let Some(old) = planner.lock.skills.get(id) {
+    let (id, old) = (&skill.id, planner.lock.skills.get(&skill.id));
+    if let Some(old) = old {
         let (root, recorded, wanted) =
             (&planner.place.root, planner.origin(old), planner.origin(&new));
-        match origin::continued(root, &recorded, &wanted) {
+        let names = [planner.lock.renamed.get(id), skill.original.as_ref()];
+        match origin::continued(root, &recorded, &wanted).filter(|_| names[0] == names[1]) {
             None if !request.permit.adopt => {
-                let [recorded, wanted] =
-                    [recorded, wanted].map(|origin| origin::describe(root, &origin));
+                let describe = |origin, name: Option<&SkillId>| {
+                    let name = name.map(|name| format!("`{name}` of ")).unwrap_or_default();
+                    name + &origin::describe(root, origin)
+                };
+                let (recorded, wanted) =
+                    (describe(&recorded, names[0]), describe(&wanted, names[1]));
                 return Err(Error::OtherOrigin { name: id.clone(), recorded, wanted });
             }
             Some(kept) if kept != wanted => {
@@ -174,21 +228,9 @@ fn carried_on(
             _ => {}
         }
         (new.copy, new.patch) = (old.copy, old.patch);
-        (new.hosts, new.excluded_hosts) = (old.hosts.clone(), old.excluded_hosts.clone());
-        for host in planner
-            .host_planners
-            .iter()
-            .filter(|_| old.hosts.is_empty() && !request.hosts.is_empty())
-        {
-            if host.has(id)? {
-                new.hosts.extend(host.hosts().filter_map(|host| host.info.id.parse().ok()));
-            }
-        }
     }
     new.copy |= request.copy;
-    new.hosts.extend(request.hosts.iter().cloned());
-    new.excluded_hosts.retain(|host| !request.hosts.contains(host));
-    Ok(new)
+    planner.for_hosts(id, new, old, request.hosts)
 }
 
 /// The installed skills that are no longer in the part of a repository or an archive that was read.

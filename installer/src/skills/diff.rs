@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::path::PathBuf;
 
+use loopx_manifests::lockfile::Lockfile;
 use loopx_manifests::{RelPath, SkillId};
 use serde::Serialize;
 
@@ -16,7 +17,7 @@ use crate::place::patch_file::consult_source;
 use crate::place::upstream::Upstream;
 use crate::source::Store;
 use crate::tree::{Found, slashed};
-use crate::{Engine, Error, FileEdit, Result};
+use crate::{Engine, Error, FileEdit, PlaceProblem, Result};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Differences {
@@ -49,13 +50,19 @@ pub fn diff(
     let (state, lock_file) = (RootState::read(&place.root)?, place.read_lock()?);
     let records = state.ledger.get()?.cloned().unwrap_or_default().skills;
     let skills_dir = place.root.path().to_owned();
-    if let Some(name) = names.iter().find(|name| !records.contains_key(name)) {
-        return Err(Error::NotInstalled { name: name.clone(), root: skills_dir });
-    }
     let lock = lock_file.as_ref().and_then(StoredFile::valid);
+    if let Some(name) = names.iter().find(|name| !records.contains_key(name)) {
+        return Err(match (name.clone(), lock.and_then(|lock| lock.links.get(name))) {
+            (name, Some(linked)) => {
+                PlaceProblem::IsLinked { name, folder: place.linked_folder(linked) }.into()
+            }
+            (name, None) => Error::NotInstalled { name, root: skills_dir },
+        });
+    }
     let top = place.top.as_ref().filter(|_| place.is_project()).unwrap_or(&place.root);
-    let (upstream, mut skills) = (Upstream::new(engine, store, place), Vec::new());
-    let hosts = place.host_roots().into_iter().map(RootState::read).collect::<Result<Vec<_>>>()?;
+    let upstream = Upstream::new(engine, store, place, lock.unwrap_or(&Lockfile::default()));
+    let others = place.host_roots().into_iter().chain(&place.disabled).map(RootState::read);
+    let (hosts, mut skills) = (others.collect::<Result<Vec<_>>>()?, Vec::new());
     let (mut found, names) = (Vec::new(), names.iter().collect::<BTreeSet<_>>());
     for own in [&state].into_iter().chain(&hosts) {
         // In a host's root, only the managed copies are this place's.
@@ -74,6 +81,9 @@ pub fn diff(
         let (id, mut texts) = (entry.id.clone(), Texts::default());
         let path = own.path(&id);
         texts.add_installed(own.bases(), &id, &entry.seen.found);
+        if place.disabled.as_ref() == Some(&own.root) {
+            texts.add_installed(state.bases(), &id, &Found::Nothing);
+        }
         let mut bases = edits.iter().filter_map(|edit| record.files.get(&edit.path));
         if let Some(lock) = lock
             && let Some(locked) = lock.skills.get(&id)

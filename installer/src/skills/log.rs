@@ -2,7 +2,6 @@
 
 use std::path::PathBuf;
 
-use loopx_manifests::journal::Action;
 use loopx_manifests::operation::OperationRecord;
 use loopx_manifests::{FormatError, SkillId};
 use serde::Serialize;
@@ -25,7 +24,8 @@ pub struct Operation {
     pub id: u64,
     /// RFC 3339, in UTC.
     pub at: String,
-    pub command: Action,
+    /// The command's name, as in `loopx skills NAME`.
+    pub command: String,
     /// For a rollback to an earlier operation: that one's id.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub to: Option<u64>,
@@ -38,7 +38,8 @@ pub fn log(place: &Place) -> Result<Log> {
     let mut operations = Vec::new();
     for (id, folder) in entries(place)?.into_iter().rev() {
         match read_record(&folder) {
-            Ok(OperationRecord { at, command, to, skills, .. }) => {
+            Ok(OperationRecord { at, command, called, to, skills, .. }) => {
+                let command = called.unwrap_or_else(|| format!("{command:?}").to_lowercase());
                 operations.push(Operation { id, at, command, to, skills });
             }
             Err(Error::Unreadable {

@@ -13,7 +13,7 @@ use crate::engine::WORK_FOLDER;
 use crate::ownership::origin;
 use crate::ownership::state::RootState;
 use crate::place::upstream::Upstream;
-use crate::place::{HostRoot, Place};
+use crate::place::{HostRoot, Place, Role};
 use crate::source::{Source, Store};
 use crate::tree::walk::{self, View};
 use crate::tree::{Found, drift, hash_file};
@@ -48,6 +48,7 @@ pub enum MismatchKind {
     Unwanted,
     FilesIgnored,
     NotLocked,
+    Disabled,
 }
 
 impl Mismatch {
@@ -71,6 +72,7 @@ impl MismatchKind {
             Self::Missing => "it is missing from that agent's folder",
             Self::Unwanted => "it is in the folder of an agent that the lock file leaves out",
             Self::FilesIgnored => "git did not bring some of its files, which a `.gitignore` names",
+            Self::Disabled => "it is disabled on this machine",
             Self::NotLocked => "an agent would load it, and it is not in the lock file",
         }
     }
@@ -83,11 +85,21 @@ impl MismatchKind {
 /// The folders besides the real root in which a host looks for this place's skills: those that we
 /// serve, and those that a host searches anyway.
 pub(super) fn host_folders(place: &Place, lock: &Lockfile) -> BTreeSet<Root> {
+    let named = lock.named_hosts();
     let is_used = |host: &&HostRoot| {
-        host.is_installed || host.is_in_project || lock.skills.values().any(|it| host.is_named(it))
+        let is_named = || named.iter().any(|id| id.as_str() == host.info.id);
+        match host.role {
+            Role::Served => {
+                host.is_default
+                    || host.is_in_project
+                    || is_named()
+                    || host.is_installed && !host.is_dormant
+            }
+            Role::Former | Role::Read => false,
+        }
     };
-    let served = place.hosts.iter().filter(is_used).filter_map(|host| host.root.clone().ok());
-    let searched = place.searched.iter().filter(|path| path.is_dir());
+    let served = place.hosts.roots.iter().filter(is_used).filter_map(|host| host.root.clone().ok());
+    let searched = place.hosts.searched.iter();
     let searched = searched.filter_map(|path| Root::new(path).ok());
     served.chain(searched).filter(|root| *root != place.root).collect()
 }
@@ -101,17 +113,20 @@ pub(super) fn in_host_folders(
     folders: &BTreeSet<Root>,
 ) -> Result<Vec<Mismatch>> {
     let mut found = Vec::new();
-    for host in &place.hosts {
+    let links: Vec<_> = lock.links.iter().map(|(id, it)| (id, it.as_locked())).collect();
+    let entries = || lock.skills.iter().chain(links.iter().map(|(id, it)| (*id, it)));
+    for host in &place.hosts.roots {
         let Err(path) = &host.root else { continue };
-        let named = lock.skills.iter().filter(|(_, it)| host.is_named(it) && host.may_have(it));
+        let named = entries().filter(|(_, it)| host.is_asked_for(it));
         found.extend(
             named.map(|(id, _)| Mismatch::new(id, path.join(id.as_str()), MismatchKind::Missing)),
         );
     }
     for root in folders {
-        let (state, hosts) = (RootState::read(root)?, place.hosts_in(root).collect());
+        let hosts = place.hosts_in(root).filter(|host| host.role == Role::Served).collect();
+        let state = RootState::read(root)?;
         let folder = HostFolder { place, real, state, hosts, exists: root.real().is_dir() };
-        for (id, locked) in &lock.skills {
+        for (id, locked) in entries() {
             let reason = folder.judge(id, locked)?;
             found.extend(reason.map(|reason| Mismatch::new(id, folder.state.path(id), reason)));
         }
@@ -131,8 +146,9 @@ struct HostFolder<'a> {
 impl HostFolder<'_> {
     fn judge(&self, id: &SkillId, locked: &Locked) -> Result<Option<MismatchKind>> {
         let any = |test: &dyn Fn(&HostRoot) -> bool| self.hosts.iter().any(|host| test(host));
-        let is_wanted =
-            any(&|host| host.must_have(locked) && (self.exists || host.is_named(locked)));
+        let is_wanted = any(&|host| {
+            host.is_asked_for(locked) || host.must_have(locked) && host.is_installed && self.exists
+        });
         let is_served = is_wanted || any(&|host| host.is_in_project && host.may_have(locked));
         let is_unwanted = !self.hosts.is_empty() && !any(&|host| host.may_have(locked));
         let (root, path) = (&self.state.root, self.state.path(id));
@@ -144,7 +160,11 @@ impl HostFolder<'_> {
         let is_ours = self.place.links(root).is_ours(id, &found);
         Ok(match found {
             _ if is_ours && is_unwanted => Some(MismatchKind::Unwanted),
-            Found::Link(_) if is_ours => None,
+            Found::Link(_) if is_ours => {
+                let is_ignored =
+                    is_wanted && any(&|host| host.info.ignores_links && host.must_have(locked));
+                is_ignored.then_some(MismatchKind::Missing)
+            }
             Found::Nothing => is_wanted.then_some(MismatchKind::Missing),
             // Git has checked the link out as a file.
             _ if is_ours => is_served.then_some(MismatchKind::Missing),
@@ -195,7 +215,7 @@ pub(super) fn in_sources(
         sources.entry((locked.kind, &locked.source)).or_default().push((id, locked));
     }
     let (quiet, store) = (engine.quiet(), Store::default());
-    let (upstream, mut found) = (Upstream::new(&quiet, &store, place), Vec::new());
+    let (upstream, mut found) = (Upstream::new(&quiet, &store, place, lock), Vec::new());
     for ((kind, _), mut entries) in sources {
         let source = Source::of_locked(entries[0].1, place.base()).ok();
         let Some(path) = source.as_ref().and_then(Source::local_path) else { continue };
@@ -238,7 +258,8 @@ pub(super) fn outside_lock(
     let source_of = |locked| {
         origin::skill_folder(&place.root, &origin::of_locked(&place.root, place.base(), locked))
     };
-    let sources = lock.skills.values().filter_map(source_of);
+    let linked = lock.links.values().map(|it| place.linked_folder(it));
+    let sources = lock.skills.values().filter_map(source_of).chain(linked);
     // Each real folder counts once, however many links lead to it.
     let mut seen: BTreeSet<_> = sources.filter_map(|folder| resolve(&folder).ok()).collect();
     let mut found = Vec::new();
@@ -257,10 +278,7 @@ pub(super) fn outside_lock(
         for name in walk::names(root.path())? {
             let id = name.to_str().and_then(|name| name.parse::<SkillId>().ok());
             let is_codex_own = name == CODEX_OWN_SKILLS && !place.is_project();
-            if name == WORK_FOLDER
-                || is_codex_own
-                || id.is_some_and(|id| lock.skills.contains_key(&id))
-            {
+            if name == WORK_FOLDER || is_codex_own || id.is_some_and(|id| lock.has(&id)) {
                 continue;
             }
             let walk =

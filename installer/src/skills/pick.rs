@@ -14,7 +14,7 @@ use crate::ownership::state::RootState;
 use crate::place::Place;
 use crate::place::pins::{Pins, Wish};
 use crate::source::{Plugin, Query, Reading, Refused, Snapshot, Source, Store, locate_plugin};
-use crate::{Engine, Error, Notice, Result, Skipped, SourceError, SourceProblem};
+use crate::{Engine, Error, Notice, PlaceProblem, Result, Skipped, SourceError, SourceProblem};
 
 /// Which skills of a source to take. By default, those that its author offers.
 #[derive(Clone, Debug, Default)]
@@ -29,6 +29,8 @@ pub struct Pick {
     pub full_depth: bool,
     /// Also the skills that are meant for the source's own contributors.
     pub with_internal: bool,
+    /// The name under which to install the one skill that is picked.
+    pub rename: Option<SkillId>,
 }
 
 impl Pick {
@@ -64,9 +66,26 @@ pub(super) struct Opened {
     pub(super) provenance: Provenance,
     /// The entry of a skill at the top of the source, before its content is known.
     pub(super) entry: Locked,
+    /// By its name in the source, each skill that was installed from it: its own name, and its folder.
+    pub(super) installed: Installed,
 }
 
+type Installed = BTreeMap<SkillId, (SkillId, Option<RelPath>)>;
+
 impl Opened {
+    /// Renames the skills that were installed with `--as`. Where the user has named a folder, another
+    /// skill of that name may be meant.
+    fn keep_given_names(&mut self) {
+        for (original, (id, path)) in
+            self.installed.iter().filter(|(original, (id, _))| *original != id)
+        {
+            let skill = self.reading.pack.skill(original);
+            if skill.is_none_or(|it| self.snapshot.within.is_none() || it.path == *path) {
+                self.reading.rename(original, id);
+            }
+        }
+    }
+
     /// The folder in which skills were looked for, as the user knows it.
     pub(super) fn searched(&self) -> PathBuf {
         let top = &self.reading.pack.folder;
@@ -115,8 +134,12 @@ pub(super) fn open(
         .remark
         .iter()
         .for_each(|remark| engine.observer.note(format!("in the address, {remark}")));
+    let in_source = |name: &String| {
+        let id = name.parse::<SkillId>().ok().filter(|_| pick.rename.is_none());
+        id.map_or(name.clone(), |id| picker.lock.name_in_source(&id).to_string())
+    };
     let query = Query {
-        names: source.skill.iter().chain(&pick.names).cloned().collect(),
+        names: source.skill.iter().chain(&pick.names).map(in_source).collect(),
         excluded: pick.excluded.clone(),
         full_depth: pick.full_depth,
         with_hidden: pick.with_internal,
@@ -127,8 +150,32 @@ pub(super) fn open(
     } else {
         picker.plugins(&source, &pick.plugins, &query)?
     };
+    match &pick.rename {
+        Some(id) => rename_only_skill(&mut all, id)?,
+        None => all.iter_mut().flat_map(|it| &mut it.opened).for_each(Opened::keep_given_names),
+    }
     let skipped = settle_refusals(engine, &mut all)?;
     Ok((all, skipped))
+}
+
+fn rename_only_skill(picked: &mut [Picked], id: &SkillId) -> Result<()> {
+    let from = picked[0].opened[0].provenance.source.clone();
+    let available = names_in(picked);
+    if available.len() > 1 {
+        return Err(PlaceProblem::SeveralSkills { from, available }.into());
+    }
+    for it in picked {
+        it.is_by_name = true;
+        for original in available.iter().filter(|it| *it != id) {
+            it.opened.iter_mut().for_each(|opened| opened.reading.rename(original, id));
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn names_in(picked: &[Picked]) -> Vec<SkillId> {
+    let skills = picked.iter().flat_map(|it| &it.opened).flat_map(|it| &it.reading.pack.skills);
+    skills.map(|it| it.id.clone()).collect()
 }
 
 /// Fails where a skill that was named is refused, or where none is left. Otherwise the refused
@@ -247,11 +294,12 @@ impl Picker<'_> {
         let snapshot = self.store.open(engine, &source.at_ref(wish.reference.clone()))?;
         let folder = snapshot.real_folder(engine, root)?;
         let entry = self.entry(&snapshot, folder.clone())?;
+        let installed = self.installed(&entry, folder.as_ref());
         let query = Query {
             names: wish.only.clone(),
             excluded: query.excluded.iter().filter(|_| !wish.may_be_gone).cloned().collect(),
             apart: wish.except.clone(),
-            installed: self.installed(&entry, folder.as_ref()),
+            installed: installed.iter().map(|(id, (_, path))| (id.clone(), path.clone())).collect(),
             is_of_lock: wish.may_be_gone,
             ..query.clone()
         };
@@ -267,7 +315,7 @@ impl Picker<'_> {
             reference: snapshot.reference.clone(),
             revision: snapshot.revision.clone(),
         };
-        Ok(Opened { snapshot, reading, provenance, entry })
+        Ok(Opened { snapshot, reading, provenance, entry, installed })
     }
 
     /// `folder` is the source's real path, where it is a folder.
@@ -294,11 +342,7 @@ impl Picker<'_> {
     }
 
     /// The skills that came from the source of `entry`, and where each lay in it.
-    fn installed(
-        &self,
-        entry: &Locked,
-        folder: Option<&PathBuf>,
-    ) -> BTreeMap<SkillId, Option<RelPath>> {
+    fn installed(&self, entry: &Locked, folder: Option<&PathBuf>) -> Installed {
         let path_of = |it: &Origin| match (it, entry.kind) {
             (Origin::Git { source, path }, SourceKind::Git)
             | (Origin::Archive { source, path }, SourceKind::Archive) => {
@@ -308,6 +352,12 @@ impl Picker<'_> {
                 origin::skill_folder(&self.place.root, it)?.strip_prefix(folder?).ok()?,
             )),
         };
-        self.origins.iter().filter_map(|(id, it)| Some((id.clone(), path_of(it)?))).collect()
+        let mut all: Vec<_> =
+            self.origins.iter().filter_map(|(id, it)| Some((id, path_of(it)?))).collect();
+        // Of two that have one name in the source, the one that has kept it wins.
+        all.sort_by_key(|(id, _)| !self.lock.renamed.contains_key(id));
+        all.into_iter()
+            .map(|(id, path)| (self.lock.name_in_source(id).clone(), (id.clone(), path)))
+            .collect()
     }
 }

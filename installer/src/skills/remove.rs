@@ -9,13 +9,13 @@ use super::update::chosen;
 use crate::ownership::state::Ownership;
 use crate::place::host_planner::HostPlanner;
 use crate::place::planner::change_place;
-use crate::place::{Changes, Place};
+use crate::place::{Changes, Place, Role};
 use crate::source::Store;
 use crate::{Engine, Error, Outcome, Permit, Result, Status};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Selection<'a> {
-    /// Everything in the ledger or the lock file.
+    /// Everything in the ledger or the lock file, but for the user's own folders in the real root.
     All,
     Named(&'a [SkillId]),
 }
@@ -40,10 +40,15 @@ pub fn remove_from(
                 .chain(planner.lock.skills.keys())
                 // An edited copy outlasts the real one.
                 .chain(planner.host_planners.iter().flat_map(HostPlanner::copies))
+                .chain(planner.lock.links.keys())
+                .chain(planner.real.ledger.links.keys())
                 .cloned()
                 .collect();
-            let ids = match selection {
-                Selection::All => ours.clone(),
+            let is_hand_written = |id: &SkillId| {
+                planner.lock.links.get(id).is_some_and(|linked| place.lies_in_root(id, linked))
+            };
+            let ids: BTreeSet<_> = match selection {
+                Selection::All => ours.iter().filter(|id| !is_hand_written(id)).cloned().collect(),
                 Selection::Named(names) => names.iter().cloned().collect(),
             };
             for entry in state.examine_all(&ids)? {
@@ -73,9 +78,7 @@ pub fn withdraw(
     hosts: &[HostId],
     permit: Permit,
 ) -> Result<Outcome<Changes>> {
-    if let Some(host) =
-        hosts.iter().find(|id| place.hosts.iter().all(|host| host.info.id != id.as_str()))
-    {
+    if let Some(host) = hosts.iter().find(|id| place.own_root(id.as_str()).is_none()) {
         return Err(Error::ScansRealCopy {
             host: host.clone(),
             root: place.root.path().to_owned(),
@@ -85,7 +88,12 @@ pub fn withdraw(
         change_place(engine, place, &Store::default(), Action::Remove, permit, |planner| {
             let lock = planner.require_lock()?;
             let names = if let Selection::Named(names) = selection { names } else { &[] };
-            for (id, old) in chosen(place, lock, names)? {
+            let skills: Vec<_> =
+                names.iter().filter(|it| !lock.links.contains_key(it)).cloned().collect();
+            let is_chosen = |id: &&SkillId| names.is_empty() || names.contains(id);
+            let locked = chosen(place, lock, &skills)?.into_iter().map(|(id, it)| (id, it.clone()));
+            let linked = lock.links.iter().map(|(id, it)| (id, it.as_locked()));
+            for (id, old) in locked.chain(linked).filter(|(id, _)| is_chosen(id)) {
                 let mut locked = old.clone();
                 locked.hosts.retain(|host| !hosts.contains(host));
                 let entry = planner.state.examine(id)?;
@@ -96,7 +104,18 @@ pub fn withdraw(
                     continue;
                 }
                 planner.real.report(&entry, Status::Unchanged);
-                planner.serve(id, locked, None)?;
+                let Some(mut linked) = lock.links.get(id).cloned() else {
+                    planner.serve(id, locked, None)?;
+                    continue;
+                };
+                for host in planner.host_planners.iter_mut().filter(|it| it.has_role(Role::Served))
+                {
+                    (!host.hosts().any(|it| it.may_have(&locked)))
+                        .then(|| host.remove(id))
+                        .transpose()?;
+                }
+                (linked.hosts, linked.excluded_hosts) = (locked.hosts, locked.excluded_hosts);
+                planner.lock.links.insert(id.clone(), linked);
             }
             Ok(())
         })?;

@@ -69,6 +69,7 @@ pub fn rollback_to(
     let lock = log::lock_after(folder).map_err(out_of_reach)?;
     let returning = Returning { to: id, has_lock: lock.is_some() };
     let (lock, permit) = (lock.unwrap_or_default(), Permit { force, adopt: true, merge: false });
+    let place = &place.needing(lock.named_hosts());
     let outcome = change_place(engine, place, store, Action::Rollback, permit, |planner| {
         planner.returning = Some(returning);
         planner.return_to(&lock, folder)
@@ -91,12 +92,15 @@ impl PlacePlanner<'_> {
             PatchFile::at(Spot::new(&logged, &lockfile::patch_name(id)), id, locked.patch)
         };
         let (mut due, mut staying) = (Vec::new(), BTreeSet::new());
+        self.upstream.follow(lock);
+        self.lock.renamed.clone_from(&lock.renamed);
         for (entry, locked) in
             self.state.examine_all(lock.skills.keys())?.into_iter().zip(lock.skills.values())
         {
             self.return_patch(&entry.id, locked, &logged_patch(&entry.id, locked)?)?;
-            if !locked.is_pinned() {
-                // An entry that was written by hand, and not yet synced, names no one version.
+            // An entry that was written by hand, and not yet synced, names no one version.
+            if !locked.is_pinned() || self.passes_over(&entry.id) {
+                self.lock.links.remove(&entry.id);
                 self.lock.skills.insert(entry.id, locked.clone());
             } else if self.has_installed(&entry, locked) {
                 self.keep_unchecked(&entry, locked.clone(), Status::Unchanged)?;
@@ -124,12 +128,14 @@ impl PlacePlanner<'_> {
             };
             self.put(entry, locked.clone(), &tree)?;
         }
+        self.follow_links(&lock.links)?;
+        self.warnings.extend(self.upstream.failures().iter().map(|it| it.error.to_string()));
         self.remove_all_but(lock)?;
         let planners = self.host_planners.iter().map(|host| &host.planner);
         let mut reports = [&self.real].into_iter().chain(planners).flat_map(RootPlanner::reports);
         let is_in_the_way = |it: &&SkillReport| match it.status {
             // What is not ours stays where our skill is to go, as it does in any removal.
-            Status::PreservedUnmanaged if !lock.skills.contains_key(&it.name) => false,
+            Status::PreservedUnmanaged if !lock.has(&it.name) => false,
             status => status.is_preserved() && !staying.contains(&it.name),
         };
         reports.find(is_in_the_way).map_or(Ok(()), |it| Err(Error::LaterChange(it.path.clone())))

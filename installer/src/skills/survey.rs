@@ -9,9 +9,10 @@ use loopx_manifests::SkillId;
 use loopx_manifests::lockfile::{Locked, Lockfile, content_digest};
 use serde::Serialize;
 
+use super::catalog::Details;
 use super::list::{list_of, listed_origin};
 use super::mismatches::{self, Mismatch, MismatchKind};
-use super::{Listed, ListedOrigin, Listing, State};
+use super::{Listed, ListedOrigin, Listing, State, disable, link};
 use crate::edits::marked;
 use crate::engine::History;
 use crate::error::quoted;
@@ -36,6 +37,9 @@ pub struct Survey {
     pub bad_patches: Vec<BadPatch>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub mismatches: Vec<Mismatch>,
+    /// How many more skills lie in the hosts' own folders. Only a catalog counts them.
+    #[serde(skip)]
+    pub elsewhere: usize,
     /// The path of the lock file, where there is none.
     #[serde(skip)]
     lost_lock: Option<PathBuf>,
@@ -55,6 +59,14 @@ pub struct Surveyed {
     /// The skill is not what the lock file says, or is missing from the lock file.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub off_lock: bool,
+    /// It is a folder of the user's, which hosts load as it is.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub linked: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub disabled: bool,
+    /// Only a [`catalog`](super::catalog) has these.
+    #[serde(flatten)]
+    pub details: Option<Details>,
 }
 
 /// What makes `verify` fail.
@@ -90,7 +102,12 @@ impl Survey {
         Listing {
             skills_dir: self.skills_dir.clone(),
             recovery_pending: self.recovery_pending,
-            skills: self.skills.iter().map(|skill| skill.listed.clone()).collect(),
+            skills: self
+                .skills
+                .iter()
+                .filter(|it| !it.disabled)
+                .map(|it| it.listed.clone())
+                .collect(),
             locked: self.locked.clone(),
             bad_patches: self.bad_patches.clone(),
         }
@@ -125,25 +142,37 @@ pub fn verify(engine: &Engine<'_>, place: &Place, strict: bool) -> Result<Survey
     survey.mismatches.extend(mismatches::in_sources(engine, place, &lock, &folders)?);
     if strict {
         survey.mismatches.extend(mismatches::outside_lock(place, &lock, &folders)?);
+        let disabled = survey.skills.iter().filter(|it| it.disabled).map(|it| it.listed.clone());
+        let reason = MismatchKind::Disabled;
+        survey.mismatches.extend(disabled.map(|Listed { name, path, .. }| Mismatch {
+            name,
+            path,
+            reason,
+        }));
     }
     Ok(survey)
 }
 
 /// The survey, the lock file, and the folders in which hosts look.
-fn survey_with_lock(place: &Place) -> Result<(Survey, Lockfile, BTreeSet<Root>)> {
+pub(super) fn survey_with_lock(place: &Place) -> Result<(Survey, Lockfile, BTreeSet<Root>)> {
     let (state, file) = (RootState::read(&place.root)?, place.read_lock()?);
     let Listing { skills_dir, mut recovery_pending, mut skills, .. } = list_of(&state)?;
     let found = file.as_ref().map(StoredFile::get).transpose()?.flatten();
     let lock = found.cloned().unwrap_or_default();
     let folders = mismatches::host_folders(place, &lock);
     let (mut locked, mut bad_patches, mut mismatches) = (BTreeMap::new(), Vec::new(), Vec::new());
+    let disabled = place.disabled_skills()?;
     if file.is_some() {
         let listed: BTreeSet<_> = skills.iter().map(|skill| skill.name.clone()).collect();
         let absent = lock.skills.iter().filter(|(id, _)| !listed.contains(id.as_str()));
         skills.extend(absent.map(|(id, it)| never_installed(place, &state, id, it)));
-        skills.sort_by(|a, b| a.name.cmp(&b.name));
         locked = versions(&state, &lock)?;
-        for (id, entry) in &lock.skills {
+        let mut own = link::list(place, &state, &lock, &mut locked, &mut mismatches)?;
+        own.extend(disable::list(place, &lock, &disabled)?);
+        skills.retain(|skill| !own.contains_key(&skill.name));
+        skills.extend(own.into_values());
+        skills.sort_by(|a, b| a.name.cmp(&b.name));
+        for (id, entry) in lock.skills.iter().filter(|(id, _)| !disabled.contains(id)) {
             let record = state.ledger.valid().and_then(|ledger| ledger.skills.get(id));
             if entry.patch.is_some() {
                 bad_patches.extend(patch_file::flaw(place, &state.examine(id)?, record, entry)?);
@@ -165,6 +194,12 @@ fn survey_with_lock(place: &Place) -> Result<(Survey, Lockfile, BTreeSet<Root>)>
             skills.append(&mut drifted);
         }
         mismatches.extend(mismatches::in_host_folders(place, &state, &lock, &folders)?);
+        let is_off = |name: &str| name.parse().is_ok_and(|id| disabled.contains(&id));
+        mismatches.retain(|it| {
+            !is_off(&it.name)
+                || !matches!(it.reason, MismatchKind::Missing | MismatchKind::SourceGone)
+        });
+        locked.extend(disabled.iter().filter(|id| lock.has(id)).map(|id| (id.clone(), true)));
         locked.extend(mismatches.iter().filter_map(|it| Some((it.name.parse().ok()?, false))));
         for root in place.roots() {
             recovery_pending |= History::of(root)?.is_pending();
@@ -189,13 +224,24 @@ fn survey_with_lock(place: &Place) -> Result<(Survey, Lockfile, BTreeSet<Root>)>
             (patched || listed.status == State::Modified) && id.as_ref().is_some_and(is_conflicted);
         let is_added =
             found.is_some() && listed.managed && listed.origin != Some(ListedOrigin::Bundled);
+        let linked = id.as_ref().is_some_and(|id| lock.links.contains_key(id));
+        let disabled =
+            place.disabled.as_ref().is_some_and(|root| listed.path.parent() == Some(root.path()));
         let off_lock = id.and_then(|id| locked.get(&id).map(|it| !it)).unwrap_or(is_added);
-        Surveyed { listed, patched, conflicted, off_lock }
+        Surveyed { listed, patched, conflicted, off_lock, linked, disabled, details: None }
     };
     let lost_lock = place.lock_path().filter(|_| found.is_none());
     let skills = skills.into_iter().map(annotate).collect();
-    let survey =
-        Survey { skills_dir, recovery_pending, skills, locked, bad_patches, mismatches, lost_lock };
+    let survey = Survey {
+        skills_dir,
+        recovery_pending,
+        skills,
+        locked,
+        bad_patches,
+        mismatches,
+        elsewhere: 0,
+        lost_lock,
+    };
     Ok((survey, lock, folders))
 }
 
@@ -203,6 +249,7 @@ fn survey_with_lock(place: &Place) -> Result<(Survey, Lockfile, BTreeSet<Root>)>
 fn versions(state: &RootState, lock: &Lockfile) -> Result<BTreeMap<SkillId, bool>> {
     let records = state.ledger.get()?.map(|ledger| &ledger.skills);
     let left = records.into_iter().flatten().filter(|(_, record)| record.locked).map(|(id, _)| id);
+    let left = left.filter(|id| !lock.links.contains_key(id));
     let is_current = |id: &SkillId| {
         let wanted = lock.skills.get(id).and_then(Locked::wanted_digest);
         wanted.is_some()

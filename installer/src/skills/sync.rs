@@ -1,11 +1,12 @@
 //! Making a place match its lock file.
 
+use std::collections::BTreeSet;
+
 use loopx_manifests::SkillId;
 use loopx_manifests::journal::Action;
 use serde::Serialize;
 
 use super::update::chosen;
-use crate::hosts::Host;
 use crate::ownership::state::Ownership;
 use crate::place::planner::change_place;
 use crate::place::upstream::FailedSource;
@@ -32,6 +33,17 @@ pub struct Followed {
     pub changes: Changes,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub failed_sources: Vec<FailedSource>,
+    /// The hosts of this machine that have one of those skills now.
+    pub hosts: Vec<&'static str>,
+}
+
+impl Followed {
+    #[expect(clippy::unnecessary_wraps, reason = "it maps an outcome")]
+    pub(super) fn of(
+        (changes, (failed_sources, hosts)): (Changes, (Vec<FailedSource>, BTreeSet<&'static str>)),
+    ) -> Result<Self> {
+        Ok(Self { changes, failed_sources, hosts: Vec::from_iter(hosts) })
+    }
 }
 
 /// Installs what the lock file says, and reads a source only for a skill that differs. With
@@ -46,7 +58,11 @@ pub fn sync_with(
 ) -> Result<Outcome<Followed>> {
     let outcome = change_place(engine, place, store, Action::Sync, permit, |planner| {
         let lock = planner.require_lock()?;
-        let entries = chosen(place, lock, names)?;
+        let (links, skills): (Vec<_>, Vec<_>) =
+            names.iter().cloned().partition(|it| lock.links.contains_key(it));
+        let mut entries = chosen(place, lock, &skills)?;
+        entries
+            .retain(|(id, _)| (links.is_empty() || !skills.is_empty()) && !planner.passes_over(id));
         planner.upstream.keep_going(keep_going);
         planner.may_drop_patches &= !frozen;
         if let Some((id, _)) = entries.iter().find(|(_, locked)| frozen && !locked.is_pinned()) {
@@ -90,12 +106,16 @@ pub fn sync_with(
             let status = planner.put_from(entry, locked, &version.tree)?;
             planner.mind_caveats(&id, status, &version.caveats);
         }
+        planner.follow_links(
+            lock.links.iter().filter(|(id, _)| names.is_empty() || links.contains(id)),
+        )?;
         names.is_empty().then(|| planner.remove_all_but(lock)).transpose()?;
-        let named = lock.skills.values().flat_map(|locked| &locked.hosts);
-        planner.warnings.extend(named.filter(|id| Host::find(id.as_str()).is_none()).map(|id| {
+        let unknown =
+            lock.named_hosts().into_iter().filter(|id| place.settings.find(id.as_str()).is_none());
+        planner.warnings.extend(unknown.map(|id| {
             format!("the lock file names the agent `{id}`, which this loopx does not know")
         }));
-        Ok(planner.upstream.failures())
+        Ok((planner.upstream.failures(), planner.reached.clone()))
     })?;
-    outcome.map(|(changes, failed_sources)| Ok(Followed { changes, failed_sources }))
+    outcome.map(Followed::of)
 }

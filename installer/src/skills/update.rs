@@ -14,7 +14,7 @@ use crate::place::Place;
 use crate::place::planner::change_place;
 use crate::place::upstream::{FailedSource, Upstream, Version};
 use crate::source::Store;
-use crate::{Engine, Error, Outcome, Result, Status};
+use crate::{Engine, Error, Outcome, PlaceProblem, Result, Status};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Outdated {
@@ -79,9 +79,11 @@ pub(super) fn chosen<'a>(
     names: &[SkillId],
 ) -> Result<Vec<(&'a SkillId, &'a Locked)>> {
     if let Some(name) = names.iter().find(|name| !lock.skills.contains_key(name)) {
-        return Err(Error::NotLocked {
-            name: name.clone(),
-            lock: place.lock_path().unwrap_or_default(),
+        return Err(match (name.clone(), lock.links.get(name)) {
+            (name, Some(linked)) => {
+                PlaceProblem::IsLinked { name, folder: place.linked_folder(linked) }.into()
+            }
+            (name, None) => Error::NotLocked { name, lock: place.lock_path().unwrap_or_default() },
         });
     }
     let names: BTreeSet<_> = names.iter().collect();
@@ -97,7 +99,8 @@ pub fn outlook(
     names: &[SkillId],
     keeps_going: bool,
 ) -> Result<Outlook> {
-    let (lock, upstream) = (place.require_lock()?, Upstream::new(engine, store, place));
+    let lock = place.require_lock()?;
+    let upstream = Upstream::new(engine, store, place, &lock);
     upstream.keep_going(keeps_going);
     let entries = chosen(place, &lock, names)?;
     let (unmoved, newest) = upstream.moved(&entries)?;
@@ -124,7 +127,8 @@ pub fn update_with(
     Following { names, keep_going, permit }: Following<'_>,
 ) -> Result<Outcome<Followed>> {
     let outcome = change_place(engine, place, store, Action::Update, permit, |planner| {
-        let entries = chosen(place, planner.require_lock()?, names)?;
+        let mut entries = chosen(place, planner.require_lock()?, names)?;
+        entries.retain(|(id, _)| !planner.passes_over(id));
         planner.upstream.keep_going(keep_going);
         let mut newest = planner.upstream.newest(&entries)?;
         let found = planner.state.examine_all(entries.iter().map(|(id, _)| *id))?;
@@ -158,9 +162,9 @@ pub fn update_with(
                 planner.mind_source(old)?;
             }
         }
-        Ok(planner.upstream.failures())
+        Ok((planner.upstream.failures(), planner.reached.clone()))
     })?;
-    outcome.map(|(changes, failed_sources)| Ok(Followed { changes, failed_sources }))
+    outcome.map(Followed::of)
 }
 
 /// The locked skills that come from the same source and ref as `name`, which is among them.

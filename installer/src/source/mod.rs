@@ -20,10 +20,12 @@ mod working_copy;
 pub use address::{Source, without_credentials};
 pub(crate) use address::{is_fixed, is_index};
 pub use fetch::Freed;
-pub(crate) use fetch::{CACHE_FOLDER, CommitLog, free_cache};
+pub(crate) use fetch::{CACHE_FOLDER, CommitLog, cached_folders, free_cache};
 pub(crate) use marketplace::locate_plugin;
 pub use pack::Skipped;
 pub(crate) use pack::plugins::Plugin;
-pub(crate) use pack::{Caveat, Known, Pack, Query, Refused, read_folder, tell_caveats};
+pub(crate) use pack::{
+    Caveat, Known, Pack, Query, Refused, SourceSkill, link_target, read_folder, tell_caveats,
+};
 pub(crate) use snapshot::{Reading, Snapshot};
 pub use store::Store;

@@ -6,7 +6,7 @@ use std::io::{self, ErrorKind, Read};
 use std::path::Path;
 
 use loopx_manifests::journal::Fingerprint;
-use loopx_manifests::{FileHasher, FileRecord, Hasher, RelPath};
+use loopx_manifests::{Digest, FileHasher, FileRecord, Hasher, RelPath};
 use loopx_platform::Identity;
 
 use super::walk::{self, Item, Kind, View};
@@ -33,6 +33,21 @@ pub(crate) enum Found {
 }
 
 impl Found {
+    /// A digest of a folder's files and links, whatever their line ends and execute bits.
+    pub(crate) fn text_digest(&self) -> Option<Digest> {
+        let (Self::Tree(nodes), mut hasher) = (self, Hasher::default()) else { return None };
+        for (path, node) in nodes {
+            let content = match node {
+                Node::Folder => continue,
+                Node::File(file) => file.text_digest().to_string(),
+                Node::Link(target) => format!("link to {target}"),
+                Node::Opaque => String::new(),
+            };
+            hasher.update(path.as_str()).update("\0").update(content).update("\0");
+        }
+        Some(hasher.finish())
+    }
+
     pub(crate) fn at(path: &Path, view: View) -> io::Result<Self> {
         Self::knowing(path, view, |_| None)
     }

@@ -4,13 +4,13 @@
 //! the skill is removed, and never enter a diff, a patch or a host's copy.
 
 use std::collections::{BTreeSet, HashSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use loopx_manifests::RelPath;
 use loopx_platform::NameRules;
 
 use super::ignores::{self, Ignores};
-use super::{Node, Nodes};
+use super::{Found, Node, Nodes};
 
 /// The names that are local at any depth, whatever the skill's `.gitignore` says.
 const NAMES: [&str; 6] =
@@ -24,6 +24,18 @@ pub(crate) fn is_local(path: &RelPath, is_folder: bool, rules: &mut Ignores<'_>)
             ignores::FILE_NAME => path.folders().last().is_some_and(|it| rules.name(&it, true)),
             _ => rules.name(path, is_folder),
         }
+}
+
+/// What was `found` in `folder`, a skill that no ledger records, less its local files and git's own.
+pub(crate) fn without(folder: &Path, mut found: Found) -> Found {
+    if let Found::Tree(nodes) = &mut found {
+        let mut rules = Ignores::under(folder.to_owned());
+        nodes.retain(|path, node| {
+            !path.as_str().split('/').any(|name| name == ".git")
+                && !is_local(path, *node == Node::Folder, &mut rules)
+        });
+    }
+    found
 }
 
 /// Local files, to be copied from a skill's folder into the one that takes its place.

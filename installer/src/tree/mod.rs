@@ -15,7 +15,7 @@ pub use drift::{Edit, FileEdit};
 pub(crate) use drift::{between, compare, drift};
 pub(crate) use found::{Found, Node, Nodes, STORED_LIMIT, Seen, TOO_LARGE, hash_file, read_stored};
 pub(crate) use held::HeldFile;
-pub(crate) use ignores::Ignores;
+pub(crate) use ignores::{Ignores, checkout_of};
 pub(crate) use paths::{joined, slashed};
 pub use root::Root;
 pub(crate) use wanted::{Content, Data, TEXT_LIMIT, WantedFile, WantedTree};

@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 use std::path::{Path, PathBuf};
 
+use super::walk;
 use crate::{Error, Result};
 
 /// A skills root. Two roots are equal where they are one folder, by whatever links or
@@ -41,6 +42,23 @@ impl Root {
             }
         }
         Ok(Self { shown, key: loopx_platform::path_key(&real), real, kind: RootKind::Skills })
+    }
+
+    /// [`Self::new`] for a `path` that may lie below this folder. That takes one look where nothing
+    /// is on the way there, as for most of the hosts.
+    pub(crate) fn below(&self, path: &Path) -> Result<Self> {
+        let is_absent = |inner: &&Path| {
+            inner
+                .iter()
+                .next()
+                .is_some_and(|first| !walk::exists(&self.real.join(first)).unwrap_or(true))
+                && inner.to_str().is_some_and(|it| it.is_ascii() && it == it.to_ascii_lowercase())
+        };
+        let Some(inner) = path.strip_prefix(&self.shown).ok().filter(is_absent) else {
+            return Self::new(path);
+        };
+        let [shown, real, key] = [&self.shown, &self.real, &self.key].map(|it| it.join(inner));
+        Ok(Self { shown, real, key, kind: RootKind::Skills })
     }
 
     /// A folder that holds no skills, such as the launcher's. Its work folder lies inside it, and

@@ -28,6 +28,8 @@ use crate::disk::explain;
 /// What the file of a command may end in.
 pub(crate) const COMMAND_SUFFIXES: &[&str] = &[""];
 
+/// Whether programs keep their files in `AppData`.
+pub const HAS_APP_DATA: bool = false;
 /// Whether files say that they are programs.
 pub const HAS_EXECUTE_BITS: bool = true;
 

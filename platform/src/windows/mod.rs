@@ -28,6 +28,8 @@ use crate::NameRules;
 /// What the file of a command may end in. npm installs a `.cmd` shim.
 pub(crate) const COMMAND_SUFFIXES: &[&str] = &[".exe", ".cmd", ".bat"];
 
+/// Whether programs keep their files in `AppData`.
+pub const HAS_APP_DATA: bool = true;
 /// Whether files say that they are programs.
 pub const HAS_EXECUTE_BITS: bool = false;
 

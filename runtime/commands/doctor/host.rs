@@ -89,14 +89,14 @@ pub(crate) fn ask(
 /// The skills that the project's lock file and the personal one want `host` to load.
 fn wanted(context: &Context<'_>, host: &Host) -> Result<Vec<Wanted>, Failure> {
     let process = context.process;
-    let (project, mut wanted) = (process.project().ok(), Vec::new());
+    let (project, mut wanted) = (roots::project(process).ok(), Vec::new());
     for (top, is_global) in [(project.as_ref(), false), (process.dirs.home.as_ref(), true)] {
         let Some(top) = top else { continue };
         let path = roots::agents_root(top);
         // A path that cannot be a root holds no skill, and the host still scans its other roots.
         let Ok(root) = Root::new(&path) else { continue };
         let place = roots::place(process, root, (!is_global).then_some(top));
-        let hints = context.hints().in_scope(is_global);
+        let hints = context.hints().in_scope(if is_global { &["--global"] } else { &[] });
         let found = place.and_then(|place| skills::wanted_for(&place, host));
         wanted.extend(found.map_err(|error| hints.at(&path).explain(&error))?);
     }

@@ -1,6 +1,7 @@
 //! `loopx doctor`: reads the install back, and itself writes nothing.
 
 mod host;
+mod inventory;
 
 use std::path::{Path, PathBuf};
 
@@ -103,6 +104,18 @@ fn diagnose(context: &Context<'_>, arguments: &Arguments) -> Result<Diagnosis, F
         None => format!("{detail}; no agent was asked whether it loads them, as `--host` does"),
         Some(_) => detail,
     });
+    // Whoever has packs and none of the bundled skills needs neither those, nor what they need.
+    let has_only_packs = named.is_none()
+        && agent.is_none()
+        && skill_readback.managed_by.is_none()
+        && skill_readback.materialized_skill_ids.is_empty()
+        && roots::lock_files(process).iter().any(Option::is_some);
+    let for_goals = |verdict: Verdict, excuse: &str| {
+        verdict.or_else(|it| if has_only_packs { Ok(excuse.into()) } else { Err(it) })
+    };
+    let delivery =
+        for_goals(delivery, "loopx's own skills are not installed; only goals need them");
+    let launcher = for_goals(launcher(process), "your packs do not need this program on `PATH`");
     let scanned = root.map(|root| scanned_together(process, host, root)).unwrap_or_default();
     let in_each = |check: fn(&Root) -> Result<(), Error>, passed: &str| {
         scanned
@@ -121,14 +134,18 @@ fn diagnose(context: &Context<'_>, arguments: &Arguments) -> Result<Diagnosis, F
         ),
         Check::optional("host_skill_installation_readback", delivery),
         Check::optional("duplicate_skill_names", duplicates(host, &scanned)),
-        Check::optional("launcher_on_path", launcher(process)),
+        Check::optional("launcher_on_path", launcher),
     ];
+    checks.extend(inventory::checks(context));
     let (readable, writable) = match context.lifecycle() {
         Ok(lifecycle) => (state_readable(&lifecycle), state_writable(&lifecycle)),
         Err(failure) => (Ok("no state database is configured".into()), Err(failure)),
     };
     checks.push(Check::required("state_readable", readable));
-    checks.push(Check::optional("state_writable", writable));
+    checks.push(Check::optional(
+        "state_writable",
+        for_goals(writable, "no goals can be written; packs need none"),
+    ));
     if let Some(ego) =
         ego_browser.as_ref().filter(|ego| ego.report.status != ego::Status::NotInstalled)
     {

@@ -1,15 +1,21 @@
-//! `loopx skills add`.
+//! `loopx skills add`, and `loopx add`, which is the same for people.
 
-use loopx_installer::skills::{self, AddRequest, Added, Offer, Pick};
+use std::ffi::OsString;
+use std::path::Path;
+
+use loopx_installer::skills::{self, AddRequest, Added, Delivered, Menu, Offer, Pick};
 use loopx_installer::{Error, Outcome, Source, SourceError};
 use loopx_lifecycle::status::excerpt;
 use loopx_manifests::lockfile::SourceKind;
-use loopx_manifests::{Digest, GitRef, RelPath};
+use loopx_manifests::{Digest, GitRef, RelPath, SkillId};
 use unicode_width::UnicodeWidthStr;
 
+use super::picker;
 use super::run::{Fetching, Needs, Run, SkillsCommand};
-use super::view::{count, padded, short, show_all};
+use super::scope::Scope;
+use super::view::{count, padded, short, show_all, show_hosts};
 use super::word_lists::{USAGE, WordLists};
+use crate::context::Context;
 use crate::settings::{InstallFlags, Preview, Variable};
 use crate::ui::{Code, Failure, Page, Reply, Report};
 
@@ -50,7 +56,13 @@ pub(super) struct Add {
     /// Only show the skills that the source offers
     #[arg(long, short)]
     list: bool,
-    /// Changes nothing, since this command never asks
+    /// Install the one skill under this name, beside another of its own name
+    #[arg(long = "as", value_name = "NAME")]
+    rename: Option<SkillId>,
+    /// Choose from a list of the source's skills
+    #[arg(long, conflicts_with_all = ["list", "yes", "all"])]
+    pick: bool,
+    /// Take all that the source offers, without asking
     #[arg(long, short)]
     yes: bool,
     #[command(flatten)]
@@ -59,6 +71,78 @@ pub(super) struct Add {
     permit: InstallFlags,
     #[command(flatten)]
     preview: Preview,
+}
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct FrontDoor {
+    #[command(flatten)]
+    add: Add,
+    #[command(flatten)]
+    scope: Scope,
+    #[command(flatten)]
+    _help: FrontDoorHelp,
+}
+
+/// Choose and install skills from a repository, a folder, an archive or a site
+#[derive(Debug, clap::Args)]
+#[command(
+    override_usage = "loopx add <SOURCE> [OPTIONS]",
+    after_help = "On a terminal, this asks which skills to take. Otherwise it is `loopx skills add`.
+
+Examples:
+  loopx add acme/skills        Choose from a repository on GitHub
+  loopx add acme/skills@tea    One skill
+  loopx add acme/skills -y -g  All of them, for all your projects"
+)]
+struct FrontDoorHelp {}
+
+impl FrontDoor {
+    pub(crate) fn run(&self, context: &Context<'_>) -> Result<Reply, Failure> {
+        self.scope.run(context, self)
+    }
+}
+
+impl SkillsCommand for FrontDoor {
+    fn needs(&self) -> Needs {
+        self.add.needs()
+    }
+
+    fn run(&self, run: &Run<'_>) -> Result<Reply, Error> {
+        let Add { yes, all, words, pick, .. } = &self.add;
+        let has_chosen = *yes
+            || *all
+            || words.takes_all
+            || !words.skills.is_empty()
+            || !words.plugins.is_empty();
+        self.add.install(run, *pick || !has_chosen && run.context.console.can_ask())
+    }
+
+    fn explain(&self, run: &Run<'_>, error: &Error) -> Option<Failure> {
+        self.add.explain(run, error)
+    }
+}
+
+/// `arguments` with `sync` for `install`, which without a source restores the lock file, as in npm.
+pub(crate) fn install_as_sync(arguments: &[OsString]) -> Option<Vec<OsString>> {
+    let skills = arguments.iter().position(|word| word == "skills")?;
+    let install =
+        arguments.iter().skip(skills).position(|word| word == "install" || word == "i")?;
+    let mut words = arguments.to_vec();
+    words[skills + install] = "sync".into();
+    (!words.iter().any(|word| word == "--help" || word == "-h")).then_some(words)
+}
+
+/// Reads a source as the user has typed it.
+pub(super) fn source_of(run: &Run<'_>, typed: &Path) -> Result<Source, Error> {
+    let process = run.context.process;
+    let typed = process.expand(typed)?;
+    Ok(match process.text(Variable::GitHubHost) {
+        Some(server) => Source::parse_on(
+            &typed,
+            server.trim().trim_start_matches("https://").trim_end_matches('/'),
+        )?,
+        None => Source::parse(&typed)?,
+    })
 }
 
 /// A folder of the source; `None` is its top.
@@ -105,36 +189,37 @@ impl Add {
             (skills.clone(), excluded.clone(), plugins.clone());
         let wants_internal = run.context.switch(Variable::InstallInternalSkills).ok().flatten();
         pick.with_internal = self.path.is_some() || wants_internal == Some(true);
-        pick.full_depth = self.full_depth;
+        (pick.full_depth, pick.rename) = (self.full_depth, self.rename.clone());
         pick
     }
-}
 
-impl SkillsCommand for Add {
-    fn needs(&self) -> Needs {
-        let hosts = (!self.words.hosts.is_empty()).then_some("--host");
-        let lock_file = self.copy.then_some("--copy").or(hosts);
-        Needs { lock_file, changes_skills: !self.list, installs: true, ..Needs::default() }
-    }
-
-    fn run(&self, run: &Run<'_>) -> Result<Reply, Error> {
-        let process = run.context.process;
-        let (typed, github) =
-            (process.expand(&self.words.source)?, process.text(Variable::GitHubHost));
-        let mut source = match github {
-            Some(server) => Source::parse_on(
-                &typed,
-                server.trim().trim_start_matches("https://").trim_end_matches('/'),
-            )?,
-            None => Source::parse(&typed)?,
-        };
+    /// With `asks`, the user chooses where the source offers several skills.
+    fn install(&self, run: &Run<'_>, asks: bool) -> Result<Reply, Error> {
+        let (mut source, mut pick) = (source_of(run, &self.words.source)?, self.pick(run));
         if let Err(failure) = self.narrow(&mut source) {
             return Ok(failure.into());
         }
         let (engine, store) = (run.engine(self.preview), run.store(self.fetching));
         if self.list {
-            let offer = skills::offer_picked(&engine, run.place, &store, &source, &self.pick(run))?;
-            return Ok(Reply::new(offer, None));
+            return Ok(Reply::new(
+                skills::offer_picked(&engine, run.place, &store, &source, &pick)?,
+                None,
+            ));
+        } else if asks && !run.context.console.can_ask() {
+            let failure = Failure::new(Code::Usage, "`--pick` needs a terminal, and no `--json`");
+            return Ok(failure
+                .advise("see the skills with `--list`, and name them with `--skill`")
+                .into());
+        } else if asks && !source.names_skill() {
+            let mut all = pick.clone();
+            all.rename = None;
+            let menu = skills::offer_picked(&engine, run.place, &store, &source, &all)?;
+            if menu.offer.skills.len() > 1 {
+                match picker::choose(run.context, &menu) {
+                    Ok(names) => pick.names = names,
+                    Err(failure) => return Ok(failure.into()),
+                }
+            }
         }
         let request = AddRequest {
             source: &source,
@@ -143,12 +228,34 @@ impl SkillsCommand for Add {
             copy: self.copy,
             permit: self.permit.into(),
         };
-        let added = skills::add_picked(&engine, run.place, &store, &request, &self.pick(run))?;
-        let failure = added.report.changes.problem().map(|error| run.explain(&error));
+        let added = skills::add_picked(&engine, run.place, &store, &request, &pick)?;
+        let failure = run.problem_of(&added.report.report.changes);
         Ok(Reply::new(added, failure))
+    }
+}
+
+impl SkillsCommand for Add {
+    fn needs(&self) -> Needs {
+        let hosts = (!self.words.hosts.is_empty()).then_some("--host");
+        let lock_file =
+            self.copy.then_some("--copy").or(hosts).or(self.rename.as_ref().map(|_| "--as"));
+        let hosts = self.words.hosts.clone();
+        Needs { lock_file, changes_skills: !self.list, installs: true, hosts, ..Needs::default() }
+    }
+
+    fn run(&self, run: &Run<'_>) -> Result<Reply, Error> {
+        self.install(run, self.pick)
     }
 
     fn explain(&self, run: &Run<'_>, error: &Error) -> Option<Failure> {
+        if let Error::OtherOrigin { name, .. } = error {
+            let advice = format!(
+                "leave it out with `--exclude {name}`, add it alone `--as` another name, or change its source"
+            );
+            return Some(
+                run.hints.explain(error).try_running(advice, run.hints.again(&["--adopt"])),
+            );
+        }
         let (Error::Source(cause), typed) = (error, self.words.source.to_string_lossy()) else {
             return None;
         };
@@ -173,23 +280,32 @@ impl SkillsCommand for Add {
     }
 }
 
-impl Report for Outcome<Added> {
+impl Report for Outcome<Delivered<Added>> {
     fn show(&self, page: &mut Page) {
-        show_all(page, &self.report.changes, self);
+        show_all(page, &self.report.report.changes, self);
+        show_hosts(page, &self.report.report.changes, &self.report.hosts);
     }
 }
 
-impl Report for Offer {
+impl Report for Menu {
     fn show(&self, page: &mut Page) {
-        let width = self.skills.iter().map(|skill| skill.name.as_str().width()).max().unwrap_or(0);
-        for skill in &self.skills {
+        let Offer { skills, provenance, .. } = &self.offer;
+        let width = skills.iter().map(|skill| skill.name.as_str().width()).max().unwrap_or(0);
+        let mut plugin = None;
+        for (own, skill) in picker::grouped(self) {
+            if std::mem::replace(&mut plugin, own) != own {
+                page.line(format_args!("in the plugin `{}`:", own.unwrap_or_default()));
+            }
             let description =
                 excerpt(skill.description.as_deref().unwrap_or_default(), 96 - width.min(64));
-            page.line(format_args!("{}  {description}", padded(skill.name.as_str(), width)));
+            let indent = if own.is_some() { "  " } else { "" };
+            page.line(format_args!(
+                "{indent}{}  {description}",
+                padded(skill.name.as_str(), width)
+            ));
         }
-        let at =
-            self.provenance.revision.as_ref().map(|revision| format!(" at {}", short(revision)));
-        let (source, at) = (&self.provenance.source, at.unwrap_or_default());
-        page.line(format_args!("`{source}`{at}: {}", count(self.skills.len())));
+        let at = provenance.revision.as_ref().map(|revision| format!(" at {}", short(revision)));
+        let (source, at) = (&provenance.source, at.unwrap_or_default());
+        page.line(format_args!("`{source}`{at}: {}", count(skills.len())));
     }
 }

@@ -24,7 +24,7 @@ pub(super) struct Import {
 
 impl SkillsCommand for Import {
     fn needs(&self) -> Needs {
-        Needs::to_change("import")
+        Needs { imports: true, ..Needs::to_change("import") }
     }
 
     fn run(&self, run: &Run<'_>) -> Result<Reply, Error> {

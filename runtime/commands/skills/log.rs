@@ -4,7 +4,6 @@ use loopx_installer::Error;
 use loopx_installer::skills::{self, Operation};
 
 use super::run::{Needs, Run, SkillsCommand};
-use super::view::command_name;
 use crate::ui::{Page, Reply, Report, ticked};
 
 /// List the last 100 changes, newest first
@@ -29,8 +28,8 @@ const SKILLS_SHOWN: usize = 6;
 impl Report for skills::Log {
     fn show(&self, page: &mut Page) {
         let command = |it: &Operation| match it.to {
-            Some(id) => format!("{} --to {id}", command_name(it.command)),
-            None => command_name(it.command),
+            Some(id) => format!("{} --to {id}", it.command),
+            None => it.command.clone(),
         };
         let width = self.operations.iter().map(|it| command(it).len()).max().unwrap_or(0);
         let digits = self.operations.first().map_or(0, |newest| newest.id.to_string().len());

@@ -2,17 +2,26 @@
 
 mod accept;
 mod add;
+mod collect;
 mod diff;
+mod disable;
+mod find;
 mod hosts;
 mod import;
+mod init;
+mod link;
+mod lint;
 mod list;
 mod log;
 mod outdated;
+mod picker;
 mod prune;
 mod recover;
 mod remove;
 mod rollback;
 mod run;
+mod scope;
+mod show;
 mod sync;
 mod update;
 mod verify;
@@ -21,7 +30,9 @@ mod word_lists;
 
 use clap::{Args, Subcommand};
 
-use self::run::{Scope, SkillsCommand};
+pub(crate) use self::add::{FrontDoor, install_as_sync};
+use self::run::SkillsCommand;
+use self::scope::Scope;
 use crate::context::Context;
 use crate::ui::{Failure, Reply};
 
@@ -40,17 +51,30 @@ pub(crate) struct Arguments {
 
 #[derive(Debug, Subcommand)]
 enum Command {
+    #[command(visible_alias = "install", aliases = ["a", "i"])]
     Add(add::Add),
+    #[command(alias = "search")]
+    Find(find::Find),
+    Show(show::Show),
+    #[command(visible_alias = "ls")]
+    List(list::List),
     Sync(sync::Sync),
     Outdated(outdated::Outdated),
+    #[command(visible_alias = "upgrade")]
     Update(update::Update),
+    #[command(visible_alias = "rm")]
+    Remove(remove::Remove),
+    Disable(disable::Disable),
+    Enable(disable::Enable),
     Diff(diff::Diff),
     Accept(accept::Accept),
+    Init(init::Init),
+    Link(link::Link),
+    Lint(lint::Lint),
+    Collect(collect::Collect),
     Import(import::Import),
     Hosts(hosts::Hosts),
-    List(list::List),
     Verify(verify::Verify),
-    Remove(remove::Remove),
     Log(log::Log),
     Rollback(rollback::Rollback),
     Prune(prune::Prune),
@@ -73,8 +97,16 @@ pub(crate) fn run(context: &Context<'_>, arguments: &Arguments) -> Result<Reply,
         Command::Rollback(command) => command,
         Command::Prune(command) => command,
         Command::Recover(command) => command,
-        // This one works on no place.
-        Command::Hosts(_) => return Ok(hosts::list(context.process)),
+        Command::Show(command) => command,
+        Command::Disable(command) => command,
+        Command::Enable(command) => command,
+        Command::Link(command) => command,
+        Command::Lint(command) => command,
+        Command::Collect(command) => command,
+        // These work on no place.
+        Command::Find(command) => return command.run(context),
+        Command::Hosts(_) => return hosts::list(context, &arguments.scope),
+        Command::Init(command) => return command.run(context, &arguments.scope),
     };
     arguments.scope.run(context, command)
 }

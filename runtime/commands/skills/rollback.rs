@@ -3,6 +3,7 @@
 use loopx_installer::skills::{self, Changes, ReturnError, Returned, RolledBack};
 use loopx_installer::{Error, Outcome};
 use loopx_manifests::journal::Action;
+use serde::Serialize;
 
 use super::run::{Fetching, Needs, Run, SkillsCommand};
 use super::view::{command_name, show_all};
@@ -37,8 +38,9 @@ impl SkillsCommand for Rollback {
     fn run(&self, run: &Run<'_>) -> Result<Reply, Error> {
         let (engine, store) = (run.engine(self.preview), run.store(self.fetching));
         let Some(id) = self.to else {
+            let command = last_command(run);
             return Ok(match skills::rollback_in(&engine, run.place, self.force) {
-                Ok(undone) => Reply::new(undone, None),
+                Ok(outcome) => Reply::new(Undone { outcome, command }, None),
                 Err(error) => explain_rollback(run, &error).into(),
             });
         };
@@ -79,16 +81,40 @@ fn explain_rollback(run: &Run<'_>, error: &Error) -> Failure {
     failure
 }
 
-impl Report for Outcome<RolledBack> {
+/// The name in the log of the operation that a rollback would undo.
+fn last_command(run: &Run<'_>) -> Option<String> {
+    let mut undone = 0_usize;
+    let last = skills::log(run.place).ok()?.operations.into_iter().find(|it| {
+        let is_undoing = it.command == "rollback" && it.to.is_none();
+        let is_last = undone == 0 && !is_undoing;
+        undone = if is_undoing { undone + 1 } else { undone.saturating_sub(1) };
+        is_last
+    });
+    last.map(|it| it.command)
+}
+
+#[derive(Serialize)]
+struct Undone {
+    #[serde(flatten)]
+    outcome: Outcome<RolledBack>,
+    /// A journal knows `link` or `disable` only as a kind of add or removal.
+    #[serde(skip)]
+    command: Option<String>,
+}
+
+impl Report for Undone {
     fn show(&self, page: &mut Page) {
-        let Changes { skills_dir, skills, .. } = &self.report.changes;
-        let action = match self.report.undone {
-            Action::Remove => "removal".into(),
-            other => command_name(other),
+        let Outcome { report, kept, dry_run, .. } = &self.outcome;
+        let Changes { skills_dir, skills, .. } = &report.changes;
+        let action = match (report.undone, self.command.as_deref()) {
+            (Action::Add, Some(name @ ("collect" | "enable" | "link")))
+            | (Action::Remove, Some(name @ "disable")) => format!("`{name}`"),
+            (Action::Remove, _) => "removal".into(),
+            (other, _) => command_name(other),
         };
         show_changes(page, skills_dir, skills);
-        show_kept(page, skills_dir, &self.kept);
-        let verb = if self.dry_run { "would undo" } else { "undid" };
+        show_kept(page, skills_dir, kept);
+        let verb = if *dry_run { "would undo" } else { "undid" };
         page.line(format_args!("{}: {verb} the last {action}", ticked(skills_dir)));
     }
 }

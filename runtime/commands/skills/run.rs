@@ -1,6 +1,4 @@
-//! What every `skills` command shares: the place that it works on, and the hints for that place.
-
-use std::path::PathBuf;
+//! What every `skills` command shares: its run on a place, and the hints for that place.
 
 use clap::Args;
 use loopx_installer::skills::{
@@ -8,11 +6,11 @@ use loopx_installer::skills::{
     Prospect, State,
 };
 use loopx_installer::{Engine, Error, Outcome, Record, SourceError, Store};
-use loopx_manifests::{FormatError, SkillId};
+use loopx_manifests::{FormatError, HostId, SkillId};
 
 use crate::context::Context;
-use crate::settings::{InstallFlags, Preview, network, roots};
-use crate::ui::{Code, Failure, Hints, Reply};
+use crate::settings::{InstallFlags, Preview, network};
+use crate::ui::{Failure, Hints, Reply};
 
 /// An edit in a host's copy cannot be accepted there.
 pub(super) const COPY_ADVICE: &str = "to keep an edit to an agent's copy, make it in `.agents/skills` \
@@ -50,6 +48,10 @@ pub(super) struct Needs {
     pub(super) follows_lock: bool,
     /// Whether the user forbade it to write the lock file.
     pub(super) frozen: bool,
+    /// The hosts that its flags name.
+    pub(super) hosts: Vec<HostId>,
+    /// Whether it takes over from Vercel's `skills`.
+    pub(super) imports: bool,
 }
 
 impl Needs {
@@ -68,7 +70,14 @@ impl Needs {
 pub(super) struct Fetching {
     /// Use only what was fetched before
     #[arg(long)]
-    offline: bool,
+    pub(super) offline: bool,
+}
+
+/// People pass this to `npx skills`, which would otherwise ask.
+#[derive(Clone, Copy, Debug, Args)]
+pub(super) struct Yes {
+    #[arg(long, short, hide = true)]
+    yes: bool,
 }
 
 /// The flags that `sync` and `update` share.
@@ -80,6 +89,8 @@ pub(super) struct Follow {
     /// Where a source fails, go on with the others, and then exit 1
     #[arg(long)]
     keep_going: bool,
+    #[command(flatten)]
+    _yes: Yes,
     #[command(flatten)]
     pub(super) fetching: Fetching,
     #[command(flatten)]
@@ -110,70 +121,14 @@ impl Follow {
     }
 }
 
-#[derive(Debug, Args)]
-pub(super) struct Scope {
-    /// Use only this folder instead of the project's skills, with no lock file and no links for agents
-    #[arg(long, global = true, value_name = "DIR", help_heading = "Where")]
-    skills_dir: Option<PathBuf>,
-    /// Use your personal skills, for all projects, in `~/.agents/skills`
-    #[arg(long, short, global = true, conflicts_with = "skills_dir", help_heading = "Where")]
-    global: bool,
-}
-
-impl Scope {
-    pub(super) fn run(
-        &self,
-        context: &Context<'_>,
-        command: &dyn SkillsCommand,
-    ) -> Result<Reply, Failure> {
-        let needs = command.needs();
-        let hints = context.hints().installing(needs.installs);
-        let place = &self.place(context, &needs, hints)?;
-        let hints = if self.skills_dir.is_some() { hints } else { hints.in_scope(self.global) };
-        if needs.changes_skills {
-            place.warnings().into_iter().for_each(|warning| context.warn(warning));
-        }
-        let run = Run { context, command, place, hints: hints.at(place.root.path()) };
-        command.run(&run).map_err(|error| run.explain(&error))
-    }
-
-    fn place(
-        &self,
-        context: &Context<'_>,
-        needs: &Needs,
-        hints: Hints<'_>,
-    ) -> Result<Place, Failure> {
-        let process = context.process;
-        if let Some(named) = &self.skills_dir {
-            // clap sees the conflict only where both stand on the same side of the subcommand.
-            if self.global {
-                let cause = "`--global` and `--skills-dir` name two folders";
-                return Err(Failure::new(Code::Usage, cause).advise("pass only one of them"));
-            }
-            if let Some(what) = needs.lock_file {
-                let cause =
-                    format!("`{what}` needs a lock file, and with `--skills-dir` there is none");
-                return Err(Failure::new(Code::Usage, cause)
-                    .advise("leave `--skills-dir` out, or pass `--global` instead"));
-            }
-            return Ok(Place::bare(context.open_root(Some(named))?));
-        }
-        let project = (!self.global).then(|| process.project()).transpose();
-        let project = project.map_err(|error| hints.explain(&error))?;
-        let top = project.as_deref().or(process.dirs.home.as_deref());
-        let root = context.open_root(top.map(roots::agents_root).as_deref())?;
-        let path = root.path().to_owned();
-        roots::place(process, root, project.as_deref())
-            .map_err(|error| hints.at(&path).explain(&error))
-    }
-}
-
 /// One command on one place.
 pub(super) struct Run<'a> {
     pub(super) context: &'a Context<'a>,
-    command: &'a dyn SkillsCommand,
+    pub(super) command: &'a dyn SkillsCommand,
     pub(super) place: &'a Place,
     pub(super) hints: Hints<'a>,
+    /// The command that takes over what `npx skills` has installed here, where that is still to do.
+    pub(super) import: Option<String>,
 }
 
 impl Run<'_> {
@@ -186,14 +141,35 @@ impl Run<'_> {
     }
 
     pub(super) fn changed(&self, outcome: Outcome<Changes>) -> Reply {
-        let failure = outcome.report.problem().map(|error| self.explain(&error));
+        let failure = self.problem_of(&outcome.report);
         Reply::new(outcome, failure)
+    }
+
+    /// The failure where a skill had to stay as it was, or only an agent's copy of it.
+    pub(super) fn problem_of(&self, changes: &Changes) -> Option<Failure> {
+        let error = changes.problem()?;
+        let failure = self.explain(&error);
+        let mut copies = changes.host_entries.iter().filter(|it| it.status.is_preserved());
+        Some(match (&error, copies.next(), copies.count()) {
+            (Error::Preserved { modified, unmanaged }, Some(copy), more)
+                if changes.skills.iter().all(|it| !it.status.is_preserved())
+                    && unmanaged.is_empty()
+                    && !modified.is_empty() =>
+            {
+                let more =
+                    if more > 0 { format!(", and so were {more} more") } else { String::new() };
+                let path = copy.path.display();
+                failure.saying(format!(
+                    "the copy `{path}` has local edits, so it was left as it is{more}"
+                ))
+            }
+            _ => failure,
+        })
     }
 
     pub(super) fn followed(&self, outcome: Outcome<Followed>) -> Reply {
         let Followed { changes, failed_sources, .. } = &outcome.report;
-        let failure =
-            self.failure_of(failed_sources).or_else(|| Some(self.explain(&changes.problem()?)));
+        let failure = self.failure_of(failed_sources).or_else(|| self.problem_of(changes));
         Reply::new(outcome, failure)
     }
 
@@ -213,6 +189,12 @@ impl Run<'_> {
             return failure;
         }
         let failure = self.hints.explain(error);
+        if let Some(import) = self.import.clone()
+            && matches!(error, Error::NoLock(_) | Error::NotOurs(_) | Error::Preserved { .. })
+        {
+            return failure
+                .try_running("to take over what `npx skills` installed, with your edits", import);
+        }
         match error {
             Error::Unreadable { what: Record::Ledger, cause, .. }
                 if failure.hint_command.is_none()

@@ -1,20 +1,27 @@
 //! `loopx skills sync`.
 
 use loopx_installer::{Error, skills};
+use loopx_manifests::HostId;
 
+use super::hosts;
 use super::run::{Follow, Needs, Run, SkillsCommand};
+use super::view::count;
 use crate::ui::{Failure, Reply};
 
 /// Make the skills match the lock file
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:
-  loopx skills sync --frozen       After a clone or a pull, and in CI
-  loopx skills sync tea            Only that skill
-  loopx skills sync --keep-going   Install what can be reached")]
+  loopx skills sync --frozen         After a clone or a pull, and in CI
+  loopx skills sync tea              Only that skill
+  loopx skills sync --keep-going     Install what can be reached
+  loopx skills sync -a claude-code   In a container, before Claude Code has run")]
 pub(super) struct Sync {
     /// Never write the lock file; fail if a skill is not pinned in it
     #[arg(long)]
     frozen: bool,
+    /// Also install for this agent, installed here or not; the lock file stays as it is. May be repeated
+    #[arg(long = "host", short = 'a', alias = "agent", value_name = "ID", value_parser = hosts::parser(), hide_possible_values = true)]
+    hosts: Vec<HostId>,
     #[command(flatten)]
     follow: Follow,
 }
@@ -25,15 +32,25 @@ impl SkillsCommand for Sync {
             installs: true,
             follows_lock: true,
             frozen: self.frozen,
+            hosts: self.hosts.clone(),
             ..Needs::to_change("sync")
         }
     }
 
     fn run(&self, run: &Run<'_>) -> Result<Reply, Error> {
         let (engine, store) = (run.engine(self.follow.preview), run.store(self.follow.fetching));
+        for host in &self.hosts {
+            let left_out = skills::kept_from(run.place, host);
+            if left_out > 0 {
+                let skills = count(left_out);
+                run.context.note(format!(
+                    "the lock file gives {skills} only to other agents; `skills add --host {host}` changes that"
+                ));
+            }
+        }
         Ok(run.followed(skills::sync_with(
             &engine,
-            run.place,
+            &run.place.clone().serving(&self.hosts),
             &store,
             self.frozen,
             self.follow.request(),

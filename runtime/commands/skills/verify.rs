@@ -135,19 +135,29 @@ fn explain_mismatches(
         MismatchKind::SourceChanged if all[0].path.is_file() => {
             let archive = all[0].path.to_string_lossy();
             let mut words = vec!["skills", "add", &archive];
-            words.extend(all.iter().filter(|it| it.path == all[0].path).flat_map(|it| ["--skill", &it.name]));
+            words.extend(
+                all.iter().filter(|it| it.path == all[0].path).flat_map(|it| ["--skill", &it.name]),
+            );
             fail(Code::DigestMismatch).try_running(take, run.hints.on(&words))
         }
-        MismatchKind::SourceChanged => fail(Code::DigestMismatch).try_running(take, for_each(&["skills", "update"])),
-        MismatchKind::SourceGone => fail(Code::InvalidSource)
-            .try_running("put it back in its source, or remove the skill", for_each(&["skills", "remove"])),
+        MismatchKind::SourceChanged => {
+            fail(Code::DigestMismatch).try_running(take, for_each(&["skills", "update"]))
+        }
+        MismatchKind::SourceGone => fail(Code::InvalidSource).try_running(
+            "put it back in its source, or remove the skill",
+            for_each(&["skills", "remove"]),
+        ),
         MismatchKind::OtherContent => fail(Code::OutOfSync).try_running(
             "to save that as a backup and follow the lock file",
             run.hints.on(&["skills", "sync", "--force"]),
         ),
+        MismatchKind::Disabled => {
+            fail(Code::Disabled).try_running("to enable it", for_each(&["skills", "enable"]))
+        }
         MismatchKind::NotLocked => fail(Code::NotLocked)
-            .advise("delete it; or move it to a folder of its own, and lock it with `loopx skills add FOLDER`"),
-        _ => fail(Code::OutOfSync).advise("give that other skill a name of its own, or move it out of that folder"),
+            .advise("delete it; or, if it is your own, record it with `loopx skills collect`"),
+        _ => fail(Code::OutOfSync)
+            .advise("give that other skill a name of its own, or move it out of that folder"),
     }
 }
 
@@ -157,10 +167,13 @@ struct Verified(Survey);
 impl Report for Verified {
     fn show(&self, page: &mut Page) {
         let survey = &self.0;
-        let ours = survey.skills.iter().filter(|it| it.listed.managed || it.off_lock);
+        let ours = survey.skills.iter().filter(|it| it.listed.managed || it.linked || it.off_lock);
         let mut faulty: BTreeSet<_> = survey.mismatches.iter().map(|it| &it.name).collect();
-        for Surveyed { listed: skill, off_lock, .. } in ours.clone() {
-            if skill.status != State::Unchanged {
+        for Surveyed { listed: skill, off_lock, disabled, .. } in ours.clone() {
+            if *disabled {
+                page.labelled(WARN, "disabled", format_args!(" {}, on this machine", skill.name));
+                faulty.insert(&skill.name);
+            } else if skill.status != State::Unchanged {
                 let copy = in_brackets(place_of_copy(survey, skill));
                 page.labelled(WARN, in_words(skill.status), format_args!(" {}{copy}", skill.name));
                 show_edits(page, &skill.files);

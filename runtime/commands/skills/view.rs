@@ -1,13 +1,13 @@
 //! The parts that the views of several `skills` commands share.
 
-use loopx_installer::Outcome;
 use loopx_installer::skills::{Changes, FailedSource, Followed, Listed, Survey};
+use loopx_installer::{Outcome, SkillReport, Status};
 use loopx_manifests::Revision;
 use loopx_manifests::journal::Action;
 use unicode_width::UnicodeWidthStr;
 
-use crate::ui::skill_lines::{has_imported_edits, show_changes, show_summary};
-use crate::ui::{BAD, Page, Report, in_words, ticked};
+use crate::ui::skill_lines::{has_imported_edits, show_changes, show_kept, show_summary};
+use crate::ui::{BAD, GOOD, Page, Report, WARN, in_words, ticked};
 
 pub(super) fn show_all<T>(page: &mut Page, changes: &Changes, outcome: &Outcome<T>) {
     let root = &changes.skills_dir;
@@ -18,12 +18,59 @@ pub(super) fn show_all<T>(page: &mut Page, changes: &Changes, outcome: &Outcome<
         .filter(|entry| entry.status.is_preserved() || has_imported_edits(entry));
     show_changes(page, root, &preserved.cloned().collect::<Vec<_>>());
     show_summary(page, root, &changes.skills, &outcome.kept);
+    show_the_rest(page, changes, outcome.dry_run);
+}
+
+/// [`show_all`] for a command that does one thing to each skill, and has `words` for that: as done,
+/// and as previewed.
+pub(super) fn show_each<T>(
+    page: &mut Page,
+    words: [&str; 2],
+    changes: &Changes,
+    outcome: &Outcome<T>,
+) {
+    let (root, word) = (&changes.skills_dir, words[usize::from(outcome.dry_run)]);
+    for SkillReport { name, status, .. } in &changes.skills {
+        match status {
+            Status::Unchanged => page.line(format_args!("{name} is {} already", words[0])),
+            _ if status.is_preserved() => {}
+            _ => page.labelled(GOOD, word, format_args!(" {name}")),
+        }
+    }
+    let all = changes.skills.iter().chain(&changes.host_entries);
+    show_changes(
+        page,
+        root,
+        &all.filter(|it| it.status.is_preserved()).cloned().collect::<Vec<_>>(),
+    );
+    show_kept(page, root, &outcome.kept);
+    show_the_rest(page, changes, outcome.dry_run);
+}
+
+/// What became of the agents' folders and the lock file.
+pub(super) fn show_the_rest(page: &mut Page, changes: &Changes, dry_run: bool) {
     for entries in changes.host_entries.chunk_by(|a, b| a.path.parent() == b.path.parent()) {
-        show_summary(page, entries[0].path.parent().unwrap_or(root), entries, &[]);
+        show_summary(page, entries[0].path.parent().unwrap_or(&changes.skills_dir), entries, &[]);
     }
     if let Some(lock) = changes.lock_file.as_ref().filter(|_| changes.lock_changed) {
-        let state = if outcome.dry_run { "would be written" } else { "written" };
+        let state = if dry_run { "would be written" } else { "written" };
         page.line(format_args!("{}: {state}", ticked(lock)));
+    }
+}
+
+/// Says which agents have the skills of `changes` now.
+pub(super) fn show_hosts(page: &mut Page, changes: &Changes, hosts: &[&str]) {
+    if changes.lock_file.is_none() || changes.skills.iter().all(|it| it.status.is_preserved()) {
+        return;
+    }
+    if hosts.is_empty() {
+        page.labelled(
+            WARN,
+            "agents:",
+            " none found here; most read that folder, but Claude Code needs `--host claude-code`",
+        );
+    } else {
+        page.line(format_args!("agents: {}", hosts.join(", ")));
     }
 }
 
@@ -65,7 +112,15 @@ pub(super) fn padded(name: &str, width: usize) -> String {
 impl Report for Outcome<Followed> {
     fn show(&self, page: &mut Page) {
         show_failures(page, &self.report.failed_sources);
-        show_all(page, &self.report.changes, self);
+        let Followed { changes, hosts, .. } = &self.report;
+        show_all(page, changes, self);
+        if changes
+            .skills
+            .iter()
+            .any(|it| matches!(it.status, Status::Created | Status::WouldCreate))
+        {
+            show_hosts(page, changes, hosts);
+        }
     }
 }
 

@@ -3,15 +3,16 @@
 //! READMEs print `--skill tea jam`, and scripts `--skill tea ./pack`. So where no source stands
 //! apart, it is the last of several words after one of those flags.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::path::PathBuf;
 
-use clap::builder::{OsStringValueParser, PossibleValue, TypedValueParser};
+use clap::builder::OsStringValueParser;
 use clap::error::ErrorKind;
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, Error, FromArgMatches, value_parser};
-use loopx_installer::hosts::{HOSTS, Host};
 use loopx_installer::without_credentials;
 use loopx_manifests::HostId;
+
+use super::hosts::Completing;
 
 const LISTS: [&str; 4] = ["skill", "exclude", "plugin", "host"];
 /// Stands for every skill, or every installed agent.
@@ -22,6 +23,8 @@ pub(super) const USAGE: &str = "loopx skills add <SOURCE> [OPTIONS]";
 pub(super) struct WordLists {
     pub(super) source: PathBuf,
     pub(super) skills: Vec<String>,
+    /// `--skill '*'` was given.
+    pub(super) takes_all: bool,
     pub(super) excluded: Vec<String>,
     pub(super) plugins: Vec<String>,
     pub(super) hosts: Vec<HostId>,
@@ -42,10 +45,10 @@ impl Args for WordLists {
                 .short('s'),
             list("exclude", "NAME", "All but these skills"),
             list("plugin", "NAME", "Only the skills of these plugins in the source's marketplace"),
-            list("host", "ID", "Install for these agents [default, or '*': every installed agent]")
+            list("host", "ID", "Install for these agents [default, or '*': those of `loopx.toml`, else the installed ones]")
                 .short('a')
                 .visible_alias("agent")
-                .value_parser(HostOrSource)
+                .value_parser(Completing(OsStringValueParser::new()))
                 .hide_possible_values(true),
         ])
     }
@@ -78,11 +81,12 @@ impl FromArgMatches for WordLists {
         if [&skills, &excluded, &plugins].into_iter().flatten().any(|it| it.trim().is_empty()) {
             return Err(usage_error(ErrorKind::InvalidValue, "a name is empty"));
         }
-        if skills.iter().any(|name| name == ALL) {
+        let takes_all = skills.iter().any(|name| name == ALL);
+        if takes_all {
             skills.clear();
         }
         let host = |id: &String| {
-            let known = Host::find(id).and_then(|host| host.id.parse().ok());
+            let known = id.parse().ok();
             let message = || {
                 format!(
                     "`{}` is no agent that loopx knows; `loopx skills hosts` lists them",
@@ -96,7 +100,7 @@ impl FromArgMatches for WordLists {
         if hosts.iter().any(|id| id == ALL) {
             ids.clear();
         }
-        Ok(Self { source, skills, excluded, plugins, hosts: ids })
+        Ok(Self { source, skills, takes_all, excluded, plugins, hosts: ids })
     }
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), Error> {
@@ -119,25 +123,4 @@ fn take_source<'a, 'b: 'a>(
     let only = if let [only] = &mut lists[..] { only.pop() } else { None };
     let message = "no source is named; put it first, as in `loopx skills add SOURCE --skill NAME`";
     only.map(PathBuf::from).ok_or_else(|| usage_error(ErrorKind::MissingRequiredArgument, message))
-}
-
-/// Takes any word, since the last may be the source, and offers the hosts' ids for completion.
-#[derive(Clone)]
-struct HostOrSource;
-
-impl TypedValueParser for HostOrSource {
-    type Value = OsString;
-
-    fn parse_ref(
-        &self,
-        command: &Command,
-        flag: Option<&Arg>,
-        word: &OsStr,
-    ) -> Result<OsString, Error> {
-        OsStringValueParser::new().parse_ref(command, flag, word)
-    }
-
-    fn possible_values(&self) -> Option<Box<dyn Iterator<Item = PossibleValue> + '_>> {
-        Some(Box::new(HOSTS.iter().map(|host| PossibleValue::new(host.id))))
-    }
 }

@@ -7,12 +7,12 @@ use std::env;
 use clap::Args;
 use loopx_installer::fetch::Fetcher;
 use loopx_installer::update::{Installed, Settings, Source, UpdateError, Updater};
-use loopx_manifests::receipt;
+use loopx_manifests::{receipt, vercel};
 
 use self::report::{Action, Update, relay};
 use crate::commands::program::info;
 use crate::context::Context;
-use crate::settings::{BUILD, Preview, Process, Variable, network};
+use crate::settings::{BUILD, Preview, Process, Variable, network, roots};
 use crate::ui::{Failure, Reply};
 
 #[derive(Debug, Args)]
@@ -36,6 +36,7 @@ pub(crate) struct Arguments {
 }
 
 pub(crate) fn run(context: &Context<'_>, arguments: &Arguments) -> Result<Reply, Failure> {
+    point_to_skills(context);
     let default = if arguments.rollback.is_some() { Action::Apply } else { Action::Check };
     let action = match arguments.action.unwrap_or(default) {
         Action::Apply if arguments.preview.dry_run => Action::Plan,
@@ -50,6 +51,20 @@ pub(crate) fn run(context: &Context<'_>, arguments: &Arguments) -> Result<Reply,
     let update = result.map_err(|error| context.hints().explain(&error))?;
     let failure = update.install.as_ref().and_then(relay);
     Ok(Reply::new(update, failure))
+}
+
+/// People who type this in a project most often mean its skills.
+fn point_to_skills(context: &Context<'_>) {
+    let top = roots::project_to_import(context.process).unwrap_or_default();
+    let words: &[_] = match roots::lock_files(context.process) {
+        _ if roots::unimported(&top, vercel::Format::Project).is_some() => &["skills", "import"],
+        [Some(_), _] => &["skills", "update"],
+        [None, Some(_)] => &["skills", "update", "--global"],
+        [None, None] => return,
+    };
+    let command = context.hints().command(words);
+    context
+        .note(format!("this command updates the loopx program; for your skills, run `{command}`"));
 }
 
 fn advance(

@@ -34,7 +34,9 @@ impl Explain for Error {
         let sync = || hints.on(&["skills", "sync"]);
         let recover = |root| hints.at(root).on(&["skills", "recover"]);
         match self {
-            Error::Io(cause) => cause.explain(hints),
+            Error::Io(cause) => {
+                self.problem().map_or_else(|| cause.explain(hints), |it| it.explain(hints))
+            }
             Error::Source(cause) => cause.explain(hints),
             Error::NotAFolder(_) | Error::BadRoot(_) | Error::NotUnicode(_) => {
                 let way_out = if hints.in_script {

@@ -4,6 +4,7 @@
 //! that knows more, such as which skills are locked, replaces the hint after matching on the error.
 
 mod installer;
+mod place;
 mod source;
 mod update;
 
@@ -42,7 +43,7 @@ pub(crate) struct Hints<'a> {
     /// and the binary may be a download that is gone when they read the hint.
     in_script: bool,
     /// The flags that choose a place with a lock file, which `--skills-dir` would not reach.
-    scope: Option<&'static [&'static str]>,
+    scope: Option<&'a [&'a str]>,
 }
 
 impl<'a> Hints<'a> {
@@ -62,9 +63,9 @@ impl<'a> Hints<'a> {
         Self { in_script: true, ..self }
     }
 
-    /// For a `skills` command on the project, or with `--global`.
-    pub(crate) fn in_scope(self, is_global: bool) -> Self {
-        Self { scope: Some(if is_global { &["--global"] } else { &[] }), ..self }
+    /// For a `skills` command on the place that these `flags` choose.
+    pub(crate) fn in_scope(self, flags: &'a [&'a str]) -> Self {
+        Self { scope: Some(flags), ..self }
     }
 
     pub(crate) fn explain(self, error: &impl Explain) -> Failure {
@@ -84,8 +85,10 @@ impl<'a> Hints<'a> {
     pub(crate) fn again(self, flags: &[&str]) -> String {
         let mut words: Vec<_> =
             self.process.arguments.iter().map(|word| word.to_string_lossy()).collect();
-        // Only `skills` takes a URL as a source. Elsewhere it is the user's text, and stays.
-        if words.iter().any(|word| word == "skills") {
+        // Only these take a URL as a source. Elsewhere it is the user's text, and stays.
+        let is_add =
+            words.iter().any(|word| word == "add") && !words.iter().any(|word| word == "todo");
+        if is_add || words.iter().any(|word| word == "skills") {
             words = words.iter().map(|word| without_credentials(word).into()).collect();
         }
         // `--merge` and `--force` exclude each other.

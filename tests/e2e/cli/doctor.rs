@@ -43,6 +43,8 @@ fn a_healthy_install_passes_and_no_host_is_said_to_have_loaded_it() {
             json!(["host_skill_installation_readback", false, true, true]),
             json!(["duplicate_skill_names", false, true, true]),
             json!(["launcher_on_path", false, true, true]),
+            json!(["skill_copies", false, true, true]),
+            json!(["listing_budget", false, true, true]),
             json!(["state_readable", true, true, true]),
             json!(["state_writable", false, true, true]),
         ]
@@ -51,7 +53,7 @@ fn a_healthy_install_passes_and_no_host_is_said_to_have_loaded_it() {
     assert_eq!(diagnosis["skill_readback"], readback(&home));
     assert_data_eq!(
         transcript(&home),
-        str![[r"
+        str![[r#"
 exit 0
 --- stdout
 ok    no install was interrupted
@@ -59,11 +61,13 @@ ok    loopx's record of what it installed is readable
 ok    `~/.codex/skills`: the bundled skills on disk match this version; no agent was asked whether it loads them, as `--host` does
 ok    no skill name occurs twice in the folders checked
 ok    `loopx` on `PATH` is this program, `LOOPX`
+ok    no skill has copies that differ, for any agent
+ok    no agent's list of skills is known to be too long
 ok    `~/DATA/loopx-rs/loopx-state.sqlite3`: no database of goals yet; skills do not need one
 ok    the database of goals can be written
 --- stderr
 
-"]]
+"#]]
     );
 }
 
@@ -78,7 +82,7 @@ fn missing_or_edited_skills_only_warn_and_the_fix_mends_them() {
     };
     assert_data_eq!(
         transcript(&home),
-        str![[r"
+        str![[r#"
 exit 0
 --- stdout
 ok    no install was interrupted
@@ -87,11 +91,13 @@ warn  `~/.codex/skills`: the bundled skills are not installed
       to install: `loopx workflow-skills --install --skills-dir ~/.codex/skills`
 ok    no skill name occurs twice in the folders checked
 ok    `loopx` on `PATH` is this program, `LOOPX`
+ok    no skill has copies that differ, for any agent
+ok    no agent's list of skills is known to be too long
 ok    `~/DATA/loopx-rs/loopx-state.sqlite3`: no database of goals yet; skills do not need one
 ok    the database of goals can be written
 --- stderr
 
-"]]
+"#]]
     );
     mend();
     edit(&home, "loopx/SKILL.md");
@@ -110,7 +116,7 @@ fn an_unfinished_transaction_fails_and_is_left_for_the_fix() {
     assert_eq!(diagnosis["skill_readback"]["status"], "recovery_pending");
     assert_data_eq!(
         transcript(&home),
-        str![[r"
+        str![[r#"
 exit 1
 --- stdout
 fail  a change to `~/.codex/skills` was interrupted or is still running
@@ -120,13 +126,15 @@ warn  `~/.codex/skills`: a change was interrupted or is still running
       to install: `loopx workflow-skills --install --skills-dir ~/.codex/skills`
 ok    no skill name occurs twice in the folders checked
 ok    `loopx` on `PATH` is this program, `LOOPX`
+ok    no skill has copies that differ, for any agent
+ok    no agent's list of skills is known to be too long
 ok    `~/DATA/loopx-rs/loopx-state.sqlite3`: no database of goals yet; skills do not need one
 ok    the database of goals can be written
 --- stderr
 error: a change to `~/.codex/skills` was interrupted or is still running
 hint: to finish or undo it: `loopx skills recover --skills-dir ~/.codex/skills`
 
-"]]
+"#]]
     );
     assert_eq!(untouched(&home.path("")), before);
     run_fix(&home, &diagnosis);
@@ -147,10 +155,10 @@ fn a_name_that_a_host_would_find_twice_is_reported_with_its_folders() {
     home.skill(&format!("{CODEX_ROOT}/tea"), "Brew.");
     home.write(&format!("{CODEX_ROOT}/tea.bak/SKILL.md"), home.read(".codex/skills/tea/SKILL.md"));
     home.skill(&format!("{CODEX_ROOT}/.system/loopx-skills"), "Hidden from Codex's scan.");
-    assert_eq!(failed(&home.json("doctor", 0)), ["duplicate_skill_names"]);
+    assert_eq!(failed(&home.json("doctor", 0)), ["duplicate_skill_names", "skill_copies"]);
     assert_data_eq!(
         transcript(&home),
-        str![[r"
+        str![[r#"
 exit 0
 --- stdout
 ok    no install was interrupted
@@ -159,11 +167,14 @@ ok    `~/.codex/skills`: the bundled skills on disk match this version; no agent
 warn  `loopx` is in `~/.codex/skills/loopx` and `~/.agents/skills/group/loopx`; `tea` is in `~/.codex/skills/tea` and `~/.codex/skills/tea.bak`
       an agent may load either one: remove the other, with `loopx skills remove` if loopx installed it
 ok    `loopx` on `PATH` is this program, `LOOPX`
+warn  the copies of `loopx` differ
+      to see where each lies: `loopx skills list --all`
+ok    no agent's list of skills is known to be too long
 ok    `~/DATA/loopx-rs/loopx-state.sqlite3`: no database of goals yet; skills do not need one
 ok    the database of goals can be written
 --- stderr
 
-"]]
+"#]]
     );
 }
 

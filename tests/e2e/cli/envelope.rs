@@ -47,6 +47,7 @@ fn a_success_is_one_object_with_ok_and_changed() {
             "skills": [{"name": "tea", "status": "created", "path": home.path(".agents/skills/tea")}],
             "lock_file": home.path(".agents/loopx-skills.lock"),
             "lock_changed": true,
+            "hosts": [],
             "skipped": [],
             "kept": [],
         })

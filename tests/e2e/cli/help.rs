@@ -13,7 +13,7 @@ fn every_command_stands_once_under_a_heading_with_skills_first() {
     assert_eq!(help(&home, "help"), text);
     let groups: Vec<_> =
         text.split("\n\n").skip(2).take_while(|group| !group.starts_with("Options:")).collect();
-    assert!(groups[0].starts_with("Skills:\n  skills "), "{text}");
+    assert!(groups[0].starts_with("Skills:\n  add "), "{text}");
     assert_eq!(groups.len(), 6, "{text}");
     let rows = groups.iter().flat_map(|group| group.lines().skip(1));
     let listed: Vec<_> = rows.filter_map(|row| row.split_whitespace().next()).collect();

@@ -6,4 +6,4 @@ mod envelope;
 mod first_run;
 mod help;
 mod hints;
-mod terminal;
+pub(crate) mod terminal;

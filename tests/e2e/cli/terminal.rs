@@ -48,7 +48,7 @@ fn control_characters_in_arguments_stay_text() {
 
 /// These tests are for Linux alone, since `script` takes other arguments on macOS.
 #[cfg(target_os = "linux")]
-mod pseudo_terminal {
+pub(crate) mod pseudo_terminal {
     use std::io::Read;
     use std::process::{Child, Command, Stdio};
 
@@ -57,19 +57,19 @@ mod pseudo_terminal {
     use crate::support::home::Home;
     use crate::support::needs::need;
 
-    fn on_terminal(home: &Home, line: &str) -> Option<Command> {
+    pub(crate) fn on_terminal(home: &Home, line: &str) -> Option<Command> {
         need("`script`", home.command("script").arg("--version").output().ok())?;
         let mut command = home.command("script");
         command.args(["-qec", line, "typescript"]).env("TERM", "xterm");
         Some(command)
     }
 
-    fn spawn(command: &mut Command) -> Child {
+    pub(crate) fn spawn(command: &mut Command) -> Child {
         let piped = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         piped.spawn().unwrap()
     }
 
-    fn read_until(stream: &mut impl Read, wanted: &str) -> String {
+    pub(crate) fn read_until(stream: &mut impl Read, wanted: &str) -> String {
         let mut seen = Vec::new();
         while !seen.ends_with(wanted.as_bytes()) {
             let mut byte = [0];

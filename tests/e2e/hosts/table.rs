@@ -4,25 +4,20 @@ use serde_json::Value;
 
 use crate::support::home::Home;
 
-/// Each host as Vercel's `skills` 1.7.4 has it: the folder that shows it to be installed, and its
-/// project and personal skills folders.
+/// One host of each kind: the folder that shows it to be installed, and its project and personal
+/// skills folders.
 const TABLE: &str = "\
 amp            .config/amp          .agents/skills    ~/.agents/skills
-antigravity    .gemini/antigravity  .agents/skills    ~/.agents/skills
+antigravity    .gemini/antigravity  .agents/skills    ~/.gemini/config/skills
+astrbot        .astrbot             data/skills       ~/.astrbot/data/skills
 claude-code    .claude              .claude/skills    ~/.claude/skills
-cline          .cline               .agents/skills    ~/.agents/skills
 codex          .codex               .agents/skills    ~/.agents/skills
-cursor         .cursor              .agents/skills    ~/.agents/skills
-droid          .factory             .agents/skills    ~/.agents/skills
-gemini-cli     .gemini              .agents/skills    ~/.agents/skills
-github-copilot .copilot             .agents/skills    ~/.agents/skills
-goose          .config/goose        .goose/skills     ~/.config/goose/skills
-hermes-agent   .hermes              .hermes/skills    ~/.hermes/skills
+cortex         .snowflake/cortex    .cortex/skills    ~/.snowflake/cortex/skills
+goose          .config/goose        .agents/skills    ~/.agents/skills
 kiro-cli       .kiro                .kiro/skills      ~/.kiro/skills
-openclaw       .openclaw            skills            ~/.openclaw/skills
-opencode       .config/opencode     .agents/skills    ~/.agents/skills
-qwen-code      .qwen                .qwen/skills      ~/.qwen/skills
-windsurf       .codeium/windsurf    .windsurf/skills  ~/.codeium/windsurf/skills";
+openclaw       .clawdbot            .agents/skills    ~/.agents/skills
+qwen-code      .qwen                .agents/skills    ~/.agents/skills
+windsurf       .codeium/windsurf    .agents/skills    ~/.agents/skills";
 
 fn installed(result: &Value) -> Vec<&Value> {
     result["hosts"].as_array().unwrap().iter().filter(|host| host["installed"] == true).collect()
@@ -31,8 +26,11 @@ fn installed(result: &Value) -> Vec<&Value> {
 #[test]
 fn each_host_is_listed_with_its_roots_and_found_by_its_own_folder() {
     let home = Home::new();
-    let view = home.loopx("skills hosts").exits(0).transcript();
-    assert_eq!(view.matches("  absent  ").count(), TABLE.lines().count(), "{view}");
+    let all = home.json("skills hosts", 0);
+    let hosts = all["hosts"].as_array().unwrap();
+    assert_eq!((hosts.len(), installed(&all).len()), (79, 0));
+    let hermes = hosts.iter().find(|host| host["id"] == "hermes-agent").unwrap();
+    assert_eq!((&hermes["project_dir"], &hermes["known_from"]), (&Value::Null, &"code".into()));
     for row in TABLE.lines() {
         let cells: Vec<_> = row.split_whitespace().collect();
         home.write(&format!("{}/settings", cells[1]), "");
@@ -57,7 +55,9 @@ fn a_variable_moves_only_its_own_hosts() {
         ("CODEX_HOME", ["codex", "~/.agents/skills"]),
         ("GEMINI_CLI_HOME", ["gemini-cli", "~/.agents/skills"]),
         ("HERMES_HOME", ["hermes-agent", "~/moved/skills"]),
-        ("XDG_CONFIG_HOME", ["goose", "~/moved/goose/skills"]),
+        ("QWEN_HOME", ["qwen-code", "~/.agents/skills"]),
+        ("VIBE_HOME", ["mistral-vibe", "~/moved/skills"]),
+        ("XDG_CONFIG_HOME", ["goose", "~/.agents/skills"]),
     ] {
         let mut command = home.loopx_command("skills hosts --json");
         let result = home.run(command.env(variable, home.path("moved"))).json(0);

@@ -58,11 +58,11 @@ fn no_link_leads_into_the_personal_skills_or_another_project() {
 fn a_host_that_is_not_named_is_left_out_with_a_warning() {
     let home = Home::new();
     let app = cloned(&home);
-    home.write(".qwen/skills/keep", "");
-    home.link("app/.qwen", "../.qwen");
+    home.write(".kiro/skills/keep", "");
+    home.link("app/.kiro", "../.kiro");
     let said = warnings(&home, &app.json("sync --frozen", 0));
-    assert!(said[0].ends_with("`qwen-code` gets no skills"), "{said:?}");
-    assert_eq!(home.files(".qwen"), ["skills/keep"]);
+    assert!(said[0].ends_with("`kiro-cli` gets no skills"), "{said:?}");
+    assert_eq!(home.files(".kiro"), ["skills/keep"]);
 }
 
 #[test]

@@ -70,11 +70,11 @@ fn an_absent_host_gets_a_folder_only_by_name() {
     let folders = [".claude", ".codex", ".goose", ".kiro", ".qwen", ".windsurf", "skills"];
     assert!(!folders.iter().any(|folder| home.has(&format!("app/{folder}"))));
 
-    home.write(".qwen/settings", "");
+    home.write(".kiro/settings", "");
     app.json("sync --frozen", 0);
     app.json("add pack --host claude-code", 0);
     assert_served(&home);
-    assert_eq!(app.lock()["skills"]["tea"]["hosts"], json!(["claude-code", "qwen-code"]));
+    assert_eq!(app.lock()["skills"]["tea"]["hosts"], json!(["claude-code", "kiro-cli"]));
 
     home.delete(TEA);
     app.refuses("verify", "out_of_sync");
@@ -85,7 +85,7 @@ fn an_absent_host_gets_a_folder_only_by_name() {
 #[test]
 fn a_skill_is_taken_from_one_host_unless_that_scans_the_real_copy() {
     let home = Home::new();
-    let app = app(&home, &[".claude", ".codex", ".qwen"]);
+    let app = app(&home, &[".claude", ".codex", ".kiro"]);
     app.json("add pack", 0);
     assert_eq!(
         app.refuses("remove tea --host codex", "shared_copy"),
@@ -95,10 +95,10 @@ fn a_skill_is_taken_from_one_host_unless_that_scans_the_real_copy() {
     for line in ["sync", "update", "add pack"] {
         assert_eq!(app.reads(line, 0)["changed"], false);
     }
-    assert!(!home.has(TEA) && home.has("app/.qwen/skills/tea/SKILL.md"));
+    assert!(!home.has(TEA) && home.has("app/.kiro/skills/tea/SKILL.md"));
     app.json("add pack --host claude-code", 0);
     assert_served(&home);
-    assert!(home.has("app/.qwen/skills/tea/SKILL.md"));
+    assert!(home.has("app/.kiro/skills/tea/SKILL.md"));
 }
 
 #[test]
@@ -181,8 +181,11 @@ mod without_links {
 
     #[test]
     fn any_number_of_hosts_get_copies() {
-        let (home, folders) = (Home::new(), [".claude", ".hermes", ".kiro", ".qwen", ".openclaw"]);
+        let (home, folders) = (Home::new(), [".claude", ".junie", ".kiro", ".roo", ".trae"]);
         let app = app(&home, &folders);
+        for folder in folders {
+            home.write(&format!("app/{folder}/settings"), "");
+        }
         if has_strace() {
             let result = without_links_in(&home, "app", "skills add pack", 0);
             assert_eq!(result["host_entries"].as_array().unwrap().len(), folders.len());

@@ -47,19 +47,17 @@ fn a_second_clone_gets_the_same_bytes_although_upstream_has_moved() {
     checkout.git("clone . ../whole");
     assert_data_eq!(
         checkout.git("ls-files"),
-        str![[r"
+        str![[r#"
 .agents/skills/.loopx-skills.json
-.agents/skills/.loopx-workflow-skills.lock
 .agents/skills/coffee/SKILL.md
 .agents/skills/lint/SKILL.md
 .agents/skills/tea/SKILL.md
 .agents/skills/tea/brew.sh
-.claude/skills/.loopx-workflow-skills.lock
 .claude/skills/coffee
 .claude/skills/lint
 .claude/skills/tea
 loopx-skills.lock
-"]]
+"#]]
     );
 
     // A colleague has no cache.

@@ -55,5 +55,5 @@ fn a_person_is_told_of_stale_skills_and_a_program_is_not() {
     assert!(String::from_utf8_lossy(&output.stdout).contains(note));
     assert!(!home.loopx("skills list").transcript().contains(note));
     home.json("hook post-upgrade", 0);
-    assert!(!String::from_utf8_lossy(&on_terminal().unwrap().stdout).contains("note"));
+    assert!(!String::from_utf8_lossy(&on_terminal().unwrap().stdout).contains("are from loopx"));
 }

@@ -25,6 +25,10 @@ fn list_shows_every_skill_with_origin_and_state() {
             "status": "modified",
             "path": home.path(".agents/skills/mate"),
             "managed": true,
+            "description": "The mate skill.",
+            "version": null,
+            "tokens": result["skills"][2]["tokens"],
+            "hosts": [],
             "origin": {"kind": "folder", "source": home.path("pack"), "path": "drinks/mate"},
             "files": [{"path": "SKILL.md", "change": "edited"}],
         })

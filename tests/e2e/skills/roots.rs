@@ -27,10 +27,12 @@ fn assert_installs_into(home: &Home, command: &mut Command, root: &str) {
 }
 
 #[test]
-fn the_root_is_at_the_top_of_the_nearest_checkout_else_here() {
+fn the_root_is_at_the_nearest_lock_file_or_top_of_a_checkout_else_here() {
     let home = pack();
     assert_installs_into(&home, &mut add(&home, ""), "project/src/deep/.agents/skills");
     home.write("project/.git/HEAD", "ref: refs/heads/main\n");
+    assert_installs_into(&home, &mut add(&home, ""), "project/src/deep/.agents/skills");
+    home.delete("project/src/deep/loopx-skills.lock");
     assert_installs_into(&home, &mut add(&home, ""), "project/.agents/skills");
     home.write("project/src/.git", "gitdir: ../.git/modules/src\n");
     assert_installs_into(&home, &mut add(&home, ""), "project/src/.agents/skills");

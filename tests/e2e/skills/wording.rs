@@ -76,6 +76,8 @@ would update tea
   the source has edited SKILL.md
 `~/.agents/skills`: 1 to create, 1 to remove, 1 to update
 `~/.agents/loopx-skills.lock`: would be written
+agents: none found here; most read that folder, but Claude Code needs `--host claude-code`
+! note: the source no longer has `mate`
 $ loopx skills add pack
 created chai
 removed mate
@@ -83,8 +85,11 @@ updated tea
 saved the previous `mate` as a backup at `~/.agents/.loopx-work/skills/2/mate`
 `~/.agents/skills`: 1 created, 1 removed, 1 updated
 `~/.agents/loopx-skills.lock`: written
+agents: none found here; most read that folder, but Claude Code needs `--host claude-code`
+! note: the source no longer has `mate`
 $ loopx skills add pack
 `~/.agents/skills`: 2 unchanged
+agents: none found here; most read that folder, but Claude Code needs `--host claude-code`
 $ loopx skills rollback --dry-run
 would remove chai
 would restore mate
@@ -139,11 +144,15 @@ fn looking_at_edits() {
         dialogue(&home, &["list", "verify", "rollback"]),
         str![[r#"
 $ loopx skills list
-mate    missing    ~/pack
-my-own  unmanaged  not installed by loopx
-tea     modified   ~/pack
+mate    missing    -  ~/pack
+my-own  unmanaged  -  not installed by loopx
+  The my-own skill.
+  about 6 tokens in each chat, 14 when used
+tea     modified   -  ~/pack
+  The tea skill.
+  about 5 tokens in each chat, 13 when used
   edited SKILL.md
-`~/.agents/skills`: 3 skills
+`~/.agents/skills`: 3 skills, about 11 tokens in each chat
 $ loopx skills verify
 missing mate
 modified tea
@@ -185,6 +194,7 @@ preserved chai (not installed by loopx)
 preserved tea (local edits)
   added recipes/mine.txt
 `~/.agents/skills`: 2 preserved, 1 unchanged
+agents: none found here; most read that folder, but Claude Code needs `--host claude-code`
 ! error: `tea` has local edits, so it was left as it is; `chai` was not installed by loopx, so it was left as it is
 ! hint: pass `--merge` to combine your edits with the new version; or, to move them to a backup: `loopx skills add pack --force`
 exit 1
@@ -193,6 +203,7 @@ would update chai
 would update tea (local edits would move to a backup)
 `~/.agents/skills`: 2 to update, 1 unchanged
 `~/.agents/loopx-skills.lock`: would be written
+agents: none found here; most read that folder, but Claude Code needs `--host claude-code`
 $ loopx skills add pack --force
 updated chai
 updated tea
@@ -200,6 +211,7 @@ saved the previous `chai` as a backup at `~/.agents/.loopx-work/skills/2/chai`
 saved the previous `tea` as a backup at `~/.agents/.loopx-work/skills/2/tea`
 `~/.agents/skills`: 2 updated, 1 unchanged
 `~/.agents/loopx-skills.lock`: written
+agents: none found here; most read that folder, but Claude Code needs `--host claude-code`
 $ loopx skills verify
 `~/.agents/skills`: 3 of 3 unchanged
 $ loopx skills prune
@@ -272,7 +284,7 @@ $ loopx skills add pack --skill chai
 exit 1
 $ loopx skills add blue
 ! error: `tea` is installed from `~/pack/tea`, and this one comes from `~/blue/tea`
-! hint: to change its source: `loopx skills add blue --adopt`
+! hint: leave it out with `--exclude tea`, add it alone `--as` another name, or change its source: `loopx skills add blue --adopt`
 exit 1
 $ loopx skills add prose
 ! error: cannot install `~/prose/SKILL.md`: it does not start with a `---` line, then `name:` and `description:`, then `---`
@@ -302,6 +314,7 @@ $ loopx skills add pack
 created tea
 `~/.agents/skills`: 1 created
 `~/.agents/loopx-skills.lock`: written
+agents: none found here; most read that folder, but Claude Code needs `--host claude-code`
 ! note: in the copy of `~/pack/tea/skill.md`: dropped the byte order mark, named it `SKILL.md`
 ! warning: `~/pack/tea/skill.md` has no `description`, so some agents will not load it
 ! warning: skipped `~/pack/draft/SKILL.md`: it is empty
@@ -328,6 +341,7 @@ exit 1
 $ loopx skills add pack --force
 saved the previous `.loopx-skills.json` as a backup at `~/.agents/.loopx-work/skills/2/.loopx-skills.json`
 `~/.agents/skills`: 2 unchanged
+agents: none found here; most read that folder, but Claude Code needs `--host claude-code`
 
 "#]]
     );
@@ -341,9 +355,13 @@ fn an_interrupted_change() {
         dialogue(&home, &["list", "verify", "recover"]),
         str![[r#"
 $ loopx skills list
-mate  unchanged  ~/pack
-tea   unchanged  ~/pack
-`~/.agents/skills`: 2 skills
+mate  unchanged  -  ~/pack
+  The mate skill.
+  about 5 tokens in each chat, 13 when used
+tea   unchanged  -  ~/pack
+  The tea skill.
+  about 5 tokens in each chat, 12 when used
+`~/.agents/skills`: 2 skills, about 10 tokens in each chat
 ! warning: a change is unfinished; to finish or undo it: `loopx skills recover`
 $ loopx skills verify
 `~/.agents/skills`: 2 of 2 unchanged

@@ -2,8 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
+use loopx_manifests::skill_file::FILE_NAME;
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
+
+use crate::hosts::ScannedRoot;
 
 #[derive(Debug, Default)]
 pub(super) struct Answer {
@@ -11,6 +15,8 @@ pub(super) struct Answer {
     /// The real folders that the host names but does not load, each with its reason.
     pub(super) refused: Vec<(PathBuf, String)>,
     pub(super) distrusts_project: bool,
+    /// The folder that the host takes for the project, where that is another one.
+    pub(super) workspace: Option<PathBuf>,
 }
 
 #[derive(Debug)]
@@ -25,6 +31,8 @@ pub(super) enum Whence {
     Folder(PathBuf),
     /// Claude Code tells only the scope. A folder's name is an alias if it is not the skill's.
     Scope { is_personal: bool, aliases: Vec<String> },
+    /// OpenClaw tells only the root. Of two skills with one name there, it takes the last.
+    Root(PathBuf),
     /// The skill is built into the host, or comes from a plugin.
     Elsewhere,
 }
@@ -102,15 +110,103 @@ pub(super) fn opencode(stdout: &str) -> Option<Answer> {
         name: String,
         location: PathBuf,
     }
-    // A plugin may print lines of its own around the list.
-    let lines = stdout.match_indices('\n').map(|(index, _)| index + 1);
-    let skills = [0].into_iter().chain(lines).find_map(|start| {
-        let rest = Some(&stdout[start..]).filter(|rest| rest.starts_with('['))?;
-        Vec::<Skill>::deserialize(&mut serde_json::Deserializer::from_str(rest)).ok()
-    })?;
+    let skills: Vec<Skill> = json_in(stdout, '[')?;
     let mut answer = Answer::default();
     for Skill { name, location } in skills {
         answer.add(name, &location, true);
+    }
+    Some(answer)
+}
+
+/// The JSON that starts a line with `first`. A plugin may print lines of its own around it.
+fn json_in<T: DeserializeOwned>(stdout: &str, first: char) -> Option<T> {
+    let lines = stdout.match_indices('\n').map(|(index, _)| index + 1);
+    [0].into_iter().chain(lines).find_map(|start| {
+        let rest = Some(&stdout[start..]).filter(|rest| rest.starts_with(first))?;
+        T::deserialize(&mut serde_json::Deserializer::from_str(rest)).ok()
+    })
+}
+
+/// `folder` is where it was started.
+pub(super) fn copilot(stdout: &str, stderr: &str, folder: &Path) -> Option<Answer> {
+    #[derive(Deserialize)]
+    struct Skill {
+        name: String,
+        path: PathBuf,
+        enabled: bool,
+    }
+    let mut answer = Answer::default();
+    for Skill { name, path, enabled } in json_in::<Vec<_>>(stdout, '[')? {
+        answer.add(name, &path.join(FILE_NAME), enabled);
+    }
+    let refusals = stderr.lines().filter_map(|it| it.trim().strip_prefix("\u{2022} "));
+    for (path, cause) in refusals.filter_map(|it| it.split_once(&format!("{FILE_NAME}: "))) {
+        let file = folder.join(path).join(FILE_NAME);
+        answer.refused.push((real_folder(&file), format!("the agent says: {cause}")));
+    }
+    Some(answer)
+}
+
+pub(super) fn qwen(reply: &Value) -> Option<Answer> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Skill {
+        name: String,
+        status: String,
+        #[serde(default)]
+        installed_path: PathBuf,
+    }
+    let (result, mut answer) = (&reply["result"], Answer::default());
+    let skills =
+        Vec::deserialize(&result["skills"]).ok().filter(|_| result["initialized"] == true)?;
+    for Skill { name, status, installed_path } in skills {
+        answer.add(name, &installed_path, status != "disabled");
+    }
+    Some(answer)
+}
+
+/// `roots` are those that it searches, in the order of its rules.
+pub(super) fn openclaw(stdout: &str, roots: &[ScannedRoot]) -> Option<Answer> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Listing {
+        workspace_dir: PathBuf,
+        skills: Vec<Skill>,
+    }
+    #[derive(Deserialize)]
+    struct Skill {
+        name: String,
+        source: String,
+        eligible: bool,
+        disabled: bool,
+    }
+    let Listing { workspace_dir, skills } = json_in(stdout, '{')?;
+    let of_scope = |is_personal, index| {
+        roots.iter().filter(|it| it.is_personal == is_personal).nth(index).map(|it| &it.path)
+    };
+    // Its settings may name a workspace, which wins over the one that we name.
+    let is_here = of_scope(false, 0).map(|it| real_folder(it))
+        == Some(real_folder(&workspace_dir.join("skills")));
+    let mut answer = Answer { workspace: (!is_here).then_some(workspace_dir), ..Answer::default() };
+    for Skill { name, source, eligible, disabled } in skills {
+        let root = match &*source {
+            "agents-skills-personal" => of_scope(true, 0),
+            "openclaw-managed" => of_scope(true, 1),
+            "openclaw-workspace" if is_here => of_scope(false, 0),
+            "agents-skills-project" if is_here => of_scope(false, 1),
+            _ => None,
+        };
+        let cause = if disabled { DISABLED } else { "the agent lacks something that it requires" };
+        match root {
+            _ if eligible => {
+                let whence = root.cloned().map_or(Whence::Elsewhere, Whence::Root);
+                answer.loaded.push(Listed { name, whence });
+            }
+            Some(root) => {
+                answer.refused.push((real_folder(&root.join(name).join(FILE_NAME)), cause.into()));
+            }
+            None => {}
+        }
     }
     Some(answer)
 }

@@ -10,7 +10,7 @@ use loopx_platform::{Ending, Interrupt, PrivateDir, Streams, Supervised};
 use serde_json::{Value, json};
 
 use super::answer::{self, Answer};
-use crate::hosts::{Probe, Scan};
+use crate::hosts::{Probe, Scan, ScannedRoot};
 
 /// The most that a host may print. OpenCode prints the whole text of every skill.
 const CAP: usize = 64 << 20;
@@ -52,19 +52,40 @@ impl Scan {
             Probe::ClaudeCode => "claude",
             Probe::OpenCode => "opencode",
             Probe::Gemini => "gemini",
+            Probe::Copilot => "copilot",
+            Probe::OpenClaw => "openclaw",
+            Probe::Qwen => "qwen",
         }
     }
 }
 
 impl Question<'_> {
     /// No process or file of ours is left when this returns, also after Ctrl-C.
-    pub(super) fn ask(&self) -> Result<Answer, Unanswered> {
+    pub(super) fn ask(&self, roots: &[ScannedRoot]) -> Result<Answer, Unanswered> {
         self.interrupt.deferring(|| match self.scan.probe {
             Probe::Codex => self.codex(),
             Probe::ClaudeCode => self.claude_code(),
             Probe::OpenCode => self.listing("debug skill", |stdout, _| answer::opencode(stdout)),
             Probe::Gemini => self.listing("skills list", answer::gemini),
+            Probe::Copilot => self.listing("skill list --json", |stdout, stderr| {
+                answer::copilot(stdout, stderr, self.folder)
+            }),
+            Probe::OpenClaw => {
+                self.listing("skills list --json", |stdout, _| answer::openclaw(stdout, roots))
+            }
+            Probe::Qwen => self.qwen(),
         })
+    }
+
+    fn qwen(&self) -> Result<Answer, Unanswered> {
+        let mut host = self.start("--acp", None)?;
+        let mut call = |id: u8, method: &str, params: Value| {
+            let request = json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params});
+            host.request(&request, |line| line["id"] == id && line["method"].is_null())
+        };
+        call(1, "initialize", json!({"protocolVersion": 1, "clientCapabilities": {}}))?;
+        let reply = call(2, "qwen/status/workspace/skills", json!({}))?;
+        host.finish(&reply, answer::qwen)
     }
 
     fn codex(&self) -> Result<Answer, Unanswered> {
@@ -92,7 +113,7 @@ impl Question<'_> {
     fn listing(
         &self,
         arguments: &str,
-        read: fn(&str, &str) -> Option<Answer>,
+        read: impl Fn(&str, &str) -> Option<Answer>,
     ) -> Result<Answer, Unanswered> {
         let scratch = PrivateDir::new("loopx-host-")?;
         let path = scratch.path().join("stdout");
@@ -114,6 +135,11 @@ impl Question<'_> {
         let mut command = Command::new(self.program);
         command.args(arguments.split(' ')).current_dir(self.folder);
         command.env("NO_COLOR", "1").env_remove("FORCE_COLOR");
+        match self.scan.probe {
+            Probe::Copilot => _ = command.env("COPILOT_AUTO_UPDATE", "false"),
+            Probe::OpenClaw => _ = command.env("OPENCLAW_WORKSPACE_DIR", self.folder),
+            _ => {}
+        }
         let streams = Streams { cap: CAP, has_input: stdout_file.is_none(), stdout_file };
         let child = Supervised::spawn(command, streams)?;
         Ok(Running { question: self, child, deadline: Instant::now() + self.patience })

@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 
 use super::answer::{Answer, Listed, Whence};
-use super::scan::Skill;
+use crate::hosts::scan::{Route, Skill};
+use crate::hosts::scans::Winner;
 use crate::hosts::{Probe, Scan};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -68,6 +69,12 @@ fn identify<'a>(
     match &listed.whence {
         Whence::Folder(real) => skills.iter().find(|skill| skill.real == *real),
         Whence::Elsewhere => None,
+        Whence::Root(root) => skills.iter().rfind(|skill| {
+            let is_there = |route: &Route| route.folder.starts_with(root);
+            skill.name == listed.name
+                && skill.obstacle.is_none()
+                && skill.routes.iter().any(is_there)
+        }),
         Whence::Scope { is_personal, aliases } => {
             let fit = |skill: &'a Skill| {
                 let routes = skill.routes.iter().filter(|route| route.is_personal == *is_personal);
@@ -120,8 +127,9 @@ fn judge(
             (State::NotLoaded, left_out(&guess))
         }
         [winner] => {
-            let is_tied =
-                |skill: &&Skill| !rules.ranks_roots || skill.folder().parent() == winner.parent();
+            let is_tied = |skill: &&Skill| {
+                rules.winner == Winner::None || skill.folder().parent() == winner.parent()
+            };
             let (winner, others) = (ticked(winner), left_out(&|_| None));
             if loadable.any(is_tied) {
                 (State::Duplicate, format!("it loaded {winner}, and may as well load {others}"))
@@ -140,21 +148,23 @@ fn judge(
 /// What keeps the host from `skill`, even if its name were unique.
 fn obstacle(skill: &Skill, answer: &Answer) -> Option<String> {
     let theirs = answer.refused.iter().find(|(real, _)| *real == skill.real).map(|(_, why)| why);
-    let is_distrusted =
-        answer.distrusts_project && skill.routes.iter().all(|route| !route.is_personal);
+    let is_of_project = skill.routes.iter().all(|route| !route.is_personal);
     match (&skill.obstacle, theirs) {
         // A host that trips over a byte order mark says only that it sees no front matter.
         (Some(ours), Some(theirs)) => Some(format!("{ours} ({theirs})")),
         (Some(cause), None) | (None, Some(cause)) => Some(cause.clone()),
-        (None, None) => {
-            is_distrusted.then(|| "the agent does not trust this project's folder".into())
-        }
+        (None, None) if !is_of_project => None,
+        (None, None) => match &answer.workspace {
+            Some(other) => Some(format!("the agent works in `{}`, not here", other.display())),
+            None => answer
+                .distrusts_project
+                .then(|| "the agent does not trust this project's folder".into()),
+        },
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::super::scan::Route;
     use super::*;
     use crate::hosts::Host;
 
@@ -168,8 +178,8 @@ mod tests {
             real: paths[0].into(),
             routes: paths.iter().map(route).collect(),
             obstacle: word.ends_with('!').then(|| "flawed".into()),
-            suspicion: None,
             is_no_command: word.ends_with('?'),
+            ..Skill::default()
         }
     }
 

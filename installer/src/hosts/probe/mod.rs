@@ -3,16 +3,17 @@
 mod answer;
 mod ask;
 mod compare;
-mod scan;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use loopx_manifests::SkillId;
+use loopx_manifests::skill_file::FILE_NAME;
 
 pub use ask::{Question, Unanswered};
 pub use compare::{SkillReadback, State};
 
+use super::scan::{self, Route, Skill};
 use super::{Host, ScannedRoot};
 
 /// A skill that the lock file wants a host to load.
@@ -44,8 +45,33 @@ pub fn read_back(
     roots: &[ScannedRoot],
     wanted: &[Wanted],
 ) -> Result<Vec<SkillReadback>, Unanswered> {
-    let answer = question.ask()?;
+    let answer = question.ask(roots)?;
     let mut skills = scan::scan(question.scan, roots);
-    scan::add_missing(&mut skills, wanted);
+    add_missing(&mut skills, wanted);
     Ok(compare::compare(question.scan, &skills, &answer))
+}
+
+/// Adds what the lock files want and the scan did not find.
+fn add_missing(skills: &mut Vec<Skill>, wanted: &[Wanted]) {
+    for Wanted { id, real_copy, served_at, is_personal } in wanted {
+        let real = loopx_platform::resolve(served_at).unwrap_or_else(|_| served_at.clone());
+        if skills.iter().any(|skill| skill.real == real) {
+            continue;
+        }
+        let sync = if *is_personal { "loopx skills sync --global" } else { "loopx skills sync" };
+        let obstacle = if served_at.join(FILE_NAME).is_file() {
+            "the agent does not search there when it starts in this folder".to_owned()
+        } else if real_copy.join(FILE_NAME).is_file() {
+            format!("the link or copy for this agent is missing; run `{sync}`")
+        } else {
+            format!("it is in the lock file but not installed; run `{sync}`")
+        };
+        skills.push(Skill {
+            name: id.to_string(),
+            real,
+            routes: vec![Route { folder: served_at.clone(), is_personal: *is_personal }],
+            obstacle: Some(obstacle),
+            ..Skill::default()
+        });
+    }
 }

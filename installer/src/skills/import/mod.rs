@@ -88,6 +88,7 @@ pub fn import(
         let first = *names.entry(id.clone()).or_insert(name);
         match (ledger.skills.get(&id), lock.and_then(|lock| lock.skills.get(&id))) {
             _ if first != name => skip(format!("`{first}` has the same folder")),
+            _ if lock.is_some_and(|lock| lock.links.contains_key(&id)) => done.push(id),
             (Some(_), Some(_)) => done.push(id),
             (Some(record), None) => skip(format!(
                 "loopx has installed it from {}",
@@ -103,6 +104,8 @@ pub fn import(
 
     let outcome =
         change_place(engine, place, store, Action::Import, Permit::default(), |planner| {
+            // Their copies there are ours only once this is done, so the next `sync` clears them up.
+            planner.clears_former_roots = false;
             let (mut source_moved, mut skipped) = (BTreeMap::new(), skipped.clone());
             for entry in planner.state.examine_all(&done)? {
                 planner.real.report(&entry, Status::Unchanged);

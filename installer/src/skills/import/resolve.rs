@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use loopx_manifests::lockfile::{Locked, SourceKind};
+use loopx_manifests::lockfile::{Locked, Lockfile, SourceKind};
 use loopx_manifests::vercel::Entry;
 use loopx_manifests::{Digest, RelPath, SkillId};
 
@@ -128,7 +128,12 @@ pub(super) fn all(
         let Locked { kind, source, reference, revision, .. } = &request.locked;
         groups.entry((kind, source, reference, revision)).or_default().push((id, request));
     }
-    let sources = Resolver { engine, place, store, upstream: Upstream::new(engine, store, place) };
+    let sources = Resolver {
+        engine,
+        place,
+        store,
+        upstream: Upstream::new(engine, store, place, &Lockfile::default()),
+    };
     let mut resolved = BTreeMap::new();
     for group in groups.values() {
         match as_reason(sources.group(group))? {

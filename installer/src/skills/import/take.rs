@@ -10,9 +10,10 @@ use super::copies::{Compared, Installed};
 use super::resolve::{Age, Resolved};
 use super::{Moved, Reason};
 use crate::Result;
-use crate::hosts::HOSTS;
+use crate::hosts::UNIVERSAL;
 use crate::ownership::origin;
 use crate::ownership::state::{Examined, Ownership};
+use crate::place::Role;
 use crate::place::planner::PlacePlanner;
 use crate::tree::Found;
 
@@ -35,7 +36,7 @@ impl Layout {
             // A project's own `skills` is a host's root only for those who have that host.
             let is_projects_own = root.real().parent() == Some(place.base())
                 && !host.hosts().any(|host| host.is_installed);
-            if host.planner.ledger.skills.contains_key(id) {
+            if host.planner.ledger.skills.contains_key(id) || host.has_role(Role::Read) {
                 continue;
             }
             if host.has(id)? || real == Some(place.root.real().join(id.as_str())) {
@@ -76,10 +77,7 @@ impl Layout {
         let hosts = roots.flat_map(|&index| planner.host_planners[index].hosts());
         let mut hosts: BTreeSet<_> = hosts.map(|host| host.info.id).collect();
         // With none named, every installed host would get it.
-        if hosts.is_empty() {
-            hosts
-                .extend(HOSTS.iter().filter(|host| host.scans_shared_folder()).map(|host| host.id));
-        }
+        hosts.extend(hosts.is_empty().then_some(UNIVERSAL.id));
         let hosts = hosts.into_iter().filter_map(|id| id.parse().ok()).collect();
         Locked { copy: self.links.is_empty() && !self.copies.is_empty(), hosts, ..locked }
     }

@@ -189,6 +189,11 @@ impl Source {
         self.local_path().map(Path::to_owned).or_else(|| by_url()?.to_file_path().ok())
     }
 
+    /// Whether the address names one skill, as in `owner/repo@skill`.
+    pub fn names_skill(&self) -> bool {
+        self.skill.is_some()
+    }
+
     /// Whether the source names a branch, tag or commit. A pasted `tree/REF` counts.
     pub(crate) fn names_ref(&self) -> bool {
         self.reference.is_some()

@@ -11,7 +11,7 @@ use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::UNIX_EPOCH;
+use std::time::{SystemTime, UNIX_EPOCH};
 
 use loopx_manifests::{Digest, Hasher, Revision};
 use loopx_platform::{Lock, Op};
@@ -63,6 +63,9 @@ pub(in crate::source) struct Layout {
 struct Seal {
     fingerprint: Digest,
     layout: Layout,
+    /// The source, as it is printed.
+    #[serde(default)]
+    from: String,
 }
 
 /// A snapshot that is in use.
@@ -146,7 +149,7 @@ impl<'a> Cache<'a> {
                 return None;
             }
             (&mut file).take(STORED_LIMIT).read_to_end(&mut text).ok()?;
-            let Seal { fingerprint: sealed, layout } = serde_json::from_slice(&text).ok()?;
+            let Seal { fingerprint: sealed, layout, .. } = serde_json::from_slice(&text).ok()?;
             let is_enough = layout.portion.as_ref().is_none_or(|portion| portion.covers(want));
             (is_enough && fingerprint(&folder).ok()? == sealed).then(|| {
                 let revision = revision.clone();
@@ -182,7 +185,10 @@ impl<'a> Cache<'a> {
         self.remove(&folder)?;
         self.prune(KEPT - 1, |path| self.remove(path))?;
         disk.apply(Op::Rename { from: &partial, to: &folder })?;
-        self.write(&seal_of(&folder), &Seal { fingerprint: fingerprint(&folder)?, layout })?;
+        self.write(
+            &seal_of(&folder),
+            &Seal { fingerprint: fingerprint(&folder)?, layout, from: self.from.clone() },
+        )?;
         let held = self.find(revision, want).ok_or(crate::Error::SourceChanged(folder))?;
         Ok(Held { is_fresh: true, ..held })
     }
@@ -194,9 +200,8 @@ impl<'a> Cache<'a> {
         kept: usize,
         mut remove: impl FnMut(&Path) -> io::Result<()>,
     ) -> io::Result<()> {
-        let made = |folder: &Path| seal_of(folder).metadata().and_then(|it| it.modified()).ok();
         let mut snapshots: Vec<_> =
-            snapshots_in(&self.folder)?.into_iter().map(|(_, it)| (made(&it), it)).collect();
+            snapshots_in(&self.folder)?.into_iter().map(|(_, it)| (made_at(&it), it)).collect();
         snapshots.sort_by_key(|(made, _)| Reverse(*made));
         for (age, (made, folder)) in snapshots.iter().enumerate() {
             let seal = seal_of(folder);
@@ -274,6 +279,27 @@ pub(crate) fn free(engine: &Engine<'_>) -> Result<Freed> {
         }
     }
     Ok(Freed { path: Some(top), bytes })
+}
+
+/// Each folder of files in the cache, with its source; of one source, the newest first.
+pub(crate) fn snapshots(engine: &Engine<'_>) -> io::Result<Vec<(String, PathBuf)>> {
+    let mut all = Vec::new();
+    for source in
+        engine.data_dir.map(|it| sources_in(&it.join(FOLDER))).transpose()?.unwrap_or_default()
+    {
+        for (_, folder) in snapshots_in(&source)? {
+            let (seal, made) =
+                (read_stored(&seal_of(&folder)).unwrap_or_default(), made_at(&folder));
+            let from = serde_json::from_slice::<Seal>(&seal).ok().map(|it| it.from);
+            all.extend(from.filter(|it| !it.is_empty()).map(|from| (from, Reverse(made), folder)));
+        }
+    }
+    all.sort();
+    Ok(all.into_iter().map(|(from, _, folder)| (from, folder)).collect())
+}
+
+fn made_at(snapshot: &Path) -> Option<SystemTime> {
+    seal_of(snapshot).metadata().and_then(|it| it.modified()).ok()
 }
 
 /// The folder of each source in the cache `top`.

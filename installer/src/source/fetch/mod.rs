@@ -12,7 +12,7 @@ mod web;
 pub(super) use archive::{SourceFile, unpacked};
 pub use cache::Freed;
 pub(super) use cache::{Cache, Held};
-pub(crate) use cache::{FOLDER as CACHE_FOLDER, free as free_cache};
+pub(crate) use cache::{FOLDER as CACHE_FOLDER, free as free_cache, snapshots as cached_folders};
 pub(super) use entries::Gap;
 pub(crate) use git::CommitLog;
 pub(super) use git::{Repository, is_over_ssh, run_in};

@@ -92,7 +92,7 @@ pub(super) fn in_file(name: &RelPath, start: &[u8], is_lone: bool) -> Vec<Caveat
 }
 
 /// Where a link in the file `name` leads, from the skill's folder. `None` where it is no relative path.
-fn target(name: &RelPath, link: &str) -> Option<String> {
+pub(crate) fn target(name: &RelPath, link: &str) -> Option<String> {
     let link = link
         .split(['#', '?'])
         .next()

@@ -42,6 +42,8 @@ pub(crate) struct Known {
     pub(crate) folder: Option<PathBuf>,
     /// The version that is wanted from a site's index.
     pub(crate) pin: Option<Revision>,
+    /// What the source calls it, where that is not `id`.
+    pub(crate) original: Option<SkillId>,
 }
 
 #[derive(Default)]

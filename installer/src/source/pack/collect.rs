@@ -74,12 +74,26 @@ pub(in crate::source) fn collect(
         match read.and_then(|read| with_skill_file(boundary, read, &mut skill)) {
             Ok(Read { tree, caveats }) => {
                 let (path, description) = (skill.path(), skill.description);
-                whole.push(SourceSkill { id, path, folder, description, tree, caveats });
+                whole.push(SourceSkill {
+                    id,
+                    path,
+                    folder,
+                    description,
+                    tree,
+                    caveats,
+                    original: None,
+                });
             }
             Err(error) => refused.push(skill.refused(boundary, error)),
         }
     }
-    Ok(Pack { folder: boundary.shown(&boundary.source), skills: whole, refused, seen })
+    Ok(Pack {
+        folder: boundary.shown(&boundary.source),
+        skills: whole,
+        refused,
+        seen,
+        ..Pack::default()
+    })
 }
 
 /// Reads one real folder as it is, with the content of its links, wherever they lead.

@@ -14,15 +14,15 @@ mod names;
 mod output;
 pub(super) mod plugins;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use loopx_manifests::{RelPath, SkillId};
+use loopx_manifests::{RelPath, SkillId, skill_file};
 use serde::Serialize;
 
 pub(super) use boundary::Boundary;
 pub(super) use candidate::Candidate;
-pub(crate) use caveats::{Caveat, tell as tell_caveats};
+pub(crate) use caveats::{Caveat, target as link_target, tell as tell_caveats};
 pub(super) use choose::{Choice, at_known_paths, at_top, choose};
 pub(crate) use choose::{Known, Query};
 pub(super) use collect::collect;
@@ -30,7 +30,7 @@ pub(crate) use collect::read_folder;
 pub(super) use convention::holds_skills;
 
 use crate::SourceError;
-use crate::tree::WantedTree;
+use crate::tree::{WantedFile, WantedTree};
 
 #[derive(Debug, Default)]
 pub(crate) struct Pack {
@@ -41,6 +41,8 @@ pub(crate) struct Pack {
     pub(crate) refused: Vec<Refused>,
     /// Every skill that was seen, chosen or not.
     pub(crate) seen: BTreeSet<SkillId>,
+    /// The plugin of each skill that is in one. Only a listing has them.
+    pub(crate) plugins: BTreeMap<SkillId, String>,
 }
 
 #[derive(Debug)]
@@ -53,6 +55,8 @@ pub(crate) struct SourceSkill {
     pub(crate) description: Option<String>,
     pub(crate) tree: WantedTree,
     pub(crate) caveats: Vec<Caveat>,
+    /// What the source calls it, where that is not `id`.
+    pub(crate) original: Option<SkillId>,
 }
 
 /// A chosen skill that cannot be installed.
@@ -96,6 +100,32 @@ impl Pack {
 
     pub(crate) fn skill(&self, id: &SkillId) -> Option<&SourceSkill> {
         Some(&self.skills[self.skills.binary_search_by_key(&id, |skill| &skill.id).ok()?])
+    }
+
+    pub(super) fn rename(&mut self, original: &SkillId, id: &SkillId) {
+        for refused in self.refused.iter_mut().filter(|it| it.name.as_ref() == Some(original)) {
+            refused.name = Some(id.clone());
+        }
+        let Some(index) = self.skills.iter().position(|it| it.id == *original) else { return };
+        let mut skill = self.skills.remove(index);
+        (skill.id, skill.original) = (id.clone(), Some(original.clone()));
+        let mut files = skill.tree.files.iter_mut();
+        let rewritten = match files.find(|(path, _)| path.as_str() == skill_file::FILE_NAME) {
+            Some((_, file)) => {
+                let text =
+                    file.small_bytes().and_then(|it| skill_file::read(&it).ok()?.with_name(id));
+                text.map(|text| *file = WantedFile::of(text.into_bytes(), file.record.executable))
+            }
+            // A listing has no files.
+            None => Some(()),
+        };
+        if rewritten.is_some() {
+            self.skills.insert(self.skills.partition_point(|it| it.id < *id), skill);
+        } else {
+            let reason = "loopx cannot put another `name` into its front matter".into();
+            let error = SourceError::Unusable { path: skill.shown(&self.folder), reason };
+            self.refused.push(skill.refused_in(&self.folder, error));
+        }
     }
 
     /// Refuses each skill for which `fault` finds a reason.

@@ -8,7 +8,7 @@ use loopx_manifests::{SkillId, Stored, lockfile};
 
 use crate::Root;
 use crate::engine::MUTEX_FILE;
-use crate::hosts::{HOSTS, SHARED_FOLDER};
+use crate::hosts::{DISABLED_FOLDER, HOSTS, SHARED_FOLDER};
 use crate::tree::{joined, read_stored, walk};
 
 /// The paths to skip: the data folder, and the lock file, its patches and our entries in the hosts'
@@ -25,8 +25,9 @@ pub(super) fn around(root: &Root, data_dir: Option<&Path>, source: &Path) -> BTr
         let is_ours = |name: &String| name == lockfile::FILE_NAME || lockfile::is_patch_name(name);
         ours.extend(names(&folder).filter(is_ours).map(|name| folder.join(name)));
     }
-    let hosts = HOSTS.iter().filter(|host| !host.scans_shared_folder());
-    for folder in hosts.filter_map(|host| within(&host.project_root(top))) {
+    ours.extend(within(&shared.join(DISABLED_FOLDER)));
+    let roots = HOSTS.iter().flat_map(|host| host.roots_served(top)).filter(|root| root.is_dir());
+    for folder in roots.filter_map(|root| within(&root)) {
         let copies = read_stored(&folder.join(ledger::FILE_NAME))
             .ok()
             .and_then(|bytes| Ledger::parse(&bytes).ok())

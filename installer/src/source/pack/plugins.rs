@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use loopx_manifests::SkillId;
 use serde_json::Value;
 
 use super::Boundary;
@@ -178,6 +179,21 @@ impl Plugin {
         let real: Vec<_> = folders.iter().filter_map(|it| boundary.real_inner(it)).collect();
         folders.into_iter().chain(real).collect()
     }
+}
+
+/// The plugin that each of these `skills` belongs to, if any.
+pub(in crate::source) fn owners<'a>(
+    boundary: &Boundary<'_>,
+    start: &Path,
+    skills: impl Iterator<Item = (&'a SkillId, &'a Path)>,
+) -> BTreeMap<SkillId, String> {
+    let mut by_folder = BTreeMap::new();
+    for plugin in all_in(boundary, start).into_iter().rev() {
+        let folders = plugin.folder.iter().flat_map(|it| plugin.skill_folders(boundary, it));
+        by_folder.extend(folders.map(|folder| (folder, plugin.name.clone())));
+    }
+    let owner = |folder: &Path| folder.ancestors().take(2).find_map(|it| by_folder.get(it));
+    skills.filter_map(|(id, folder)| Some((id.clone(), owner(folder)?.clone()))).collect()
 }
 
 /// One line on the other parts of the plugins to which the skills in these `folders` belong.

@@ -116,16 +116,45 @@ impl Snapshot {
         let listed = |(id, it): (SkillId, pack::Candidate)| {
             SourceSkill::listed(id, it.path(), it.description)
         };
+        let folders = choice.skills.iter().map(|(id, it)| (id, it.inner.as_path()));
+        let plugins = pack::plugins::owners(&view.boundary, &self.start(), folders);
         let (skills, folder) = (
             choice.skills.into_iter().map(listed).collect(),
             view.boundary.shown(&view.boundary.source),
         );
-        Ok(self.reading(Pack { folder, skills, refused: choice.refused, seen: choice.seen }, None))
+        Ok(self.reading(
+            Pack { folder, skills, refused: choice.refused, seen: choice.seen, plugins },
+            None,
+        ))
     }
 
     /// The skills that a lock file names, wherever they lie now. One that is gone is left out.
     /// Without `minds_ignores`, a working copy is read with the files that git ignores.
     pub(crate) fn read_known(
+        &self,
+        engine: &Engine<'_>,
+        root: &Root,
+        known: &[Known],
+        minds_ignores: bool,
+    ) -> Result<Reading> {
+        let own: Vec<_> = known.iter().filter(|it| it.original.is_none()).cloned().collect();
+        let mut reading = self.read_by_own_names(engine, root, &own, minds_ignores)?;
+        // Two of them may have one name in the source, so each is read alone.
+        for it in known {
+            let Some(original) = it.original.clone() else { continue };
+            let in_source = [Known { id: original.clone(), ..it.clone() }];
+            let mut more = self.read_by_own_names(engine, root, &in_source, minds_ignores)?;
+            more.rename(&original, &it.id);
+            reading.pack.skills.append(&mut more.pack.skills);
+            reading.pack.refused.append(&mut more.pack.refused);
+            reading.own_revisions.append(&mut more.own_revisions);
+            reading.held.append(&mut more.held);
+        }
+        reading.pack.skills.sort_by(|a, b| a.id.cmp(&b.id));
+        Ok(reading)
+    }
+
+    fn read_by_own_names(
         &self,
         engine: &Engine<'_>,
         root: &Root,
@@ -390,6 +419,7 @@ impl SourceSkill {
             description,
             tree: WantedTree::default(),
             caveats: Vec::new(),
+            original: None,
         }
     }
 }
@@ -398,6 +428,13 @@ impl Reading {
     /// The commit or the digest that pins the skill `id`.
     pub(crate) fn revision_of(&self, id: &SkillId) -> Option<Revision> {
         self.own_revisions.get(id).or(self.revision.as_ref()).cloned()
+    }
+
+    /// Gives the skill `original` the name `id`, in its `SKILL.md` too.
+    pub(crate) fn rename(&mut self, original: &SkillId, id: &SkillId) {
+        self.pack.rename(original, id);
+        let revision = self.own_revisions.remove(original);
+        self.own_revisions.extend(revision.map(|it| (id.clone(), it)));
     }
 
     /// This reading, with each skill of `other` that `is_better` by its name and digest.

@@ -28,6 +28,12 @@ pub(super) enum Command {
         back: usize,
         force: bool,
     },
+    /// Links the pack's folder of that skill.
+    Link(&'static str, Permit),
+    /// Collects every hand-written skill, and takes Claude Code's where copies differ.
+    Collect,
+    Disable(&'static str),
+    Enable(&'static str),
     Prune,
     Recover,
 }
@@ -57,6 +63,19 @@ impl Command {
                 let id = log.get(back).or(log.last()).copied().unwrap_or(1);
                 return skills::rollback_to(engine, place, store, id, force).map(drop);
             }
+            Self::Link(name, permit) => {
+                let hosts: Vec<_> = BOTH_HOSTS.iter().map(|id| id.parse().unwrap()).collect();
+                skills::link(engine, place, &site.skill(PACK, name), &hosts, permit).map(drop)
+            }
+            Self::Collect => {
+                skills::collect(engine, place, &[], Some(&LINKED_HOST.parse().unwrap())).map(drop)
+            }
+            Self::Disable(name) => {
+                skills::disable(engine, place, &[name.parse().unwrap()], false).map(drop)
+            }
+            Self::Enable(name) => {
+                skills::enable(engine, place, &[name.parse().unwrap()], false).map(drop)
+            }
             Self::Prune => skills::prune_in(engine, place, false).map(drop),
             Self::Recover => skills::recover_in(engine, place).map(drop),
         };
@@ -72,18 +91,20 @@ pub(super) fn is_refusal(error: &ReturnError) -> bool {
         ReturnError::OutOfReach { cause, .. } => cause,
         other => return matches!(other, ReturnError::NoSuchOperation { .. }),
     };
-    matches!(
-        error,
-        Error::Drift(_)
-            | Error::LaterChange(_)
-            | Error::NoLock(_)
-            | Error::NotAsLocked { .. }
-            | Error::NotInstalled { .. }
-            | Error::NotLocked { .. }
-            | Error::NotOurs(_)
-            | Error::NothingToRollBack(_)
-            | Error::OutOfSync(_)
-            | Error::PatchUnusable { .. }
-            | Error::Preserved { .. }
-    )
+    error.problem().is_some()
+        || matches!(
+            error,
+            Error::Drift(_)
+                | Error::LaterChange(_)
+                | Error::NoLock(_)
+                | Error::NotAsLocked { .. }
+                | Error::NotInstalled { .. }
+                | Error::NotLocked { .. }
+                | Error::NotOurs(_)
+                | Error::NothingToRollBack(_)
+                | Error::OtherOrigin { .. }
+                | Error::OutOfSync(_)
+                | Error::PatchUnusable { .. }
+                | Error::Preserved { .. }
+        )
 }

@@ -13,8 +13,8 @@ use loopx_manifests::{Digest, Hasher};
 
 use super::command::{BOTH_HOSTS, Command, MERGE, is_refusal};
 use super::scenarios::install;
-use super::site::{COPIED_HOST, COPIES, LINKED_HOST, LINKS, REAL, Scope, Site};
-use super::user::{MINE, Target, is_local};
+use super::site::{COPIED_HOST, COPIES, DISABLED, LINKED_HOST, LINKS, REAL, Scope, Site};
+use super::user::{MINE, Target, hand_write, is_local};
 use crate::disk::{Ground, INJECTED, Step};
 use crate::image::{Image, Node, delete};
 use crate::medium::{is_foreign, links_work};
@@ -26,6 +26,8 @@ const TURNS: usize = 50;
 /// The skills to pick from. `tea` stands twice, so that it sees longer chains of edits, patches and
 /// conflicts.
 const SKILLS: [&str; 3] = ["mint", "tea", "tea"];
+/// Those, and the user's own: one to link, and one to collect.
+const ALL_SKILLS: [&str; 4] = ["jam", "mint", "own", "tea"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Mishap {
@@ -72,6 +74,7 @@ impl History {
             site.publish(name, 1);
         }
         install(&site);
+        site.publish("own", 1);
         Self { site, rng, written: Vec::new(), story }
     }
 
@@ -91,8 +94,9 @@ impl History {
         }
         self.must(Command::Prune);
         // Whatever happened, these commands bring the place to what the pack holds.
-        for name in ["mint", "tea"] {
+        for name in ALL_SKILLS {
             self.run(Command::Remove(name, FORCE), None, 0);
+            self.run(Command::Enable(name), None, 0);
         }
         self.must(Command::Add { hosts: BOTH_HOSTS, copy: false, permit: FORCE });
         assert!(self.site.verifies());
@@ -121,7 +125,16 @@ impl History {
             Skill("notes"), Skill(".env"), Package, Copy, Patch, Marked, Resolution,
         ];
         let (target, skill) = (self.rng.choice(targets).unwrap(), self.skill());
-        self.write_to(target, skill);
+        let line = format!("{MINE}{}", self.written.len());
+        let root = self.rng.choice([LINKS, COPIES, REAL]).unwrap();
+        match self.rng.usize(..8) {
+            0 if hand_write(&self.site, root, &line) => {
+                self.tell(&format!("wrote {line} to a new jam in {root}"));
+                self.written.push(line);
+            }
+            0 => self.write_to(Skill("notes"), "jam"),
+            _ => self.write_to(target, skill),
+        }
     }
 
     fn write_to(&mut self, target: Target, skill: &str) {
@@ -169,7 +182,7 @@ impl History {
         use Mishap::{FullDisk, Interrupt, Kill, Race};
         let permit = self.rng.choice([GENTLY, GENTLY, MERGE, MERGE, FORCE]).unwrap();
         let force = permit.force;
-        let command = match self.rng.usize(..20) {
+        let command = match self.rng.usize(..26) {
             0..2 => Command::Add { hosts: BOTH_HOSTS, copy: self.rng.usize(..4) == 0, permit },
             2..7 => Command::Update(permit),
             7..9 => Command::Sync(permit),
@@ -178,6 +191,11 @@ impl History {
             14..16 => Command::Rollback { force },
             16..18 => Command::RollbackTo { back: self.rng.usize(1..6), force },
             18 => Command::Prune,
+            19 => Command::Link("own", permit),
+            20 => Command::Remove(self.rng.choice(["own", "jam"]).unwrap(), permit),
+            21 => Command::Collect,
+            22 => Command::Disable(self.rng.choice(ALL_SKILLS).unwrap()),
+            23..25 => Command::Enable(self.rng.choice(ALL_SKILLS).unwrap()),
             _ => Command::Recover,
         };
         let mishaps = [Kill, Kill, Kill, Mishap::Error, FullDisk, Interrupt, Race, Race];
@@ -229,6 +247,9 @@ impl History {
 fn require_locked_content(site: &Site) {
     let Ok(text) = fs_err::read_to_string(site.lock_file()) else { return };
     for (id, locked) in serde_json::from_str::<Lockfile>(&text).unwrap().skills {
+        if site.skill(DISABLED, id.as_str()).exists() && !site.skill(REAL, id.as_str()).exists() {
+            continue;
+        }
         let is_named = |host: &str| locked.hosts.iter().any(|id| id.as_str() == host);
         let hosts = [(LINKED_HOST, LINKS), (COPIED_HOST, COPIES)];
         let roots = hosts.into_iter().filter(|(host, _)| is_named(host)).map(|(_, root)| root);

@@ -1,9 +1,8 @@
 //! What is swept: a place in some state, and one command.
 
 use super::command::{BOTH_HOSTS, Command, MERGE};
-use super::site::{COPIED_HOST, PACK, Scope, Site};
-use super::user::Target;
-use crate::disk::Ground;
+use super::site::{COPIED_HOST, COPIES, LINKS, PACK, Scope, Site};
+use super::user::{Target, hand_write};
 use crate::world::{FORCE, GENTLY};
 
 #[derive(Clone, Copy)]
@@ -52,15 +51,17 @@ pub(super) static ALL: &[Scenario] = &[
     project("rollback-to", carried_over, Command::RollbackTo { back: 2, force: false }, "~.agents/tea ~.kiro/tea ~lock -tea.patch"),
     project("local-upgrade", used, UPDATE, NEW_VERSION),
     project("local-remove", |site| beside_another(site, used), Command::Remove("tea", GENTLY), "-.agents/tea -.claude/tea -.kiro/tea ~lock"),
+    project("link", installed, Command::Link("tea", GENTLY), "~.agents/tea ~lock"),
+    project("collect", scattered, Command::Collect, "+.agents/jam ~.claude/jam ~.kiro/jam ~lock"),
+    project("disable", edited, Command::Disable("tea"), "-.agents/tea -.claude/tea -.kiro/tea"),
+    project("enable", disabled, Command::Enable("tea"), "+.agents/tea +.claude/tea +.kiro/tea"),
     personal(project("personal-add", published, ADD, "+.agents/lock +.agents/tea +.claude/tea +.kiro/tea")),
     personal(project("personal-resolved", resolved_patch, UPDATE, "~.agents/lock ~.agents/tea ~.agents/tea.patch ~.kiro/tea")),
 ];
 
-/// Installs the pack with copies for one host and links for the other. A copy stays a copy, so
-/// the first host is served while no link can be made.
+/// Installs the pack with copies for one host and links for the other, in two operations.
 pub(super) fn install(site: &Site) {
-    let without_links = site.on(Ground::NoLinks);
-    without_links.must(Command::Add { hosts: &[COPIED_HOST], copy: false, permit: GENTLY });
+    site.must(Command::Add { hosts: &[COPIED_HOST], copy: false, permit: GENTLY });
     site.must(ADD);
 }
 
@@ -82,6 +83,19 @@ fn published(site: &Site) {
 fn installed(site: &Site) {
     published(site);
     install(site);
+}
+
+/// Two hosts have a hand-written `jam`, each its own.
+fn scattered(site: &Site) {
+    installed(site);
+    hand_write(site, LINKS, "mine-first");
+    hand_write(site, COPIES, "mine-second");
+}
+
+fn disabled(site: &Site) {
+    installed(site);
+    write(site, Target::Skill(".env"), "mine-secret");
+    site.must(Command::Disable("tea"));
 }
 
 fn outdated(site: &Site) {

@@ -20,7 +20,8 @@ use crate::medium::scratch;
 pub(super) const REAL: &str = ".agents/skills";
 pub(super) const LINKS: &str = ".claude/skills";
 pub(super) const COPIES: &str = ".kiro/skills";
-pub(super) const ROOTS: [&str; 3] = [REAL, LINKS, COPIES];
+pub(super) const DISABLED: &str = ".agents/.loopx-disabled";
+pub(super) const ROOTS: [&str; 4] = [REAL, LINKS, COPIES, DISABLED];
 /// The hosts that read [`LINKS`] and [`COPIES`].
 pub(super) const LINKED_HOST: &str = "claude-code";
 pub(super) const COPIED_HOST: &str = "kiro-cli";
@@ -69,10 +70,6 @@ impl Site {
     /// The same user's project in another folder, which the caller must create.
     pub(super) fn beside(&self, name: &str) -> Self {
         Self { top: self.top.with_file_name(name), ..self.clone() }
-    }
-
-    pub(super) fn on(&self, ground: Ground) -> Self {
-        Self { ground, ..self.clone() }
     }
 
     /// The same place with no data folder, as in a container without a writable home.

@@ -114,6 +114,26 @@ fn local_remove() {
 }
 
 #[test]
+fn link() {
+    sweep("link");
+}
+
+#[test]
+fn collect() {
+    sweep("collect");
+}
+
+#[test]
+fn disable() {
+    sweep("disable");
+}
+
+#[test]
+fn enable() {
+    sweep("enable");
+}
+
+#[test]
 fn personal_add() {
     sweep("personal-add");
 }

@@ -59,6 +59,19 @@ impl Target {
     }
 }
 
+/// Writes a skill `jam` into `root`, unless something has that name. Says whether it did.
+pub(super) fn hand_write(site: &Site, root: &str, line: &str) -> bool {
+    let folder = site.skill(root, "jam");
+    let is_free = folder.symlink_metadata().is_err();
+    if is_free {
+        write(
+            &folder.join("SKILL.md"),
+            &format!("---\nname: jam\ndescription: Mine.\n---\n{line}\n"),
+        );
+    }
+    is_free
+}
+
 /// Whether a path in a skill is among the [`LOCAL`] ones.
 pub(super) fn is_local(inner: &str) -> bool {
     inner.split('/').any(|name| LOCAL.contains(&name))

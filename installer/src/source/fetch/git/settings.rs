@@ -95,7 +95,7 @@ impl Settings {
         };
         let ssh = env::var("GIT_SSH_COMMAND").ok().or(configured).unwrap_or_else(program);
         let here = env::current_dir().unwrap_or_default();
-        let top = here.ancestors().find(|above| above.join(".git").exists()).map(Path::to_owned);
+        let top = crate::tree::checkout_of(&here).map(Path::to_owned);
         Self { all, handed_on, ssh_command: in_batch_mode(&ssh), top }
     }
 
