@@ -81,7 +81,7 @@ pack() {
     cd "$scratch"
     if [[ $os != windows ]]; then
       # Without the variable, macOS adds a `._` file for each file's attributes.
-      COPYFILE_DISABLE=1 tar --format ustar -cf - "$exe" LICENSE | gzip -n >"$archive"
+      COPYFILE_DISABLE=1 tar --format ustar -cf - "$exe" LICENSE | gzip -9 -n >"$archive"
     elif command -v zip >/dev/null; then
       zip -qX "$archive" "$exe" LICENSE
     else

@@ -78,9 +78,13 @@ fn the_lock_file() {
 }
 
 #[test]
-fn names_in_any_script_and_sites_need_version_2() {
+fn links_new_names_names_in_any_script_and_sites_need_version_2() {
     let mut lock: Lockfile = thaw(include_str!("fixtures/lock-v2.json"));
     let mut ledger: Ledger = thaw(include_str!("fixtures/ledger-v2.json"));
+    assert_eq!((lock.links.len(), lock.renamed.len(), ledger.links.len()), (1, 1, 1));
+    let twice = include_str!("fixtures/lock-v2.json").replace("\"own\"", "\"mint\"");
+    assert!(matches!(Lockfile::parse(twice.as_bytes()), Err(FormatError::Malformed(_))));
+    (lock.links, lock.renamed, ledger.links) = Default::default();
     let name = "緑茶".parse().unwrap();
     assert!(ledger.skills.remove(&name).is_some() && lock.skills.remove(&name).is_some());
     assert_eq!((ledger.needed_version(), lock.needed_version()), (1, 2));
@@ -148,6 +152,8 @@ fn the_operation() {
     let operation: OperationRecord = thaw(include_str!("fixtures/operation.json"));
     assert_eq!((operation.command, operation.to), (Action::Rollback, Some(3)));
     assert_eq!(operation.skills.len(), 2);
+    let later: OperationRecord = thaw(include_str!("fixtures/operation-v2.json"));
+    assert_eq!(later.called.as_deref(), Some("collect"));
 }
 
 #[test]

@@ -10,7 +10,6 @@ use loopx_manifests::{HostId, RelPath, SkillId};
 use serde::Serialize;
 
 use super::pick::{self, Opened, Pick, Picked, Provenance};
-use crate::error::quoted_few;
 use crate::ownership::origin;
 use crate::place::bounds::way_out;
 use crate::place::pins::Pins;
@@ -193,9 +192,6 @@ fn add_one(
         }
     }
     planner.warnings.extend(skipped.iter().map(Skipped::warning));
-    planner.notes.extend(
-        (!dropped.is_empty()).then(|| format!("the source no longer has {}", quoted_few(&dropped))),
-    );
     planner.state.examine_all(&dropped)?.into_iter().try_for_each(|entry| planner.remove(entry))?;
     Ok(skipped)
 }

@@ -77,7 +77,6 @@ would update tea
 `~/.agents/skills`: 1 to create, 1 to remove, 1 to update
 `~/.agents/loopx-skills.lock`: would be written
 agents: none found here; most read that folder, but Claude Code needs `--host claude-code`
-! note: the source no longer has `mate`
 $ loopx skills add pack
 created chai
 removed mate
@@ -86,7 +85,6 @@ saved the previous `mate` as a backup at `~/.agents/.loopx-work/skills/2/mate`
 `~/.agents/skills`: 1 created, 1 removed, 1 updated
 `~/.agents/loopx-skills.lock`: written
 agents: none found here; most read that folder, but Claude Code needs `--host claude-code`
-! note: the source no longer has `mate`
 $ loopx skills add pack
 `~/.agents/skills`: 2 unchanged
 agents: none found here; most read that folder, but Claude Code needs `--host claude-code`

@@ -3,13 +3,14 @@
 //! A kill leaves the disk as it is at that instant, so one run that takes a snapshot at every step
 //! yields all its kills.
 
-use loopx_installer::Notice;
+use loopx_installer::{Engine, Notice, skills};
 
 use super::command::Command;
 use super::site::{Scope, Site};
 use super::snapshot::Snapshot;
 use super::trial::Trial;
 use super::user::is_local;
+use crate::disk::Ground;
 use crate::image::{Image, delete};
 use crate::trial::{Note, Side};
 
@@ -114,5 +115,28 @@ fn require_whole_entries(trial: &Trial, killed: &Snapshot) {
             [&now, &trial.old.view, &trial.new.view].map(|view| view.0.get(path).map(shipped));
         let is_between_renames = found.is_none() && old != new && !trial.exchanges;
         assert!(found == old || found == new || is_between_renames, "`{path}` is torn: {now:?}");
+    }
+}
+
+#[test]
+fn a_new_skill_is_whole_or_absent_after_a_kill_and_the_next_try_tidies_up() {
+    for at in 0.. {
+        let site = Site::new(Scope::Project, Ground::Plain);
+        let (folder, name) = (site.top.join("tea"), "tea".parse().unwrap());
+        let init = |engine: &Engine<'_>| skills::init(engine, &folder, &name).map(drop);
+        let (_, _, steps) = site.with_engine(|step| step.die_at(at), init);
+        let killed = fs_err::read_to_string(folder.join("SKILL.md")).ok();
+        let (again, ..) = site.with_engine(|_| Ok(()), init);
+        assert!(again.is_ok() || killed.is_some(), "a kill at {at}: {again:?}");
+        assert_eq!(
+            Vec::from_iter(Image::of(&folder).0.into_keys().filter(|it| !it.is_empty())),
+            ["SKILL.md"],
+            "a kill at {at}"
+        );
+        let whole = fs_err::read_to_string(folder.join("SKILL.md")).unwrap();
+        assert!(whole.ends_with(".\n") && killed.is_none_or(|it| it == whole));
+        if steps <= at {
+            break;
+        }
     }
 }
