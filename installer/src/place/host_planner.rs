@@ -24,6 +24,8 @@ pub(crate) struct HostPlanner<'a> {
     pub(crate) new_links: Vec<PathBuf>,
     /// The links that the team committed, which git checked out as files, and which become copies.
     pub(crate) committed_links: Vec<PathBuf>,
+    /// The real paths of the place's linked folders.
+    pub(super) linked_folders: &'a [PathBuf],
 }
 
 impl<'a> HostPlanner<'a> {
@@ -35,6 +37,7 @@ impl<'a> HostPlanner<'a> {
             has_links: true,
             new_links: Vec::new(),
             committed_links: Vec::new(),
+            linked_folders: &[],
         }
     }
 
@@ -46,9 +49,23 @@ impl<'a> HostPlanner<'a> {
         self.hosts().any(|host| host.role == role)
     }
 
+    pub(crate) fn ignores_links(&self) -> bool {
+        self.hosts().all(|host| host.info.ignores_links)
+    }
+
+    /// Reports `entry` as preserved where a linked folder lies in it, which not even `--force` moves.
+    fn spares(&mut self, entry: &Examined) -> bool {
+        let path = self.real_path(&entry.id);
+        let is_spared = self.linked_folders.iter().any(|it| it.starts_with(&path));
+        if is_spared {
+            self.planner.report(entry, Status::PreservedUnmanaged);
+        }
+        is_spared
+    }
+
     /// Whether a link here would be of no use to a host that is to have `locked`.
     fn needs_copy(&self, locked: &Locked) -> bool {
-        self.hosts().all(|host| host.info.ignores_links)
+        self.ignores_links()
             || self.hosts().any(|host| host.info.ignores_links && host.must_have(locked))
     }
 
@@ -87,6 +104,8 @@ impl<'a> HostPlanner<'a> {
             && origin::is_source(&self.state.root, &origin, &self.real_path(id))
         {
             self.planner.ledger.skills.remove(id);
+            return Ok(());
+        } else if self.spares(&entry) {
             return Ok(());
         }
         let is_working_link = is_link && matches!(entry.seen.found, Found::Link(_));
@@ -143,8 +162,10 @@ impl<'a> HostPlanner<'a> {
         let is_working_link =
             *entry.ownership() == Ownership::OurLink && matches!(entry.seen.found, Found::Link(_));
         let target = self.place.links(&self.state.root).target(id);
-        if origin::is_source(&self.state.root, &origin, &self.real_path(id)) {
+        if keep.is_none() && origin::is_source(&self.state.root, &origin, &self.real_path(id)) {
             self.planner.forget(id);
+        } else if self.spares(&entry) {
+            return Ok(());
         } else if self.needs_copy(locked) || !self.has_links && !is_working_link {
             let Some(tree) = tree() else { return Ok(()) };
             let permit = self.planner.permit;
@@ -201,7 +222,7 @@ impl<'a> HostPlanner<'a> {
         self.planner.ledger.skills.get(id).is_some_and(|record| record.locked)
     }
 
-    fn real_path(&self, id: &SkillId) -> PathBuf {
+    pub(crate) fn real_path(&self, id: &SkillId) -> PathBuf {
         self.state.root.real().join(id.as_str())
     }
 

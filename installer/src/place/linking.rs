@@ -16,7 +16,7 @@ use super::planner::PlacePlanner;
 use crate::ownership::state::{Examined, Ownership};
 use crate::tree::walk::{self, View};
 use crate::tree::{Found, WantedTree, joined, local, slashed};
-use crate::{PlaceProblem, Result, Status};
+use crate::{PlaceProblem, Result, SkillReport, Status};
 
 /// The user's folders in the hosts' roots that a linked folder takes the place of.
 #[derive(Default)]
@@ -66,7 +66,7 @@ impl PlacePlanner<'_> {
         } else if !is_in_root && folder.starts_with(root.real()) {
             let cause = "it lies in the skills folder, under another skill's name";
             return Err(PlaceProblem::CannotLink { folder, cause }.into());
-        } else if !is_in_root {
+        } else if folder != root.real().join(id.as_str()) && taken.arriving.is_none() {
             self.mind_source(&locked)?;
         }
         self.refuse_unusable_hosts(&locked)?;
@@ -126,6 +126,14 @@ impl PlacePlanner<'_> {
                 || tree.as_ref(),
                 taken.entries.remove(&index),
             )?;
+            let is_edited = |it: &SkillReport| it.name == *id && !it.files.is_empty();
+            if host.planner.reports().iter().any(|it| is_edited(it) && it.status.is_preserved()) {
+                self.warnings.insert(format!(
+                    "`{}` is only a copy of `{}`; make your edit there, or see `skills collect {id}`",
+                    host.state.path(id).display(),
+                    self.place.linked_folder(linked).display()
+                ));
+            }
         }
         if LazyCell::get(&tree).is_some_and(Option::is_none) {
             self.warnings.insert(format!(

@@ -11,11 +11,12 @@ use serde::Serialize;
 use crate::hosts::is_hidden_in;
 use crate::ownership::origin;
 use crate::ownership::state::{Examined, Ownership, RootState};
+use crate::place::bounds::way_out;
 use crate::place::linking::{Taken, holds_skill};
 use crate::place::planner::{PlacePlanner, change_place};
 use crate::place::{Changes, Place};
 use crate::tree::walk::{self, View};
-use crate::tree::{Content, Found, Node, joined};
+use crate::tree::{Content, Found, Node, checkout_of, joined};
 use crate::{Engine, Error, Outcome, Permit, PlaceProblem, Result, Skipped, Status, Store};
 
 #[derive(Clone, Debug, Serialize)]
@@ -77,8 +78,18 @@ pub fn collect(
 ) -> Result<Outcome<Collected>> {
     let (mut place, store) = (place.clone(), &Store::default());
     place.hosts.roots.append(&mut place.hosts.foreign);
+    // A clone's link may lead to any folder of this machine, whose skills are not the project's.
+    let mut ways_out = BTreeSet::new();
+    place.hosts.roots.retain(|host| match (&place.bounds, &host.root) {
+        (Some(bounds), Ok(root)) if !bounds.holds(root.real()) && root.real().is_dir() => {
+            ways_out.insert(way_out(root.path(), root.real()) + ", so `collect` leaves it alone");
+            false
+        }
+        _ => true,
+    });
     let outcome = change_place(engine, &place, store, Action::Add, Permit::default(), |planner| {
         planner.called = Some("collect");
+        planner.warnings.extend(ways_out.iter().cloned());
         let mut gathering = Gathering::default();
         let all = hand_written(planner, names, &mut gathering.skipped)?;
         let is_known = |id: &&SkillId| {
@@ -127,7 +138,7 @@ fn hand_written(
                 || text.starts_with('.')
                 || path.is_symlink()
                 || !holds_skill(&path)
-                || spoken_for.contains(&state.root.real().join(&name))
+                || spoken_for.iter().any(|it| it.starts_with(state.root.real().join(&name)))
                 || crate::ego::is_managed(&path)
             {
                 continue;
@@ -140,7 +151,10 @@ fn hand_written(
                 continue;
             };
             let entry = state.examine(&skill)?;
-            if *entry.ownership() != Ownership::Unmanaged {
+            let is_edited_copy = matches!(entry.ownership(), Ownership::Edited(_))
+                && host.is_some()
+                && planner.lock.links.contains_key(&skill);
+            if *entry.ownership() != Ownership::Unmanaged && !is_edited_copy {
                 continue;
             }
             let is_theirs = theirs.contains(&*text) && !planner.lock.has(&skill);
@@ -148,7 +162,8 @@ fn hand_written(
                 is_theirs.then_some("`npx skills` installed it; `skills import` takes it over");
             let is_off = planner.disabled.contains(&skill);
             let off = is_off.then_some("a disabled skill has its name");
-            match theirs.or(off).or_else(|| host.and_then(|_| hindrance(state, &entry))) {
+            let hindered = || hindrance(state, &entry).or(must_stay(planner, host?, &skill));
+            match theirs.or(off).or_else(|| host.and_then(|_| hindered())) {
                 Some(reason) => skip(Some(skill), reason),
                 None => all.entry(skill).or_default().push(Folder {
                     host,
@@ -177,6 +192,41 @@ fn hindrance(state: &RootState, entry: &Examined) -> Option<&'static str> {
     })
 }
 
+/// Why the folder `id` of a host cannot give way to a link to what the real root has.
+fn must_stay(planner: &PlacePlanner<'_>, host: usize, id: &SkillId) -> Option<&'static str> {
+    let (host, real) = (&planner.host_planners[host], planner.state.path(id));
+    let (folder, target) = (host.real_path(id), loopx_platform::resolve(&real).ok()?);
+    let is_installed = planner.lock.skills.contains_key(id);
+    if target.starts_with(&folder) {
+        (target != folder || planner.lock.has(id))
+            .then_some("a link in the shared folder depends on it; delete that link first")
+    } else if host.ignores_links() && is_installed {
+        Some("that agent ignores links; `skills sync` gives it a copy of the installed skill")
+    } else {
+        (host.ignores_links() && real.is_symlink() && !planner.lock.has(id))
+            .then_some("that agent ignores links, and the shared folder has only a link of yours")
+    }
+}
+
+/// Says what the user would not expect of a host's root, once its skills are collected.
+fn explain_move(planner: &mut PlacePlanner<'_>, host: usize) {
+    let (host, shared) = (&planner.host_planners[host], planner.place.root.path().display());
+    let root = &host.state.root;
+    if host.ignores_links() {
+        planner.notes.insert(format!(
+            "the agent that reads `{}` ignores links, so it has copies; edit the skills in `{shared}`, and run `skills sync`",
+            root.path().display()
+        ));
+    } else if let Some(top) = checkout_of(root.real())
+        && !planner.place.root.real().starts_with(top)
+    {
+        planner.warnings.insert(format!(
+            "the git checkout `{}` keeps only links to the collected skills; put `{shared}` under git too",
+            top.display()
+        ));
+    }
+}
+
 /// Plans one name. A skill that is installed or linked under it stays, and only equal folders give way
 /// to it, unless `from` chooses it.
 fn gather(
@@ -190,14 +240,18 @@ fn gather(
     let old = planner.lock.links.get(id).cloned();
     let is_own = |it: &Linked| place.lies_in_root(id, it);
     let has_real = folders[0].host.is_none();
+    let target = loopx_platform::resolve(&path).unwrap_or(path.clone());
+    // A link that the user made to one of these folders is no copy. The folder takes its place.
+    let is_shared_by_hand = (folders.iter().filter_map(|it| it.host))
+        .any(|index| planner.host_planners[index].real_path(id) == target);
     let is_fixed = planner.lock.has(id) && !old.as_ref().is_some_and(is_own)
-        || !has_real && old.is_none() && walk::exists(&path)?;
-    if !has_real && (is_fixed || path.is_dir()) {
+        || !has_real && old.is_none() && !is_shared_by_hand && walk::exists(&path)?;
+    if !has_real && !is_shared_by_hand && (is_fixed || path.is_dir()) {
         let shown = FoundCopy { path: path.clone(), host: crate::hosts::UNIVERSAL.id };
         folders.insert(0, Folder { host: None, entry: planner.state.examine(id)?, shown });
     }
     let content = |it: &Folder| match it.host {
-        None => Found::at(&loopx_platform::resolve(&path)?, View::Live),
+        None => Found::at(&target, View::Live),
         Some(_) => Ok(it.entry.seen.found.clone()),
     };
     let contents = folders.iter().map(content).collect::<std::io::Result<Vec<_>>>()?;
@@ -237,18 +291,22 @@ fn gather(
             real.map_or_else(|| planner.state.examine(id).map(|it| (it, false)), Ok)?;
         planner.real.set(entry, Some(Content::CopyOf(from, View::Live)), status, keep);
     }
-    gathering.collected.insert(id.clone(), shown);
+    let hosts: Vec<_> = taken.entries.keys().copied().collect();
     if is_fixed && old.is_none() {
-        taken
-            .entries
-            .into_iter()
-            .for_each(|(index, (entry, keep))| planner.host_planners[index].link_over(entry, keep));
-        return Ok(());
+        for (index, (entry, keep)) in taken.entries {
+            planner.host_planners[index].link_over(entry, keep);
+        }
+    } else {
+        let linked = old.unwrap_or_else(|| {
+            let mut linked = Linked::default();
+            linked.path = place.spelled_in_root(id);
+            linked
+        });
+        if planner.link(id, linked, taken)?.is_preserved() {
+            return Ok(());
+        }
     }
-    let linked = old.unwrap_or_else(|| {
-        let mut linked = Linked::default();
-        linked.path = place.spelled_in_root(id);
-        linked
-    });
-    planner.link(id, linked, taken).map(drop)
+    hosts.into_iter().for_each(|index| explain_move(planner, index));
+    gathering.collected.insert(id.clone(), shown);
+    Ok(())
 }

@@ -7,6 +7,7 @@ use loopx_manifests::{SkillId, ledger, skill_file};
 use serde::Serialize;
 
 use crate::engine::{Change, Plan, RootPlan, work};
+use crate::ownership::prune;
 use crate::place::linking::holds_skill;
 use crate::tree::{Content, Seen, WantedFile};
 use crate::{Engine, Outcome, PlaceProblem, Result, Root};
@@ -49,8 +50,8 @@ pub fn init(engine: &Engine<'_>, folder: &Path, name: &SkillId) -> Result<Outcom
         Ok((Plan::new(Action::Add, [RootPlan::new(&root, vec![change])]), started))
     });
     if !engine.dry_run {
-        // A lock file that stays does no harm.
-        let _ = engine.remove_locks(&root, &[]);
+        // A file of ours that stays does no harm.
+        let _ = prune::vacate(engine, &root, &[]);
     }
     outcome
 }

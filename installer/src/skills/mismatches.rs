@@ -49,6 +49,8 @@ pub enum MismatchKind {
     FilesIgnored,
     NotLocked,
     Disabled,
+    /// Our link stands where the host needs a copy.
+    LinkIgnored,
 }
 
 impl Mismatch {
@@ -70,6 +72,7 @@ impl MismatchKind {
             Self::OtherContent => "an agent would load other content than the lock file says",
             Self::Shadowed => "an agent would also find another skill of that name",
             Self::Missing => "it is missing from that agent's folder",
+            Self::LinkIgnored => "that agent ignores links, and needs a copy",
             Self::Unwanted => "it is in the folder of an agent that the lock file leaves out",
             Self::FilesIgnored => "git did not bring some of its files, which a `.gitignore` names",
             Self::Disabled => "it is disabled on this machine",
@@ -78,7 +81,7 @@ impl MismatchKind {
     }
 
     pub(super) fn is_for_sync(self) -> bool {
-        matches!(self, Self::Missing | Self::Unwanted | Self::FilesIgnored)
+        matches!(self, Self::Missing | Self::Unwanted | Self::FilesIgnored | Self::LinkIgnored)
     }
 }
 
@@ -163,7 +166,7 @@ impl HostFolder<'_> {
             Found::Link(_) if is_ours => {
                 let is_ignored =
                     is_wanted && any(&|host| host.info.ignores_links && host.must_have(locked));
-                is_ignored.then_some(MismatchKind::Missing)
+                is_ignored.then_some(MismatchKind::LinkIgnored)
             }
             Found::Nothing => is_wanted.then_some(MismatchKind::Missing),
             // Git has checked the link out as a file.

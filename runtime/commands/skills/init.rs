@@ -29,7 +29,7 @@ pub(super) struct Init {
 impl Init {
     pub(super) fn run(&self, context: &Context<'_>, scope: &Scope) -> Result<Reply, Failure> {
         let (process, hints) = (context.process, context.hints());
-        scope.project(context, false)?;
+        let project = scope.project(context, false)?;
         let typed = self.folder.as_deref().unwrap_or(Path::new("."));
         let typed = process.expand(typed).map_err(|error| hints.explain(&error))?;
         let within = scope.named_folder(context).filter(|_| self.folder.is_some());
@@ -45,7 +45,11 @@ impl Init {
         })?;
         let outcome = skills::init(&context.engine(self.preview.dry_run), &folder, &name);
         let outcome = outcome.map_err(|error| hints.at(&folder).explain(&error))?;
-        let (typed, flags) = (typed.to_string_lossy(), scope.flags());
+        // A project cannot link its own top.
+        let is_top =
+            project.is_some_and(|top| loopx_platform::resolve(&folder).is_ok_and(|it| it == top));
+        let flags = if is_top { vec!["--global".into()] } else { scope.flags() };
+        let typed = typed.to_string_lossy();
         let words = ["skills", "link", &typed].into_iter().chain(flags.iter().map(String::as_str));
         let next_command = hints.command(&words.collect::<Vec<_>>());
         Ok(Reply::new(Begun { outcome, next_command }, None))

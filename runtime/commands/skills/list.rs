@@ -11,7 +11,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::hosts;
 use super::run::{Needs, Run, SkillsCommand};
-use super::view::{count, in_brackets, padded, place_of_copy, short};
+use super::view::{cost_in_a_chat, count, in_brackets, padded, place_of_copy, short};
 use crate::settings::roots;
 use crate::ui::skill_lines::show_edits;
 use crate::ui::{Page, Reply, Report, WARN, in_words, ticked};
@@ -127,7 +127,8 @@ impl Report for Survey {
                 };
                 if !it.disabled {
                     page.line(format_args!(
-                        "  {hosts}about {listed} tokens in each chat, {loaded} when used"
+                        "  {hosts}{}, {loaded} when used",
+                        cost_in_a_chat(listed)
                     ));
                     tokens += listed;
                 }
@@ -135,11 +136,7 @@ impl Report for Survey {
             show_edits(page, &skill.files);
         }
         let names: BTreeSet<_> = self.skills.iter().map(|it| &it.listed.name).collect();
-        let cost = if tokens > 0 {
-            format!(", about {tokens} tokens in each chat")
-        } else {
-            String::new()
-        };
+        let cost = if tokens > 0 { format!(", {}", cost_in_a_chat(tokens)) } else { String::new() };
         page.line(format_args!("{}: {}{cost}", ticked(&self.skills_dir), count(names.len())));
         if self.elsewhere > 0 {
             page.note(format_args!(

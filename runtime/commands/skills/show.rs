@@ -8,6 +8,7 @@ use loopx_manifests::{RelPath, SkillId};
 
 use super::add::source_of;
 use super::run::{Fetching, Run, SkillsCommand};
+use super::view::cost_in_a_chat;
 use super::view::short;
 use crate::settings::roots;
 use crate::ui::{Failure, Page, Reply, Report, ticked};
@@ -89,10 +90,7 @@ impl Report for Shown {
         };
         page.line(format_args!("{}{version}, {whence}", self.name));
         let tokens = self.summary.tokens;
-        page.line(format_args!(
-            "about {} tokens in each chat, {} when used",
-            tokens.listed, tokens.loaded
-        ));
+        page.line(format_args!("{}, {} when used", cost_in_a_chat(tokens.listed), tokens.loaded));
         for ShownFile { path, size, executable, .. } in self.files.iter().take(FILES_SHOWN) {
             page.line(format_args!(
                 "{size:>9} bytes  {path}{}",

@@ -88,6 +88,10 @@ pub(super) fn count(skills: usize) -> String {
     format!("{skills} skill{}", if skills == 1 { "" } else { "s" })
 }
 
+pub(super) fn cost_in_a_chat(tokens: u64) -> String {
+    format!("about {tokens} token{} in each chat", if tokens == 1 { "" } else { "s" })
+}
+
 /// Says where a host's copy lies, since it has the same name as the real skill.
 pub(super) fn place_of_copy(survey: &Survey, skill: &Listed) -> Option<String> {
     let root = skill.path.parent().filter(|root| *root != survey.skills_dir)?;

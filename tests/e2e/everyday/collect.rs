@@ -116,3 +116,75 @@ fn a_messy_laptop_is_carried_to_a_second_one_through_dotfiles() {
     }
     assert!(second.read(".claude/skills/rum/SKILL.md").contains("white"));
 }
+
+#[test]
+fn a_folder_that_was_shared_by_hand_takes_the_place_of_its_link() {
+    let home = Home::new();
+    for folder in ["tea", "jam", "jam/inner"] {
+        home.skill(&format!(".claude/skills/{folder}"), "only copy");
+    }
+    home.link(".agents/skills/tea", "../../.claude/skills/tea");
+    home.link(".agents/skills/jam", "../../.claude/skills/jam/inner");
+    let before = visible(&home);
+    let result = home.json("skills collect -g --from universal", 1);
+    assert_eq!(keys(&result["collected"]), ["tea"]);
+    assert_eq!(result["skipped"][0]["name"], "jam");
+    assert!(!home.path(".agents/skills/tea").is_symlink());
+    assert!(home.path(".claude/skills/tea").is_symlink());
+    for skill in [".claude/skills/tea", ".agents/skills/jam"] {
+        assert!(home.read(&format!("{skill}/SKILL.md")).contains("only copy"));
+    }
+    home.json("skills rollback -g", 0);
+    assert_eq!(visible(&home), before);
+}
+
+#[test]
+fn a_clone_takes_no_skills_from_outside() {
+    let home = Home::new();
+    home.skill("Documents/mine", "mine");
+    home.skill(".claude/skills/private", "secret");
+    home.link("clone/.cursor/skills", "../../Documents");
+    let before = contents(&home.path("Documents"));
+    let run = home.loopx("skills collect --project clone").exits(0).transcript();
+    assert!(run.contains("leads out of the project"), "{run}");
+    assert_eq!(contents(&home.path("Documents")), before);
+
+    home.link("clone/.agents/skills/tea", "../../../.claude/skills/private");
+    home.write("clone/loopx.toml", "[host.k]\nproject = \"docs\"\ncopy = true\n");
+    home.write(
+        "clone/loopx-skills.lock",
+        r#"{"version":2,"skills":{},"links":{"tea":{"path":".agents/skills/tea"}}}"#,
+    );
+    let run = home.loopx("skills sync --project clone").exits(1).transcript();
+    assert!(run.contains("personal"), "{run}");
+    assert!(!home.has("clone/docs"));
+}
+
+#[test]
+fn an_agent_that_ignores_links_keeps_a_folder_and_an_edit_there_can_come_home() {
+    let home = Home::new();
+    home.skill("pack/jam", "mine");
+    home.json("skills add pack -g", 0);
+    home.skill(".kiro/skills/jam", "mine");
+    home.skill(".kiro/skills/tea", "first");
+    let run = home.loopx("skills collect -g").exits(1).transcript();
+    assert!(run.contains("so it has copies") && run.contains("`skills sync` gives it"), "{run}");
+    assert!(!home.path(".kiro/skills/jam").is_symlink());
+
+    home.skill(".kiro/skills/tea", "second");
+    assert!(home.loopx("skills sync -g").exits(1).transcript().contains("is only a copy of"));
+    assert_eq!(keys(&home.json("skills collect -g", 1)["differing"]), ["tea"]);
+    home.json("skills collect -g --from kiro-cli", 0);
+    assert!(home.read(".agents/skills/tea/SKILL.md").contains("second"));
+    home.json("skills verify -g --strict", 0);
+}
+
+#[test]
+fn leaving_a_checkout_of_dotfiles_gets_a_warning() {
+    let home = Home::new();
+    home.skill("dots/skills/tea", "");
+    Repo::new(&home, "dots").commit();
+    home.link(".claude/skills", "../dots/skills");
+    let run = home.loopx("skills collect -g --dry-run").exits(0).transcript();
+    assert!(run.contains("keeps only links"), "{run}");
+}

@@ -126,3 +126,13 @@ fn a_link_that_would_loop_or_reach_personal_skills_is_refused() {
     home.write("app/loopx-skills.lock", lock.to_string());
     app.refuses("sync", "invalid_skills_dir");
 }
+
+#[test]
+fn force_spares_a_linked_folder_that_lies_under_another_name() {
+    let home = Home::new();
+    home.write(".claude/skills/tea/SKILL.md", "---\nname: jam\ndescription: mine\n---\n");
+    home.skill("pack/tea", "theirs");
+    home.json("skills link .claude/skills/tea -g", 0);
+    home.json("skills add pack -g --force", 1);
+    assert!(home.read(".agents/skills/jam/SKILL.md").contains("mine"));
+}

@@ -129,7 +129,7 @@ fn a_new_skill_is_whole_or_absent_after_a_kill_and_the_next_try_tidies_up() {
         let (again, ..) = site.with_engine(|_| Ok(()), init);
         assert!(again.is_ok() || killed.is_some(), "a kill at {at}: {again:?}");
         assert_eq!(
-            Vec::from_iter(Image::of(&folder).0.into_keys().filter(|it| !it.is_empty())),
+            Image::of(&folder).0.into_keys().filter(|it| !it.is_empty()).collect::<Vec<_>>(),
             ["SKILL.md"],
             "a kill at {at}"
         );
