@@ -3,7 +3,7 @@
 
 use std::ffi::OsString;
 
-use clap::error::ErrorKind;
+use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{Command, Subcommand};
 
 use super::lifecycle;
@@ -22,11 +22,29 @@ const HEADINGS: [(&str, &str); 6] = [
 /// The commands outside `lifecycle` that read goals.
 const READ_GOALS: [&str; 4] = ["doctor", "session-start", "mcp", "serve"];
 
-/// Replaces clap's own help by ours. Any other error is returned as it is.
-pub(super) fn improve(error: clap::Error, cli: Command, arguments: &[OsString]) -> clap::Error {
+/// Commands of `npx skills` that have another name here.
+const OTHER_NAMES: [(&str, &str); 2] = [("check", "outdated"), ("experimental_install", "sync")];
+
+/// Replaces clap's own help by ours, and its guess at a command by the `skills` command of that
+/// name. Any other error is returned as it is.
+pub(super) fn improve(mut error: clap::Error, cli: Command, arguments: &[OsString]) -> clap::Error {
     match error.kind() {
         ErrorKind::DisplayHelp | ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand => {
             with_headings(build(cli)).try_get_matches_from(arguments).err().unwrap_or(error)
+        }
+        ErrorKind::InvalidSubcommand => {
+            let typed = error.get(ContextKind::InvalidSubcommand).map(ToString::to_string);
+            let other = OTHER_NAMES.iter().find(|(theirs, _)| Some(*theirs) == typed.as_deref());
+            let name = other.map(|it| it.1).or(typed.as_deref()).unwrap_or_default();
+            let mut words = arguments.iter().skip(1).filter_map(|it| it.to_str());
+            let first = words.find(|it| cli.find_subcommand(it).is_some());
+            if first.is_none_or(|it| it == "skills")
+                && cli.find_subcommand("skills").and_then(|it| it.find_subcommand(name)).is_some()
+            {
+                let meant = ContextValue::String(format!("loopx skills {name}"));
+                error.insert(ContextKind::SuggestedSubcommand, meant);
+            }
+            error
         }
         _ => error,
     }

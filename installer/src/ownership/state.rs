@@ -234,6 +234,11 @@ impl RootState {
                 .ask_checkout(id, skill_file::FILE_NAME, |rules, whole, _| rules.name(whole, false))
     }
 
+    /// Whether the root lies in a git checkout that does not ignore the skill `id`.
+    pub(crate) fn could_be_committed(&self, id: &SkillId) -> bool {
+        self.ask_checkout(id, skill_file::FILE_NAME, |rules, whole, _| !rules.name(whole, false))
+    }
+
     /// Whether the checkout ignores the file `path` of a skill by itself, and not only as part of
     /// an ignored skill.
     pub(crate) fn is_kept_private(&self, id: &SkillId, path: &RelPath) -> bool {

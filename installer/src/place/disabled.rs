@@ -32,11 +32,31 @@ pub(super) fn root_beside(real: &Root) -> Option<Root> {
 impl Place {
     /// A skill that is back in the real root, as after a `git checkout`, is not among them.
     pub(crate) fn disabled_skills(&self) -> Result<BTreeSet<SkillId>> {
+        let mut ids = self.resting_skills()?;
+        ids.retain(|id| self.root.path().join(id.as_str()).symlink_metadata().is_err());
+        Ok(ids)
+    }
+
+    /// The skills in the root of the disabled ones, also those that are back in the real root.
+    pub(crate) fn resting_skills(&self) -> Result<BTreeSet<SkillId>> {
         let names = self.disabled.as_ref().map(|root| walk::names(root.path())).transpose()?;
-        let ids = names.into_iter().flatten().filter_map(|it| it.to_str()?.parse::<SkillId>().ok());
-        Ok(ids
-            .filter(|id| self.root.path().join(id.as_str()).symlink_metadata().is_err())
-            .collect())
+        Ok(names.into_iter().flatten().filter_map(|it| it.to_str()?.parse().ok()).collect())
+    }
+
+    /// A line for each skill that came back, as with a `git checkout`, and has another copy at rest.
+    pub fn left_at_rest(&self) -> Vec<String> {
+        let found =
+            |root: &Root, id: &SkillId| Found::at(&root.path().join(id.as_str()), View::Live).ok();
+        let tell = |id: SkillId| {
+            let (root, live) = (self.disabled.as_ref()?, found(&self.root, &id)?);
+            (live != Found::Nothing && found(root, &id)? != live).then(|| {
+                format!(
+                    "`{id}` was disabled and is back; `{}` has another version, which `skills enable {id}` takes if it holds your edits",
+                    root.path().display()
+                )
+            })
+        };
+        self.resting_skills().unwrap_or_default().into_iter().filter_map(tell).collect()
     }
 }
 
@@ -56,6 +76,17 @@ impl PlacePlanner<'_> {
     /// Moves a skill out of the hosts' reach.
     pub(crate) fn disable(&mut self, id: &SkillId) -> Result<()> {
         let (root, entry) = (&self.place.root, self.state.examine(id)?);
+        // An edited copy would stay with its host, and the skill would be only half disabled.
+        for host in self.host_planners.iter_mut().filter(|it| !it.planner.permit.force) {
+            if host.has(id)? && matches!(host.examine(id)?.ownership(), Ownership::Edited(_)) {
+                return host.remove(id);
+            }
+        }
+        if entry.seen.found != Found::Nothing && self.state.could_be_committed(id) {
+            self.warnings.insert(
+                "where git tracks a disabled skill, it shows as deleted; do not commit that".into(),
+            );
+        }
         let in_the_way = || Error::NotAFolder(root.path().with_file_name(DISABLED_FOLDER));
         let Resting { state, planner } = self.resting.as_mut().ok_or_else(in_the_way)?;
         let status = if entry.seen.found == Found::Nothing {

@@ -286,6 +286,9 @@ fn gather(
         }
     }
     if let Some(from) = taken.arriving.clone() {
+        planner.warnings.extend(super::lint::links::reaching_out(&from).map(|link| {
+            format!("the text of `{id}` links to `{link}`, which does not move with it; correct that link")
+        }));
         let status = if real.is_some() { Status::Updated } else { Status::Created };
         let (entry, keep) =
             real.map_or_else(|| planner.state.examine(id).map(|it| (it, false)), Ok)?;
@@ -306,7 +309,9 @@ fn gather(
             return Ok(());
         }
     }
-    hosts.into_iter().for_each(|index| explain_move(planner, index));
+    for index in hosts {
+        explain_move(planner, index);
+    }
     gathering.collected.insert(id.clone(), shown);
     Ok(())
 }

@@ -42,12 +42,16 @@ pub fn enable(
     let outcome = change_place(engine, place, &Store::default(), Action::Add, permit, |planner| {
         planner.called = Some("enable");
         let ids = if names.is_empty() {
-            planner.disabled.clone()
+            place.resting_skills()?
         } else {
             names.iter().cloned().collect()
         };
         for id in &ids {
-            require_known(place, planner.lock.has(id) || planner.disabled.contains(id), id)?;
+            require_known(
+                place,
+                names.is_empty() || planner.lock.has(id) || planner.disabled.contains(id),
+                id,
+            )?;
             planner.enable(id)?;
         }
         Ok(())

@@ -196,7 +196,7 @@ fn duplicates(host: &Host, scanned: &[Root]) -> Verdict {
     let found: Vec<_> =
         names.filter(|(_, folders)| !are_one_skill(folders)).map(describe).collect();
     if found.is_empty() {
-        return Ok("no skill name occurs twice in the folders checked".into());
+        return Ok(format!("no skill name occurs twice in the folders that {} reads", host.id));
     }
     // The skills of one pack are usually doubled together, so a few show the cause.
     let more = found.len().checked_sub(3).filter(|more| *more > 0);

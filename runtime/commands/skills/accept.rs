@@ -4,8 +4,8 @@ use loopx_installer::skills::{self, Acceptance};
 use loopx_installer::{Error, Outcome};
 use loopx_manifests::SkillId;
 
-use super::run::{COPY_ADVICE, Fetching, Needs, Run, SkillsCommand};
-use super::view::show_all;
+use super::common::run::{COPY_ADVICE, Fetching, Needs, Run, SkillsCommand};
+use super::common::view::show_all;
 use crate::settings::Preview;
 use crate::ui::{Failure, Page, Reply, Report, ticked};
 

@@ -10,10 +10,10 @@ use loopx_manifests::lockfile::SourceKind;
 use loopx_manifests::{Digest, GitRef, RelPath, SkillId};
 use unicode_width::UnicodeWidthStr;
 
-use super::picker;
-use super::run::{Fetching, Needs, Run, SkillsCommand};
-use super::scope::Scope;
-use super::view::{count, padded, short, show_all, show_hosts};
+use super::common::picker;
+use super::common::run::{Fetching, Needs, Run, SkillsCommand};
+use super::common::scope::Scope;
+use super::common::view::{count, padded, short, show_all, show_hosts};
 use super::word_lists::{USAGE, WordLists};
 use crate::context::Context;
 use crate::settings::{InstallFlags, Preview, Variable};

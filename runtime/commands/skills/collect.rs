@@ -4,9 +4,9 @@ use loopx_installer::skills::{self, Collected, FoundCopy, Gathering};
 use loopx_installer::{Error, Outcome};
 use loopx_manifests::{HostId, SkillId};
 
+use super::common::run::{Needs, Run, SkillsCommand};
+use super::common::view::{count, show_the_rest};
 use super::hosts;
-use super::run::{Needs, Run, SkillsCommand};
-use super::view::{count, show_the_rest};
 use crate::settings::Preview;
 use crate::ui::skill_lines::show_kept;
 use crate::ui::{GOOD, Page, Reply, Report, WARN, ticked};

@@ -4,7 +4,7 @@ use loopx_installer::Error;
 use loopx_installer::skills::{self, Differences};
 use loopx_manifests::SkillId;
 
-use super::run::{Fetching, Run, SkillsCommand};
+use super::common::run::{Fetching, Run, SkillsCommand};
 use crate::ui::{BAD, GOOD, Page, Reply, Report, ticked};
 
 /// Show your edits to installed skills, as a unified diff

@@ -5,8 +5,8 @@ use loopx_installer::{Error, Outcome};
 use loopx_manifests::SkillId;
 use serde::Serialize;
 
-use super::run::{Needs, Run, SkillsCommand};
-use super::view::show_each;
+use super::common::run::{Needs, Run, SkillsCommand};
+use super::common::view::show_each;
 use crate::settings::Preview;
 use crate::ui::{Failure, Page, Reply, Report};
 

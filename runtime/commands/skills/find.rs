@@ -6,8 +6,8 @@ use loopx_lifecycle::status::excerpt;
 use loopx_platform::shell_command;
 use serde::Serialize;
 
-use super::run::Fetching;
-use super::view::count;
+use super::common::run::Fetching;
+use super::common::view::count;
 use crate::context::Context;
 use crate::settings::{Variable, network};
 use crate::ui::{Failure, Page, Reply, Report};

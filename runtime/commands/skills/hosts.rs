@@ -8,7 +8,7 @@ use loopx_installer::hosts::{Evidence, HOSTS, Host, HostSettings};
 use loopx_manifests::HostId;
 use serde::Serialize;
 
-use super::scope::Scope;
+use super::common::scope::Scope;
 use crate::context::Context;
 use crate::settings::roots;
 use crate::ui::{Failure, Page, Reply, Report};
@@ -94,12 +94,12 @@ impl Report for Table {
         rows.sort_by_key(|row| row.installed || row.known_from == Evidence::Settings);
         for Row { id, installed, project_dir, personal_dir, known_from, .. } in rows {
             let known = match known_from {
-                Evidence::Run => "running it",
+                Evidence::Run => "a real run",
                 Evidence::Code => "its code",
                 Evidence::Docs => "its docs",
                 Evidence::Reports => "users' reports",
                 Evidence::Settings => "loopx.toml",
-                _ => "Vercel's table",
+                _ => "npx skills",
             };
             let state = if *installed { "installed" } else { "" };
             let [project, personal] = [project_dir, personal_dir]

@@ -5,8 +5,8 @@ use std::path::Path;
 use loopx_installer::skills::{self, Imported, Moved, NotImported};
 use loopx_installer::{Error, Outcome};
 
-use super::run::{Fetching, Needs, Run, SkillsCommand};
-use super::view::show_all;
+use super::common::run::{Fetching, Needs, Run, SkillsCommand};
+use super::common::view::show_all;
 use crate::settings::{Preview, Variable};
 use crate::ui::{INFO, Page, Reply, Report, WARN};
 

@@ -7,7 +7,7 @@ use loopx_installer::skills::{self, Started};
 use loopx_manifests::SkillId;
 use serde::Serialize;
 
-use super::scope::Scope;
+use super::common::scope::Scope;
 use crate::context::Context;
 use crate::settings::Preview;
 use crate::ui::{Code, Failure, GOOD, Page, Reply, Report, ticked};

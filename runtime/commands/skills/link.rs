@@ -6,9 +6,9 @@ use loopx_installer::skills::{self, Changes, Delivered};
 use loopx_installer::{Error, Outcome, SourceError};
 use loopx_manifests::HostId;
 
+use super::common::run::{Needs, Run, SkillsCommand};
+use super::common::view::{show_each, show_hosts};
 use super::hosts;
-use super::run::{Needs, Run, SkillsCommand};
-use super::view::{show_each, show_hosts};
 use crate::settings::{PermitFlags, Preview};
 use crate::ui::{FORCE_ADVICE, Failure, Page, Reply, Report};
 

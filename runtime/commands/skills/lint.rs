@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use loopx_installer::skills::{self, Linted, Remark, Severity};
 use loopx_installer::{Error, SourceError};
 
-use super::run::{Run, SkillsCommand};
-use super::view::count;
+use super::common::run::{Run, SkillsCommand};
+use super::common::view::count;
 use crate::ui::{BAD, Code, Failure, Page, Reply, Report, WARN};
 
 /// Check skills that you write: the specification, what agents refuse, dead links, mistyped keys

@@ -9,9 +9,9 @@ use loopx_lifecycle::status::excerpt;
 use loopx_manifests::HostId;
 use unicode_width::UnicodeWidthStr;
 
+use super::common::run::{Needs, Run, SkillsCommand};
+use super::common::view::{cost_in_a_chat, count, in_brackets, padded, place_of_copy, short};
 use super::hosts;
-use super::run::{Needs, Run, SkillsCommand};
-use super::view::{cost_in_a_chat, count, in_brackets, padded, place_of_copy, short};
 use crate::settings::roots;
 use crate::ui::skill_lines::show_edits;
 use crate::ui::{Page, Reply, Report, WARN, in_words, ticked};

@@ -3,7 +3,7 @@
 use loopx_installer::Error;
 use loopx_installer::skills::{self, Operation};
 
-use super::run::{Needs, Run, SkillsCommand};
+use super::common::run::{Needs, Run, SkillsCommand};
 use crate::ui::{Page, Reply, Report, ticked};
 
 /// List the last 100 changes, newest first

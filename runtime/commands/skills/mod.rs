@@ -3,6 +3,7 @@
 mod accept;
 mod add;
 mod collect;
+mod common;
 mod diff;
 mod disable;
 mod find;
@@ -14,25 +15,21 @@ mod lint;
 mod list;
 mod log;
 mod outdated;
-mod picker;
 mod prune;
 mod recover;
 mod remove;
 mod rollback;
-mod run;
-mod scope;
 mod show;
 mod sync;
 mod update;
 mod verify;
-mod view;
 mod word_lists;
 
 use clap::{Args, Subcommand};
 
 pub(crate) use self::add::{FrontDoor, install_as_sync};
-use self::run::SkillsCommand;
-use self::scope::Scope;
+use self::common::run::SkillsCommand;
+use self::common::scope::Scope;
 use crate::context::Context;
 use crate::ui::{Failure, Reply};
 

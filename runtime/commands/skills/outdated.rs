@@ -4,8 +4,8 @@ use loopx_installer::Error;
 use loopx_installer::skills::{self, Currency};
 use loopx_manifests::SkillId;
 
-use super::run::{Fetching, Needs, Run, SkillsCommand};
-use super::view::{short, show_failures};
+use super::common::run::{Fetching, Needs, Run, SkillsCommand};
+use super::common::view::{short, show_failures};
 use crate::ui::{Page, Reply, Report, WARN, ticked};
 
 /// Show which skills have a newer version in their source

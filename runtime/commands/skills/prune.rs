@@ -4,7 +4,7 @@ use indicatif::HumanBytes;
 use loopx_installer::skills::{self, PrunedPlace};
 use loopx_installer::{Error, GenerationStatus, Outcome, PrunedFile, PrunedKind};
 
-use super::run::{Run, SkillsCommand};
+use super::common::run::{Run, SkillsCommand};
 use crate::settings::Preview;
 use crate::ui::{GOOD, Page, Reply, Report, WARN, ticked};
 

@@ -4,7 +4,7 @@ use loopx_installer::skills::{self, Changes};
 use loopx_installer::{Error, Outcome};
 use serde::Serialize;
 
-use super::run::{Run, SkillsCommand};
+use super::common::run::{Run, SkillsCommand};
 use crate::settings::Preview;
 use crate::ui::{Page, Reply, Report, ticked};
 

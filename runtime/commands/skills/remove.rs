@@ -4,8 +4,8 @@ use loopx_installer::skills::{self, Selection};
 use loopx_installer::{Error, Permit};
 use loopx_manifests::{HostId, SkillId};
 
+use super::common::run::{Needs, Run, SkillsCommand, Yes};
 use super::hosts;
-use super::run::{Needs, Run, SkillsCommand, Yes};
 use crate::settings::{PermitFlags, Preview};
 use crate::ui::{FORCE_ADVICE, Reply};
 

@@ -5,8 +5,8 @@ use loopx_installer::{Error, Outcome};
 use loopx_manifests::journal::Action;
 use serde::Serialize;
 
-use super::run::{Fetching, Needs, Run, SkillsCommand};
-use super::view::{command_name, show_all};
+use super::common::run::{Fetching, Needs, Run, SkillsCommand};
+use super::common::view::{command_name, show_all};
 use crate::settings::Preview;
 use crate::ui::skill_lines::{show_changes, show_kept};
 use crate::ui::{Code, Failure, Page, Reply, Report, ticked};

@@ -7,9 +7,9 @@ use loopx_installer::{Error, SourceError};
 use loopx_manifests::{RelPath, SkillId};
 
 use super::add::source_of;
-use super::run::{Fetching, Run, SkillsCommand};
-use super::view::cost_in_a_chat;
-use super::view::short;
+use super::common::run::{Fetching, Run, SkillsCommand};
+use super::common::view::cost_in_a_chat;
+use super::common::view::short;
 use crate::settings::roots;
 use crate::ui::{Failure, Page, Reply, Report, ticked};
 

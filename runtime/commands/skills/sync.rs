@@ -3,9 +3,9 @@
 use loopx_installer::{Error, skills};
 use loopx_manifests::HostId;
 
+use super::common::run::{Follow, Needs, Run, SkillsCommand};
+use super::common::view::count;
 use super::hosts;
-use super::run::{Follow, Needs, Run, SkillsCommand};
-use super::view::count;
 use crate::ui::{Failure, Reply};
 
 /// Make the skills match the lock file

@@ -2,7 +2,7 @@
 
 use loopx_installer::{Error, skills};
 
-use super::run::{Follow, Needs, Run, SkillsCommand};
+use super::common::run::{Follow, Needs, Run, SkillsCommand};
 use crate::ui::{Failure, Reply};
 
 /// Update the skills in the lock file to their sources' newest versions

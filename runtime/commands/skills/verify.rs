@@ -8,8 +8,8 @@ use loopx_installer::skills::{
 };
 use serde::Serialize;
 
-use super::run::{COPY_ADVICE, Needs, Run, SkillsCommand};
-use super::view::{in_brackets, place_of_copy};
+use super::common::run::{COPY_ADVICE, Needs, Run, SkillsCommand};
+use super::common::view::{in_brackets, place_of_copy};
 use crate::ui::skill_lines::show_edits;
 use crate::ui::{Code, Failure, Page, Reply, Report, WARN, in_words, ticked};
 

@@ -80,11 +80,12 @@ impl Explain for Error {
             ),
             Error::NoLock(_) => advise(
                 Code::LockMissing,
-                "`loopx skills add` writes one; for your personal skills, pass `--global`",
+                "`loopx skills add` writes one; for your personal skills, pass `--global`, \
+                 and for a package of a monorepo, `--project DIR`",
             ),
             Error::NothingToImport(_) => advise(
                 Code::LockMissing,
-                "run this in the project where `npx skills add` ran; \
+                "run this in the project where `npx skills add` ran, or name it with `--project`; \
                  for what `npx skills add -g` installed, pass `--global`",
             ),
             Error::NotImported(_) => {

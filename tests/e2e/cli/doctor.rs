@@ -59,7 +59,7 @@ exit 0
 ok    no install was interrupted
 ok    loopx's record of what it installed is readable
 ok    `~/.codex/skills`: the bundled skills on disk match this version; no agent was asked whether it loads them, as `--host` does
-ok    no skill name occurs twice in the folders checked
+ok    no skill name occurs twice in the folders that codex reads
 ok    `loopx` on `PATH` is this program, `LOOPX`
 ok    no skill has copies that differ, for any agent
 ok    no agent's list of skills is known to be too long
@@ -89,7 +89,7 @@ ok    no install was interrupted
 ok    loopx's record of what it installed is readable
 warn  `~/.codex/skills`: the bundled skills are not installed
       to install: `loopx workflow-skills --install --skills-dir ~/.codex/skills`
-ok    no skill name occurs twice in the folders checked
+ok    no skill name occurs twice in the folders that codex reads
 ok    `loopx` on `PATH` is this program, `LOOPX`
 ok    no skill has copies that differ, for any agent
 ok    no agent's list of skills is known to be too long
@@ -124,7 +124,7 @@ fail  a change to `~/.codex/skills` was interrupted or is still running
 ok    loopx's record of what it installed is readable
 warn  `~/.codex/skills`: a change was interrupted or is still running
       to install: `loopx workflow-skills --install --skills-dir ~/.codex/skills`
-ok    no skill name occurs twice in the folders checked
+ok    no skill name occurs twice in the folders that codex reads
 ok    `loopx` on `PATH` is this program, `LOOPX`
 ok    no skill has copies that differ, for any agent
 ok    no agent's list of skills is known to be too long

@@ -153,7 +153,7 @@ fn a_clone_takes_no_skills_from_outside() {
     home.write("clone/loopx.toml", "[host.k]\nproject = \"docs\"\ncopy = true\n");
     home.write(
         "clone/loopx-skills.lock",
-        r#"{"version":2,"skills":{},"links":{"tea":{"path":".agents/skills/tea"}}}"#,
+        r#"{"schema_version":"loopx_skills_lock_v2","skills":{},"links":{"tea":{"path":".agents/skills/tea"}}}"#,
     );
     let run = home.loopx("skills sync --project clone").exits(1).transcript();
     assert!(run.contains("personal"), "{run}");
@@ -187,4 +187,14 @@ fn leaving_a_checkout_of_dotfiles_gets_a_warning() {
     home.link(".claude/skills", "../dots/skills");
     let run = home.loopx("skills collect -g --dry-run").exits(0).transcript();
     assert!(run.contains("keeps only links"), "{run}");
+}
+
+#[test]
+fn a_link_in_the_text_that_the_move_breaks_gets_a_warning() {
+    let home = Home::new();
+    home.write(".claude/shared/a.md", "");
+    home.skill(".claude/skills/tea", "[a](../../shared/a.md)");
+    home.skill(".claude/skills/jam", "[tea](../tea/SKILL.md) [dead](../../b.md)");
+    let run = home.loopx("skills collect -g").exits(0).transcript();
+    assert!(run.contains("`tea` links to `../../shared/a.md`") && !run.contains("`jam` links"));
 }

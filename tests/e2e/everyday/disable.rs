@@ -73,3 +73,29 @@ fn a_disabled_skill_can_be_removed_and_a_hand_written_one_is_never_deleted() {
     app.json("enable own", 0);
     assert!(home.read("moved/.agents/skills/own/SKILL.md").contains("my words"));
 }
+
+#[test]
+fn an_edit_that_a_checkout_hides_is_named_and_comes_back() {
+    let home = Home::new();
+    home.skill("app/pack/tea", "theirs");
+    home.json("skills add app/pack --project app", 0);
+    crate::fixtures::repo::Repo::new(&home, "app").commit();
+    home.skill("app/.agents/skills/tea", "mine");
+    let run = home.loopx("skills disable tea --project app").exits(0).transcript();
+    assert!(run.contains("do not commit that"), "{run}");
+    home.sh("git -C app checkout -q .").exits(0);
+    let run = home.loopx("skills verify --project app").exits(0).transcript();
+    assert!(run.contains("`skills enable tea`"), "{run}");
+    home.json("skills enable --all --project app", 0);
+    assert!(home.read("app/.agents/skills/tea/SKILL.md").contains("mine"));
+}
+
+#[test]
+fn an_edited_copy_stops_the_whole_disable() {
+    let home = Home::new();
+    home.skill("pack/tea", "theirs");
+    home.json("skills add pack -g --host kiro-cli --host claude-code", 0);
+    home.skill(".kiro/skills/tea", "mine");
+    assert_eq!(home.json("skills disable tea -g", 1)["changed"], false);
+    assert!(home.has(".claude/skills/tea/SKILL.md"));
+}

@@ -58,3 +58,18 @@ fn the_picker_searches_and_installs_what_is_marked() {
         assert_eq!(typing(line, &[]).unwrap().1.matches("unchanged").count(), 4, "{line}");
     }
 }
+
+#[test]
+fn a_habit_from_npx_skills_is_pointed_to_our_command() {
+    let home = Home::new();
+    for (typed, meant) in [
+        ("list", "list"),
+        ("rm tea", "rm"),
+        ("check", "outdated"),
+        ("skills experimental_install", "sync"),
+    ] {
+        let run = home.loopx(typed).exits(2).transcript();
+        assert!(run.contains(&format!("'loopx skills {meant}'")), "{run}");
+    }
+    assert!(!home.loopx("self list").exits(2).transcript().contains("skills list"));
+}

@@ -1,7 +1,7 @@
 //! Checking skills for their authors. It reads no source, and writes nothing.
 
 mod front_matter;
-mod links;
+pub(super) mod links;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};

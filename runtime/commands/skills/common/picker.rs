@@ -17,7 +17,7 @@ const HELP: &str =
 const MARGIN: usize = 7;
 
 /// The skills with their plugins. Those in none come first, and then each plugin's together.
-pub(super) fn grouped(menu: &Menu) -> Vec<(Option<&str>, &Offered)> {
+pub(crate) fn grouped(menu: &Menu) -> Vec<(Option<&str>, &Offered)> {
     let plugin = |skill: &Offered| menu.plugins.get(&skill.name).map(String::as_str);
     let mut all: Vec<_> = menu.offer.skills.iter().map(|skill| (plugin(skill), skill)).collect();
     all.sort_by_key(|(plugin, _)| *plugin);
@@ -25,7 +25,7 @@ pub(super) fn grouped(menu: &Menu) -> Vec<(Option<&str>, &Offered)> {
 }
 
 /// Asks, and gives at least one name.
-pub(super) fn choose(context: &Context<'_>, menu: &Menu) -> Result<Vec<String>, Failure> {
+pub(crate) fn choose(context: &Context<'_>, menu: &Menu) -> Result<Vec<String>, Failure> {
     let skills = grouped(menu);
     let (rows, columns) = console::Term::stderr().size();
     let title = |(plugin, skill): &(Option<&str>, &Offered)| {

@@ -13,7 +13,7 @@ use crate::settings::{InstallFlags, Preview, network};
 use crate::ui::{Failure, Hints, Reply};
 
 /// An edit in a host's copy cannot be accepted there.
-pub(super) const COPY_ADVICE: &str = "to keep an edit to an agent's copy, make it in `.agents/skills` \
+pub(crate) const COPY_ADVICE: &str = "to keep an edit to an agent's copy, make it in `.agents/skills` \
     and accept it there; to move it to a backup instead";
 
 const REBUILD_ADVICE: &str =
@@ -22,7 +22,7 @@ const REBUILD_ADVICE: &str =
 const MOVED_ADVICE: &str =
     "put it back; or, if it has moved, name its new place to `loopx skills add --adopt`";
 
-pub(super) trait SkillsCommand {
+pub(crate) trait SkillsCommand {
     fn needs(&self) -> Needs {
         Needs::default()
     }
@@ -37,52 +37,52 @@ pub(super) trait SkillsCommand {
 
 /// What a command asks of its place, and which hints fit it.
 #[derive(Default)]
-pub(super) struct Needs {
+pub(crate) struct Needs {
     /// The command or flag that needs a lock file, if any.
-    pub(super) lock_file: Option<&'static str>,
+    pub(crate) lock_file: Option<&'static str>,
     /// Whether it may change the skills, the hosts' folders or the lock file.
-    pub(super) changes_skills: bool,
+    pub(crate) changes_skills: bool,
     /// Whether it installs skills, and so backs up what is in its way on `--force`.
-    pub(super) installs: bool,
+    pub(crate) installs: bool,
     /// Whether it keeps to the versions in the lock file.
-    pub(super) follows_lock: bool,
+    pub(crate) follows_lock: bool,
     /// Whether the user forbade it to write the lock file.
-    pub(super) frozen: bool,
+    pub(crate) frozen: bool,
     /// The hosts that its flags name.
-    pub(super) hosts: Vec<HostId>,
+    pub(crate) hosts: Vec<HostId>,
     /// Whether it takes over from Vercel's `skills`.
-    pub(super) imports: bool,
+    pub(crate) imports: bool,
 }
 
 impl Needs {
     /// For a command that reads the lock file.
-    pub(super) fn to_read(command: &'static str) -> Self {
+    pub(crate) fn to_read(command: &'static str) -> Self {
         Self { lock_file: Some(command), ..Self::default() }
     }
 
     /// For a command that changes locked skills.
-    pub(super) fn to_change(command: &'static str) -> Self {
+    pub(crate) fn to_change(command: &'static str) -> Self {
         Self { changes_skills: true, ..Self::to_read(command) }
     }
 }
 
 #[derive(Clone, Copy, Debug, Args)]
-pub(super) struct Fetching {
+pub(crate) struct Fetching {
     /// Use only what was fetched before
     #[arg(long)]
-    pub(super) offline: bool,
+    pub(crate) offline: bool,
 }
 
 /// People pass this to `npx skills`, which would otherwise ask.
 #[derive(Clone, Copy, Debug, Args)]
-pub(super) struct Yes {
+pub(crate) struct Yes {
     #[arg(long, short, hide = true)]
     yes: bool,
 }
 
 /// The flags that `sync` and `update` share.
 #[derive(Debug, Args)]
-pub(super) struct Follow {
+pub(crate) struct Follow {
     /// Only these skills
     #[arg(value_name = "NAME")]
     names: Vec<SkillId>,
@@ -92,15 +92,15 @@ pub(super) struct Follow {
     #[command(flatten)]
     _yes: Yes,
     #[command(flatten)]
-    pub(super) fetching: Fetching,
+    pub(crate) fetching: Fetching,
     #[command(flatten)]
     permit: InstallFlags,
     #[command(flatten)]
-    pub(super) preview: Preview,
+    pub(crate) preview: Preview,
 }
 
 impl Follow {
-    pub(super) fn request(&self) -> Following<'_> {
+    pub(crate) fn request(&self) -> Following<'_> {
         let mut request = Following::default();
         (request.names, request.keep_going) = (&self.names, self.keep_going);
         request.permit = self.permit.into();
@@ -108,7 +108,7 @@ impl Follow {
     }
 
     /// Where one source of several has failed, the hint also names the way past it.
-    pub(super) fn explain(&self, run: &Run<'_>, error: &Error) -> Option<Failure> {
+    pub(crate) fn explain(&self, run: &Run<'_>, error: &Error) -> Option<Failure> {
         let Error::Source(SourceError::Blocked { .. } | SourceError::Download(_)) = error else {
             return None;
         };
@@ -122,31 +122,31 @@ impl Follow {
 }
 
 /// One command on one place.
-pub(super) struct Run<'a> {
-    pub(super) context: &'a Context<'a>,
-    pub(super) command: &'a dyn SkillsCommand,
-    pub(super) place: &'a Place,
-    pub(super) hints: Hints<'a>,
+pub(crate) struct Run<'a> {
+    pub(crate) context: &'a Context<'a>,
+    pub(crate) command: &'a dyn SkillsCommand,
+    pub(crate) place: &'a Place,
+    pub(crate) hints: Hints<'a>,
     /// The command that takes over what `npx skills` has installed here, where that is still to do.
-    pub(super) import: Option<String>,
+    pub(crate) import: Option<String>,
 }
 
 impl Run<'_> {
-    pub(super) fn engine(&self, preview: Preview) -> Engine<'_> {
+    pub(crate) fn engine(&self, preview: Preview) -> Engine<'_> {
         self.context.engine(preview.dry_run)
     }
 
-    pub(super) fn store(&self, fetching: Fetching) -> Store {
+    pub(crate) fn store(&self, fetching: Fetching) -> Store {
         Store { network: network::settings(self.context.process), offline: fetching.offline }
     }
 
-    pub(super) fn changed(&self, outcome: Outcome<Changes>) -> Reply {
+    pub(crate) fn changed(&self, outcome: Outcome<Changes>) -> Reply {
         let failure = self.problem_of(&outcome.report);
         Reply::new(outcome, failure)
     }
 
     /// The failure where a skill had to stay as it was, or only an agent's copy of it.
-    pub(super) fn problem_of(&self, changes: &Changes) -> Option<Failure> {
+    pub(crate) fn problem_of(&self, changes: &Changes) -> Option<Failure> {
         let error = changes.problem()?;
         let failure = self.explain(&error);
         let mut copies = changes.host_entries.iter().filter(|it| it.status.is_preserved());
@@ -167,24 +167,24 @@ impl Run<'_> {
         })
     }
 
-    pub(super) fn followed(&self, outcome: Outcome<Followed>) -> Reply {
+    pub(crate) fn followed(&self, outcome: Outcome<Followed>) -> Reply {
         let Followed { changes, failed_sources, .. } = &outcome.report;
         let failure = self.failure_of(failed_sources).or_else(|| self.problem_of(changes));
         Reply::new(outcome, failure)
     }
 
     /// The first of `failed`, with its code and its hint.
-    pub(super) fn failure_of(&self, failed: &[FailedSource]) -> Option<Failure> {
+    pub(crate) fn failure_of(&self, failed: &[FailedSource]) -> Option<Failure> {
         failed.first().map(|first| self.explain(&first.error))
     }
 
     /// Explains `error`, with `skills sync --force` as the way out.
-    pub(super) fn force_sync(&self, error: &Error, advice: &str) -> Failure {
+    pub(crate) fn force_sync(&self, error: &Error, advice: &str) -> Failure {
         self.hints.explain(error).try_running(advice, self.hints.on(&["skills", "sync", "--force"]))
     }
 
     /// Adds to the general hints what only the command and the state of this place can tell.
-    pub(super) fn explain(&self, error: &Error) -> Failure {
+    pub(crate) fn explain(&self, error: &Error) -> Failure {
         if let Some(failure) = self.command.explain(self, error) {
             return failure;
         }

@@ -13,7 +13,7 @@ use crate::settings::roots;
 use crate::ui::{Code, Failure, Hints, Reply, ticked};
 
 #[derive(Debug, Args)]
-pub(super) struct Scope {
+pub(crate) struct Scope {
     /// Use only this folder instead of the project's skills, with no lock file and no links for agents
     #[arg(long, global = true, value_name = "DIR", help_heading = "Where")]
     skills_dir: Option<PathBuf>,
@@ -26,7 +26,7 @@ pub(super) struct Scope {
 }
 
 impl Scope {
-    pub(super) fn run(
+    pub(crate) fn run(
         &self,
         context: &Context<'_>,
         command: &dyn SkillsCommand,
@@ -41,6 +41,9 @@ impl Scope {
         if needs.changes_skills {
             place.warnings().into_iter().for_each(|warning| context.warn(warning));
         }
+        if !needs.changes_skills {
+            place.left_at_rest().into_iter().for_each(|note| context.note(note));
+        }
         let theirs = self.unimported(context).filter(|_| !needs.imports);
         let import = theirs.as_ref().map(|_| hints.on(&["skills", "import"]));
         if let (Some(file), Some(import), None) = (&theirs, &import, needs.lock_file) {
@@ -53,7 +56,7 @@ impl Scope {
     }
 
     /// The top of the project; `None` where the flags choose other skills.
-    pub(super) fn project(
+    pub(crate) fn project(
         &self,
         context: &Context<'_>,
         imports: bool,
@@ -86,13 +89,13 @@ impl Scope {
     }
 
     /// The skills folder or the project that the flags name, if they do.
-    pub(super) fn named_folder(&self, context: &Context<'_>) -> Option<PathBuf> {
+    pub(crate) fn named_folder(&self, context: &Context<'_>) -> Option<PathBuf> {
         let home = context.process.dirs.home.as_deref().filter(|_| self.global);
         self.skills_dir.clone().or(self.project.clone()).or(home.map(roots::agents_root))
     }
 
     /// The flags that choose the same place with a lock file.
-    pub(super) fn flags(&self) -> Vec<String> {
+    pub(crate) fn flags(&self) -> Vec<String> {
         let project =
             self.project.iter().flat_map(|it| ["--project".into(), it.to_string_lossy().into()]);
         project.chain(self.global.then(|| "--global".into())).collect()

@@ -9,7 +9,7 @@ use unicode_width::UnicodeWidthStr;
 use crate::ui::skill_lines::{has_imported_edits, show_changes, show_kept, show_summary};
 use crate::ui::{BAD, GOOD, Page, Report, WARN, in_words, ticked};
 
-pub(super) fn show_all<T>(page: &mut Page, changes: &Changes, outcome: &Outcome<T>) {
+pub(crate) fn show_all<T>(page: &mut Page, changes: &Changes, outcome: &Outcome<T>) {
     let root = &changes.skills_dir;
     show_changes(page, root, &changes.skills);
     let preserved = changes
@@ -23,7 +23,7 @@ pub(super) fn show_all<T>(page: &mut Page, changes: &Changes, outcome: &Outcome<
 
 /// [`show_all`] for a command that does one thing to each skill, and has `words` for that: as done,
 /// and as previewed.
-pub(super) fn show_each<T>(
+pub(crate) fn show_each<T>(
     page: &mut Page,
     words: [&str; 2],
     changes: &Changes,
@@ -48,7 +48,7 @@ pub(super) fn show_each<T>(
 }
 
 /// What became of the agents' folders and the lock file.
-pub(super) fn show_the_rest(page: &mut Page, changes: &Changes, dry_run: bool) {
+pub(crate) fn show_the_rest(page: &mut Page, changes: &Changes, dry_run: bool) {
     for entries in changes.host_entries.chunk_by(|a, b| a.path.parent() == b.path.parent()) {
         show_summary(page, entries[0].path.parent().unwrap_or(&changes.skills_dir), entries, &[]);
     }
@@ -59,7 +59,7 @@ pub(super) fn show_the_rest(page: &mut Page, changes: &Changes, dry_run: bool) {
 }
 
 /// Says which agents have the skills of `changes` now.
-pub(super) fn show_hosts(page: &mut Page, changes: &Changes, hosts: &[&str]) {
+pub(crate) fn show_hosts(page: &mut Page, changes: &Changes, hosts: &[&str]) {
     if changes.lock_file.is_none() || changes.skills.iter().all(|it| it.status.is_preserved()) {
         return;
     }
@@ -80,36 +80,36 @@ impl Report for Outcome<Changes> {
     }
 }
 
-pub(super) fn short(revision: &Revision) -> &str {
+pub(crate) fn short(revision: &Revision) -> &str {
     &revision.as_str()[..10]
 }
 
-pub(super) fn count(skills: usize) -> String {
+pub(crate) fn count(skills: usize) -> String {
     format!("{skills} skill{}", if skills == 1 { "" } else { "s" })
 }
 
-pub(super) fn cost_in_a_chat(tokens: u64) -> String {
+pub(crate) fn cost_in_a_chat(tokens: u64) -> String {
     format!("about {tokens} token{} in each chat", if tokens == 1 { "" } else { "s" })
 }
 
 /// Says where a host's copy lies, since it has the same name as the real skill.
-pub(super) fn place_of_copy(survey: &Survey, skill: &Listed) -> Option<String> {
+pub(crate) fn place_of_copy(survey: &Survey, skill: &Listed) -> Option<String> {
     let root = skill.path.parent().filter(|root| *root != survey.skills_dir)?;
     Some(format!("the copy in {}", ticked(root)))
 }
 
-pub(super) fn in_brackets(remarks: impl IntoIterator<Item = String>) -> String {
+pub(crate) fn in_brackets(remarks: impl IntoIterator<Item = String>) -> String {
     let remarks = Vec::from_iter(remarks).join("; ");
     if remarks.is_empty() { remarks } else { format!(" ({remarks})") }
 }
 
 /// The command that made an operation.
-pub(super) fn command_name(action: Action) -> String {
+pub(crate) fn command_name(action: Action) -> String {
     in_words(if action == Action::Release { Action::Install } else { action })
 }
 
 /// `name`, filled up to `width` columns. A Chinese letter takes two.
-pub(super) fn padded(name: &str, width: usize) -> String {
+pub(crate) fn padded(name: &str, width: usize) -> String {
     format!("{name}{}", " ".repeat(width.saturating_sub(name.width())))
 }
 
@@ -128,7 +128,7 @@ impl Report for Outcome<Followed> {
     }
 }
 
-pub(super) fn show_failures(page: &mut Page, failures: &[FailedSource]) {
+pub(crate) fn show_failures(page: &mut Page, failures: &[FailedSource]) {
     for FailedSource { skills, error, .. } in failures {
         let names: Vec<_> = skills.iter().map(ToString::to_string).collect();
         page.labelled(BAD, "failed", format_args!(" {}: {error}", names.join(", ")));

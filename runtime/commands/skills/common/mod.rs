@@ -1,0 +1,6 @@
+//! What the `skills` commands share: choosing a place, running there, asking and showing.
+
+pub(super) mod picker;
+pub(super) mod run;
+pub(super) mod scope;
+pub(super) mod view;
