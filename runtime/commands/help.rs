@@ -33,6 +33,7 @@ pub(super) fn improve(mut error: clap::Error, cli: Command, arguments: &[OsStrin
             with_headings(build(cli)).try_get_matches_from(arguments).err().unwrap_or(error)
         }
         ErrorKind::InvalidSubcommand => {
+            let cli = build(cli);
             let typed = error.get(ContextKind::InvalidSubcommand).map(ToString::to_string);
             let other = OTHER_NAMES.iter().find(|(theirs, _)| Some(*theirs) == typed.as_deref());
             let name = other.map(|it| it.1).or(typed.as_deref()).unwrap_or_default();
