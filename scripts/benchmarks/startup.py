@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from . import lifecycle
+from . import lifecycle, sync
 from .installer import revisit_bundled
 from .report import Row, within
 from .rig import Contender, Rig, Trial, require
@@ -12,6 +12,8 @@ from .rig import Contender, Rig, Trial, require
 NOISE = 1.05
 # A few runs of a few milliseconds cannot tell 5% apart.
 MORE_RUNS = 10
+# `sync` looks for every agent that the build knows.
+FOR_MORE_AGENTS = 1.2
 
 
 def version(rig: Rig, program: Path) -> Contender:
@@ -30,6 +32,11 @@ def noop(rig: Rig, program: Path) -> Contender:
     return revisit_bundled(rig, program, "--install")
 
 
+def idle_sync(rig: Rig, program: Path) -> Contender:
+    ours = sync.installers(replace(rig, binary=program))[0]
+    return sync.contenders(rig, sync.repository(rig), ours)[1]
+
+
 WORK: dict[str, Callable[[Rig, Path], Contender]] = {
     "`--version`": version,
     "`quota should-run`": should_run,
@@ -45,4 +52,7 @@ def against(baseline: Path, rig: Rig) -> list[Row]:
         time, earlier = rig.race(prepare(rig, rig.binary), prepare(rig, baseline))
         name = f"Start-up: {work} ({rig.runs} runs)"
         rows.append(within(name, time, "earlier build", earlier, at_most=NOISE))
+    time, earlier = rig.race(idle_sync(rig, rig.binary), idle_sync(rig, baseline))
+    name = f"`sync`, {sync.SKILLS} skills: nothing to do ({rig.runs} runs)"
+    rows.append(within(name, time, "earlier build", earlier, at_most=FOR_MORE_AGENTS))
     return rows
