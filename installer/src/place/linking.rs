@@ -48,8 +48,14 @@ impl Place {
 }
 
 pub(crate) fn holds_skill(folder: &Path) -> bool {
-    let names = walk::names(folder).unwrap_or_default();
-    names.iter().any(|name| name.eq_ignore_ascii_case(skill_file::FILE_NAME))
+    skill_file_in(folder).is_some()
+}
+
+/// The `SKILL.md` of `folder`, in any letter case.
+pub(crate) fn skill_file_in(folder: &Path) -> Option<PathBuf> {
+    let names = walk::names(folder).ok()?.into_iter();
+    let name = names.filter(|name| name.eq_ignore_ascii_case(skill_file::FILE_NAME)).min()?;
+    Some(folder.join(name))
 }
 
 impl PlacePlanner<'_> {

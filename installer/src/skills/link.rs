@@ -12,7 +12,7 @@ use super::{Listed, ListedOrigin, Mismatch, MismatchKind, Pick, State, offer_pic
 use crate::hosts::{HOSTS, flaws_of, read_head};
 use crate::ownership::origin;
 use crate::ownership::state::RootState;
-use crate::place::linking::{Taken, holds_skill};
+use crate::place::linking::{Taken, holds_skill, skill_file_in};
 use crate::place::planner::{PlacePlanner, change_place};
 use crate::place::{Changes, Delivered, Place};
 use crate::tree::walk;
@@ -39,7 +39,7 @@ pub fn link(
             };
             let linked = carried_on(planner, id, linked, hosts)?;
             planner.link(id, linked, Taken::default())?;
-            let file = real.join(skill_file::FILE_NAME);
+            let file = skill_file_in(real).unwrap_or(real.join(skill_file::FILE_NAME));
             let mut flaws = flaws_of(&file, read_head(&file).as_ref()).into_iter();
             if let Some(it) = flaws.find(|it| HOSTS.iter().any(|host| host.rejects(it.flaw))) {
                 let (file, words) = (file.display(), it.words);

@@ -136,7 +136,6 @@ fn diagnose(context: &Context<'_>, arguments: &Arguments) -> Result<Diagnosis, F
         Check::optional("duplicate_skill_names", duplicates(host, &scanned)),
         Check::optional("launcher_on_path", launcher),
     ];
-    checks.extend(inventory::checks(context));
     let (readable, writable) = match context.lifecycle() {
         Ok(lifecycle) => (state_readable(&lifecycle), state_writable(&lifecycle)),
         Err(failure) => (Ok("no state database is configured".into()), Err(failure)),
@@ -156,6 +155,8 @@ fn diagnose(context: &Context<'_>, arguments: &Arguments) -> Result<Diagnosis, F
         };
         checks.push(Check::optional("ego_browser_skill", verdict));
     }
+    // A program may know the checks above by their positions.
+    checks.extend(inventory::checks(context));
     let mut host_readback = None;
     if let Some(host) = arguments.host {
         host_readback = host::ask(context, host, arguments.timeout, &mut checks)?;

@@ -250,7 +250,7 @@ impl SkillsCommand for Add {
     fn explain(&self, run: &Run<'_>, error: &Error) -> Option<Failure> {
         if let Error::OtherOrigin { name, .. } = error {
             let advice = format!(
-                "leave it out with `--exclude {name}`, add it alone `--as` another name, or change its source"
+                "keep both with `--skill {name} --as NAME`, leave it out with `--exclude {name}`, or change its source"
             );
             return Some(
                 run.hints.explain(error).try_running(advice, run.hints.again(&["--adopt"])),

@@ -43,10 +43,10 @@ fn a_healthy_install_passes_and_no_host_is_said_to_have_loaded_it() {
             json!(["host_skill_installation_readback", false, true, true]),
             json!(["duplicate_skill_names", false, true, true]),
             json!(["launcher_on_path", false, true, true]),
-            json!(["skill_copies", false, true, true]),
-            json!(["listing_budget", false, true, true]),
             json!(["state_readable", true, true, true]),
             json!(["state_writable", false, true, true]),
+            json!(["skill_copies", false, true, true]),
+            json!(["listing_budget", false, true, true]),
         ]
     );
     assert_eq!(diagnosis.get("fix"), Some(&Value::Null));
@@ -91,10 +91,10 @@ warn  `~/.codex/skills`: the bundled skills are not installed
       to install: `loopx workflow-skills --install --skills-dir ~/.codex/skills`
 ok    no skill name occurs twice in the folders that codex reads
 ok    `loopx` on `PATH` is this program, `LOOPX`
-ok    no skill has copies that differ, for any agent
-ok    no agent's list of skills is known to be too long
 ok    `~/DATA/loopx-rs/loopx-state.sqlite3`: no database of goals yet; skills do not need one
 ok    the database of goals can be written
+ok    no skill has copies that differ, for any agent
+ok    no agent's list of skills is known to be too long
 --- stderr
 
 "#]]
@@ -126,10 +126,10 @@ warn  `~/.codex/skills`: a change was interrupted or is still running
       to install: `loopx workflow-skills --install --skills-dir ~/.codex/skills`
 ok    no skill name occurs twice in the folders that codex reads
 ok    `loopx` on `PATH` is this program, `LOOPX`
-ok    no skill has copies that differ, for any agent
-ok    no agent's list of skills is known to be too long
 ok    `~/DATA/loopx-rs/loopx-state.sqlite3`: no database of goals yet; skills do not need one
 ok    the database of goals can be written
+ok    no skill has copies that differ, for any agent
+ok    no agent's list of skills is known to be too long
 --- stderr
 error: a change to `~/.codex/skills` was interrupted or is still running
 hint: to finish or undo it: `loopx skills recover --skills-dir ~/.codex/skills`
@@ -167,11 +167,11 @@ ok    `~/.codex/skills`: the bundled skills on disk match this version; no agent
 warn  `loopx` is in `~/.codex/skills/loopx` and `~/.agents/skills/group/loopx`; `tea` is in `~/.codex/skills/tea` and `~/.codex/skills/tea.bak`
       an agent may load either one: remove the other, with `loopx skills remove` if loopx installed it
 ok    `loopx` on `PATH` is this program, `LOOPX`
+ok    `~/DATA/loopx-rs/loopx-state.sqlite3`: no database of goals yet; skills do not need one
+ok    the database of goals can be written
 warn  the copies of `loopx` differ
       to see where each lies: `loopx skills list --all`
 ok    no agent's list of skills is known to be too long
-ok    `~/DATA/loopx-rs/loopx-state.sqlite3`: no database of goals yet; skills do not need one
-ok    the database of goals can be written
 --- stderr
 
 "#]]

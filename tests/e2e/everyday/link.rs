@@ -136,3 +136,11 @@ fn force_spares_a_linked_folder_that_lies_under_another_name() {
     home.json("skills add pack -g --force", 1);
     assert!(home.read(".agents/skills/jam/SKILL.md").contains("mine"));
 }
+
+#[test]
+fn a_file_name_in_lowercase_is_named_as_the_flaw() {
+    let home = Home::new();
+    home.write("tea/skill.md", "---\nname: tea\ndescription: mine\n---\n");
+    let run = home.loopx("skills link tea -g").exits(0).transcript();
+    assert!(run.contains("is spelled `skill.md`"), "{run}");
+}

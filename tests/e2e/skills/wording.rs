@@ -282,7 +282,7 @@ $ loopx skills add pack --skill chai
 exit 1
 $ loopx skills add blue
 ! error: `tea` is installed from `~/pack/tea`, and this one comes from `~/blue/tea`
-! hint: leave it out with `--exclude tea`, add it alone `--as` another name, or change its source: `loopx skills add blue --adopt`
+! hint: keep both with `--skill tea --as NAME`, leave it out with `--exclude tea`, or change its source: `loopx skills add blue --adopt`
 exit 1
 $ loopx skills add prose
 ! error: cannot install `~/prose/SKILL.md`: it does not start with a `---` line, then `name:` and `description:`, then `---`

@@ -95,6 +95,7 @@ updated coffee
 updated tea
 `~/.agents/skills`: 3 updated
 `~/.agents/loopx-skills.lock`: written
+agents: none found here; most read that folder, but Claude Code needs `--host claude-code`
 --- stderr
 note: undid an interrupted change in `~/.agents/skills`
 
