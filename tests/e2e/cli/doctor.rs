@@ -61,10 +61,10 @@ ok    loopx's record of what it installed is readable
 ok    `~/.codex/skills`: the bundled skills on disk match this version; no agent was asked whether it loads them, as `--host` does
 ok    no skill name occurs twice in the folders that codex reads
 ok    `loopx` on `PATH` is this program, `LOOPX`
-ok    no skill has copies that differ, for any agent
-ok    no agent's list of skills is known to be too long
 ok    `~/DATA/loopx-rs/loopx-state.sqlite3`: no database of goals yet; skills do not need one
 ok    the database of goals can be written
+ok    no skill has copies that differ, for any agent
+ok    no agent's list of skills is known to be too long
 --- stderr
 
 "#]]
