@@ -93,7 +93,7 @@ freeze() {
 
   publish 1 tea sage mint
   skills 0 add "$url" --skill tea --skill sage --host claude-code
-  skills 0 add "$url" --skill mint --host goose --copy
+  skills 0 add "$url" --skill mint --host roo --copy
   sed -i 's/Boil\./My accepted line./' "$real/mint/SKILL.md"
   skills 0 accept mint
   echo "My displaced line." >>"$real/tea/SKILL.md"
@@ -123,5 +123,5 @@ freeze() {
   mv "$scratch/$1.json" "$out"
 }
 
-freeze project "$home/app" "$home/app/.goose/skills"
-freeze personal "$home" "$home/.config/goose/skills" --global
+freeze project "$home/app" "$home/app/.roo/skills"
+freeze personal "$home" "$home/.roo/skills" --global

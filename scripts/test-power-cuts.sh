@@ -36,7 +36,7 @@ mkdir .claude app
 cd app
 write_pack 1 tea sage mint
 skills add pack --skill tea --skill sage --host claude-code
-skills add pack --skill mint --host goose --copy
+skills add pack --skill mint --host roo --copy
 sed -i s/Boil/Simmer/ .agents/skills/mint/SKILL.md
 skills accept mint
 SETUP
@@ -51,7 +51,7 @@ expect() {
   local status=0 summary log=$logs/$fs
   python3 -B "$(dirname "${BASH_SOURCE[0]}")/powercut.py" --fs "$fs" --max-points "$max_points" \
     --env "BINARY=$binary" --recover "env -C app \"\$BINARY\" skills recover" \
-    --root=app/.{agents,claude,goose}/skills --file=app/.{agents,goose}/skills/.loopx-skills.json \
+    --root=app/.{agents,claude,roo}/skills --file=app/.{agents,roo}/skills/.loopx-skills.json \
     --file=app/loopx-skills.{lock,mint.patch} "${@:4}" >"$log" || status=$?
   # A crash of the tool exits 1 too, but prints no summary.
   summary=$(grep '^fs=' "$log" || true)

@@ -127,7 +127,7 @@ fn read_only_files_are_replaced_restored_and_pruned() {
 
 /// A POSIX tool that writes to `nul` leaves such a file.
 #[test]
-fn a_file_named_as_a_device_is_an_edit_in_a_root_and_is_refused_in_a_source() {
+fn a_file_named_as_a_device_is_an_edit_in_a_root_and_its_skill_is_skipped_in_a_source() {
     let home = Home::new();
     before_an_upgrade(&home);
     let plant = |folder| fs::write(verbatim(&home.path(folder)) + r"\nul", "").unwrap();
@@ -136,7 +136,7 @@ fn a_file_named_as_a_device_is_an_edit_in_a_root_and_is_refused_in_a_source() {
     assert_eq!(upgrade, "cocoa updated, coffee updated, tea preserved_modified");
     plant("pack/tea");
     assert_eq!(
-        home.short(&home.json(ADD, 1)["error"]),
+        home.short(&home.json(ADD, 0)["skipped"][0]["reason"]),
         "cannot install `~/pack/tea/nul` on this filesystem: the name `nul` is reserved for a device"
     );
 }
