@@ -78,7 +78,7 @@ impl PlacePlanner<'_> {
         let (root, entry) = (&self.place.root, self.state.examine(id)?);
         // An edited copy would stay with its host, and the skill would be only half disabled.
         for host in self.host_planners.iter_mut().filter(|it| !it.planner.permit.force) {
-            if host.has(id)? && matches!(host.examine(id)?.ownership(), Ownership::Edited(_)) {
+            if host.has_copy(id) && matches!(host.examine(id)?.ownership(), Ownership::Edited(_)) {
                 return host.remove(id);
             }
         }
@@ -95,9 +95,9 @@ impl PlacePlanner<'_> {
             }
             self.real.report(&entry, Status::Unchanged).status
         } else {
+            self.real.report(&entry, Status::Removed).files.clear();
             let status = shift((self.state, &mut self.real), (state, planner), entry)?;
-            self.real.report(&self.state.examine(id)?, status).files.clear();
-            status
+            self.real.restate(id, status)
         };
         let seen = Seen::at(&state.root.path().join(IGNORE_FILE))?;
         let is_planned = self.patches.iter().any(|part| part.root == state.root);

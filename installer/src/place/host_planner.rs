@@ -1,12 +1,14 @@
 //! Planning a host's own root, where the host does not scan the real copies: a link to each skill,
 //! or a copy.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use loopx_manifests::SkillId;
 use loopx_manifests::ledger::Origin;
 use loopx_manifests::lockfile::Locked;
 
+use super::linking::holds_any;
 use super::{HostRoot, Place, Role};
 use crate::ownership::origin;
 use crate::ownership::planner::RootPlanner;
@@ -25,11 +27,16 @@ pub(crate) struct HostPlanner<'a> {
     /// The links that the team committed, which git checked out as files, and which become copies.
     pub(crate) committed_links: Vec<PathBuf>,
     /// The real paths of the place's linked folders.
-    pub(super) linked_folders: &'a [PathBuf],
+    linked_folders: &'a BTreeSet<PathBuf>,
 }
 
 impl<'a> HostPlanner<'a> {
-    pub(crate) fn new(place: &'a Place, state: &'a RootState, planner: RootPlanner<'a>) -> Self {
+    pub(crate) fn new(
+        place: &'a Place,
+        state: &'a RootState,
+        planner: RootPlanner<'a>,
+        linked_folders: &'a BTreeSet<PathBuf>,
+    ) -> Self {
         Self {
             place,
             state,
@@ -37,7 +44,7 @@ impl<'a> HostPlanner<'a> {
             has_links: true,
             new_links: Vec::new(),
             committed_links: Vec::new(),
-            linked_folders: &[],
+            linked_folders,
         }
     }
 
@@ -55,8 +62,7 @@ impl<'a> HostPlanner<'a> {
 
     /// Reports `entry` as preserved where a linked folder lies in it, which not even `--force` moves.
     fn spares(&mut self, entry: &Examined) -> bool {
-        let path = self.real_path(&entry.id);
-        let is_spared = self.linked_folders.iter().any(|it| it.starts_with(&path));
+        let is_spared = holds_any(&self.real_path(&entry.id), self.linked_folders);
         if is_spared {
             self.planner.report(entry, Status::PreservedUnmanaged);
         }
@@ -218,7 +224,7 @@ impl<'a> HostPlanner<'a> {
         self.planner.ledger.skills.keys().filter(|id| self.has_copy(id))
     }
 
-    fn has_copy(&self, id: &SkillId) -> bool {
+    pub(super) fn has_copy(&self, id: &SkillId) -> bool {
         self.planner.ledger.skills.get(id).is_some_and(|record| record.locked)
     }
 

@@ -4,7 +4,7 @@
 //! as they do a real copy. Nothing here writes to the folder, or moves it.
 
 use std::cell::LazyCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use loopx_manifests::lockfile::Linked;
@@ -45,6 +45,11 @@ impl Place {
         linked.path == self.spelled_in_root(id)
             || self.linked_folder(linked) == self.root.real().join(id.as_str())
     }
+}
+
+/// Whether one of `paths` is `folder`, or lies in it. A folder sorts just before what it holds.
+pub(crate) fn holds_any(folder: &Path, paths: &BTreeSet<PathBuf>) -> bool {
+    paths.range(folder.to_owned()..).next().is_some_and(|it| it.starts_with(folder))
 }
 
 pub(crate) fn holds_skill(folder: &Path) -> bool {

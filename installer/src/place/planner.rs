@@ -94,13 +94,12 @@ pub(crate) fn change_place<T>(
                 .map(|planner| Resting { state, planner })
         });
         let linked = old_lock.iter().flat_map(|lock| lock.links.values());
-        let linked_folders: Vec<_> = linked.map(|it| place.linked_folder(it)).collect();
+        let linked_folders: BTreeSet<_> = linked.map(|it| place.linked_folder(it)).collect();
         let mut host_planners = Vec::new();
         for state in &states {
-            let mut host =
-                HostPlanner::new(place, state, RootPlanner::new(state, permit, engine.dry_run)?);
+            let planner = RootPlanner::new(state, permit, engine.dry_run)?;
+            let mut host = HostPlanner::new(place, state, planner, &linked_folders);
             host.has_links = links::can_be_made(&state.root, failures);
-            host.linked_folders = &linked_folders;
             host_planners.push(host);
         }
         upstream.follow(old_lock.unwrap_or(&Lockfile::default()));

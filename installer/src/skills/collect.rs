@@ -12,7 +12,7 @@ use crate::hosts::is_hidden_in;
 use crate::ownership::origin;
 use crate::ownership::state::{Examined, Ownership, RootState};
 use crate::place::bounds::way_out;
-use crate::place::linking::{Taken, holds_skill};
+use crate::place::linking::{Taken, holds_any, holds_skill};
 use crate::place::planner::{PlacePlanner, change_place};
 use crate::place::{Changes, Place};
 use crate::tree::walk::{self, View};
@@ -138,7 +138,7 @@ fn hand_written(
                 || text.starts_with('.')
                 || path.is_symlink()
                 || !holds_skill(&path)
-                || spoken_for.iter().any(|it| it.starts_with(state.root.real().join(&name)))
+                || holds_any(&state.root.real().join(&name), &spoken_for)
                 || crate::ego::is_managed(&path)
             {
                 continue;
@@ -162,8 +162,9 @@ fn hand_written(
                 is_theirs.then_some("`npx skills` installed it; `skills import` takes it over");
             let is_off = planner.disabled.contains(&skill);
             let off = is_off.then_some("a disabled skill has its name");
-            let hindered = || hindrance(state, &entry).or(must_stay(planner, host?, &skill));
-            match theirs.or(off).or_else(|| host.and_then(|_| hindered())) {
+            let hindered =
+                |host| hindrance(state, &entry).or_else(|| must_stay(planner, host, &skill));
+            match theirs.or(off).or_else(|| host.and_then(hindered)) {
                 Some(reason) => skip(Some(skill), reason),
                 None => all.entry(skill).or_default().push(Folder {
                     host,
