@@ -16,8 +16,9 @@
 #   skills-ref/bin/agentskills             the specification's own validator
 #   js/node_modules                        the MCP client, Playwright, and .bin/{biome,tsc}
 #   lint/bin/{ruff,mypy}
-#   apm/bin/apm                            a third installer; only with the argument `bench`
-#   skillcask/bin/skillcask                a fourth; only with `bench` too, and needs cargo
+#   sarif/node_modules                     the schema of SARIF
+#   apm/bin/apm                            a third installer, which scans for hidden text
+#   skillcask/bin/skillcask                a fourth; only with the argument `bench`, and needs cargo
 set -euo pipefail
 
 PEERS=$(realpath -m "${LOOPX_PEERS:-${XDG_CACHE_HOME:-$HOME/.cache}/loopx-peers}")
@@ -74,8 +75,9 @@ mkdir -p "$PEERS"
     @biomejs/biome@2.6.11 typescript@7.1.2 @types/node@22.20.8
   part skills-ref from_pypi skills-ref==0.1.1
   part lint from_pypi ruff==0.17.8 mypy==2.5.0
+  part sarif from_npm_unbuilt @microsoft/jest-sarif@1.0.0-beta.0
+  part apm from_pypi apm-cli==0.35.0
   if [[ ${1:-} == bench ]]; then
-    part apm from_pypi apm-cli==0.35.0
     part skillcask from_crates_io skillcask@0.10.2
   fi
 } >&2 9>"$PEERS/.lock"

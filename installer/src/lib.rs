@@ -28,12 +28,14 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+pub mod audit;
 pub mod bundled;
 pub mod download;
 mod edits;
 pub mod ego;
 mod engine;
 mod error;
+mod finding;
 pub mod hosts;
 mod observer;
 mod ownership;
@@ -47,7 +49,8 @@ mod tree;
 
 pub use edits::{Conflict, Reason};
 pub use engine::{Engine, GenerationReport, GenerationStatus, Outcome, PrunedFile, PrunedKind};
-pub use error::{Error, Limit, Obstacle, PlaceProblem, Record, Result, SourceError, SourceProblem};
+pub use error::{Clash, Limit, Obstacle, PlaceProblem, Record, SourceError, SourceProblem};
+pub use error::{Error, Result};
 pub use observer::{Kept, Notice, Observer, Phase};
 pub use ownership::planner::Permit;
 pub use ownership::report::{SkillReport, Status};

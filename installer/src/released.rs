@@ -67,7 +67,7 @@ pub fn update(
     names: &[SkillId],
     permit: Permit,
 ) -> Result<Outcome<Changes>> {
-    update_with(engine, place, store, Following { names, keep_going: false, permit })?
+    update_with(engine, place, store, Following { names, permit, ..Following::default() })?
         .map(|it| Ok(it.changes))
 }
 

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 /// `released` only keeps old paths alive, and may be named from anywhere.
-const LAYERS: &str = "error observer parallel tree engine hosts download source edits ownership ego place skills bundled program";
+const LAYERS: &str = "finding error observer parallel tree engine hosts download source audit edits ownership ego place skills bundled program";
 
 fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|it: char| !it.is_alphanumeric() && it != '_').filter(|word| !word.is_empty())

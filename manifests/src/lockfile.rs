@@ -26,6 +26,9 @@ pub struct Lockfile {
     pub renamed: BTreeMap<SkillId, SkillId>,
     #[serde(deserialize_with = "each_once")]
     pub skills: BTreeMap<SkillId, Locked>,
+    /// For each of `skills` whose ref is a range of versions, the tag of its revision. Since v2.
+    #[serde(default, deserialize_with = "each_once", skip_serializing_if = "BTreeMap::is_empty")]
+    pub tags: BTreeMap<SkillId, GitRef>,
 }
 
 impl Stored for Lockfile {
@@ -33,15 +36,19 @@ impl Stored for Lockfile {
     const VERSION: u32 = 2;
     const OLDEST: u32 = 1;
 
-    /// Version 2 also has names beyond ASCII, and downloads that are neither a zip nor a gzipped tar.
+    /// Version 2 also has names beyond ASCII, ranges of versions, and downloads that are neither a
+    /// zip nor a gzipped tar.
     fn needed_version(&self) -> u32 {
         let is_new = |(id, locked): (&SkillId, &Locked)| {
             let source = || locked.source.to_ascii_lowercase();
             let is_packed =
                 || [".tar.gz", ".tgz", ".zip"].iter().any(|end| source().ends_with(end));
-            !id.as_str().is_ascii() || locked.kind == SourceKind::Archive && !is_packed()
+            !id.as_str().is_ascii()
+                || locked.follows_range()
+                || locked.kind == SourceKind::Archive && !is_packed()
         };
-        let has_new_keys = !self.links.is_empty() || !self.renamed.is_empty();
+        let has_new_keys =
+            !self.links.is_empty() || !self.renamed.is_empty() || !self.tags.is_empty();
         if has_new_keys || self.skills.iter().any(is_new) { 2 } else { 1 }
     }
 
@@ -72,14 +79,15 @@ impl Lockfile {
 /// The version follows from the content, so it does not count.
 impl PartialEq for Lockfile {
     fn eq(&self, other: &Self) -> bool {
-        (&self.links, &self.renamed, &self.skills) == (&other.links, &other.renamed, &other.skills)
+        (&self.links, &self.renamed, &self.skills, &self.tags)
+            == (&other.links, &other.renamed, &other.skills, &other.tags)
     }
 }
 
 impl Default for Lockfile {
     fn default() -> Self {
-        let (links, renamed, skills) = Default::default();
-        Self { schema_version: format!("{}_v1", Self::FAMILY), links, renamed, skills }
+        let (links, renamed, skills, tags) = Default::default();
+        Self { schema_version: format!("{}_v1", Self::FAMILY), links, renamed, skills, tags }
     }
 }
 
@@ -104,7 +112,7 @@ pub struct Locked {
     /// Where the skill lies in the source; absent where the source is the skill.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub path: Option<RelPath>,
-    /// The branch, tag or commit as it was asked for; absent for a repository's default branch.
+    /// The branch, tag, commit or range as it was asked for; absent for a repository's default branch.
     #[serde(rename = "ref", default, skip_serializing_if = "Option::is_none")]
     pub reference: Option<GitRef>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -173,6 +181,10 @@ impl Locked {
             Some(patch) => (self.digest == Some(patch.base)).then_some(patch.digest),
             None => self.digest,
         }
+    }
+
+    pub fn follows_range(&self) -> bool {
+        self.reference.as_ref().is_some_and(|it| it.range().is_some())
     }
 
     /// Whether the entry names one exact content, with nothing left to resolve or merge.

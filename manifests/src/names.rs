@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 use std::path::{Component, Path, PathBuf};
 use std::str::FromStr;
 
+use semver::VersionReq;
 use serde::{Deserialize, Serialize};
 use unicode_normalization::char::is_combining_mark;
 use unicode_normalization::{UnicodeNormalization, is_nfkc};
@@ -109,18 +110,45 @@ checked_name!(
 );
 
 checked_name!(
-    /// A branch, a tag or a commit. No git takes it for a flag, a range or a refspec.
+    /// A branch, a tag or a commit, which no git takes for a flag or a refspec; or a
+    /// [range of versions](Self::range).
     #[derive(PartialOrd, Ord)]
     GitRef,
-    "the name of a branch, tag or commit",
+    "a branch, tag or commit, or a range of versions such as `^1.2`",
     |name| {
-        (1..=255).contains(&name.len())
-            && !name.starts_with(['-', '+', '/'])
+        let is_name = !name.starts_with(['-', '+', '/'])
             && !name.contains(|c: char| c.is_control() || " ~^:?*[\\".contains(c))
             && !name.contains("..")
-            && !name.contains("@{")
+            && !name.contains("@{");
+        (1..=255).contains(&name.len()) && (is_name || range_in(name).is_some())
     }
 );
+
+impl GitRef {
+    /// The versions that this stands for, where it is a range such as `^1.2`, `~1.2.3`, `1.*` or
+    /// `>=1.2 <2`.
+    pub fn range(&self) -> Option<VersionReq> {
+        range_in(self.as_str())
+    }
+}
+
+/// Reads Cargo's spelling of a range, and npm's, which has spaces for commas and allows a `v`.
+fn range_in(text: &str) -> Option<VersionReq> {
+    const OPERATORS: [char; 5] = ['^', '~', '>', '<', '='];
+    if !text.starts_with(OPERATORS) && !text.ends_with('*') {
+        return None;
+    }
+    let mut spelled = String::new();
+    for word in text.split([' ', ',']).filter(|word| !word.is_empty()) {
+        if !spelled.is_empty() && !spelled.ends_with(OPERATORS) {
+            spelled.push(',');
+        }
+        let version = word.trim_start_matches(OPERATORS);
+        spelled.push_str(&word[..word.len() - version.len()]);
+        spelled.push_str(version.strip_prefix('v').unwrap_or(version));
+    }
+    spelled.parse().ok()
+}
 
 checked_name!(
     /// A commit's whole id, or an archive's SHA-256.

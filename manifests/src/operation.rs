@@ -1,5 +1,7 @@
 //! One operation in the log of a project, or of the user's personal skills.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use crate::journal::Action;
@@ -23,6 +25,10 @@ pub struct OperationRecord {
     pub to: Option<u64>,
     /// The skills that the operation changed.
     pub skills: Vec<SkillId>,
+    /// For an `add` from a folder or a site, which have no history to ask: by source, the skills
+    /// that were there and not taken. Since v2.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub not_taken: BTreeMap<String, Vec<SkillId>>,
     /// The digest of the lock file beside this one; `None` where the operation left none.
     pub lock_sha256: Option<Digest>,
 }
@@ -33,13 +39,14 @@ impl Stored for OperationRecord {
     const OLDEST: u32 = 1;
 
     fn needed_version(&self) -> u32 {
-        if self.called.is_some() { 2 } else { 1 }
+        if self.called.is_some() || !self.not_taken.is_empty() { 2 } else { 1 }
     }
 }
 
 impl OperationRecord {
     pub fn new(at: String, command: Action, skills: Vec<SkillId>) -> Self {
         let schema_version = Self::schema_version();
-        Self { schema_version, at, command, called: None, to: None, skills, lock_sha256: None }
+        let (called, to, not_taken, lock_sha256) = Default::default();
+        Self { schema_version, at, command, called, to, skills, not_taken, lock_sha256 }
     }
 }

@@ -1,11 +1,11 @@
 //! `loopx.toml`: the settings that people write by hand, for a project or for themselves.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Deserializer, Serialize};
 
-use crate::{FormatError, HostId, text_of};
+use crate::{Digest, FormatError, HostId, SkillId, text_of};
 
 pub const FILE_NAME: &str = "loopx.toml";
 /// A file without `version` has this one.
@@ -20,6 +20,69 @@ pub struct Settings {
     pub hosts: Option<Vec<HostId>>,
     /// Hosts that loopx does not know.
     pub host: BTreeMap<HostId, OwnHost>,
+    pub policy: Policy,
+}
+
+/// What may be installed.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a table that starts with `[policy]`")]
+#[non_exhaustive]
+pub struct Policy {
+    /// Patterns of the sources that may be read. `None` allows all.
+    pub allow_sources: Option<Vec<String>>,
+    pub deny: BTreeSet<FindingKind>,
+    /// A repository must be taken at a tag, a commit or a range with an upper end.
+    pub require_pinned: bool,
+    /// The digests at which `deny` does not hold for a skill.
+    #[serde(deserialize_with = "one_or_many")]
+    pub exceptions: BTreeMap<SkillId, Vec<Digest>>,
+}
+
+/// What a skill may do beyond giving instructions that a person can read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum FindingKind {
+    HiddenText,
+    Hooks,
+    RemoteCode,
+    Tools,
+    Scripts,
+}
+
+impl FindingKind {
+    pub const ALL: [Self; 5] =
+        [Self::HiddenText, Self::Hooks, Self::RemoteCode, Self::Tools, Self::Scripts];
+
+    /// Its name in `deny`, and in all output.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::HiddenText => "hidden-text",
+            Self::Hooks => "hooks",
+            Self::RemoteCode => "remote-code",
+            Self::Tools => "tools",
+            Self::Scripts => "scripts",
+        }
+    }
+}
+
+fn one_or_many<'de, D: Deserializer<'de>>(
+    input: D,
+) -> Result<BTreeMap<SkillId, Vec<Digest>>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(
+        untagged,
+        expecting = "an exception is `SKILL = \"DIGEST\"`, with the whole digest of 64 hex digits, or a list of such digests"
+    )]
+    enum Digests {
+        One(Digest),
+        Many(Vec<Digest>),
+    }
+    let listed = |(id, digests)| match digests {
+        Digests::One(digest) => (id, vec![digest]),
+        Digests::Many(digests) => (id, digests),
+    };
+    Ok(BTreeMap::<SkillId, Digests>::deserialize(input)?.into_iter().map(listed).collect())
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -61,7 +124,7 @@ fn from_toml<T: DeserializeOwned>(text: &str) -> Result<T, FormatError> {
         } else if line.contains('\u{a0}') {
             "it has a no-break space, where TOML needs a plain one".into()
         } else {
-            error.message().replace("unknown field", "unknown key")
+            error.message().replace("unknown field", "unknown key").replace("variant", "kind")
         };
         FormatError::Malformed(format!("line {}: {cause}", number + 1))
     })

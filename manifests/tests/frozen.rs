@@ -8,6 +8,7 @@ use loopx_manifests::ledger::{Ledger, Origin};
 use loopx_manifests::lockfile::{Locked, Lockfile, SourceKind, content_digest};
 use loopx_manifests::operation::OperationRecord;
 use loopx_manifests::readback::{Manifest, Marker, Owner};
+use loopx_manifests::settings::{FindingKind, Settings};
 use loopx_manifests::{FormatError, Stored};
 
 const JOURNAL: &str = include_str!("fixtures/journal.json");
@@ -93,6 +94,25 @@ fn links_new_names_names_in_any_script_and_sites_need_version_2() {
 }
 
 #[test]
+fn a_range_needs_version_2() {
+    let mut lock: Lockfile = thaw(include_str!("fixtures/lock-v2-range.json"));
+    assert!(
+        lock.skills.values().all(loopx_manifests::lockfile::Locked::follows_range)
+            && lock.tags.len() == 1
+    );
+    lock.tags.clear();
+    assert_eq!(lock.needed_version(), 2);
+}
+
+#[test]
+fn the_policy() {
+    let policy =
+        Settings::parse(include_bytes!("fixtures/settings-v1-policy.toml")).unwrap().policy;
+    assert!(policy.require_pinned && policy.deny.iter().eq(&FindingKind::ALL));
+    assert_eq!(policy.exceptions.values().map(Vec::len).collect::<Vec<_>>(), [2, 1]);
+}
+
+#[test]
 fn the_readback_manifest() {
     let manifest: Manifest = thaw(include_str!("fixtures/manifest.json"));
     assert!(manifest.is_ours() && manifest.skills.digest_is_valid());
@@ -154,6 +174,8 @@ fn the_operation() {
     assert_eq!(operation.skills.len(), 2);
     let later: OperationRecord = thaw(include_str!("fixtures/operation-v2.json"));
     assert_eq!(later.called.as_deref(), Some("collect"));
+    let add: OperationRecord = thaw(include_str!("fixtures/operation-v2-add.json"));
+    assert_eq!(add.not_taken["../pack"].len(), 1);
 }
 
 #[test]

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) enum Code {
     AlreadyExists,
     ArchiveCorrupt,
+    AuditFailed,
     BackupUnusable,
     CheckFailed,
     CommitGone,
@@ -58,8 +59,10 @@ pub(crate) enum Code {
     NothingToRollBack,
     OriginConflict,
     OutOfSync,
+    Outdated,
     PatchUnusable,
     PermissionDenied,
+    PolicyDenied,
     PortInUse,
     PreservedModified,
     PreservedUnmanaged,

@@ -44,6 +44,12 @@ impl Page {
         self.0.push('\n');
     }
 
+    /// [`Self::labelled`] for a line of a file, which keeps its tabs and the blanks at its end.
+    pub(crate) fn of_a_file(&mut self, style: Style, label: &str, text: &str) {
+        let parts: Vec<_> = text.split('\t').map(harmless).collect();
+        self.0.extend([format!("{style}{label}{style:#}"), parts.join("\t"), "\n".into()]);
+    }
+
     pub(crate) fn note(&mut self, text: impl Display) {
         self.labelled(INFO, "note:", format_args!(" {text}"));
     }

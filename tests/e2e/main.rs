@@ -19,6 +19,8 @@ mod lifecycle;
 mod packs;
 mod program;
 mod reader;
+#[cfg(unix)]
+mod review;
 mod skills;
 mod sources;
 mod systems;

@@ -13,7 +13,7 @@ use loopx_manifests::{FormatError, GitRef, HostId, SkillId};
 
 pub use download::{Fault, FetchError};
 pub use obstacle::Obstacle;
-pub use place::PlaceProblem;
+pub use place::{Clash, PlaceProblem};
 pub use source::{Limit, SourceError, SourceProblem};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;

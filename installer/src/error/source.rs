@@ -74,6 +74,8 @@ pub enum SourceProblem {
     IndexAtTop { from: String, top: String },
     #[error("`{0}` is a site, which has no folders or plugins")]
     SiteHasNoFolders(String),
+    #[error("`{from}` has no tag in the range `{range}`; {}", .newest.as_ref().map_or("none of its tags is a plain version such as `v1.2.0`".into(), |it| format!("its newest is `{it}`")))]
+    NoRelease { from: String, range: String, newest: Option<String> },
 }
 
 fn listing(names: &[String]) -> String {

@@ -20,6 +20,7 @@ pub(crate) use scans::Flaw;
 use scans::Probe;
 pub use scans::Scan;
 pub use settings::HostSettings;
+pub(crate) use settings::SettingsFile;
 pub(crate) use summary::read_head;
 pub use summary::{Summary, Tokens};
 pub(crate) use table::UNIVERSAL;

@@ -1,4 +1,4 @@
-//! What a project's `loopx.toml` and the personal one say about hosts.
+//! The `loopx.toml` files that hold in a place, and what they say about hosts.
 
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -21,15 +21,53 @@ pub struct HostSettings {
     defaults: Option<Vec<HostId>>,
 }
 
+/// One `loopx.toml`, as it was read.
+pub(crate) struct SettingsFile {
+    pub(crate) path: PathBuf,
+    pub(crate) is_personal: bool,
+    pub(crate) settings: Settings,
+}
+
+impl SettingsFile {
+    /// The personal file, then each from the top of the git checkout down to the folder `top`.
+    pub(crate) fn all(around: Surroundings<'_>, top: Option<&Path>) -> Result<Vec<Self>> {
+        let mut paths = Vec::new();
+        if let Some(top) = top {
+            let checkout = checkout_of(top).unwrap_or(top);
+            paths.extend(
+                top.ancestors()
+                    .take_while(|it| it.starts_with(checkout))
+                    .map(|it| (it.to_owned(), false)),
+            );
+        }
+        paths.extend(around.home.map(|home| (home.join(SHARED_FOLDER), true)));
+        let mut files = Vec::new();
+        for (folder, is_personal) in paths.into_iter().rev() {
+            let path = folder.join(FILE_NAME);
+            let settings = match read_stored(&path) {
+                // A container may give us a home that we cannot look into.
+                Err(error) if error.kind() == ErrorKind::NotFound || !path.exists() => continue,
+                bytes => Settings::parse(&bytes?),
+            };
+            let settings =
+                settings.map_err(|cause| PlaceProblem::Settings { path: path.clone(), cause })?;
+            files.push(Self { path, is_personal, settings });
+        }
+        Ok(files)
+    }
+}
+
 impl HostSettings {
     /// For the project at `top`, or else for the personal skills. The project's file wins.
     pub fn read(around: Surroundings<'_>, top: Option<&Path>) -> Result<Self> {
-        let mut settings = Self::default();
-        if let Some(home) = around.home {
-            settings.take(&home.join(SHARED_FOLDER).join(FILE_NAME), true, top.is_none())?;
-        }
-        if let Some(top) = top {
-            settings.take(&project_file(top), false, true)?;
+        Self::of(&SettingsFile::all(around, top)?, top.is_some())
+    }
+
+    /// A package of a monorepo takes its hosts from the nearest file.
+    pub(crate) fn of(files: &[SettingsFile], is_project: bool) -> Result<Self> {
+        let (mut settings, personal) = (Self::default(), files.first().filter(|it| it.is_personal));
+        for file in personal.into_iter().chain(files.last().filter(|it| !it.is_personal)) {
+            settings.take(file, file.is_personal != is_project)?;
         }
         Ok(settings)
     }
@@ -59,16 +97,14 @@ impl HostSettings {
         }
     }
 
-    fn take(&mut self, path: &Path, is_personal: bool, is_of_place: bool) -> Result<()> {
-        let unusable = |cause| PlaceProblem::Settings { path: path.to_owned(), cause };
-        let malformed = |cause| unusable(FormatError::Malformed(cause));
-        let file = match read_stored(path) {
-            // A container may give us a home that we cannot look into.
-            Err(error) if error.kind() == ErrorKind::NotFound || !path.exists() => return Ok(()),
-            bytes => Settings::parse(&bytes?).map_err(unusable)?,
+    fn take(&mut self, from: &SettingsFile, is_of_place: bool) -> Result<()> {
+        let SettingsFile { path, is_personal, settings: file } = from;
+        let malformed = |cause| PlaceProblem::Settings {
+            path: path.clone(),
+            cause: FormatError::Malformed(cause),
         };
         for (id, own) in &file.host {
-            let defined = define(id, own, is_personal)
+            let defined = define(id, own, *is_personal)
                 .map_err(|cause| malformed(format!("in `[host.{id}]`, {cause}")))?;
             self.own.retain(|(host, _)| host.id != defined.id);
             self.own.push((defined, is_of_place));
@@ -76,16 +112,9 @@ impl HostSettings {
         if let Some(id) = file.hosts.iter().flatten().find(|id| self.find(id.as_str()).is_none()) {
             return Err(malformed(format!("in `hosts`, {}", self.unknown(id.as_str()))).into());
         }
-        self.defaults = file.hosts.or(self.defaults.take());
+        self.defaults = file.hosts.clone().or(self.defaults.take());
         Ok(())
     }
-}
-
-/// A package of a monorepo that has no file of its own takes the nearest one above it.
-fn project_file(top: &Path) -> PathBuf {
-    let checkout = checkout_of(top).unwrap_or(top);
-    let files = top.ancestors().take_while(|it| it.starts_with(checkout));
-    files.map(|it| it.join(FILE_NAME)).find(|it| it.exists()).unwrap_or(top.join(FILE_NAME))
 }
 
 /// A row like those of the table, which live as long as the program.

@@ -355,7 +355,7 @@ impl<'a> RootPlanner<'a> {
         self.settle_manifest(manifest)?;
         let ledger = Some(&self.ledger).filter(|ledger| !ledger.is_empty());
         let recorded = state.ledger.valid().filter(|ledger| !ledger.is_empty());
-        if ledger != recorded || state.ledger.is_broken() {
+        if ledger != recorded || state.ledger.is_broken() || state.ledger.is_settled {
             self.changes.push(state.ledger.rewrite(
                 ledger::FILE_NAME,
                 ledger,

@@ -13,7 +13,9 @@ use crate::{Error, Record, Result};
 pub(crate) struct StoredFile<T> {
     pub(crate) seen: Seen,
     what: Record,
-    path: PathBuf,
+    pub(crate) path: PathBuf,
+    /// The file has a git conflict, and is read as what that settles to. So it must be rewritten.
+    pub(crate) is_settled: bool,
     /// `None` where there is no file.
     parsed: Option<Result<T, FormatError>>,
 }
@@ -23,7 +25,7 @@ impl<T: Stored> StoredFile<T> {
         let (seen, bytes) = match Seen::with_bytes(&path) {
             Err(error) if error.kind() == ErrorKind::FileTooLarge => {
                 let parsed = Some(Err(FormatError::Malformed(TOO_LARGE.into())));
-                return Ok(Self { seen: Seen::UNREAD, what, path, parsed });
+                return Ok(Self { seen: Seen::UNREAD, what, path, is_settled: false, parsed });
             }
             read => read?,
         };
@@ -37,7 +39,7 @@ impl<T: Stored> StoredFile<T> {
                 _ => "it is not a regular file".into(),
             }))),
         };
-        Ok(Self { seen, what, path, parsed })
+        Ok(Self { seen, what, path, is_settled: false, parsed })
     }
 
     /// The change that makes this file, called `name`, hold `wanted`. `None` removes it.
@@ -51,7 +53,7 @@ impl<T: Stored> StoredFile<T> {
             name: name.parse::<EntryName>().expect("our file names have one component"),
             seen: if self.seen == Seen::UNREAD { Seen::at(&self.path)? } else { self.seen.clone() },
             content: bytes.map(|bytes| Content::File(WantedFile::of(bytes, false))),
-            keep,
+            keep: keep || self.is_settled,
         })
     }
 
@@ -67,6 +69,14 @@ impl<T: Stored> StoredFile<T> {
 
     pub(crate) fn valid(&self) -> Option<&T> {
         self.parsed.as_ref()?.as_ref().ok()
+    }
+
+    pub(crate) fn has_conflict(&self) -> bool {
+        matches!(self.parsed, Some(Err(FormatError::Conflict(_))))
+    }
+
+    pub(crate) fn settle(&mut self, content: T) {
+        (self.parsed, self.is_settled) = (Some(Ok(content)), true);
     }
 
     /// Whether the file is damaged, as opposed to written by a newer version.

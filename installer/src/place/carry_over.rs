@@ -14,7 +14,7 @@ use crate::{Error, Result, Status};
 impl PlacePlanner<'_> {
     /// [`Self::put`], with the accepted edits on top of `tree`. A merge that lacks a base asks the
     /// source.
-    pub(crate) fn put_from(
+    pub(super) fn put_from(
         &mut self,
         entry: Examined,
         locked: Locked,
@@ -48,12 +48,18 @@ impl PlacePlanner<'_> {
             return self.carry_over(entry, [old, locked], tree, file);
         }
         match self.apply_accepted(&file, patch, tree) {
-            Ok(patched) => self.put(entry, locked, &patched),
+            Ok(patched) => self.put_patched(entry, locked, patched),
             Err(Error::PatchUnusable { .. }) if self.may_drop_patches => {
                 self.drop_patch(entry, locked, tree, file)
             }
             Err(error) => Err(error),
         }
+    }
+
+    fn put_patched(&mut self, entry: Examined, locked: Locked, tree: WantedTree) -> Result<Status> {
+        let status = self.put(entry, locked, &tree);
+        self.patched = Some(tree);
+        status
     }
 
     /// `tree`, which is the version that `patch` is for, with the accepted edits.
@@ -127,7 +133,7 @@ impl PlacePlanner<'_> {
             .map_err(|cause| file.unusable(cause))?;
         let patched = self.patched_tree(&file, &files, tree)?;
         let locked = Locked { patch: accepted(&patch, &theirs, &files), ..locked };
-        let status = self.put(entry, locked, &patched)?;
+        let status = self.put_patched(entry, locked, patched)?;
         if !status.is_preserved() {
             // A resolution may have left out lines that the user had written.
             self.patches.extend(file.becoming(patch, !merge.resolved.is_empty()));

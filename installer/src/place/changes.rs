@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
+use super::review::Review;
 use crate::ownership::report;
 use crate::{Error, Root, SkillReport};
 
@@ -46,4 +47,6 @@ pub struct Delivered<T> {
     pub report: T,
     /// The hosts of this machine that have one of those skills now.
     pub hosts: Vec<&'static str>,
+    #[serde(flatten)]
+    pub review: Review,
 }

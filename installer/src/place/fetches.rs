@@ -9,7 +9,7 @@ use loopx_manifests::lockfile::{Locked, SourceKind, content_digest};
 use loopx_manifests::{GitRef, Revision, SkillId};
 
 use crate::observer::HeldBack;
-use crate::source::{Caveat, Known, Reading, Source, Store};
+use crate::source::{Caveat, Known, Reading, Snapshot, Source, Store, Target};
 use crate::{Engine, Error, Result, Root, parallel};
 
 /// One state of a source.
@@ -34,8 +34,13 @@ pub(super) enum Got {
     /// The source was read. It may no longer have the skill.
     Found(Arc<Reading>),
     /// The source is still at the entry's revision, and was not read.
-    Unmoved,
+    Unmoved(Target),
     Failed(Arc<Error>),
+}
+
+enum Read {
+    Skills(Box<Reading>),
+    Unmoved(Target),
 }
 
 /// The skills that are wanted from one state of a source.
@@ -143,8 +148,8 @@ impl Fetches<'_> {
             error => Err(error),
         };
         let mut reading = match self.read(engine, key.3.as_ref(), fetch) {
-            Ok(Some(reading)) => reading,
-            Ok(None) => return Ok(fetch.all(&Got::Unmoved)),
+            Ok(Read::Skills(reading)) => *reading,
+            Ok(Read::Unmoved(target)) => return Ok(fetch.all(&Got::Unmoved(target))),
             Err(error) => return Ok(fetch.all(&failed(error)?)),
         };
         let mut refused = BTreeMap::new();
@@ -160,13 +165,12 @@ impl Fetches<'_> {
         Ok(results)
     }
 
-    /// `None` where there is no need to read the source.
     fn read(
         &self,
         engine: &Engine<'_>,
         revision: Option<&Revision>,
         fetch: &Fetch,
-    ) -> Result<Option<Reading>> {
+    ) -> Result<Read> {
         let open = || self.store.get(engine, &fetch.source, revision);
         let is_at = |revision: Option<&Revision>| {
             fetch.wanted.values().all(|it| {
@@ -174,12 +178,23 @@ impl Fetches<'_> {
             })
         };
         if fetch.purpose == Purpose::Compare && is_at(revision) {
-            return Ok(None);
+            return Ok(Read::Unmoved(Target::default()));
         }
         let snapshot = open()?;
         if fetch.purpose == Purpose::Compare && is_at(snapshot.revision.as_ref()) {
-            return Ok(None);
+            return Ok(Read::Unmoved(snapshot.target));
         }
+        self.read_skills(engine, snapshot, fetch, open).map(|it| Read::Skills(it.into()))
+    }
+
+    /// `open` gives the snapshot anew.
+    fn read_skills(
+        &self,
+        engine: &Engine<'_>,
+        snapshot: Snapshot,
+        fetch: &Fetch,
+        open: impl Fn() -> Result<Snapshot>,
+    ) -> Result<Reading> {
         let known = |((id, pin), locked): (&Wanted, &Locked)| {
             let folder = locked.path.as_ref().map(|path| path.under(Path::new("")));
             Known {
@@ -192,21 +207,21 @@ impl Fetches<'_> {
         let known: Vec<_> = fetch.wanted.iter().map(known).collect();
         let reading = snapshot.read_known(engine, self.root, &known, true)?;
         if !fetch.differs(&reading) {
-            return Ok(Some(reading));
+            return Ok(reading);
         }
         // An older loopx took the files that git ignores too, and its digests cover them.
         if reading.pack.skills.iter().flat_map(|skill| &skill.caveats).any(Caveat::is_ignored_file)
         {
             let whole = snapshot.read_known(&engine.quiet(), self.root, &known, false)?;
-            return Ok(Some(reading.with_those_of(whole, |id, digest| {
+            return Ok(reading.with_those_of(whole, |id, digest| {
                 fetch.wanted.get(&(id.clone(), None)).is_some_and(|it| it.digest == Some(digest))
-            })));
+            }));
         }
         // The cache may be damaged. Offline, it may also be the only copy.
         if fetch.purpose == Purpose::Locked && !self.store.offline && reading.forget(engine) {
             drop((reading, snapshot));
-            return open()?.read_known(&engine.quiet(), self.root, &known, true).map(Some);
+            return open()?.read_known(&engine.quiet(), self.root, &known, true);
         }
-        Ok(Some(reading))
+        Ok(reading)
     }
 }

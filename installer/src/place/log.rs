@@ -36,15 +36,16 @@ pub(crate) fn last_lock(place: &Place) -> Option<Lockfile> {
     lock_after(&entries(place).ok()?.pop()?.1).ok()?
 }
 
-/// Makes `plan` an operation of `place`. `to` is the operation that it returns to, if it does, and
-/// `called` the command's name, where the plan's action is not that.
-pub(crate) fn record(
-    engine: &Engine<'_>,
-    place: &Place,
-    plan: Plan,
-    to: Option<u64>,
-    called: Option<&str>,
-) -> Result<Plan> {
+/// What the log says of an operation beyond its plan. The fields are those of [`OperationRecord`].
+#[derive(Default)]
+pub(crate) struct More {
+    pub(super) to: Option<u64>,
+    pub(super) called: Option<&'static str>,
+    pub(super) not_taken: BTreeMap<String, Vec<SkillId>>,
+}
+
+/// Makes `plan` an operation of `place`.
+pub(crate) fn record(engine: &Engine<'_>, place: &Place, plan: Plan, more: More) -> Result<Plan> {
     let (Some(top), Some(lock), false) =
         (&place.top, &place.lock, plan.roots.is_empty() || engine.dry_run)
     else {
@@ -90,8 +91,8 @@ pub(crate) fn record(
     }
     let now = format!("{:.0}", jiff::Timestamp::now());
     let mut record = OperationRecord::new(now, plan.action, skills.into_iter().collect());
-    (record.to, record.lock_sha256) = (to, lock_bytes.as_deref().map(Digest::of));
-    record.called = called.map(str::to_owned);
+    (record.to, record.lock_sha256) = (more.to, lock_bytes.as_deref().map(Digest::of));
+    (record.called, record.not_taken) = (more.called.map(str::to_owned), more.not_taken);
     files.extend(lock_bytes.map(|bytes| (lockfile::FILE_NAME.into(), bytes)));
     files.push((operation::FILE_NAME.into(), record.render()));
 

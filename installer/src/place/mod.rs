@@ -9,9 +9,12 @@ pub(crate) mod host_planner;
 pub(crate) mod host_roots;
 pub(crate) mod linking;
 pub(crate) mod log;
+pub(crate) mod merged;
+pub(crate) mod news;
 pub(crate) mod patch_file;
 pub(crate) mod pins;
 pub(crate) mod planner;
+pub(crate) mod review;
 pub(crate) mod upstream;
 pub(crate) mod wanted;
 
@@ -19,13 +22,14 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use loopx_manifests::lockfile::{self, Locked, Lockfile};
-use loopx_manifests::{EntryName, HostId, SkillId, vercel};
+use loopx_manifests::{Digest, EntryName, HostId, SkillId, vercel};
 
+use crate::audit::policy::Policy;
 use crate::error::quoted;
-use crate::hosts::{Host, HostSettings, SHARED_FOLDER, Surroundings};
+use crate::hosts::{Host, HostSettings, SHARED_FOLDER, SettingsFile, Surroundings};
 use crate::ownership::StoredFile;
 use crate::ownership::links::Links;
-use crate::tree::{joined, walk};
+use crate::tree::{checkout_of, joined, walk};
 use crate::{Error, Record, Result, Root};
 use bounds::Bounds;
 pub use changes::{Changes, Delivered};
@@ -44,6 +48,9 @@ pub struct Place {
     pub(crate) settings: HostSettings,
     /// Where disabled skills rest.
     pub(crate) disabled: Option<Root>,
+    pub(crate) policy: Policy,
+    /// Set where a git conflict in the lock file and the ledgers is to be settled.
+    pub(crate) settling: Option<merged::Choices>,
 }
 
 /// Where the lock file or a patch really lies.
@@ -82,8 +89,16 @@ impl Spot {
 impl Place {
     /// A place of one folder, with no lock file and no hosts.
     pub fn bare(root: Root) -> Self {
-        let (top, lock, bounds, hosts, settings, disabled) = Default::default();
-        Self { root, top, lock, bounds, hosts, settings, disabled }
+        let (top, lock, bounds, hosts, settings, disabled, policy, settling) = Default::default();
+        Self { root, top, lock, bounds, hosts, settings, disabled, policy, settling }
+    }
+
+    /// [`Self::bare`], under the personal policy and that of a git checkout around it.
+    pub fn folder(root: Root, around: Surroundings<'_>) -> Result<Self> {
+        let top = checkout_of(root.real());
+        let files = SettingsFile::all(around, top.map(|_| root.real()))?;
+        let policy = Policy::of(&files, around, top.unwrap_or(root.real()))?;
+        Ok(Self { policy, ..Self::bare(root) })
     }
 
     pub(crate) fn without_hosts(root: Root, top: Root) -> Self {
@@ -109,7 +124,9 @@ impl Place {
         if bounds.forbids(root.real()) {
             return Err(Error::LeadsToPersonal(root.path().to_owned()));
         }
-        let settings = HostSettings::read(around, Some(top.path()))?;
+        let files = SettingsFile::all(around, Some(top.path()))?;
+        let (settings, policy) =
+            (HostSettings::of(&files, true)?, Policy::of(&files, around, top.path())?);
         let hosts =
             Finder { real: &root, base: &top, bounds: Some(&bounds), settings: &settings, around }
                 .hosts();
@@ -119,6 +136,7 @@ impl Place {
             hosts,
             settings,
             disabled,
+            policy,
             ..Self::without_hosts(root, top)
         })
     }
@@ -128,10 +146,20 @@ impl Place {
         let home = around.home.ok_or(Error::NoDataFolder)?;
         let top = Root::for_lock_file(&home.join(SHARED_FOLDER))?;
         let lock = Some(Spot::new(&top, lockfile::FILE_NAME).followed());
-        let (settings, base) = (HostSettings::read(around, None)?, &Root::new(home)?);
+        let (files, base) = (SettingsFile::all(around, None)?, &Root::new(home)?);
+        let (settings, policy) =
+            (HostSettings::of(&files, false)?, Policy::of(&files, around, top.path())?);
         let hosts = Finder { real: &root, base, bounds: None, settings: &settings, around }.hosts();
         let disabled = disabled::root_beside(&root);
-        Ok(Self { root, top: Some(top), lock, bounds: None, hosts, settings, disabled })
+        Ok(Self { top: Some(top), lock, hosts, settings, disabled, policy, ..Self::bare(root) })
+    }
+
+    /// This place, where a version with new hidden text or hooks is [denied](crate::audit::Denial)
+    /// unless its digest is among those `agreed` to.
+    #[must_use]
+    pub fn asking_first(mut self, agreed: Vec<Digest>) -> Self {
+        self.policy.agreed = Some(agreed);
+        self
     }
 
     /// This place, where `hosts` also get the skills that name none.

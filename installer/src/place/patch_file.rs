@@ -39,6 +39,11 @@ impl PatchFile {
         Ok(Self { id: id.clone(), path, spot, seen, text })
     }
 
+    /// Where this is not the recorded patch, reads as `recorded`, which is.
+    pub(super) fn or_from(self, recorded: Option<Vec<u8>>) -> Self {
+        Self { text: self.text.or_else(|| String::from_utf8(recorded?).ok()), ..self }
+    }
+
     /// Whether it is the patch that the lock file records.
     pub(crate) fn is_recorded(&self) -> bool {
         self.text.is_some()

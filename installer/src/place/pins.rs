@@ -14,6 +14,8 @@ pub(crate) struct Pins {
     skills: BTreeMap<SkillId, (Option<GitRef>, Option<Revision>)>,
     /// The ref that most of them have, which a new skill gets too.
     usual: Option<GitRef>,
+    /// The tag of each of them that follows a range.
+    tags: BTreeMap<SkillId, GitRef>,
 }
 
 /// What to read at one ref.
@@ -29,7 +31,7 @@ pub(crate) struct Wish {
 impl Pins {
     pub(crate) fn of(lock: &Lockfile, source: &Source) -> Self {
         let (address, mut counts) = (source.to_string(), BTreeMap::<_, usize>::new());
-        let mut skills = BTreeMap::new();
+        let (mut skills, mut tags) = (BTreeMap::new(), BTreeMap::new());
         for (id, locked) in &lock.skills {
             // A skill may be installed twice, and then its own name has the say.
             let original = lock.name_in_source(id);
@@ -41,13 +43,14 @@ impl Pins {
             {
                 skills
                     .insert(original.clone(), (locked.reference.clone(), locked.revision.clone()));
+                tags.extend(lock.tags.get(id).map(|tag| (original.clone(), tag.clone())));
                 *counts.entry(&locked.reference).or_default() += 1;
             }
         }
         // In a tie a named ref wins, since someone chose it.
         let usual =
             counts.into_iter().max_by_key(|(_, count)| *count).and_then(|(it, _)| it.clone());
-        Self { skills, usual }
+        Self { skills, usual, tags }
     }
 
     /// One wish for each ref that `only` needs, the usual one first.
@@ -83,11 +86,11 @@ impl Pins {
 
     /// Fails where a pinned tag now names another commit.
     pub(crate) fn refuse_moved_tag(&self, snapshot: &Snapshot, source: &Source) -> Result<()> {
-        let Some(tag) = snapshot.reference.as_ref().filter(|_| snapshot.is_tag) else {
-            return Ok(());
-        };
-        let moved = self.skills.iter().find(|(_, (own, revision))| {
-            own.as_ref() == Some(tag) && revision.is_some() && *revision != snapshot.revision
+        let Some(tag) = &snapshot.target.tag else { return Ok(()) };
+        let moved = self.skills.iter().find(|(id, (own, revision))| {
+            self.tags.get(*id).or(own.as_ref()) == Some(tag)
+                && revision.is_some()
+                && *revision != snapshot.revision
         });
         moved.map_or(Ok(()), |(name, _)| {
             Err(Error::TagMoved { name: name.clone(), from: source.to_string(), tag: tag.clone() })

@@ -14,7 +14,9 @@ use loopx_platform::{Op, shell_command};
 
 use super::disabled::Resting;
 use super::host_planner::HostPlanner;
+use super::merged::Reader;
 use super::patch_file::{self, PatchFile};
+use super::review::Incoming;
 use super::upstream::Upstream;
 use super::{Changes, HostRoot, Place, Role, log};
 use crate::engine::{Attachment, FailedAttempt, MUTEX_FILE, Plan, RootPlan};
@@ -58,6 +60,13 @@ pub(crate) struct PlacePlanner<'a> {
     /// As in a [`HostPlanner`], for the real root.
     pub(super) has_links: bool,
     pub(super) new_links: Vec<PathBuf>,
+    /// What the source of an `add` had and the user did not take, where only the log can say so later.
+    pub(crate) not_taken: BTreeMap<String, Vec<SkillId>>,
+    pub(super) is_preview: bool,
+    /// The versions that were taken, and are still to be reviewed.
+    pub(super) incoming: BTreeMap<SkillId, Incoming>,
+    /// The version that was just put, where it has accepted edits on top.
+    pub(super) patched: Option<WantedTree>,
     /// What will not work in the skills that are written.
     caveats: BTreeMap<SkillId, Vec<Caveat>>,
     /// The lock file as the last operation left it.
@@ -84,9 +93,11 @@ pub(crate) fn change_place<T>(
 ) -> Result<Outcome<(Changes, T)>> {
     let upstream = Upstream::new(engine, store, place, &Lockfile::default());
     let plan = |failures: &[FailedAttempt]| {
-        let (state, lock_file) = (RootState::read(&place.root)?, place.read_lock()?);
+        let mut reader = Reader::new(engine, place);
+        let lock_file = reader.lock_file()?;
         let old_lock = lock_file.as_ref().map(StoredFile::get).transpose()?.flatten();
-        let states = place.roots_in_play(old_lock).into_iter().map(RootState::read);
+        let state = reader.state(&place.root, old_lock)?;
+        let states = place.roots_in_play(old_lock).into_iter().map(|it| reader.state(it, old_lock));
         let states = states.collect::<Result<Vec<_>>>()?;
         let resting = place.disabled.as_ref().map(RootState::read).transpose()?;
         let resting = resting.as_ref().map(|state| {
@@ -115,7 +126,7 @@ pub(crate) fn change_place<T>(
             may_drop_patches: permit.force,
             returning: None,
             warnings: BTreeSet::new(),
-            notes: BTreeSet::new(),
+            notes: BTreeSet::from_iter(reader.note()),
             called: None,
             clears_former_roots: true,
             reached: BTreeSet::new(),
@@ -124,15 +135,21 @@ pub(crate) fn change_place<T>(
             resting: resting.transpose()?,
             has_links: links::can_be_made(&place.root, failures),
             new_links: Vec::new(),
+            not_taken: BTreeMap::new(),
+            is_preview: engine.dry_run,
+            incoming: BTreeMap::new(),
+            patched: None,
             caveats: BTreeMap::new(),
             logged_lock: OnceCell::new(),
             located: BTreeSet::new(),
         };
         let report = decide(&mut planner)?;
-        let (to, called) = (planner.returning.map(|it| it.to), planner.called);
+        let (to, not_taken) =
+            (planner.returning.map(|it| it.to), std::mem::take(&mut planner.not_taken));
+        let more = log::More { to, called: planner.called, not_taken };
         let notices = planner.take_notices();
         let (plan, changes) = planner.finish(action, lock_file.as_ref())?;
-        let plan = log::record(engine, place, plan, to, called)?;
+        let plan = log::record(engine, place, plan, more)?;
         if plan.needs_data_folder() && !engine.can_span_roots() {
             return Err(Error::NoDataFolder);
         }
@@ -457,6 +474,7 @@ impl<'a> PlacePlanner<'a> {
         }
         let mut changes = Changes::new(&self.place.root, skills);
         self.lock.renamed.retain(|id, _| self.lock.skills.contains_key(id));
+        self.lock.tags.retain(|id, _| self.lock.skills.get(id).is_some_and(Locked::follows_range));
         for host in self.host_planners {
             let (part, entries) = host.planner.finish(ManifestPlan::Follow)?;
             parts.push(part);
@@ -473,7 +491,7 @@ impl<'a> PlacePlanner<'a> {
                 });
             let lock = has_lock.then_some(&self.lock);
             parts.append(&mut self.patches);
-            if lock != self.old_lock {
+            if lock != self.old_lock || file.is_settled {
                 let change = file.rewrite(spot.name.as_str(), lock, keeps_lock)?;
                 parts.push(RootPlan::new(&spot.folder, vec![change]));
                 changes.lock_changed = true;

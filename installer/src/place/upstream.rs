@@ -15,7 +15,7 @@ use serde::{Serialize, Serializer};
 
 use super::Place;
 use super::fetches::{Fetch, Fetches, Got, Key, Purpose, Wanted};
-use crate::source::{Caveat, Reading, Source, Store, is_fixed, is_index};
+use crate::source::{Caveat, Reading, Source, Store, Target, is_fixed, is_index};
 use crate::tree::WantedTree;
 use crate::{Engine, Error, Result};
 
@@ -41,6 +41,8 @@ struct Memo {
     due: BTreeMap<Key, Fetch>,
     /// The skills that were left out, each with its source and the reason.
     failed: BTreeMap<SkillId, (String, Arc<Error>)>,
+    /// Those of them that the policy refuses. That shows only once they are planned.
+    refused: BTreeMap<SkillId, (String, Arc<Error>)>,
 }
 
 /// A skill as its source has it, and the entry that pins it there.
@@ -89,13 +91,17 @@ impl<'a> Upstream<'a> {
         self.keeps_going.set(keeps_going);
     }
 
-    /// Runs `plan` with fetching put off. `None` where it asked for a fetch, whatever its result.
+    /// Runs `plan` with fetching put off. `None` where it asked for a fetch or met a skill to leave
+    /// out, whatever its result.
     pub(crate) fn without_fetching<T>(&self, plan: impl FnOnce() -> T) -> Option<T> {
-        self.memo.borrow_mut().failed.clear();
+        let refused = self.memo.borrow().refused.clone();
+        let count = refused.len();
+        self.memo.borrow_mut().failed = refused;
         self.may_fetch.set(false);
         let planned = plan();
         self.may_fetch.set(true);
-        self.memo.borrow().due.is_empty().then_some(planned)
+        let memo = self.memo.borrow();
+        (memo.due.is_empty() && memo.refused.len() == count).then_some(planned)
     }
 
     /// Fetches what was put off.
@@ -137,9 +143,23 @@ impl<'a> Upstream<'a> {
     ) -> Result<(Vec<SkillId>, BTreeMap<SkillId, Version>)> {
         let versions = self.versions(entries, Purpose::Compare, fixed_revision)?;
         let is_unmoved = |(id, locked): &&(&SkillId, &Locked)| {
-            matches!(self.got(id, locked, fixed_revision(locked)), Some(Got::Unmoved))
+            matches!(self.got(id, locked, fixed_revision(locked)), Some(Got::Unmoved(_)))
         };
         Ok((entries.iter().filter(is_unmoved).map(|(id, _)| (*id).clone()).collect(), versions))
+    }
+
+    /// What the ref of an entry turned out to be, and its revision, once [`Self::newest`] or
+    /// [`Self::moved`] has asked.
+    pub(crate) fn target(
+        &self,
+        id: &SkillId,
+        locked: &Locked,
+    ) -> Option<(Target, Option<Revision>)> {
+        match self.got(id, locked, fixed_revision(locked))? {
+            Got::Found(reading) => Some((reading.target.clone(), reading.revision_of(id))),
+            Got::Unmoved(target) => Some((target, locked.revision.clone())),
+            Got::Failed(_) => None,
+        }
     }
 
     /// The skill `id` at the revision of `locked`, whatever its digest. A source that is out of
@@ -192,6 +212,20 @@ impl<'a> Upstream<'a> {
         self.memo.borrow_mut().failed.insert(id.clone(), (source.into(), Arc::new(error)));
     }
 
+    /// Where the command keeps going, has the plan made again without the skill `id`.
+    pub(super) fn refuse(&self, id: &SkillId, locked: &Locked, error: Error) {
+        if self.keeps_going.get() {
+            self.memo
+                .borrow_mut()
+                .refused
+                .insert(id.clone(), (locked.source.clone(), Arc::new(error)));
+        }
+    }
+
+    pub(super) fn is_refused(&self, id: &SkillId) -> bool {
+        self.memo.borrow().refused.contains_key(id)
+    }
+
     pub(crate) fn has_failed(&self, id: &SkillId) -> bool {
         self.memo.borrow().failed.contains_key(id)
     }
@@ -229,7 +263,7 @@ impl<'a> Upstream<'a> {
         for &(id, old) in entries {
             let reading = match self.got(id, old, pin(old)) {
                 None => return Err(io::Error::other("the source was not fetched").into()),
-                Some(Got::Unmoved) => continue,
+                Some(Got::Unmoved(_)) => continue,
                 Some(Got::Found(reading)) => reading,
                 Some(Got::Failed(error)) => {
                     self.memo.borrow_mut().failed.insert(id.clone(), (old.source.clone(), error));
@@ -294,7 +328,7 @@ impl<'a> Upstream<'a> {
     }
 
     fn source_of(&self, locked: &Locked) -> Result<Source> {
-        let source = Source::of_locked(locked, self.place.base())?;
+        let source = self.place.policy.admit(Source::of_locked(locked, self.place.base())?)?;
         self.place.bounds.iter().try_for_each(|bounds| bounds.source_outside(locked).map(drop))?;
         Ok(source)
     }

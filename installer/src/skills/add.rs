@@ -15,7 +15,7 @@ use crate::place::bounds::way_out;
 use crate::place::pins::Pins;
 use crate::place::planner::{PlacePlanner, change_place};
 use crate::place::{Changes, Delivered, Place};
-use crate::source::{Pack, Source, SourceSkill, Store};
+use crate::source::{Pack, Source, SourceSkill, Store, is_fixed};
 use crate::tree::joined;
 use crate::{Engine, Error, Outcome, Permit, PlaceProblem, Result, Root, Skipped, SourceError};
 
@@ -113,18 +113,22 @@ pub fn add_picked(
         let outcome = change_place(engine, place, store, Action::Add, request.permit, |planner| {
             // A recovery or another run may have changed the lock file since it was read.
             let is_current = picked.iter().all(|it| Pins::of(&planner.lock, &it.source) == it.pins);
-            let add_all = || {
-                picked.iter().map(|it| add_one(planner, request, it)).collect::<Result<Vec<_>>>()
-            };
-            Ok(is_current.then(add_all).transpose()?.map(|unfit| (unfit, planner.reached.clone())))
+            if !is_current {
+                return Ok(None);
+            }
+            let unfit = picked
+                .iter()
+                .map(|it| add_one(planner, request, it))
+                .collect::<Result<Vec<_>>>()?;
+            Ok(Some((unfit, planner.reached.clone(), planner.review(pick.with_diffs)?)))
         })?;
         if outcome.report.1.is_some() {
             let provenance = picked[0].opened[0].provenance.clone();
             return outcome.map(|(changes, planned)| {
-                let (unfit, hosts) = planned.unwrap_or_default();
+                let (unfit, hosts, review) = planned.unwrap_or_default();
                 skipped.extend(unfit.into_iter().flatten());
                 let report = Added { provenance, changes, skipped };
-                Ok(Delivered { report, hosts: Vec::from_iter(hosts) })
+                Ok(Delivered { report, hosts: Vec::from_iter(hosts), review })
             });
         }
     }
@@ -179,8 +183,14 @@ fn add_one(
             let (digest, revision) =
                 (Some(content_digest(&skill.tree.records())), reading.revision_of(&skill.id));
             let locked = Locked { digest, revision, path: skill.path.clone(), ..whole.clone() };
-            let locked = carried_on(planner, skill, locked, request)?;
-            let status = planner.put_from(entry, locked, &skill.tree)?;
+            let mut locked = carried_on(planner, skill, locked, request)?;
+            // Naming a tag again is how its new commit is accepted.
+            if !picked.source.names_ref() || snapshot.target.tag.is_none() {
+                locked = planner.entry_for(&skill.id, locked, &skill.tree)?;
+            }
+            let Some(status) = planner.take(entry, locked, &skill.tree, &snapshot.target)? else {
+                continue;
+            };
             if !status.is_preserved() {
                 planner.lock.renamed.remove(&skill.id);
                 planner
@@ -191,6 +201,14 @@ fn add_one(
             planner.mind_caveats(&skill.id, status, &skill.caveats);
         }
     }
+    let not_taken = first.reading.pack.seen.iter().filter(|id| !planner.lock.has(id));
+    let not_taken: Vec<_> = not_taken
+        .filter(|_| first.entry.kind != SourceKind::Git && !is_fixed(&first.entry))
+        .cloned()
+        .collect();
+    planner
+        .not_taken
+        .extend((!not_taken.is_empty()).then(|| (first.entry.source.clone(), not_taken)));
     planner.warnings.extend(skipped.iter().map(Skipped::warning));
     planner.state.examine_all(&dropped)?.into_iter().try_for_each(|entry| planner.remove(entry))?;
     Ok(skipped)

@@ -9,6 +9,7 @@ use loopx_manifests::{HostId, SkillId, skill_file};
 use loopx_platform::resolve;
 
 use super::{Listed, ListedOrigin, Mismatch, MismatchKind, Pick, State, offer_picked};
+use crate::audit::policy::Policy;
 use crate::hosts::{HOSTS, flaws_of, read_head};
 use crate::ownership::origin;
 use crate::ownership::state::RootState;
@@ -50,7 +51,9 @@ pub fn link(
         }
         Ok(planner.reached.clone())
     })?;
-    outcome.map(|(report, hosts)| Ok(Delivered { report, hosts: Vec::from_iter(hosts) }))
+    outcome.map(|(report, hosts)| {
+        Ok(Delivered { report, hosts: Vec::from_iter(hosts), review: super::Review::default() })
+    })
 }
 
 /// Each skill's name and real folder.
@@ -71,6 +74,8 @@ fn skills_in(engine: &Engine<'_>, place: &Place, typed: &Path) -> Result<Vec<(Sk
         return Ok(vec![(id, folder)]);
     }
     let (source, store) = (Source::folder(&folder)?, Store::default());
+    // A linked folder is the user's own work, and no source that a policy must allow.
+    let place = &Place { policy: Policy::default(), ..place.clone() };
     let offer = offer_picked(&engine.quiet(), place, &store, &source, &Pick::default())?.offer;
     offer.skipped.iter().for_each(|it| engine.observer.warn(it.warning()));
     let real = |skill: super::Offered| {

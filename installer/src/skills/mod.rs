@@ -2,6 +2,7 @@
 
 mod accept;
 mod add;
+mod audit;
 mod catalog;
 mod collect;
 mod diff;
@@ -14,6 +15,7 @@ mod lint;
 mod list;
 mod log;
 mod mismatches;
+mod outdated;
 mod pick;
 mod prune;
 mod recover;
@@ -27,6 +29,7 @@ mod update;
 
 pub use accept::{Acceptance, accept};
 pub use add::{AddRequest, Added, Menu, Offer, Offered, add_picked, offer_picked};
+pub use audit::{Audit, Audited, Violation, audit_installed, audit_source};
 pub use catalog::{Details, catalog};
 pub use collect::{Collected, FoundCopy, Gathering, collect};
 pub use diff::{Difference, Differences, diff};
@@ -39,6 +42,7 @@ pub use lint::{Linted, Remark, Severity, lint};
 pub use list::{Listed, ListedOrigin, Listing, State, list};
 pub use log::{Log, Operation, log};
 pub use mismatches::{Mismatch, MismatchKind};
+pub use outdated::{Currency, Outdated, Outlook, Prospect, Versions, outlook};
 pub use pick::{Pick, Provenance};
 pub use prune::{Pruned, PrunedPlace, prune_place};
 pub use recover::{check_ledger, check_settled, recover_in};
@@ -48,12 +52,13 @@ pub use rollback_to::{ReturnError, Returned, rollback_to};
 pub use show::{Shown, ShownFile, show_installed, show_offered};
 pub use survey::{Finding, Survey, Surveyed, list_in, survey, verify};
 pub use sync::{Followed, Following, sync_with};
-pub use update::{
-    Currency, Outdated, Outlook, Prospect, locked_with, outlook, source_count, update_with,
-};
+pub use update::{locked_range, locked_with, source_count, update_with};
 
 pub use crate::hosts::probe::Wanted;
+pub use crate::place::merged::can_settle;
+pub use crate::place::news::NewSkill;
 pub use crate::place::patch_file::BadPatch;
+pub use crate::place::review::{Review, Step};
 pub use crate::place::upstream::FailedSource;
 pub use crate::place::wanted::{kept_from, wanted_for};
 pub use crate::place::{Changes, Delivered, Place};

@@ -31,6 +31,8 @@ pub struct Pick {
     pub with_internal: bool,
     /// The name under which to install the one skill that is picked.
     pub rename: Option<SkillId>,
+    /// Also say what would change, line by line.
+    pub with_diffs: bool,
 }
 
 impl Pick {
@@ -214,7 +216,8 @@ impl Picker<'_> {
     /// A skill that `query` names or excludes need be in only one of the plugins.
     fn plugins(&self, source: &Source, names: &[String], query: &Query) -> Result<Vec<Picked>> {
         let usual = Pins::of(&self.lock, source).wishes(source, &[]).swap_remove(0).reference;
-        let marketplace = self.store.open(self.engine, &source.at_ref(usual))?;
+        let marketplace =
+            self.store.open(self.engine, &self.place.policy.admit(source.at_ref(usual))?)?;
         let names = names.iter().enumerate().filter(|(index, it)| !names[..*index].contains(it));
         let (count, mut misses) = (names.clone().count(), BTreeMap::<_, usize>::new());
         let (mut all, mut emptied) = (Vec::new(), None);
@@ -291,7 +294,9 @@ impl Picker<'_> {
 
     fn at_ref(&self, source: &Source, query: &Query, wish: &Wish) -> Result<Opened> {
         let (engine, root) = (self.engine, &self.place.root);
-        let snapshot = self.store.open(engine, &source.at_ref(wish.reference.clone()))?;
+        let snapshot = self
+            .store
+            .open(engine, &self.place.policy.admit(source.at_ref(wish.reference.clone()))?)?;
         let folder = snapshot.real_folder(engine, root)?;
         let entry = self.entry(&snapshot, folder.clone())?;
         let installed = self.installed(&entry, folder.as_ref());

@@ -56,7 +56,8 @@ pub fn rollback_in(engine: &Engine<'_>, place: &Place, force: bool) -> Result<Ou
         let project =
             (place.top.is_none() && journal.in_project).then(|| project_of(&members)).flatten();
         let place = project.as_ref().unwrap_or(place);
-        let plan = log::record(engine, place, Plan::new(Action::Rollback, parts), None, None)?;
+        let plan =
+            log::record(engine, place, Plan::new(Action::Rollback, parts), log::More::default())?;
         Ok((plan, (report, undoing.warnings)))
     })?;
     outcome.map(|(report, warnings)| {

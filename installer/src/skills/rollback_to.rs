@@ -94,6 +94,7 @@ impl PlacePlanner<'_> {
         let (mut due, mut staying) = (Vec::new(), BTreeSet::new());
         self.upstream.follow(lock);
         self.lock.renamed.clone_from(&lock.renamed);
+        self.lock.tags.clone_from(&lock.tags);
         for (entry, locked) in
             self.state.examine_all(lock.skills.keys())?.into_iter().zip(lock.skills.values())
         {

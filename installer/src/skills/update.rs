@@ -1,76 +1,24 @@
-//! Moving locked skills to what their refs lead to now, and saying which would move.
+//! Moving locked skills to what their refs lead to now, or on to other refs.
 
-use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::collections::{BTreeMap, BTreeSet};
 
 use loopx_manifests::journal::Action;
-use loopx_manifests::lockfile::{Locked, Lockfile};
-use loopx_manifests::{GitRef, Revision, SkillId};
-use serde::Serialize;
+use loopx_manifests::lockfile::{Locked, Lockfile, SourceKind};
+use loopx_manifests::{GitRef, SkillId};
 
+use super::outdated::{Currency, Versions};
+use super::sync::ending;
 use super::{Followed, Following};
-use crate::ownership::state::Ownership;
+use crate::ownership::state::{Examined, Ownership};
 use crate::place::Place;
-use crate::place::planner::change_place;
-use crate::place::upstream::{FailedSource, Upstream, Version};
+use crate::place::news::{Lookout, NewSkill, Watched, watched};
+use crate::place::planner::{PlacePlanner, change_place};
+use crate::place::upstream::{Upstream, Version};
 use crate::source::Store;
 use crate::{Engine, Error, Outcome, PlaceProblem, Result, Status};
 
-#[derive(Clone, Debug, Serialize)]
-pub struct Outdated {
-    pub lock_file: Option<PathBuf>,
-    pub skills: Vec<Prospect>,
-}
-
-/// [`Outdated`] for the sources that have answered, and the others.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Outlook {
-    #[serde(flatten)]
-    pub outdated: Outdated,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub failed_sources: Vec<FailedSource>,
-}
-
-#[derive(Clone, Debug, Serialize)]
-pub struct Prospect {
-    pub name: SkillId,
-    pub status: Currency,
-    pub source: String,
-    #[serde(rename = "ref")]
-    pub reference: Option<GitRef>,
-    pub revision: Option<Revision>,
-    pub newest_revision: Option<Revision>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Currency {
-    /// The skill's content is the same, though the source may have moved on.
-    Current,
-    Outdated,
-    /// Its tag names another commit now, which `update` refuses.
-    TagMoved,
-    /// The source no longer has it, so `update` leaves it as it is.
-    Gone,
-}
-
-impl Currency {
-    fn of(old: &Locked, newest: Option<&Version>) -> Self {
-        match newest {
-            None => Self::Gone,
-            Some(new)
-                if new.reading.is_tag
-                    && old.revision.is_some()
-                    && new.locked.revision != old.revision =>
-            {
-                Self::TagMoved
-            }
-            Some(new) if new.locked.digest == old.digest => Self::Current,
-            Some(_) => Self::Outdated,
-        }
-    }
-}
+/// The new ref of each skill that is to have another.
+type Moves = BTreeMap<SkillId, GitRef>;
 
 /// The lock file's entries called `names`, or all where that is empty.
 pub(super) fn chosen<'a>(
@@ -90,81 +38,162 @@ pub(super) fn chosen<'a>(
     Ok(lock.skills.iter().filter(|(id, _)| names.is_empty() || names.contains(id)).collect())
 }
 
-/// Says which skills an update would change. Writes only to the cache. Unless it `keeps_going`,
-/// a source that fails is an error.
-pub fn outlook(
-    engine: &Engine<'_>,
-    place: &Place,
-    store: &Store,
-    names: &[SkillId],
-    keeps_going: bool,
-) -> Result<Outlook> {
-    let lock = place.require_lock()?;
-    let upstream = Upstream::new(engine, store, place, &lock);
-    upstream.keep_going(keeps_going);
-    let entries = chosen(place, &lock, names)?;
-    let (unmoved, newest) = upstream.moved(&entries)?;
-    let prospect = |(id, old): (&SkillId, &Locked)| {
-        let (status, newest_revision) = match newest.get(id) {
-            None if unmoved.binary_search(id).is_ok() => (Currency::Current, old.revision.clone()),
-            new => (Currency::of(old, new), new.and_then(|it| it.locked.revision.clone())),
-        };
-        let Locked { source, reference, revision, .. } = old.clone();
-        Prospect { name: id.clone(), status, source, reference, revision, newest_revision }
-    };
-    let skills =
-        entries.into_iter().filter(|(id, _)| !upstream.has_failed(id)).map(prospect).collect();
-    Ok(Outlook {
-        outdated: Outdated { lock_file: place.lock_path(), skills },
-        failed_sources: upstream.failures(),
-    })
-}
-
 pub fn update_with(
     engine: &Engine<'_>,
     place: &Place,
     store: &Store,
-    Following { names, keep_going, permit }: Following<'_>,
+    request: Following<'_>,
 ) -> Result<Outcome<Followed>> {
-    let outcome = change_place(engine, place, store, Action::Update, permit, |planner| {
-        let mut entries = chosen(place, planner.require_lock()?, names)?;
-        entries.retain(|(id, _)| !planner.passes_over(id));
-        planner.upstream.keep_going(keep_going);
-        let mut newest = planner.upstream.newest(&entries)?;
-        let found = planner.state.examine_all(entries.iter().map(|(id, _)| *id))?;
-        for (entry, (id, old)) in found.into_iter().zip(entries) {
-            let currency = Currency::of(old, newest.get(id));
-            let Some(Version { locked, tree, caveats, .. }) = newest.remove(id) else {
-                let gone = || {
-                    format!(
-                        "`{}` no longer has `{id}`, which stays as it is until you remove it",
-                        old.source
-                    )
-                };
-                planner.warnings.extend((!planner.upstream.has_failed(id)).then(gone));
+    let (moves, taken) = look_ahead(engine, place, store, request)?;
+    let outcome = change_place(engine, place, store, Action::Update, request.permit, |planner| {
+        let packs = plan(planner, request, &moves, &taken)?;
+        Ok((ending(planner, request.with_diffs)?, planner.require_lock()?.clone(), packs))
+    })?;
+    outcome.map(|(changes, (ending, lock, packs))| {
+        let lookout = Lookout { engine, place, store, lock: &lock, looks_back: false };
+        let new_skills = if request.new { taken } else { lookout.found_at(&packs) };
+        Ok(Followed { new_skills, ..Followed::of(changes, ending) })
+    })
+}
+
+/// Asks the sources what `request` means: the refs to move to, and the new skills to take.
+fn look_ahead(
+    engine: &Engine<'_>,
+    place: &Place,
+    store: &Store,
+    Following { names, keep_going, reference, latest, new, .. }: Following<'_>,
+) -> Result<(Moves, Vec<NewSkill>)> {
+    if reference.is_none() && !latest && !new {
+        return Ok(Default::default());
+    }
+    let lock = &place.require_lock()?;
+    let (entries, mut moves) = (chosen(place, lock, names)?, Moves::new());
+    if let Some(reference) = reference {
+        let sources: BTreeSet<_> =
+            entries.iter().map(|(_, it)| crate::without_credentials(&it.source)).collect();
+        if sources.len() > 1 || entries.iter().any(|(_, it)| it.kind != SourceKind::Git) {
+            return Err(PlaceProblem::NotOneRepository(Vec::from_iter(sources)).into());
+        }
+        moves.extend(entries.iter().map(|(id, _)| ((*id).clone(), reference.clone())));
+    } else if latest {
+        let upstream = Upstream::new(engine, store, place, lock);
+        upstream.keep_going(keep_going);
+        let pinned: Vec<_> =
+            entries.iter().copied().filter(|(_, it)| it.reference.is_some()).collect();
+        upstream.moved(&pinned)?;
+        for (id, old) in pinned {
+            let Some(target) = upstream.target(id, old).filter(|(it, _)| !it.is_branch) else {
                 continue;
             };
-            if let (Currency::TagMoved, Some(tag)) = (currency, old.reference.clone()) {
-                let (name, from) = (id.clone(), old.source.clone());
-                planner.upstream.fail(id, old, Error::TagMoved { name, from, tag })?;
+            let Some(versions) = Versions::of(lock, id, &target) else {
+                engine.observer.note(format!("`{id}` is pinned to a commit that is no release, and stays there; `--ref` moves it"));
                 continue;
-            }
-            // An edit is in nobody's way while there is nothing new.
-            let is_edited = *entry.ownership() != Ownership::Intact && !permit.force;
-            if currency == Currency::Current && is_edited && planner.has_installed(&entry, &locked)
-            {
-                planner.keep(&entry, locked, Status::Unchanged)?;
-                continue;
-            }
-            let status = planner.put_from(entry, locked, &tree)?;
-            planner.mind_caveats(id, status, &caveats);
-            if status != Status::Unchanged {
-                planner.mind_source(old)?;
-            }
+            };
+            moves.extend(versions.next_ref.map(|it| (id.clone(), it)));
         }
-        Ok((planner.upstream.failures(), planner.reached.clone()))
-    })?;
-    outcome.map(Followed::of)
+    }
+    let aimed: Vec<_> =
+        entries.iter().filter(|_| new).map(|(id, old)| at_its_ref(id, old, &moves)).collect();
+    let lookout = Lookout { engine, place, store, lock, looks_back: true };
+    let found = lookout.at(&watched(aimed.iter().map(|it| (it, None)))).into_iter();
+    let mut taken =
+        found.filter(|it| !keep_going || it.is_ok()).collect::<Result<Vec<_>>>()?.concat();
+    taken.sort_by(|a, b| a.name.cmp(&b.name));
+    taken.dedup_by(|a, b| a.name == b.name);
+    if new && taken.is_empty() {
+        engine.observer.note("no skill is known to be new in these packs; `skills add SOURCE --list` shows all that one has".into());
+    }
+    Ok((moves, taken))
+}
+
+fn at_its_ref(id: &SkillId, old: &Locked, moves: &Moves) -> Locked {
+    Locked { reference: moves.get(id).or(old.reference.as_ref()).cloned(), ..old.clone() }
+}
+
+/// Gives the packs that were read.
+fn plan(
+    planner: &mut PlacePlanner<'_>,
+    request: Following<'_>,
+    moves: &Moves,
+    taken: &[NewSkill],
+) -> Result<Vec<Watched>> {
+    let (lock, upstream) = (planner.require_lock()?, planner.upstream);
+    let mut entries = chosen(planner.place, lock, request.names)?;
+    entries.retain(|(id, _)| !planner.passes_over(id));
+    let aimed: Vec<_> = entries.iter().map(|(id, old)| (*id, at_its_ref(id, old, moves))).collect();
+    let new = taken.iter().filter(|it| !lock.has(&it.name)).map(|it| (&it.name, &it.entry));
+    let entries: Vec<_> = aimed.iter().map(|(id, it)| (*id, it)).chain(new).collect();
+    upstream.keep_going(request.keep_going);
+    let (mut newest, mut gone) = (upstream.newest(&entries)?, BTreeMap::new());
+    let found = planner.state.examine_all(entries.iter().map(|(id, _)| *id))?;
+    for (entry, &(id, old)) in found.into_iter().zip(&entries) {
+        let is_renamed = taken.iter().any(|it| it.renamed_from.as_ref() == Some(id));
+        let Some(version) = newest.remove(id).filter(|_| !is_renamed) else {
+            gone.extend((!upstream.has_failed(id)).then_some((id, (entry, old))));
+            continue;
+        };
+        match (Currency::of(lock, id, Some(&version)), &version.reading.target.tag) {
+            // Naming a tag again is how its new commit is accepted.
+            (Currency::TagMoved, Some(tag)) if !moves.contains_key(id) => {
+                let (name, from, tag) = (id.clone(), old.source.clone(), tag.clone());
+                upstream.fail(id, old, Error::TagMoved { name, from, tag })?;
+            }
+            (currency, _) => advance(planner, entry, version, currency)?,
+        }
+    }
+    for (id, (entry, old)) in gone {
+        let successor = taken
+            .iter()
+            .find(|it| it.renamed_from.as_ref() == Some(id) && planner.lock.has(&it.name));
+        let is_untouched = old.patch.is_none() && entry.is_replaceable();
+        let warning = match successor {
+            Some(_) if is_untouched => {
+                planner.remove(entry)?;
+                continue;
+            }
+            Some(NewSkill { name, .. }) => format!(
+                "`{id}` has your edits or files, so it stays beside its successor `{name}` until you remove it"
+            ),
+            None => format!(
+                "`{}` no longer has `{id}`, which stays as it is until you remove it",
+                old.source
+            ),
+        };
+        planner.warnings.insert(warning);
+    }
+    Ok(watched(entries.iter().filter_map(|(id, it)| Some((*it, upstream.target(id, it)?.1)))))
+}
+
+/// Takes `version`, which has this `currency` against the lock file.
+fn advance(
+    planner: &mut PlacePlanner<'_>,
+    entry: Examined,
+    version: Version,
+    currency: Currency,
+) -> Result<()> {
+    let (Version { mut locked, tree, caveats, reading, .. }, id) = (version, entry.id.clone());
+    if currency == Currency::Current {
+        locked = planner.entry_for(&id, locked, &tree)?;
+        // An edit is in nobody's way while there is nothing new.
+        let is_edited = *entry.ownership() != Ownership::Intact && !planner.real.permit.force;
+        if is_edited && planner.has_installed(&entry, &locked) {
+            if planner.lock.skills.get(&id) != Some(&locked) {
+                planner.lock.tags.extend(reading.target.tag.clone().map(|tag| (id, tag)));
+            }
+            return planner.keep(&entry, locked, Status::Unchanged);
+        }
+    }
+    let status = planner.take(entry, locked.clone(), &tree, &reading.target)?;
+    if let Some(status) = status.filter(|it| *it != Status::Unchanged) {
+        planner.mind_caveats(&id, status, &caveats);
+        planner.mind_source(&locked)?;
+    }
+    Ok(())
+}
+
+/// The range that the locked skill `name` follows, if it does.
+pub fn locked_range(place: &Place, name: &SkillId) -> Option<GitRef> {
+    place.require_lock().ok()?.skills.remove(name).filter(Locked::follows_range)?.reference
 }
 
 /// The locked skills that come from the same source and ref as `name`, which is among them.

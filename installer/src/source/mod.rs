@@ -20,7 +20,9 @@ mod working_copy;
 pub use address::{Source, without_credentials};
 pub(crate) use address::{is_fixed, is_index};
 pub use fetch::Freed;
-pub(crate) use fetch::{CACHE_FOLDER, CommitLog, cached_folders, free_cache};
+pub(crate) use fetch::{
+    CACHE_FOLDER, CommitLog, Target, cached_folders, free_cache, is_open_ended,
+};
 pub(crate) use marketplace::locate_plugin;
 pub use pack::Skipped;
 pub(crate) use pack::plugins::Plugin;
@@ -29,3 +31,4 @@ pub(crate) use pack::{
 };
 pub(crate) use snapshot::{Reading, Snapshot};
 pub use store::Store;
+pub(crate) use working_copy::sides_of_conflict;

@@ -91,7 +91,7 @@ impl Store {
                         source,
                         Content::Commit(remote.clone(), newest.revision),
                     );
-                    (snapshot.reference, snapshot.is_tag) = (newest.reference, newest.is_tag);
+                    (snapshot.reference, snapshot.target) = (newest.reference, newest.target);
                     snapshot.narrow_first_to(newest.within.as_ref());
                     return Ok(snapshot);
                 };

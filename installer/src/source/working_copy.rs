@@ -1,5 +1,5 @@
-//! What git ignores in a source that is someone's working copy: their secrets, their virtual
-//! environments, and all else that a clone of it would lack.
+//! Asking git about someone's working copy: what it ignores there, such as secrets and virtual
+//! environments, and what each side of a conflict held.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ffi::OsStr;
@@ -87,4 +87,23 @@ fn local_files(skill: &Path) -> Vec<PathBuf> {
         .filter(|it| is_local(&it.name, it.kind == Kind::Folder, &mut rules))
         .map(|it| it.path)
         .collect()
+}
+
+/// The file `path` before a merge that conflicts in it, on our side, and on theirs. A side that
+/// lacks the file is empty. `None` where git knows of no such merge.
+pub(crate) fn sides_of_conflict(engine: &Engine<'_>, path: &Path) -> Option<[Vec<u8>; 3]> {
+    let (folder, name) = (path.parent()?, path.file_name()?);
+    // After `git add`, git still remembers what the conflict was.
+    let listed = ["--unmerged", "--resolve-undo"].into_iter().find_map(|flag| {
+        let words = ["--literal-pathspecs", "ls-files", flag, "--"].map(OsStr::new);
+        run_in(engine, folder, &[&words[..], &[name]].concat()).filter(|it| !it.is_empty())
+    })?;
+    let mut sides = [Vec::new(), Vec::new(), Vec::new()];
+    for line in String::from_utf8_lossy(&listed).lines() {
+        let mut words = line.split_whitespace().skip(1);
+        let (id, stage) = (words.next()?, words.next()?.parse::<usize>().ok()?);
+        *sides.get_mut(stage.checked_sub(1)?)? =
+            run_in(engine, folder, &["cat-file", "blob", id].map(OsStr::new))?;
+    }
+    Some(sides)
 }

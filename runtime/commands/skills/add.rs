@@ -4,16 +4,16 @@ use std::ffi::OsString;
 use std::path::Path;
 
 use loopx_installer::skills::{self, AddRequest, Added, Delivered, Menu, Offer, Pick};
-use loopx_installer::{Error, Outcome, Source, SourceError};
+use loopx_installer::{Error, Outcome, PlaceProblem, Source, SourceError};
 use loopx_lifecycle::status::excerpt;
 use loopx_manifests::lockfile::SourceKind;
 use loopx_manifests::{Digest, GitRef, RelPath, SkillId};
 use unicode_width::UnicodeWidthStr;
 
-use super::common::picker;
 use super::common::run::{Fetching, Needs, Run, SkillsCommand};
 use super::common::scope::Scope;
 use super::common::view::{count, padded, short, show_all, show_hosts};
+use super::common::{picker, review};
 use super::word_lists::{USAGE, WordLists};
 use crate::context::Context;
 use crate::settings::{InstallFlags, Preview, Variable};
@@ -28,6 +28,7 @@ use crate::ui::{Code, Failure, Page, Reply, Report};
   loopx skills add acme/skills --list                    What a repository on GitHub offers
   loopx skills add acme/skills@tea                       One of them
   loopx skills add 'acme/skills#v2' --skill tea jam      Two of them, at a tag
+  loopx skills add acme/skills --ref '^1.2' --diff       Read its newest 1.x before you take it
   loopx skills add acme/market --plugin kitchen          The skills of one plugin
   loopx skills add acme/skills --agent claude-code       For an agent, installed here or not
   loopx skills add ./tea --skills-dir ~/.claude/skills   Into any folder, with no lock file"
@@ -44,7 +45,7 @@ pub(super) struct Add {
     /// Take every skill of the source: internal and nested ones, and those outside its skills folders
     #[arg(long)]
     full_depth: bool,
-    /// A branch, tag or commit [default: the repository's default branch]
+    /// A branch, tag or commit, or a range of tags such as '^1.2' [default: the repository's default branch]
     #[arg(long = "ref", value_name = "REF")]
     reference: Option<GitRef>,
     /// The digest that the archive must have
@@ -56,6 +57,9 @@ pub(super) struct Add {
     /// Only show the skills that the source offers
     #[arg(long, short)]
     list: bool,
+    /// Print what would change as a diff, with invisible characters spelled out, and write nothing
+    #[arg(long, conflicts_with = "list")]
+    diff: bool,
     /// Install the one skill under this name, beside another of its own name
     #[arg(long = "as", value_name = "NAME")]
     rename: Option<SkillId>,
@@ -87,7 +91,8 @@ pub(crate) struct FrontDoor {
 #[derive(Debug, clap::Args)]
 #[command(
     override_usage = "loopx add <SOURCE> [OPTIONS]",
-    after_help = "On a terminal, this asks which skills to take. Otherwise it is `loopx skills add`.
+    after_help = "On a terminal, this asks which skills to take, and asks before hidden text or hooks.
+Otherwise, and with `-y`, it is `loopx skills add`.
 
 Examples:
   loopx add acme/skills        Choose from a repository on GitHub
@@ -114,7 +119,8 @@ impl SkillsCommand for FrontDoor {
             || words.takes_all
             || !words.skills.is_empty()
             || !words.plugins.is_empty();
-        self.add.install(run, *pick || !has_chosen && run.context.console.can_ask())
+        let can_ask = run.context.console.can_ask();
+        self.add.install(run, *pick || !has_chosen && can_ask, can_ask && !*yes)
     }
 
     fn explain(&self, run: &Run<'_>, error: &Error) -> Option<Failure> {
@@ -189,17 +195,20 @@ impl Add {
             (skills.clone(), excluded.clone(), plugins.clone());
         let wants_internal = run.context.switch(Variable::InstallInternalSkills).ok().flatten();
         pick.with_internal = self.path.is_some() || wants_internal == Some(true);
-        (pick.full_depth, pick.rename) = (self.full_depth, self.rename.clone());
+        (pick.full_depth, pick.rename, pick.with_diffs) =
+            (self.full_depth, self.rename.clone(), self.diff);
         pick
     }
 
-    /// With `asks`, the user chooses where the source offers several skills.
-    fn install(&self, run: &Run<'_>, asks: bool) -> Result<Reply, Error> {
+    /// With `asks`, the user chooses where the source offers several skills. With `warns`, they must
+    /// agree to hidden text and hooks.
+    fn install(&self, run: &Run<'_>, asks: bool, warns: bool) -> Result<Reply, Error> {
         let (mut source, mut pick) = (source_of(run, &self.words.source)?, self.pick(run));
         if let Err(failure) = self.narrow(&mut source) {
             return Ok(failure.into());
         }
-        let (engine, store) = (run.engine(self.preview), run.store(self.fetching));
+        let (engine, store) =
+            (run.context.engine(self.preview.dry_run || self.diff), run.store(self.fetching));
         if self.list {
             return Ok(Reply::new(
                 skills::offer_picked(&engine, run.place, &store, &source, &pick)?,
@@ -228,8 +237,39 @@ impl Add {
             copy: self.copy,
             permit: self.permit.into(),
         };
-        let added = skills::add_picked(&engine, run.place, &store, &request, &pick)?;
-        let failure = run.problem_of(&added.report.report.changes);
+        // An answer holds for the digests that were shown, so a source that moves meanwhile asks anew.
+        let mut agreed = (warns && !engine.dry_run).then(Vec::new);
+        let added = loop {
+            let wary = agreed.clone().map(|agreed| run.place.clone().asking_first(agreed));
+            let error = match skills::add_picked(
+                &engine,
+                wary.as_ref().unwrap_or(run.place),
+                &store,
+                &request,
+                &pick,
+            ) {
+                Ok(added) => break added,
+                Err(error) => error,
+            };
+            match error.problem() {
+                Some(PlaceProblem::Denied { denials, findings })
+                    if denials.iter().all(|it| it.settings_file.is_none()) =>
+                {
+                    if !review::agrees(run.context, findings) {
+                        return Ok(Failure::new(
+                            Code::Interrupted,
+                            "you said no; nothing was changed",
+                        )
+                        .into());
+                    }
+                    agreed.get_or_insert_default().extend(denials.iter().map(|it| it.digest));
+                }
+                _ => return Err(error),
+            }
+        };
+        let failure = run
+            .denial_in(&added.report.review)
+            .or_else(|| run.problem_of(&added.report.report.changes));
         Ok(Reply::new(added, failure))
     }
 }
@@ -244,7 +284,7 @@ impl SkillsCommand for Add {
     }
 
     fn run(&self, run: &Run<'_>) -> Result<Reply, Error> {
-        self.install(run, self.pick)
+        self.install(run, self.pick, false)
     }
 
     fn explain(&self, run: &Run<'_>, error: &Error) -> Option<Failure> {
@@ -284,6 +324,8 @@ impl Report for Outcome<Delivered<Added>> {
     fn show(&self, page: &mut Page) {
         show_all(page, &self.report.report.changes, self);
         show_hosts(page, &self.report.report.changes, &self.report.hosts);
+        self.report.review.show(page);
+        self.report.review.diffs.iter().for_each(|step| review::show_diff(page, &step.diff));
     }
 }
 

@@ -1,11 +1,13 @@
 //! `loopx skills diff`.
 
 use loopx_installer::Error;
+use loopx_installer::audit::spelled_out;
 use loopx_installer::skills::{self, Differences};
 use loopx_manifests::SkillId;
 
+use super::common::review::show_diff;
 use super::common::run::{Fetching, Run, SkillsCommand};
-use crate::ui::{BAD, GOOD, Page, Reply, Report, ticked};
+use crate::ui::{Page, Reply, Report, ticked};
 
 /// Show your edits to installed skills, as a unified diff
 #[derive(Debug, clap::Args)]
@@ -29,14 +31,7 @@ impl SkillsCommand for Diff {
 
 impl Report for Differences {
     fn show(&self, page: &mut Page) {
-        for line in self.skills.iter().flat_map(|skill| skill.diff.lines()) {
-            let line = line.replace('\t', "    ");
-            match line.split_at_checked(1) {
-                Some(("+", rest)) if !rest.starts_with("++ ") => page.labelled(GOOD, "+", rest),
-                Some(("-", rest)) if !rest.starts_with("-- ") => page.labelled(BAD, "-", rest),
-                _ => page.line(line),
-            }
-        }
+        self.skills.iter().for_each(|skill| show_diff(page, &spelled_out(&skill.diff)));
         if self.skills.is_empty() {
             page.line(format_args!("{}: no edits", ticked(&self.skills_dir)));
         }

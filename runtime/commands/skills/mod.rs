@@ -2,6 +2,7 @@
 
 mod accept;
 mod add;
+mod audit;
 mod collect;
 mod common;
 mod diff;
@@ -72,6 +73,7 @@ enum Command {
     Import(import::Import),
     Hosts(hosts::Hosts),
     Verify(verify::Verify),
+    Audit(audit::Audit),
     Log(log::Log),
     Rollback(rollback::Rollback),
     Prune(prune::Prune),
@@ -89,6 +91,7 @@ pub(crate) fn run(context: &Context<'_>, arguments: &Arguments) -> Result<Reply,
         Command::Import(command) => command,
         Command::List(command) => command,
         Command::Verify(command) => command,
+        Command::Audit(command) => command,
         Command::Remove(command) => command,
         Command::Log(command) => command,
         Command::Rollback(command) => command,

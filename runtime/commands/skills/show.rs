@@ -7,7 +7,7 @@ use loopx_installer::{Error, SourceError};
 use loopx_manifests::{RelPath, SkillId};
 
 use super::add::source_of;
-use super::common::run::{Fetching, Run, SkillsCommand};
+use super::common::run::{Fetching, Needs, Run, SkillsCommand};
 use super::common::view::cost_in_a_chat;
 use super::common::view::short;
 use crate::settings::roots;
@@ -50,6 +50,10 @@ impl Show {
 }
 
 impl SkillsCommand for Show {
+    fn needs(&self) -> Needs {
+        Needs { reads_policy: true, ..Needs::default() }
+    }
+
     fn run(&self, run: &Run<'_>) -> Result<Reply, Error> {
         let word =
             self.what.to_str().filter(|it| self.skill.is_none() && !it.contains(['/', '\\', ':']));

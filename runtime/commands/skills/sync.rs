@@ -1,14 +1,14 @@
 //! `loopx skills sync`.
 
 use loopx_installer::{Error, skills};
-use loopx_manifests::HostId;
+use loopx_manifests::{HostId, SkillId};
 
 use super::common::run::{Follow, Needs, Run, SkillsCommand};
 use super::common::view::count;
 use super::hosts;
-use crate::ui::{Failure, Reply};
+use crate::ui::{Code, Failure, Reply};
 
-/// Make the skills match the lock file
+/// Make the skills match the lock file; after a merge, settle its git conflict
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:
   loopx skills sync --frozen         After a clone or a pull, and in CI
@@ -22,6 +22,12 @@ pub(super) struct Sync {
     /// Also install for this agent, installed here or not; the lock file stays as it is. May be repeated
     #[arg(long = "host", short = 'a', alias = "agent", value_name = "ID", value_parser = hosts::parser(), hide_possible_values = true)]
     hosts: Vec<HostId>,
+    /// Where both sides of a git conflict changed this skill, keep our side's; may be repeated
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["frozen", "names"])]
+    ours: Vec<SkillId>,
+    /// Or take their side's; may be repeated
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["frozen", "names"])]
+    theirs: Vec<SkillId>,
     #[command(flatten)]
     follow: Follow,
 }
@@ -39,6 +45,15 @@ impl SkillsCommand for Sync {
 
     fn run(&self, run: &Run<'_>) -> Result<Reply, Error> {
         let (engine, store) = (run.engine(self.follow.preview), run.store(self.follow.fetching));
+        if let Some(name) = self.ours.iter().find(|it| self.theirs.contains(it)) {
+            let failure = Failure::new(
+                Code::Usage,
+                format_args!("`--ours` and `--theirs` both name `{name}`"),
+            );
+            return Ok(failure.advise("leave one of them out").into());
+        }
+        let mut request = self.follow.request();
+        (request.ours, request.theirs) = (&self.ours, &self.theirs);
         for host in &self.hosts {
             let left_out = skills::kept_from(run.place, host);
             if left_out > 0 {
@@ -53,7 +68,7 @@ impl SkillsCommand for Sync {
             &run.place.clone().serving(&self.hosts),
             &store,
             self.frozen,
-            self.follow.request(),
+            request,
         )?))
     }
 

@@ -74,6 +74,9 @@ impl Explain for Error {
                 Code::LedgerUnreadable,
                 "fix the file, or install the skills again with `--force`, which saves it as a backup",
             ),
+            Error::Unreadable { what: Record::Lock, cause: FormatError::Conflict(_), .. } => {
+                run(Code::LockUnreadable, "to settle it, keeping what each side changed", sync())
+            }
             Error::Unreadable { what: Record::Lock, .. } => retry(
                 Code::LockUnreadable,
                 "fix that in the file, keeping each skill once, then try again",

@@ -13,6 +13,7 @@ use std::path::Path;
 use loopx_installer::bundled::Request;
 use loopx_installer::without_credentials;
 use loopx_platform::shell_command;
+pub(crate) use place::how_to_except;
 
 use crate::settings::Process;
 use crate::ui::Failure;
@@ -93,8 +94,10 @@ impl<'a> Hints<'a> {
         }
         // `--merge` and `--force` exclude each other.
         words.retain(|word| word != "--merge" || !flags.contains(&"--force"));
-        // A flag may stand only once.
-        words.retain(|word| !flags.contains(&&**word));
+        // A switch may stand only once.
+        let is_switch =
+            |flag: &&str| flag.starts_with('-') && !["--ours", "--theirs"].contains(flag);
+        words.retain(|word| !flags.iter().copied().filter(is_switch).any(|flag| flag == word));
         let end = words.iter().position(|word| word == "--").unwrap_or(words.len());
         words.splice(end..end, flags.iter().map(|&flag| flag.into()));
         shell_command(words)

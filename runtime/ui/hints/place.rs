@@ -1,10 +1,14 @@
-//! The code and the next step for each problem with settings, links and disabled skills.
+//! The code and the next step for each problem with settings, a policy, links, disabled skills
+//! and git conflicts.
+
+use std::collections::BTreeSet;
 
 use loopx_installer::PlaceProblem;
+use loopx_installer::audit::Denial;
 use loopx_manifests::FormatError;
 
 use super::Explain;
-use crate::ui::{Code, Failure, Hints};
+use crate::ui::{Code, Failure, Hints, ticked};
 
 impl Explain for PlaceProblem {
     fn explain(&self, hints: Hints<'_>) -> Failure {
@@ -52,7 +56,70 @@ impl Explain for PlaceProblem {
             Self::NoSuchFile { .. } => {
                 advise(Code::NotInstalled, "without `--file`, its files are listed")
             }
+            Self::SourceNotAllowed { pattern, .. } => advise(
+                Code::PolicyDenied,
+                &format!("if you trust it, add `{pattern:?}` to `allow_sources` in that file"),
+            ),
+            Self::NotPinned { .. } => advise(
+                Code::PolicyDenied,
+                "give `--ref` a tag, a commit or a range such as `'^1.2'`; of a site, add an archive instead",
+            ),
+            Self::Denied { denials, .. } => advise(
+                Code::PolicyDenied,
+                &format!(
+                    "nothing of it was installed; read it with `--diff`; {}",
+                    how_to_except(denials)
+                ),
+            ),
+            Self::NotOneRepository(_) => {
+                advise(Code::Usage, "name the skills to move, as in `skills update tea --ref v2`")
+            }
+            Self::BothChanged { clashes, .. } => {
+                let with = |flag| {
+                    hints.again(
+                        &clashes.iter().flat_map(|it| [flag, it.name.as_str()]).collect::<Vec<_>>(),
+                    )
+                };
+                let ways = format!(
+                    "nothing was changed; choose for each skill, with `{}` or `{}`",
+                    with("--ours"),
+                    with("--theirs")
+                );
+                advise(Code::LockUnreadable, &ways)
+            }
+            Self::CannotSettle { .. } => hints.retry(
+                Failure::new(Code::LockUnreadable, self),
+                "fix that in the file, keeping each skill once, then try again",
+            ),
+            Self::NoClash(_) => {
+                run(Code::Usage, "to see which there are, if any", &["skills", "sync", "--dry-run"])
+            }
             _ => Failure::new(Code::Io, self),
         }
     }
+}
+
+/// What to write into which file, to let these versions through.
+pub(crate) fn how_to_except(denials: &[Denial]) -> String {
+    let lines: BTreeSet<_> = denials
+        .iter()
+        .map(|it| {
+            let name = if it.skill.as_str().is_ascii() {
+                it.skill.to_string()
+            } else {
+                format!("\"{}\"", it.skill)
+            };
+            format!("`{name} = \"{}\"`", it.digest)
+        })
+        .collect();
+    let files: BTreeSet<_> = denials
+        .iter()
+        .filter_map(|it| Some(ticked(it.settings_file.as_ref()?).to_string()))
+        .collect();
+    let files =
+        if files.is_empty() { "`loopx.toml`".into() } else { Vec::from_iter(files).join(" and ") };
+    format!(
+        "if you trust it, put {} under `[policy.exceptions]` in {files}",
+        Vec::from_iter(lines).join(" and ")
+    )
 }

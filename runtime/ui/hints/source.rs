@@ -56,6 +56,9 @@ impl Explain for SourceError {
 
 fn explain_problem(fail: Failure, problem: &SourceProblem, hints: Hints<'_>) -> Failure {
     match problem {
+        SourceProblem::NoRelease { .. } => fail
+            .with_code(Code::RefNotFound)
+            .advise("give `--ref` another range, or a branch, tag or commit"),
         SourceProblem::NoSuchName { .. } => fail.advise(NAME_ADVICE),
         SourceProblem::OnlyInternal(_) => {
             fail.try_running("to install them all the same", hints.again(&["--full-depth"]))

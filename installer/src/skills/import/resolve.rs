@@ -171,9 +171,9 @@ impl Resolver<'_> {
         let first = &group[0].1.locked;
         let is_site = first.kind == SourceKind::Archive && !group[0].1.is_ours;
         let snapshot = if is_site {
-            self.store.open(self.engine, &Source::site(&first.source)?)?
+            self.store.open(self.engine, &self.place.policy.admit(Source::site(&first.source)?)?)?
         } else {
-            let source = Source::of_locked(first, self.place.base())?;
+            let source = self.place.policy.admit(Source::of_locked(first, self.place.base())?)?;
             self.store.get(self.engine, &source, first.revision.as_ref())?
         };
         let source = &snapshot.source;

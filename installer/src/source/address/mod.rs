@@ -94,6 +94,12 @@ impl Source {
         }
     }
 
+    /// [`Self::keep`], with each meaning as a source of its own.
+    pub(crate) fn keep_meanings(&mut self, test: impl Fn(&Self) -> bool) -> bool {
+        let whole = self.clone();
+        self.keep(|location| test(&whole.meaning(location)))
+    }
+
     /// Keeps the meanings that pass `test`, if there are any, and says whether there were.
     fn keep(&mut self, test: impl Fn(&Location) -> bool) -> bool {
         let mut kept = [&self.location].into_iter().chain(&self.otherwise).filter(|it| test(it));

@@ -14,7 +14,7 @@ pub use cache::Freed;
 pub(super) use cache::{Cache, Held};
 pub(crate) use cache::{FOLDER as CACHE_FOLDER, free as free_cache, snapshots as cached_folders};
 pub(super) use entries::Gap;
-pub(crate) use git::CommitLog;
+pub(crate) use git::{CommitLog, Target, is_open_ended};
 pub(super) use git::{Repository, is_over_ssh, run_in};
 pub(super) use portion::{Outline, Want};
 pub(super) use site::{Index, Site};

@@ -10,7 +10,7 @@ use loopx_manifests::lockfile::content_digest;
 use loopx_manifests::{Digest, GitRef, RelPath, Revision, SkillId};
 
 use super::address::{Remote, unversioned};
-use super::fetch::{Gap, Held, Index, Outline, Repository, Want};
+use super::fetch::{Gap, Held, Index, Outline, Repository, Target, Want};
 use super::pack::{self, Boundary, Caveat, Choice, Known, Pack, Query, SourceSkill};
 use super::{Source, Store, working_copy};
 use crate::download::Address;
@@ -27,8 +27,7 @@ pub(crate) struct Snapshot {
     /// The source's `reference` and `within`, with what a pasted `tree/REF/PATH` adds.
     pub(crate) reference: Option<GitRef>,
     pub(crate) within: Option<RelPath>,
-    /// `reference` names a tag, which should never move.
-    pub(crate) is_tag: bool,
+    pub(crate) target: Target,
     store: Store,
     content: Content,
 }
@@ -44,7 +43,7 @@ pub(super) enum Content {
 #[derive(Default)]
 pub(crate) struct Reading {
     pub(crate) pack: Pack,
-    pub(crate) is_tag: bool,
+    pub(crate) target: Target,
     revision: Option<Revision>,
     /// A site has a revision for each skill.
     own_revisions: BTreeMap<SkillId, Revision>,
@@ -71,7 +70,7 @@ impl Snapshot {
             revision,
             reference,
             within,
-            is_tag: false,
+            target: Target::default(),
             store: store.clone(),
             content,
         }
@@ -285,7 +284,7 @@ impl Snapshot {
     fn reading(&self, pack: Pack, held: Option<Held>) -> Reading {
         Reading {
             pack,
-            is_tag: self.is_tag,
+            target: self.target.clone(),
             revision: self.revision.clone(),
             held: Vec::from_iter(held),
             ..Reading::default()

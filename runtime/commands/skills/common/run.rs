@@ -3,14 +3,14 @@
 use clap::Args;
 use loopx_installer::skills::{
     self, Changes, Currency, FailedSource, Followed, Following, Listed, ListedOrigin, Place,
-    Prospect, State,
+    Prospect, Review, State,
 };
-use loopx_installer::{Engine, Error, Outcome, Record, SourceError, Store};
+use loopx_installer::{Engine, Error, Outcome, PlaceProblem, Record, SourceError, Store};
 use loopx_manifests::{FormatError, HostId, SkillId};
 
 use crate::context::Context;
 use crate::settings::{InstallFlags, Preview, network};
-use crate::ui::{Failure, Hints, Reply};
+use crate::ui::{Failure, Hints, Reply, how_to_except};
 
 /// An edit in a host's copy cannot be accepted there.
 pub(crate) const COPY_ADVICE: &str = "to keep an edit to an agent's copy, make it in `.agents/skills` \
@@ -52,6 +52,8 @@ pub(crate) struct Needs {
     pub(crate) hosts: Vec<HostId>,
     /// Whether it takes over from Vercel's `skills`.
     pub(crate) imports: bool,
+    /// Whether it needs the policy, though it installs nothing.
+    pub(crate) reads_policy: bool,
 }
 
 impl Needs {
@@ -168,9 +170,32 @@ impl Run<'_> {
     }
 
     pub(crate) fn followed(&self, outcome: Outcome<Followed>) -> Reply {
-        let Followed { changes, failed_sources, .. } = &outcome.report;
-        let failure = self.failure_of(failed_sources).or_else(|| self.problem_of(changes));
+        let failure = self.problem_in(&outcome.report);
         Reply::new(outcome, failure)
+    }
+
+    pub(crate) fn problem_in(
+        &self,
+        Followed { changes, failed_sources, review, .. }: &Followed,
+    ) -> Option<Failure> {
+        self.failure_of(failed_sources)
+            .or_else(|| self.denial_in(review))
+            .or_else(|| self.problem_of(changes))
+    }
+
+    /// The refusal that a preview has met.
+    pub(crate) fn denial_in(&self, review: &Review) -> Option<Failure> {
+        let advice =
+            format!("a real run would install nothing; {}", how_to_except(&review.denials));
+        Some(self.explain(&review.problem()?).advise(advice))
+    }
+
+    /// Where `error` is a policy's denial, that failure with the findings behind it.
+    pub(crate) fn refused(&self, error: &Error) -> Option<Reply> {
+        let Some(PlaceProblem::Denied { denials, findings }) = error.problem() else { return None };
+        let mut review = Review::default();
+        (review.denials, review.findings) = (denials.clone(), findings.clone());
+        Some(Reply::new(review, Some(self.explain(error))))
     }
 
     /// The first of `failed`, with its code and its hint.
@@ -196,6 +221,15 @@ impl Run<'_> {
                 .try_running("to take over what `npx skills` installed, with your edits", import);
         }
         match error {
+            Error::Unreadable { what: Record::Ledger, cause: FormatError::Conflict(_), .. }
+                if (!self.command.needs().follows_lock || self.command.needs().frozen)
+                    && skills::can_settle(&self.context.engine(true), self.place) =>
+            {
+                failure.try_running(
+                    "to settle it, keeping what each side changed",
+                    self.hints.on(&["skills", "sync"]),
+                )
+            }
             Error::Unreadable { what: Record::Ledger, cause, .. }
                 if failure.hint_command.is_none()
                     && !matches!(cause, FormatError::Newer(_))
@@ -210,7 +244,8 @@ impl Run<'_> {
                 self.with_siblings(&["skills", "update"], None, name),
             ),
             Error::TagMoved { name, from, tag } => {
-                let add = ["skills", "add", from, "--ref", tag.as_str()];
+                let range = skills::locked_range(self.place, name);
+                let add = ["skills", "add", from, "--ref", range.as_ref().unwrap_or(tag).as_str()];
                 let command = self.with_siblings(&add, Some("--skill"), name);
                 failure.try_running("if you trust the new commit, take it", command)
             }

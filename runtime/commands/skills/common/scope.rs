@@ -52,7 +52,7 @@ impl Scope {
                 .note(format!("{file} is from `npx skills`; to take its skills over: `{import}`"));
         }
         let run = Run { context, command, place, hints: hints.at(place.root.path()), import };
-        command.run(&run).map_err(|error| run.explain(&error))
+        command.run(&run).or_else(|error| run.refused(&error).ok_or_else(|| run.explain(&error)))
     }
 
     /// The top of the project; `None` where the flags choose other skills.
@@ -123,7 +123,12 @@ impl Scope {
                 return Err(Failure::new(Code::Usage, cause)
                     .advise("leave `--skills-dir` out, or pass `--global` instead"));
             }
-            return Ok(Place::bare(context.open_root(Some(named))?));
+            let root = context.open_root(Some(named))?;
+            if !needs.installs && !needs.reads_policy {
+                return Ok(Place::bare(root));
+            }
+            return roots::with_surroundings(process, |around| Place::folder(root, around))
+                .map_err(|error| hints.explain(&error));
         }
         let top: Option<&Path> = project.as_deref().or(process.dirs.home.as_deref());
         let root = context.open_root(top.map(roots::agents_root).as_deref())?;

@@ -1,11 +1,12 @@
 //! The parts that the views of several `skills` commands share.
 
 use loopx_installer::skills::{Changes, FailedSource, Followed, Listed, Survey};
-use loopx_installer::{Outcome, SkillReport, Status};
+use loopx_installer::{Outcome, PlaceProblem, SkillReport, Status};
 use loopx_manifests::Revision;
 use loopx_manifests::journal::Action;
 use unicode_width::UnicodeWidthStr;
 
+use super::review::{show_finding, show_findings};
 use crate::ui::skill_lines::{has_imported_edits, show_changes, show_kept, show_summary};
 use crate::ui::{BAD, GOOD, Page, Report, WARN, in_words, ticked};
 
@@ -125,6 +126,7 @@ impl Report for Outcome<Followed> {
         {
             show_hosts(page, changes, hosts);
         }
+        show_findings(page, &self.report.review.findings);
     }
 }
 
@@ -132,5 +134,10 @@ pub(crate) fn show_failures(page: &mut Page, failures: &[FailedSource]) {
     for FailedSource { skills, error, .. } in failures {
         let names: Vec<_> = skills.iter().map(ToString::to_string).collect();
         page.labelled(BAD, "failed", format_args!(" {}: {error}", names.join(", ")));
+        if let Some(PlaceProblem::Denied { findings, .. }) = error.problem() {
+            for finding in findings {
+                show_finding(page, finding.skill.as_str(), finding);
+            }
+        }
     }
 }

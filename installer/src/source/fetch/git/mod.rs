@@ -7,21 +7,24 @@ mod command;
 mod export;
 mod failure;
 mod history;
+mod releases;
 mod settings;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use loopx_manifests::{GitRef, RelPath, Revision};
 
 use bare::Bare;
 use command::Running;
 pub(crate) use history::CommitLog;
+pub(crate) use releases::{Releases, is_open_ended};
 use settings::Settings;
 
 use super::cache::{Cache, Held, Tips};
 use super::portion::Want;
 use crate::source::address::{GITHUB, Page, Remote};
-use crate::{Engine, Error, Obstacle, Result, SourceError};
+use crate::{Engine, Error, Obstacle, Result, SourceError, SourceProblem};
 
 const TAGS: &str = "refs/tags/";
 /// The hex digits of a commit's id, unless the repository uses SHA-256.
@@ -41,7 +44,16 @@ pub(in crate::source) struct Newest {
     pub(in crate::source) reference: Option<GitRef>,
     /// The folder that a pasted page names.
     pub(in crate::source) within: Option<RelPath>,
-    pub(in crate::source) is_tag: bool,
+    pub(in crate::source) target: Target,
+}
+
+/// What a source's ref turned out to be, where its server was asked.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Target {
+    pub(crate) is_branch: bool,
+    /// The tag that the ref is, or that a range leads to. It should never move.
+    pub(crate) tag: Option<GitRef>,
+    pub(crate) releases: Arc<Releases>,
 }
 
 impl<'a> Repository<'a> {
@@ -98,12 +110,21 @@ impl<'a> Repository<'a> {
         let reference = reference.cloned().or(on_page);
         let name = reference.as_ref().map_or("HEAD", GitRef::as_str);
         let _lock = self.cache.lock()?;
-        let (revision, is_tag) = match tip(&tips, name) {
-            Some((full, id)) => (Some(id.clone()), full.starts_with(TAGS)),
-            None if is_commit(name) => {
-                (self.commit_called(&name.to_ascii_lowercase(), &tips)?, false)
+        let mut target = Target { releases: Releases::of(&tips).into(), ..Target::default() };
+        let revision = match (tip(&tips, name), reference.as_ref().and_then(GitRef::range)) {
+            (Some((full, id)), _) => {
+                target.is_branch = !full.starts_with(TAGS);
+                target.tag = reference.clone().filter(|_| !target.is_branch);
+                Some(id.clone())
             }
-            None => (None, false),
+            (None, Some(range)) => {
+                let release = target.releases.newest_in(&range).cloned();
+                let release = release.ok_or_else(|| self.lacks_release(name, &target.releases))?;
+                target.tag = Some(release.tag);
+                Some(release.revision)
+            }
+            _ if is_commit(name) => self.commit_called(&name.to_ascii_lowercase(), &tips)?,
+            _ => None,
         };
         let revision = revision.ok_or_else(|| match name {
             "HEAD" => self.lacks(Obstacle::NoDefaultBranch),
@@ -111,7 +132,7 @@ impl<'a> Repository<'a> {
         })?;
         tips.retain(|_, id| *id == revision);
         self.cache.remember(tips)?;
-        Ok(Newest { revision, reference, within: within.flatten(), is_tag })
+        Ok(Newest { revision, reference, within: within.flatten(), target })
     }
 
     /// Fetches the default branch without listing the refs first, of which a large repository has
@@ -146,6 +167,15 @@ impl<'a> Repository<'a> {
     /// The error for something missing. Offline, it is only known to be missing from the cache.
     fn lacks(&self, obstacle: Obstacle) -> Error {
         if self.offline { Obstacle::NotCached } else { obstacle }.at(self.remote).into()
+    }
+
+    fn lacks_release(&self, range: &str, releases: &Releases) -> Error {
+        if self.offline {
+            return self.lacks(Obstacle::NotCached);
+        }
+        let newest = releases.newest_in(&semver::VersionReq::STAR).map(|it| it.tag.to_string());
+        SourceProblem::NoRelease { from: self.remote.to_string(), range: range.into(), newest }
+            .into()
     }
 
     /// Splits a pasted `REF/PATH` after the longest start that is a ref.
