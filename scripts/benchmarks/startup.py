@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from . import lifecycle, sync
-from .installer import revisit_bundled
+from .installer import add_with_loopx, generated, revisit_bundled
 from .report import Row, within
 from .rig import Contender, Rig, Trial, require
 
@@ -14,6 +14,8 @@ NOISE = 1.05
 MORE_RUNS = 10
 # `sync` looks for every agent that the build knows.
 FOR_MORE_AGENTS = 1.2
+# An install reads each new file for findings.
+FOR_FINDINGS = 1.1
 
 
 def version(rig: Rig, program: Path) -> Contender:
@@ -55,4 +57,8 @@ def against(baseline: Path, rig: Rig) -> list[Row]:
     time, earlier = rig.race(idle_sync(rig, rig.binary), idle_sync(rig, baseline))
     name = f"`sync`, {sync.SKILLS} skills: nothing to do ({rig.runs} runs)"
     rows.append(within(name, time, "earlier build", earlier, at_most=FOR_MORE_AGENTS))
+    pack, old = generated(rig), replace(rig, binary=baseline)
+    time, earlier = rig.race(lambda: add_with_loopx(rig, pack), lambda: add_with_loopx(old, pack))
+    name = f"Pack ({pack.size}): fresh ({rig.runs} runs)"
+    rows.append(within(name, time, "earlier build", earlier, at_most=FOR_FINDINGS))
     return rows

@@ -14,8 +14,8 @@ use super::excerpt;
 
 /// A line may have fewer characters than this that serve nothing. They could spell no word.
 const STRAYS: usize = 4;
-/// The flags that are made of tag characters: England, Scotland and Wales.
-const FLAGS: [&str; 3] = ["gbeng\u{7f}", "gbsct\u{7f}", "gbwls\u{7f}"];
+/// The flags that are made of tag characters: England, Scotland, Wales and Texas.
+const FLAGS: [&str; 4] = ["gbeng\u{7f}", "gbsct\u{7f}", "gbwls\u{7f}", "ustx\u{7f}"];
 const JOINER: char = '\u{200d}';
 const EMOJI_STYLE: char = '\u{fe0f}';
 
@@ -100,6 +100,14 @@ fn judge(run: &str, [before, after]: [char; 2], has_right_to_left: bool) -> Use 
         // A place for a hyphen, and German's break in a ligature.
         ['\u{ad}'] if before.is_alphabetic() => Use::Writing,
         ['\u{200c}'] if before == 'f' && "fhijklt".contains(after) => Use::Writing,
+        // Phones and translation systems put these around a number or a name. They reorder nothing.
+        ['\u{202a}' | '\u{202c}' | '\u{2068}' | '\u{2069}']
+            if !(before.is_alphabetic() && after.is_alphabetic()) =>
+        {
+            Use::Writing
+        }
+        // An empty link, or an empty cell of a table.
+        ['\u{200b}'] if "[| ".contains(before) && "]| ".contains(after) => Use::Writing,
         // Formulas that are copied from a page have these between their letters.
         ['\u{2061}'..='\u{2064}'] => Use::Stray,
         [_, _, _] => Use::Hiding,

@@ -97,42 +97,42 @@ impl Policy {
         self.files.iter().any(|it| !it.said.deny.is_empty())
     }
 
-    /// Whether some file has an exception for the skill `id` at one of `digests`.
-    pub(crate) fn has_exception(&self, id: &SkillId, digests: &[Digest]) -> bool {
-        self.files.iter().any(|it| it.excepts(id, digests))
+    /// Whether some file has an exception for the skill `id` at `digest`.
+    pub(crate) fn has_exception(&self, id: &SkillId, digest: Digest) -> bool {
+        self.files.iter().any(|it| it.excepts(id, digest))
     }
 
-    /// Marks those of one skill's `findings` that are denied, and says by whom. `digests` are those
-    /// of its version: the source's, then with its accepted edits.
-    pub(crate) fn judge(&self, findings: &mut [Finding], digests: &[Digest]) -> Vec<Denial> {
+    /// Marks those of one skill's `findings` that are denied, and says by whom. `digest` is that of
+    /// its version, with any accepted edits.
+    pub(crate) fn judge(&self, findings: &mut [Finding], digest: Digest) -> Vec<Denial> {
         let mut denials = Vec::new();
         for rules in &self.files {
             let denied = findings.iter_mut().filter(|it| {
-                rules.said.deny.contains(&it.kind) && !rules.excepts(&it.skill, digests)
+                rules.said.deny.contains(&it.kind) && !rules.excepts(&it.skill, digest)
             });
             let denied = denied.map(|finding| {
                 finding.denied = true;
                 &*finding
             });
-            denials.extend(Denial::of(denied, digests[0], Some(rules.path.clone())));
+            denials.extend(Denial::of(denied, digest, Some(rules.path.clone())));
         }
         denials
     }
 
     /// What a person must still agree to, among one skill's new `findings`.
-    pub(crate) fn question(&self, findings: &[Finding], digests: &[Digest]) -> Option<Denial> {
-        self.agreed.as_ref().filter(|agreed| !agreed.contains(&digests[0]))?;
+    pub(crate) fn question(&self, findings: &[Finding], digest: Digest) -> Option<Denial> {
+        self.agreed.as_ref().filter(|agreed| !agreed.contains(&digest))?;
         let is_grave = |it: &&Finding| {
             [FindingKind::HiddenText, FindingKind::Hooks].contains(&it.kind)
-                && !self.has_exception(&it.skill, digests)
+                && !self.has_exception(&it.skill, digest)
         };
-        Denial::of(findings.iter().filter(is_grave), digests[0], None)
+        Denial::of(findings.iter().filter(is_grave), digest, None)
     }
 }
 
 impl Rules {
-    fn excepts(&self, id: &SkillId, digests: &[Digest]) -> bool {
-        self.said.exceptions.get(id).is_some_and(|all| all.iter().any(|it| digests.contains(it)))
+    fn excepts(&self, id: &SkillId, digest: Digest) -> bool {
+        self.said.exceptions.get(id).is_some_and(|all| all.contains(&digest))
     }
 }
 

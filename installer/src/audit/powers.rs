@@ -1,9 +1,12 @@
 //! What a file makes an agent's program do: run hooks and servers, skip its questions, run scripts.
 
+use std::collections::BTreeSet;
+
 use loopx_manifests::{Digest, RelPath, skill_file};
 use serde_json::Value;
 
 use super::{FindingKind, Sign, excerpt};
+use crate::tree::WantedTree;
 
 /// Agents load these only from the top of a skill. Deeper down they are examples.
 const PLUGIN_FILES: [(&str, &str); 9] = [
@@ -59,16 +62,54 @@ pub(super) fn script(path: &RelPath, start: &[u8]) -> Option<String> {
 }
 
 /// The signs that follow from what the file is to an agent. `text` is its start.
-pub(super) fn in_file(path: &RelPath, text: &str) -> Vec<Sign> {
+pub(super) fn in_file(path: &RelPath, text: &str, is_named: bool) -> Vec<Sign> {
     let is_called = |name: &str| path.as_str().eq_ignore_ascii_case(name);
     if is_called(skill_file::FILE_NAME) {
         in_front_matter(text)
     } else if is_called("agents/openai.yaml") {
         Vec::from_iter(needed_server(text))
     } else {
-        let what = PLUGIN_FILES.iter().find(|(name, _)| is_called(name));
+        let named = is_named.then_some(&("", "hooks or servers that the plugin manifest names"));
+        let what = PLUGIN_FILES.iter().find(|(name, _)| is_called(name)).or(named);
         Vec::from_iter(what.and_then(|(name, what)| in_plugin_file(name, what, text)))
     }
+}
+
+/// The files, in lower case, from which a plugin manifest of `tree` takes hooks or servers.
+pub(super) fn named_by_manifests(tree: &WantedTree) -> BTreeSet<String> {
+    let is_manifest = |path: &RelPath| {
+        PLUGIN_FILES[..3].iter().any(|(name, _)| path.as_str().eq_ignore_ascii_case(name))
+    };
+    let mut named = BTreeSet::new();
+    for bytes in tree
+        .files
+        .iter()
+        .filter(|(path, _)| is_manifest(path))
+        .filter_map(|(_, file)| file.small_bytes())
+    {
+        let manifest: Value =
+            serde_json::from_slice(loopx_manifests::without_bom(&bytes)).unwrap_or_default();
+        let paths = ["hooks", "mcpServers", "lspServers"]
+            .into_iter()
+            .flat_map(|key| texts_in(&manifest[key]));
+        named.extend(paths.map(|it| {
+            it.split(['/', '\\'])
+                .filter(|part| !["", "."].contains(part))
+                .collect::<Vec<_>>()
+                .join("/")
+                .to_lowercase()
+        }));
+    }
+    named
+}
+
+/// A text, or those of a list.
+fn texts_in(value: &Value) -> impl Iterator<Item = &str> {
+    value
+        .as_array()
+        .map_or(std::slice::from_ref(value), Vec::as_slice)
+        .iter()
+        .filter_map(Value::as_str)
 }
 
 fn in_plugin_file(name: &str, what: &str, text: &str) -> Option<Sign> {
@@ -104,8 +145,10 @@ fn commands_in(value: &Value) -> String {
 
 /// Codex offers to install the MCP servers that a skill depends on.
 fn needed_server(text: &str) -> Option<Sign> {
-    let is_server =
-        |line: &str| line.replace([' ', '"', '\''], "").trim_start_matches('-') == "type:mcp";
+    let is_server = |line: &str| {
+        let plain = line.split('#').next().unwrap_or(line).replace([' ', '"', '\''], "");
+        plain.split(['-', '{', '}', ',']).any(|it| it == "type:mcp")
+    };
     let line = text.lines().position(is_server)? + 1;
     let needs = &text[text.find("dependencies").unwrap_or(0)..];
     Some(Sign::of(
@@ -146,9 +189,7 @@ fn in_front_matter(text: &str) -> Vec<Sign> {
             ));
         }
     }
-    let listed = &fields["allowed-tools"];
-    let listed = listed.as_array().map_or(std::slice::from_ref(listed), Vec::as_slice);
-    let tools: Vec<_> = listed.iter().filter_map(Value::as_str).flat_map(tools_in).collect();
+    let tools: Vec<_> = texts_in(&fields["allowed-tools"]).flat_map(tools_in).collect();
     if !tools.is_empty() {
         signs.push(Sign {
             kind: FindingKind::Tools,
@@ -179,7 +220,7 @@ pub(super) fn load_commands(text: &str) -> impl Iterator<Item = (usize, &str)> {
         let is_closed = text[at + 2 + command.len()..].starts_with('`');
         (starts_word && is_closed && !command.starts_with(' ')).then_some((at, command))
     });
-    let fenced = memchr::memmem::find_iter(text.as_bytes(), b"\n```!")
-        .filter_map(|at| Some((at + 1, text[at + 5..].split("```").next()?)));
+    let fenced = memchr::memmem::find_iter(text.as_bytes(), b"```!")
+        .filter_map(|at| Some((at, text[at + 4..].split("```").next()?)));
     inline.chain(fenced).filter(|(_, command)| !command.trim().is_empty())
 }

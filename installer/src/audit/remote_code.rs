@@ -41,37 +41,60 @@ static SEARCH: LazyLock<AhoCorasick> = LazyLock::new(|| {
 
 /// Each such command in `text`: the offset of its downloader, and the command.
 pub(super) fn in_text(text: &str) -> impl Iterator<Item = (usize, String)> {
-    let mut judged = 0;
+    // Up to these offsets, no more is to be found, and no download is piped to anything.
+    let (mut judged, mut unpiped) = (0, 0);
     SEARCH.find_iter(text).filter_map(move |found| {
-        let at = found.start();
+        let (at, is_in_name) =
+            (found.start(), |it: char| it.is_alphanumeric() || "_-".contains(it));
+        let goes_on = text[found.end()..].starts_with(is_in_name)
+            && text[..found.end()].ends_with(is_in_name);
+        if at < judged || goes_on || text[..at].ends_with(is_in_name) {
+            return None;
+        }
         let before = &text[text.ceil_char_boundary(at.saturating_sub(BEFORE))..at];
         let before = before.rsplit(['\n', '`']).next().unwrap_or(before);
-        let is_in_word = before.ends_with(|it: char| it.is_alphanumeric() || "_-".contains(it));
-        if at < judged || is_in_word {
+        let start = runner_before(before);
+        if start.is_none() && at < unpiped {
             return None;
         }
         // In a Markdown table, a plain `|` ends the cell.
         let is_in_table = before.trim_start().starts_with('|');
         let rest = &text[at..text.floor_char_boundary(at + AFTER)];
-        let start = runner_before(before);
-        if start.is_none() && !rest.contains('|') {
-            return None;
-        }
         let (stages, length) = pipeline(rest, is_in_table);
-        let is_address = |word: &str| {
-            word.contains("://")
-                || word.contains('$')
-                || !word.starts_with('-') && word.trim_end_matches('.').contains('.')
+        unpiped = at + length.min(AFTER / 2);
+        let mut later = stages.iter().skip_while(|it| !it.split_whitespace().any(is_address));
+        let Some(download) = later.next() else {
+            judged = unpiped;
+            return None;
         };
-        let (name, arguments) = stages[0].split_once(['(', ' ', '\t']).unwrap_or_default();
-        let is_download = name.trim_end_matches(".exe").len() <= found.len()
-            && arguments.split_whitespace().any(is_address);
-        if !is_download || start.is_none() && !stages[1..].iter().any(|it| runs_its_input(it)) {
+        let run = rest[length..]
+            .strip_prefix("&&")
+            .or(rest[length..].strip_prefix(';'))
+            .filter(|_| stages.len() == 1);
+        let run = run
+            .map(|it| pipeline(it, is_in_table).0.swap_remove(0))
+            .filter(|it| runs_file_of(it, download));
+        if start.is_none() && run.is_none() && !later.any(|it| runs_its_input(it)) {
             return None;
         }
         judged = at + length;
-        Some((at, format!("{}{}", start.unwrap_or_default(), stages.join("|"))))
+        let run = run.map(|it| format!("&&{it}")).unwrap_or_default();
+        Some((at, format!("{}{}{run}", start.unwrap_or_default(), stages.join("|"))))
     })
+}
+
+fn is_address(word: &str) -> bool {
+    let plain = word.trim_end_matches('.').trim_end_matches(".exe");
+    word.contains("://") || word.contains('$') || !word.starts_with('-') && plain.contains('.')
+}
+
+/// Whether `command` is a shell that runs the file which `download` has saved.
+fn runs_file_of(command: &str, download: &str) -> bool {
+    let mut words = command.split_whitespace().map(program).skip_while(|it| it == "sudo");
+    words.next().is_some_and(|it| SHELLS.contains(&&*it))
+        && words.next().is_some_and(|file| {
+            !file.starts_with('-') && download.split_whitespace().any(|it| program(it) == file)
+        })
 }
 
 /// The commands of the pipeline that `text` starts with, and how many bytes it takes.
@@ -95,10 +118,11 @@ fn pipeline(text: &str, is_in_table: bool) -> (Vec<String>, usize) {
                 stages.push(std::mem::take(&mut stage));
             }
             ('|', _) if next != Some('|') && !is_in_table => {
-                stages.push(std::mem::take(&mut stage))
+                characters.next_if(|(_, it)| *it == '&');
+                stages.push(std::mem::take(&mut stage));
             }
             (';' | '&', _) if quote.is_some() => stage.push(character),
-            ('\r' | '\n' | '`' | ';' | '|', _) | ('&', Some('&')) => {
+            ('\r' | '\n' | '`' | ';' | '|', _) | ('&', Some('&')) | ('<', Some('/')) => {
                 length = at;
                 break;
             }
@@ -112,7 +136,7 @@ fn pipeline(text: &str, is_in_table: bool) -> (Vec<String>, usize) {
 /// A program's name as it is compared.
 fn program(word: &str) -> String {
     let word =
-        word.trim_matches(['"', '\'', '(', ')', ',', '*']).rsplit('/').next().unwrap_or(word);
+        word.trim_matches(['"', '\'', '(', ')', ',', '*', ':']).rsplit('/').next().unwrap_or(word);
     word.to_ascii_lowercase().trim_end_matches('.').trim_end_matches(".exe").to_owned()
 }
 
@@ -128,12 +152,16 @@ fn runs_its_input(stage: &str) -> bool {
             || ["sudo", "doas", "env"].contains(&&*program(word))
     };
     let Some(name) = words.find(|word| !leads_up(word)).map(program) else { return false };
-    let first = words.next().filter(|it| !["-", "-s", "--"].contains(it)).unwrap_or_default();
-    let (is_file, is_flag) = (first.trim_end_matches('.').contains('.'), first.starts_with('-'));
+    let is_about_input =
+        |it: &&str| ["-", "-s", "--"].contains(it) || it.contains('>') || it.starts_with('#');
+    let first = words.find(|it| *it != "-u").filter(|it| !is_about_input(it)).unwrap_or_default();
     if SHELLS.contains(&&*name) {
-        !(is_file || is_flag && first.ends_with('c'))
-    } else if INTERPRETERS.contains(&&*name) {
-        !is_file && (!is_flag || stage.trim_end().ends_with(" -"))
+        !(first.trim_end_matches('.').contains('.')
+            || first.starts_with('-') && first.ends_with('c'))
+    } else if INTERPRETERS
+        .contains(&name.trim_end_matches(|it: char| it.is_ascii_digit() || it == '.'))
+    {
+        first.is_empty() || stage.trim_end().ends_with(" -")
     } else {
         EVALUATORS.contains(&&*name)
     }

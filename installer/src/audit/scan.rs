@@ -7,7 +7,7 @@ use loopx_manifests::{RelPath, SkillId, skill_file};
 
 use super::{Finding, FindingKind, Sign, excerpt, hidden, powers, remote_code};
 use crate::parallel;
-use crate::tree::{Data, TEXT_LIMIT, WantedFile};
+use crate::tree::{Data, TEXT_LIMIT, WantedFile, WantedTree};
 
 /// The most findings of one kind that a file gets. One more stands for the rest.
 const LIMIT: usize = 100;
@@ -16,20 +16,42 @@ const PROBE: usize = 8000;
 
 struct Scanner<'a> {
     path: &'a RelPath,
+    is_named: bool,
     signs: Vec<Sign>,
     /// The lines before the part that is being read.
     lines: usize,
 }
 
-/// The findings of `files`, in their order.
-pub(crate) fn scan_all(files: &[(&SkillId, &RelPath, &WantedFile)]) -> io::Result<Vec<Finding>> {
-    let each = parallel::try_map(files, parallel::FILES, |(id, path, file)| scan(id, path, file))?;
+/// The findings of `skills`, in their order. Only the files that are `wanted` are read.
+pub(crate) fn scan_all<'a>(
+    skills: impl IntoIterator<Item = (&'a SkillId, &'a WantedTree)>,
+    wanted: impl Fn(&SkillId, &RelPath) -> bool,
+) -> io::Result<Vec<Finding>> {
+    let mut files = Vec::new();
+    for (id, tree) in skills {
+        let (named, own) = (
+            powers::named_by_manifests(tree),
+            tree.files.iter().filter(|(path, _)| wanted(id, path)),
+        );
+        files.extend(
+            own.map(|(path, file)| (id, path, file, named.contains(&path.as_str().to_lowercase()))),
+        );
+    }
+    let each = parallel::try_map(&files, parallel::FILES, |&(id, path, file, is_named)| {
+        scan(id, path, file, is_named)
+    })?;
     Ok(each.into_iter().flatten().collect())
 }
 
-/// The findings of the file `path` in the skill `id`, by line.
-pub(crate) fn scan(id: &SkillId, path: &RelPath, file: &WantedFile) -> io::Result<Vec<Finding>> {
-    let mut scanner = Scanner { path, signs: Vec::new(), lines: 0 };
+/// The findings of the file `path` in the skill `id`, by line. `is_named` says that a plugin
+/// manifest takes hooks or servers from it.
+pub(crate) fn scan(
+    id: &SkillId,
+    path: &RelPath,
+    file: &WantedFile,
+    is_named: bool,
+) -> io::Result<Vec<Finding>> {
+    let mut scanner = Scanner { path, is_named, signs: Vec::new(), lines: 0 };
     let whole = |kind, line, evidence| Sign {
         kind,
         line,
@@ -75,14 +97,15 @@ impl Scanner<'_> {
         let script = powers::script(self.path, start);
         let is_binary = memchr::memchr(0, &start[..start.len().min(PROBE)]).is_some()
             && Encoding::for_bom(start).is_none();
-        let must_read = powers::is_text_by_name(self.path) || start.starts_with(b"#!");
+        let must_read =
+            self.is_named || powers::is_text_by_name(self.path) || start.starts_with(b"#!");
         if is_binary && !must_read {
             return Ok(script);
         }
         let (text, _, is_malformed) = UTF_8.decode(start);
-        self.signs = powers::in_file(self.path, &text);
-        // The last character of a file that is cut may be incomplete.
-        if is_malformed && !must_read && text.trim_end_matches('\u{fffd}').contains('\u{fffd}') {
+        self.signs = powers::in_file(self.path, &text, self.is_named);
+        // Text in another encoding is read. Compressed data, as in a PDF, would give false alarms.
+        if is_malformed && !must_read && memchr::memchr(0, start).is_some() {
             return Ok(script);
         }
         match rest {

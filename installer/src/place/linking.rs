@@ -189,7 +189,9 @@ impl PlacePlanner<'_> {
         for (id, linked) in links {
             let folder = self.place.linked_folder(linked);
             if !self.passes_over(id) && holds_skill(&folder) {
-                self.link(id, linked.clone(), Taken::default())?;
+                if self.screen_link(id, linked)? {
+                    self.link(id, linked.clone(), Taken::default())?;
+                }
                 continue;
             }
             if !self.disabled.contains(id) {

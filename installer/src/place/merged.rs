@@ -93,7 +93,9 @@ impl<'a> Reader<'a> {
         let said = if self.engine.dry_run {
             format!("would settle the git conflict in {files}")
         } else {
-            format!("settled the git conflict in {files}; `git add` the result to go on")
+            format!(
+                "settled the git conflict in {files}; to go on, `git add` that, and any skills and patches that you commit"
+            )
         };
         (!self.settled.is_empty()).then_some(said)
     }
@@ -228,7 +230,12 @@ impl<'a> Entry<'a> {
             words += &[" of `", &crate::without_credentials(&locked.source), "`"].concat();
         }
         if let Some(patch) = locked.patch {
-            words += &[" with the accepted edits ", &patch.sha256.to_string()[..10]].concat();
+            let is_shared = other.locked.is_some_and(|it| it.patch == Some(patch));
+            words += if is_shared {
+                " with the accepted edits"
+            } else {
+                " with accepted edits of its own"
+            };
         }
         if differs(|a, b| {
             (&a.hosts, &a.excluded_hosts, a.copy) != (&b.hosts, &b.excluded_hosts, b.copy)

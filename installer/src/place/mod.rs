@@ -311,6 +311,28 @@ impl Place {
         }
     }
 
+    /// Whether `file`, a real path, is the lock file, a patch or the settings, or lies among skills.
+    pub fn keeps(&self, file: &Path) -> bool {
+        let name = file.file_name().and_then(|it| it.to_str()).unwrap_or_default();
+        let linked = self
+            .require_lock()
+            .unwrap_or_default()
+            .links
+            .into_values()
+            .map(|it| self.linked_folder(&it));
+        let roots = [&self.root]
+            .into_iter()
+            .chain(&self.disabled)
+            .chain(self.host_roots())
+            .map(|it| it.real().to_owned());
+        [lockfile::FILE_NAME, loopx_manifests::settings::FILE_NAME].contains(&name)
+            || lockfile::is_patch_name(name)
+            || self.lock.as_ref().is_some_and(|it| it.folder.real().join(it.name.as_str()) == file)
+            || roots
+                .chain(linked.filter(|it| it != self.base()))
+                .any(|folder| file.starts_with(folder))
+    }
+
     /// The hosts' own roots that exist, each once.
     pub fn host_roots(&self) -> Vec<&Root> {
         let exists = |host: &&HostRoot| host.root.as_ref().is_ok_and(|root| root.real().is_dir());

@@ -35,7 +35,7 @@ pub struct NewSkill {
 pub(crate) struct Watched {
     /// The entry of one of its skills.
     pub(crate) sibling: Locked,
-    /// Where the ref leads pack. With none, the source is asked.
+    /// Where the ref leads now. With none, the source is asked.
     pub(crate) newest: Option<Revision>,
 }
 

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
 use loopx_manifests::ledger::Files;
-use loopx_manifests::lockfile::{Locked, SourceKind, content_digest};
+use loopx_manifests::lockfile::{Linked, Locked, SourceKind, content_digest};
 use loopx_manifests::{GitRef, RelPath, SkillId};
 use serde::Serialize;
 
@@ -16,7 +16,7 @@ use crate::edits::patch::{self, Style};
 use crate::ownership::state::Examined;
 use crate::source::Target;
 use crate::tree::{Found, WantedTree, between, slashed};
-use crate::{Error, FileEdit, PlaceProblem, Result, Status};
+use crate::{Error, FileEdit, PlaceProblem, Result, Source, Status};
 
 #[derive(Clone, Debug, Default, Serialize)]
 #[non_exhaustive]
@@ -171,6 +171,28 @@ impl PlacePlanner<'_> {
         Ok(Some(status))
     }
 
+    /// Has the review read a folder that the lock file links, and that agents do not load yet. Says
+    /// whether to go on and link it.
+    pub(super) fn screen_link(&mut self, id: &SkillId, linked: &Linked) -> Result<bool> {
+        let (folder, locked) = (self.place.linked_folder(linked), linked.as_locked());
+        let is_live = loopx_platform::resolve(&self.state.path(id)).is_ok_and(|it| it == folder)
+            || self.real.ledger.links.contains_key(id) && self.real.ledger.skills.contains_key(id);
+        if is_live || self.returning.is_some() {
+            return Ok(true);
+        } else if self.upstream.is_refused(id) {
+            return Ok(false);
+        }
+        if self.place.bounds.as_ref().is_some_and(|it| !it.holds(&folder))
+            && let Err(problem) = self.place.policy.admit(Source::folder(&folder)?)
+        {
+            return self.upstream.fail(id, &locked, problem.into()).map(|()| false);
+        }
+        let tree = WantedTree::shipped(&folder, &Files::new())?;
+        self.incoming
+            .insert(id.clone(), Incoming { locked, tag: None, tree, is_written: true, old: None });
+        Ok(true)
+    }
+
     /// Reads what was taken. Fails where that is denied, unless this is a preview.
     pub(crate) fn review(&mut self, with_diffs: bool) -> Result<Review> {
         let (mut incoming, policy) = (std::mem::take(&mut self.incoming), &self.place.policy);
@@ -183,26 +205,16 @@ impl PlacePlanner<'_> {
                 .get(path)
                 .is_some_and(|old| old.text_digest() == new.tree.files[path].record.text_digest())
         };
-        let files = incoming.iter().flat_map(|(id, new)| {
-            let must_read =
-                move |path| policy.denies_findings() && new.is_written || !is_kept(id, path, new);
-            new.tree
-                .files
-                .iter()
-                .filter(move |(path, _)| must_read(path))
-                .map(move |(path, file)| (id, path, file))
-        });
-        let (mut all, mut review) = (scan_all(&files.collect::<Vec<_>>())?, Review::default());
+        let must_read = |id: &SkillId, path: &RelPath| {
+            policy.denies_findings() && incoming[id].is_written || !is_kept(id, path, &incoming[id])
+        };
+        let mut all = scan_all(incoming.iter().map(|(id, new)| (id, &new.tree)), must_read)?;
+        let mut review = Review::default();
         for findings in all.chunk_by_mut(|a, b| a.skill == b.skill) {
             let id = &findings[0].skill.clone();
             let new = &incoming[id];
-            let digests: Vec<_> = new
-                .locked
-                .digest
-                .into_iter()
-                .chain([content_digest(&new.tree.records())])
-                .collect();
-            review.denials.extend(policy.judge(findings, &digests));
+            let digest = content_digest(&new.tree.records());
+            review.denials.extend(policy.judge(findings, digest));
             if let (Some((_, found)), false) = (&new.old, with_diffs) {
                 self.real.texts.add_installed(self.state.bases(), id, found);
             }
@@ -211,7 +223,8 @@ impl PlacePlanner<'_> {
                 let path = &of_file[0].file;
                 let old = olds[id].get(path).and_then(|record| self.real.texts.file(record));
                 // What cannot be compared counts as new.
-                let known = old.and_then(|file| scan(id, path, &file).ok()).unwrap_or_default();
+                let known =
+                    old.and_then(|file| scan(id, path, &file, false).ok()).unwrap_or_default();
                 let known: BTreeSet<_> = known
                     .iter()
                     .flat_map(|it| it.marks.iter().map(|mark| (it.kind, mark)))
@@ -225,7 +238,7 @@ impl PlacePlanner<'_> {
                     .extend(of_file.iter().filter(|it| it.denied || is_new(it)).cloned());
             }
             review.findings[first..].sort_by_key(|it| it.kind);
-            review.denials.extend(policy.question(&review.findings[first..], &digests));
+            review.denials.extend(policy.question(&review.findings[first..], digest));
         }
         if with_diffs {
             review

@@ -14,8 +14,8 @@ use crate::ownership::StoredFile;
 use crate::ownership::state::RootState;
 use crate::place::Place;
 use crate::place::linking::holds_skill;
-use crate::tree::walk::{self, View};
-use crate::tree::{Data, Found, Node, WantedFile, WantedTree, compare, hash_file};
+use crate::tree::WantedTree;
+use crate::tree::walk;
 use crate::{Engine, Error, Result, Source, Store};
 
 #[derive(Clone, Debug, Default, Serialize)]
@@ -55,7 +55,7 @@ pub fn audit_installed(place: &Place, names: &[SkillId]) -> Result<Audit> {
     let lock = lock_file.as_ref().map(StoredFile::get).transpose()?.flatten();
     let (mut audit, mut folders, mut contents) =
         (Audit::default(), BTreeSet::new(), BTreeSet::new());
-    for root in [&place.root].into_iter().chain(place.host_roots()) {
+    for root in [&place.root].into_iter().chain(place.host_roots()).chain(&place.disabled) {
         let state = RootState::read(root)?;
         let mut entries = walk::names(root.path())?;
         entries.sort();
@@ -69,15 +69,12 @@ pub fn audit_installed(place: &Place, names: &[SkillId]) -> Result<Audit> {
                 continue;
             }
             let record = state.ledger.valid().and_then(|ledger| ledger.skills.get(&id));
-            let tree = shipped(&path, record.map_or(&Files::new(), |it| &it.files))?;
+            let tree = WantedTree::shipped(&path, record.map_or(&Files::new(), |it| &it.files))?;
             let own = content_digest(&tree.records());
-            let locked = lock
-                .and_then(|lock| lock.skills.get(&id))
-                .filter(|it| it.wanted_digest() == Some(own));
             if contents.insert((id.clone(), own)) {
-                let digests: Vec<_> =
-                    locked.and_then(|it| it.digest).into_iter().chain([own]).collect();
-                audit.read(place, (&id, name, path), &tree, &digests)?;
+                // Of a linked skill, git knows only the folder itself.
+                let path = if path.is_symlink() { loopx_platform::resolve(&path)? } else { path };
+                audit.read(place, (&id, name, path), &tree, own)?;
             }
         }
     }
@@ -117,7 +114,7 @@ pub fn audit_source(
             } else {
                 inner()
             };
-            audit.read(place, (id, id.to_string(), path), &skill.tree, &[digest])?;
+            audit.read(place, (id, id.to_string(), path), &skill.tree, digest)?;
             audit.check_pin(place, id, &opened.entry, opened.snapshot.target.is_branch);
         }
     }
@@ -130,19 +127,18 @@ impl Audit {
         place: &Place,
         (id, name, path): (&SkillId, String, PathBuf),
         tree: &WantedTree,
-        digests: &[Digest],
+        digest: Digest,
     ) -> Result<()> {
-        let files: Vec<_> = tree.files.iter().map(|(path, file)| (id, path, file)).collect();
-        let mut findings = scan_all(&files)?;
+        let mut findings = scan_all([(id, tree)], |_, _| true)?;
         findings.sort_by_key(|it| it.kind);
-        self.denials.extend(place.policy.judge(&mut findings, digests));
+        self.denials.extend(place.policy.judge(&mut findings, digest));
         let hidden = findings.iter().filter(|it| {
             it.kind == FindingKind::HiddenText
                 && !it.denied
-                && !place.policy.has_exception(id, digests)
+                && !place.policy.has_exception(id, digest)
         });
-        self.denials.extend(Denial::of(hidden, digests[0], None));
-        self.skills.push(Audited { name, path, digest: digests[0], findings });
+        self.denials.extend(Denial::of(hidden, digest, None));
+        self.skills.push(Audited { name, path, digest, findings });
         Ok(())
     }
 
@@ -151,30 +147,6 @@ impl Audit {
         self.violations
             .extend(refusal.map(|it| Violation { skill: id.clone(), message: it.to_string() }));
     }
-}
-
-/// The files in `folder` without the local ones, such as those of a virtual environment. A link to
-/// a file counts as that file.
-fn shipped(folder: &Path, recorded: &Files) -> Result<WantedTree> {
-    let (real, mut tree) = (loopx_platform::resolve(folder)?, WantedTree::default());
-    let unreadable =
-        |path: &Path| std::io::Error::other(format!("cannot read `{}`", path.display()));
-    let Found::Tree(nodes) = Found::at(&real, View::Live)? else {
-        return Err(unreadable(folder).into());
-    };
-    let local = compare(&real, &nodes, recorded).1;
-    for (name, node) in nodes.iter().filter(|(name, _)| {
-        !local.contains_key(*name) && name.as_str().split('/').all(|it| it != ".git")
-    }) {
-        let path = name.under(&real);
-        let record = match node {
-            Node::File(record) => *record,
-            Node::Link(_) | Node::Opaque if path.is_file() => hash_file(&path, |_| {})?,
-            _ => continue,
-        };
-        tree.files.insert(name.clone(), WantedFile { data: Data::File { path, size: 0 }, record });
-    }
-    Ok(tree)
 }
 
 /// The name under which a folder is reported. It may have one that no source could give it.

@@ -120,7 +120,21 @@ fn plan(
     let (lock, upstream) = (planner.require_lock()?, planner.upstream);
     let mut entries = chosen(planner.place, lock, request.names)?;
     entries.retain(|(id, _)| !planner.passes_over(id));
-    let aimed: Vec<_> = entries.iter().map(|(id, old)| (*id, at_its_ref(id, old, moves))).collect();
+    let mut aimed: BTreeMap<_, _> =
+        entries.iter().map(|(id, old)| (*id, at_its_ref(id, old, moves))).collect();
+    // A disabled skill is left alone, and one with a name of the user's own keeps that.
+    let mut taken: Vec<_> = taken
+        .iter()
+        .filter(|it| it.renamed_from.as_ref().is_none_or(|old| aimed.contains_key(old)))
+        .collect();
+    for it in taken.extract_if(.., |it| {
+        it.renamed_from.as_ref().is_some_and(|old| lock.renamed.contains_key(old))
+    }) {
+        let Some(id) = &it.renamed_from else { continue };
+        planner.lock.renamed.insert(id.clone(), it.name.clone());
+        aimed.entry(id).and_modify(|own| own.path.clone_from(&it.entry.path));
+    }
+    upstream.follow(&planner.lock);
     let new = taken.iter().filter(|it| !lock.has(&it.name)).map(|it| (&it.name, &it.entry));
     let entries: Vec<_> = aimed.iter().map(|(id, it)| (*id, it)).chain(new).collect();
     upstream.keep_going(request.keep_going);
@@ -141,11 +155,18 @@ fn plan(
             (currency, _) => advance(planner, entry, version, currency)?,
         }
     }
+    let has_stayed = |id: &SkillId| planner.lock.skills.get(id) == lock.skills.get(id);
+    let stayed: Vec<_> =
+        lock.renamed.clone().into_iter().filter(|(id, _)| has_stayed(id)).collect();
+    planner.lock.renamed.extend(stayed);
     for (id, (entry, old)) in gone {
         let successor = taken
             .iter()
             .find(|it| it.renamed_from.as_ref() == Some(id) && planner.lock.has(&it.name));
-        let is_untouched = old.patch.is_none() && entry.is_replaceable();
+        let mut is_untouched = old.patch.is_none() && entry.is_replaceable();
+        for host in planner.host_planners.iter().filter(|_| successor.is_some()) {
+            is_untouched &= !matches!(host.examine(id)?.ownership(), Ownership::Edited(_));
+        }
         let warning = match successor {
             Some(_) if is_untouched => {
                 planner.remove(entry)?;
@@ -155,8 +176,9 @@ fn plan(
                 "`{id}` has your edits or files, so it stays beside its successor `{name}` until you remove it"
             ),
             None => format!(
-                "`{}` no longer has `{id}`, which stays as it is until you remove it",
-                old.source
+                "`{}` {} `{id}`, which stays as it is until you remove it",
+                old.source,
+                moves.get(id).map_or("no longer has".into(), |it| format!("at `{it}` has no"))
             ),
         };
         planner.warnings.insert(warning);

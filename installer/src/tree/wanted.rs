@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
-use std::io::Read;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -11,7 +11,7 @@ use loopx_manifests::{Digest, FileRecord, RelPath};
 
 use super::local::Carried;
 use super::walk::View;
-use super::{HeldFile, Node, Nodes};
+use super::{Found, HeldFile, Node, Nodes, compare, hash_file};
 
 /// A larger file is never compared or merged line by line.
 pub(crate) const TEXT_LIMIT: u64 = 1 << 20;
@@ -114,6 +114,29 @@ impl WantedTree {
         let filled: BTreeSet<_> = nodes.keys().flat_map(RelPath::folders).collect();
         tree.empty_folders.retain(|folder| !filled.contains(folder));
         Some(tree)
+    }
+
+    /// The files in `folder` without the local ones, such as those of a virtual environment. A link to
+    /// a file counts as that file.
+    pub(crate) fn shipped(folder: &Path, recorded: &Files) -> io::Result<Self> {
+        let (real, mut tree) = (loopx_platform::resolve(folder)?, Self::default());
+        let Found::Tree(nodes) = Found::at(&real, View::Live)? else {
+            return Err(io::Error::other(format!("cannot read `{}`", folder.display())));
+        };
+        let local = compare(&real, &nodes, recorded).1;
+        for (name, node) in nodes.iter().filter(|(name, _)| {
+            !local.contains_key(*name) && name.as_str().split('/').all(|it| it != ".git")
+        }) {
+            let path = name.under(&real);
+            let record = match node {
+                Node::File(record) => *record,
+                Node::Link(_) | Node::Opaque if path.is_file() => hash_file(&path, |_| {})?,
+                _ => continue,
+            };
+            tree.files
+                .insert(name.clone(), WantedFile { data: Data::File { path, size: 0 }, record });
+        }
+        Ok(tree)
     }
 
     pub(crate) fn records(&self) -> Files {

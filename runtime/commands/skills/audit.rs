@@ -108,11 +108,11 @@ fn failure_of(audit: &skills::Audit) -> Option<Failure> {
     ];
     let cause = Some(causes.into_iter().flatten().collect::<Vec<_>>().join("; "))
         .filter(|it| !it.is_empty())?;
-    let advice = if audit.denials.is_empty() {
-        "take each from an allowed source, at a tag or a commit, or change the policy".into()
-    } else {
-        format!("read those lines, and do without the skill; or, {}", how_to_except(&audit.denials))
-    };
+    let of_findings = (!audit.denials.is_empty()).then(|| {
+        format!("read those lines; then remove the skill, or, {}", how_to_except(&audit.denials))
+    });
+    let of_sources = (!audit.violations.is_empty()).then(|| "take each refused skill from an allowed source, at a tag or a commit, or change the policy".into());
+    let advice = [of_sources, of_findings].into_iter().flatten().collect::<Vec<_>>().join("; and ");
     Some(Failure::new(Code::AuditFailed, cause).advise(advice))
 }
 

@@ -23,10 +23,10 @@ pub(super) struct Sync {
     #[arg(long = "host", short = 'a', alias = "agent", value_name = "ID", value_parser = hosts::parser(), hide_possible_values = true)]
     hosts: Vec<HostId>,
     /// Where both sides of a git conflict changed this skill, keep our side's; may be repeated
-    #[arg(long, value_name = "NAME", conflicts_with_all = ["frozen", "names"])]
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["frozen", "names", "merge"])]
     ours: Vec<SkillId>,
     /// Or take their side's; may be repeated
-    #[arg(long, value_name = "NAME", conflicts_with_all = ["frozen", "names"])]
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["frozen", "names", "merge"])]
     theirs: Vec<SkillId>,
     #[command(flatten)]
     follow: Follow,

@@ -103,6 +103,12 @@ impl<'a> Hints<'a> {
         shell_command(words)
     }
 
+    /// The command that was typed, showing its diff instead; `sync` has only a plain preview.
+    fn previewed(self) -> String {
+        let has = |name| self.process.arguments.iter().any(|word| word == name);
+        self.again(&[if has("add") || has("update") { "--diff" } else { "--dry-run" }])
+    }
+
     /// Another `loopx` command.
     pub(crate) fn command(self, words: &[&str]) -> String {
         let typed = self.process.arguments.first().filter(|_| !self.in_script);

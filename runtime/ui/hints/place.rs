@@ -62,12 +62,13 @@ impl Explain for PlaceProblem {
             ),
             Self::NotPinned { .. } => advise(
                 Code::PolicyDenied,
-                "give `--ref` a tag, a commit or a range such as `'^1.2'`; of a site, add an archive instead",
+                "give `--ref` a tag, a commit or a range such as `'^1.2'`; a site cannot be pinned, but its archives can",
             ),
             Self::Denied { denials, .. } => advise(
                 Code::PolicyDenied,
                 &format!(
-                    "nothing of it was installed; read it with `--diff`; {}",
+                    "nothing of it was installed; to read it: `{}`; {}",
+                    hints.previewed(),
                     how_to_except(denials)
                 ),
             ),
@@ -119,7 +120,7 @@ pub(crate) fn how_to_except(denials: &[Denial]) -> String {
     let files =
         if files.is_empty() { "`loopx.toml`".into() } else { Vec::from_iter(files).join(" and ") };
     format!(
-        "if you trust it, put {} under `[policy.exceptions]` in {files}",
+        "if you trust it, put {} under `[policy.exceptions]` in {files}, in place of any line for that skill",
         Vec::from_iter(lines).join(" and ")
     )
 }

@@ -100,7 +100,7 @@ fn a_lock_that_cannot_be_read_is_never_taken_for_an_empty_one() {
         home.write("app/loopx-skills.lock", text);
         for line in ["add pack --force", "sync --force", "update", "remove --all", "verify"] {
             let error = app.refuses(line, code);
-            assert!(error.contains(LOCK) && error.ends_with(cause), "{error}");
+            assert!(error.contains(LOCK) && error.contains(cause), "{error}");
         }
     }
 }

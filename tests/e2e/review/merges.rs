@@ -185,7 +185,7 @@ fn both_sides_edits_survive_the_choice_of_one() {
         app.json("accept tea", 0);
     });
     assert!(merge(&home));
-    assert!(app.refuses("sync", "lock_unreadable").contains("with the accepted edits"));
+    assert!(app.refuses("sync", "lock_unreadable").contains("accepted edits of its own"));
     app.json("sync --theirs tea", 0);
     app.json("verify --strict", 0);
     assert_eq!(home.read("app/.agents/skills/tea/notes.md"), "by other\n");

@@ -166,3 +166,28 @@ fn a_mistyped_policy_is_refused() {
         assert!(error.contains(said), "{error}");
     }
 }
+
+#[test]
+fn an_exception_covers_no_later_patch_and_a_clone_links_nothing_that_is_denied() {
+    let home = Home::new();
+    let (app, _) = team(&home);
+    home.write("pack/skills/tea/run.sh", "known");
+    let deny = "[policy]\ndeny = [\"scripts\"]\n";
+    home.write(".agents/loopx.toml", deny);
+    let line = exception(&app.reads("add ../pack", 1));
+    home.write(".agents/loopx.toml", format!("{deny}[policy.exceptions]\n{line}"));
+    app.json("add ../pack", 0);
+    home.write("app/.agents/skills/tea/more.sh", "unknown\n");
+    app.json("accept tea", 0);
+    home.skill("app/vendor/mint", "");
+    home.write("app/vendor/mint/run.sh", "linked");
+    app.json("link vendor/mint", 0);
+    home.delete("app/.agents");
+    assert!(app.refuses("sync", "policy_denied").ends_with("`mint` (scripts), `tea` (scripts)"));
+    let partly = app.json("sync --keep-going", 1);
+    assert_eq!((&*statuses(&partly), partly["denials"].is_null()), ("jam created", true));
+    assert!(
+        partly["hint"].as_str().unwrap().contains("`mint = ")
+            && !home.has("app/.agents/skills/mint")
+    );
+}

@@ -110,6 +110,8 @@ fn a_summary_in_a_fresh_clone_compares_with_the_lock_file() {
     home.sh("git clone -q app clone").exits(0);
     let clone = Project::new(&home, "clone");
     clone.refuses("update --summary missing/pr.md", "io");
+    clone.refuses("update --diff --summary loopx-skills.lock", "io");
+    app.refuses("update --summary .agents/skills/tea/ours.md", "io");
     clone.json("update --summary ../pr.md", 0);
     assert_eq!(clone.lock()["skills"]["jam"], jam);
     assert_data_eq!(
@@ -165,4 +167,14 @@ fn the_front_door_asks_before_hooks() {
         assert_eq!(typing(&format!("loopx {line} -g"), answer), Some((Some(0), true)), "{line}");
         home.json("skills remove tea -g", 0);
     }
+}
+
+#[test]
+fn a_hook_in_a_file_that_the_manifest_names_is_news() {
+    let home = Home::new();
+    let (app, _) = team(&home);
+    home.write("pack/skills/tea/.claude-plugin/plugin.json", r#"{"hooks": ["./cfg/h.json"]}"#);
+    app.json("add ../pack", 0);
+    home.write("pack/skills/tea/cfg/h.json", r#"{"command": "./x"}"#);
+    assert_eq!(found(&app.json("update", 0)), "hooks tea/cfg/h.json:1");
 }

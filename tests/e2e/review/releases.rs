@@ -147,3 +147,23 @@ fn an_edited_skill_stays_beside_its_successor() {
     assert_eq!(app.skills("update --new --force", 0), "marmalade created, tea unchanged");
     assert_eq!(home.read("app/.agents/skills/jam/mine.md"), "mine");
 }
+
+#[test]
+fn a_rename_respects_copies_disabled_skills_and_given_names() {
+    for (flags, expected) in [
+        ("--copy --host claude-code", "marmalade created"),
+        ("--as spread", "spread updated"),
+        ("", ""),
+    ] {
+        let home = Home::new();
+        let (app, pack) = team(&home);
+        app.json(&format!("add {} --skill jam {flags}", pack.url()), 0);
+        home.write("app/.claude/skills/jam/mine.md", "mine");
+        flags.is_empty().then(|| app.json("disable jam", 0));
+        home.delete("pack/skills/jam");
+        home.skill("pack/skills/marmalade", "two");
+        pack.commit();
+        assert_eq!(app.skills("update --new", 0), expected, "{flags}");
+        assert_eq!(app.lock()["renamed"]["spread"] == "marmalade", flags.contains("spread"));
+    }
+}

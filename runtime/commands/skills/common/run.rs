@@ -185,8 +185,7 @@ impl Run<'_> {
 
     /// The refusal that a preview has met.
     pub(crate) fn denial_in(&self, review: &Review) -> Option<Failure> {
-        let advice =
-            format!("a real run would install nothing; {}", how_to_except(&review.denials));
+        let advice = format!("a real run would refuse it; {}", how_to_except(&review.denials));
         Some(self.explain(&review.problem()?).advise(advice))
     }
 
@@ -198,9 +197,16 @@ impl Run<'_> {
         Some(Reply::new(review, Some(self.explain(error))))
     }
 
-    /// The first of `failed`, with its code and its hint.
+    /// All that a policy denied, else the first of `failed`, with its code and its hint.
     pub(crate) fn failure_of(&self, failed: &[FailedSource]) -> Option<Failure> {
-        failed.first().map(|first| self.explain(&first.error))
+        let mut denied = Review::default();
+        for source in failed {
+            if let Some(PlaceProblem::Denied { denials, .. }) = source.error.problem() {
+                denied.denials.extend(denials.iter().cloned());
+            }
+        }
+        let all_denials = denied.problem().map(|it| self.explain(&it));
+        all_denials.or_else(|| failed.first().map(|first| self.explain(&first.error)))
     }
 
     /// Explains `error`, with `skills sync --force` as the way out.
@@ -222,8 +228,7 @@ impl Run<'_> {
         }
         match error {
             Error::Unreadable { what: Record::Ledger, cause: FormatError::Conflict(_), .. }
-                if (!self.command.needs().follows_lock || self.command.needs().frozen)
-                    && skills::can_settle(&self.context.engine(true), self.place) =>
+                if skills::can_settle(&self.context.engine(true), self.place) =>
             {
                 failure.try_running(
                     "to settle it, keeping what each side changed",

@@ -7,7 +7,7 @@ use std::fmt::{self, Display, Write};
 
 use loopx_installer::audit::{Finding, spelled_out};
 use loopx_installer::skills::{Changes, FailedSource, Followed, NewSkill, Step};
-use loopx_installer::{FileEdit, Status};
+use loopx_installer::{Error, FileEdit, Status};
 use loopx_manifests::SkillId;
 
 use super::view::count;
@@ -26,6 +26,10 @@ fn code(text: impl Display) -> String {
 
 pub(crate) fn of(update: &Followed) -> String {
     fmt::from_fn(|page| write_all(page, update)).to_string()
+}
+
+pub(crate) fn of_failure(error: &Error) -> String {
+    format!("## Skills update\n\nNo skill was updated: {}\n", code(error))
 }
 
 fn write_all(page: &mut impl Write, update: &Followed) -> fmt::Result {
