@@ -35,6 +35,13 @@ impl Context<'_> {
         self.console.notice(Notice::Note { message });
     }
 
+    /// Tells of the goals that commands in `folder`, by default this one, pass over.
+    pub(crate) fn note_other_goals(&self, folder: Option<&Path>) {
+        for note in self.lifecycle().map(|it| it.other_goals(folder)).unwrap_or_default() {
+            self.note(note);
+        }
+    }
+
     /// Reads an on/off variable. `None` means that it is unset or `auto`.
     pub(crate) fn switch(&self, variable: Variable) -> Result<Option<bool>, Failure> {
         let Some(value) = self.process.text(variable) else { return Ok(None) };

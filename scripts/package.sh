@@ -64,6 +64,12 @@ build() {
   local cargo=(cargo rustc --locked --bin loopx --profile "$profile") flags=(-C strip=symbols)
   [[ $native ]] || cargo+=(--target "$target")
   [[ $os != linux ]] || flags+=(-C target-feature=+crt-static)
+  # A static glibc would take the archive over its limit. So equal functions are merged, which
+  # needs this target's linker, and relocations are packed, which needs glibc 2.36.
+  if [[ $native && $target == x86_64-unknown-linux-gnu ]]; then
+    flags+=(-C 'link-arg=-Wl,--icf=all')
+    (($(getconf GNU_LIBC_VERSION | cut -d . -f 2) < 36)) || flags+=(-C 'link-arg=-Wl,-z,pack-relative-relocs')
+  fi
   binary=$(cd "$TOP" && "${cargo[@]}" --message-format json-render-diagnostics -- "${flags[@]}" |
     sed -n 's/.*"executable":"\([^"]*\)".*/\1/p' | sed 's/\\\\/\//g')
 }

@@ -28,7 +28,7 @@ fn assert_opens<T: DeserializeOwned + Serialize>(record: &Value) {
 #[test]
 fn todos_leases_and_runs_open_with_text_that_is_refused_today() {
     let todo = json!({
-        "role": "agent", "priority": "P1", "status": "open", "task_class": "blocker",
+        "role": "agent", "priority": "P1", "status": "open", "rejected": true, "task_class": "blocker",
         "created_at": TIME, "required_capabilities": [REFUSED], "successor_todo_ids": [REFUSED],
     });
     let texts = "todo_id text action_kind target_key claimed_by capability_binding_ref note \

@@ -26,7 +26,7 @@ const READ_GOALS: [&str; 4] = ["doctor", "session-start", "mcp", "serve"];
 const OTHER_NAMES: [(&str, &str); 2] = [("check", "outdated"), ("experimental_install", "sync")];
 
 /// Replaces clap's own help by ours, and its guess at a command by the `skills` command of that
-/// name. Any other error is returned as it is.
+/// name. A command that only the Python package has is named as that.
 pub(super) fn improve(mut error: clap::Error, cli: Command, arguments: &[OsString]) -> clap::Error {
     match error.kind() {
         ErrorKind::DisplayHelp | ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand => {
@@ -38,12 +38,28 @@ pub(super) fn improve(mut error: clap::Error, cli: Command, arguments: &[OsStrin
             let other = OTHER_NAMES.iter().find(|(theirs, _)| Some(*theirs) == typed.as_deref());
             let name = other.map(|it| it.1).or(typed.as_deref()).unwrap_or_default();
             let mut words = arguments.iter().skip(1).filter_map(|it| it.to_str());
-            let first = words.find(|it| cli.find_subcommand(it).is_some());
+            let first =
+                words.find(|it| Some(*it) == typed.as_deref() || cli.find_subcommand(it).is_some());
+            let first = first.filter(|it| Some(*it) != typed.as_deref());
             if first.is_none_or(|it| it == "skills")
                 && cli.find_subcommand("skills").and_then(|it| it.find_subcommand(name)).is_some()
             {
                 let meant = ContextValue::String(format!("loopx skills {name}"));
                 error.insert(ContextKind::SuggestedSubcommand, meant);
+            }
+            let (parent, typed) = (first.unwrap_or_default(), typed.as_deref().unwrap_or_default());
+            // With no more words, `loopx check` is more likely the command of `npx skills`.
+            let is_skills = error
+                .get(ContextKind::SuggestedSubcommand)
+                .is_some_and(|it| it.to_string().starts_with("loopx skills"))
+                && arguments.last().is_some_and(|it| it == typed);
+            if !is_skills && lifecycle::is_pythons_only(parent, typed) {
+                let command = [parent, typed].join(" ");
+                let message = format!(
+                    "`loopx {}` is a command of the `loopx` Python package, and this program lacks it\n\nFor the commands that it has, try 'loopx --help'.\n",
+                    command.trim()
+                );
+                return clap::Error::raw(ErrorKind::InvalidSubcommand, message);
             }
             error
         }
@@ -69,9 +85,15 @@ pub(super) fn build(mut cli: Command) -> Command {
 
 fn with_headings(mut cli: Command) -> Command {
     let (header, literal) = (*cli.get_styles().get_header(), *cli.get_styles().get_literal());
-    let width = cli.get_subcommands().map(|command| command.get_name().len()).max().unwrap_or(0);
+    let listed = |command: &&Command| !command.is_hide_set();
+    let width = cli
+        .get_subcommands()
+        .filter(listed)
+        .map(|command| command.get_name().len())
+        .max()
+        .unwrap_or(0);
     let mut lines = vec![format!("{{about}}\n\n{}", cli.render_usage().ansi())];
-    for command in cli.get_subcommands() {
+    for command in cli.get_subcommands().filter(listed) {
         let (name, about) = (command.get_name(), command.get_about().unwrap_or_default());
         if let Some((_, heading)) = HEADINGS.iter().find(|(first, _)| *first == name) {
             lines.push(format!("\n{header}{heading}:{header:#}"));

@@ -13,7 +13,7 @@ use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 
 const INSTRUCTIONS: &str = "\
-In a turn on a LoopX goal, call `quota_should_run` first and follow its `interaction_contract`: \
+`start_goal` with `new_agent` turns a task into a goal. In a turn on a LoopX goal, call `quota_should_run` first and follow its `interaction_contract`: \
 work only if `should_run` is true, and put any question for the user to the user. After the work, \
 call `todo_complete` or `todo_update`, then `refresh_state`, then `quota_spend_slot` once. A result \
 with `ok` false is a blocker: follow its `hint`, and do not work around it. Gates and rewards are \

@@ -39,10 +39,14 @@ pub(crate) struct AgentType(pub(crate) String);
 
 impl AgentType {
     pub(crate) fn parser() -> impl TypedValueParser<Value = Self> {
+        PossibleValuesParser::new(Self::names()).map(Self)
+    }
+
+    pub(crate) fn names() -> Vec<&'static str> {
         let ids = HOSTS.iter().map(|host| host.id);
         let mut names: Vec<_> = ids.chain(ALIASES.map(|(name, _)| name)).chain(UNLISTED).collect();
         names.sort_unstable();
-        PossibleValuesParser::new(names).map(Self)
+        names
     }
 
     /// The host that this names. Codex stands in for hosts that are not in the table.

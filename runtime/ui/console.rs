@@ -61,6 +61,10 @@ impl Console {
         }
     }
 
+    pub(crate) fn is_json(&self) -> bool {
+        self.format == Format::Json
+    }
+
     /// Whether a person is there to answer a question.
     pub(crate) fn can_ask(&self) -> bool {
         self.format != Format::Json && io::stdin().is_terminal() && io::stderr().is_terminal()

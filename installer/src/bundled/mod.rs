@@ -8,6 +8,7 @@ mod reconcile;
 mod targets;
 pub(crate) mod uninstall;
 
+pub use crate::ownership::python::python_commands;
 pub use crate::ownership::{CodexRoots, installed_version, is_installed};
 pub(crate) use aliases::Attempt;
 pub use aliases::{Aliases, are_skill_and_copy};

@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use loopx_manifests::readback::Item;
 use loopx_manifests::{FileRecord, RelPath, skill_file};
 
+use crate::hosts::{HOSTS, Surroundings};
 use crate::tree::walk::{self, Kind, View};
 use crate::tree::{Node, Nodes, hash_file, read_stored};
 
@@ -14,10 +15,34 @@ use crate::tree::{Node, Nodes, hash_file, read_stored};
 const COMMAND_MARK: &str = "<!-- loopx-managed-slash-command:";
 
 pub(super) fn is_slash_command(folder: &Path) -> bool {
-    let file = folder.join(skill_file::FILE_NAME);
+    has_mark(&folder.join(skill_file::FILE_NAME))
+}
+
+fn has_mark(file: &Path) -> bool {
     let is_mark = |line: &[u8]| line.starts_with(COMMAND_MARK.as_bytes());
-    file.is_file()
-        && read_stored(&file).is_ok_and(|it| it.split(|&byte| byte == b'\n').any(is_mark))
+    file.is_file() && read_stored(file).is_ok_and(|it| it.split(|&byte| byte == b'\n').any(is_mark))
+}
+
+/// The package's slash commands in the user's hosts, as one sorted list for each folder that has any.
+pub fn python_commands(around: Surroundings<'_>) -> Vec<Vec<PathBuf>> {
+    let mut folders = BTreeSet::new();
+    for host in HOSTS {
+        folders.extend(host.personal_root(around));
+        folders.extend(
+            host.own_folder(around)
+                .into_iter()
+                .flat_map(|own| ["skills", "commands", "prompts"].map(|it| own.join(it))),
+        );
+    }
+    let commands_in = |folder: PathBuf| {
+        let entries = fs_err::read_dir(folder).into_iter().flatten().flatten();
+        let named = entries.filter(|it| it.file_name().as_encoded_bytes().starts_with(b"loop"));
+        let mut found: Vec<_> =
+            named.map(|it| it.path()).filter(|it| is_slash_command(it) || has_mark(it)).collect();
+        found.sort_by_key(|it| (it.file_stem().is_none_or(|it| it != "loopx"), it.clone()));
+        found
+    };
+    folders.into_iter().map(commands_in).filter(|it| !it.is_empty()).collect()
 }
 
 /// Whether the skill in `folder` is what `item` describes, apart from the traces of use.

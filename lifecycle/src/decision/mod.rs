@@ -95,7 +95,7 @@ pub(crate) struct Decision<'a> {
     gates: Vec<&'a Todo>,
     user_actions: Vec<&'a Todo>,
     /// Work that only the user can make possible, with the capability that it lacks.
-    needs_user: Vec<(&'a Todo, &'a Label)>,
+    pub(crate) needs_user: Vec<(&'a Todo, &'a Label)>,
 }
 
 pub(crate) fn decide<'a>(
@@ -133,7 +133,7 @@ pub(crate) fn decide<'a>(
     let repairable = runnable.iter().copied().find(|todo| lacks_users(todo).is_none());
     let mut agent_todos = live.iter().filter(|todo| todo.role == Role::Agent).peekable();
 
-    let (verdict, todo) = if goal.quota.compute_percent == 0 {
+    let (verdict, todo) = if goal.is_at_rest() {
         (Verdict::Paused, None)
     } else if live.is_empty() && goal.ending == Some(Ending::Closed) {
         (Verdict::Terminal, None)
@@ -193,6 +193,7 @@ fn runnable<'a>(
             && matches!(todo.task_class, TaskClass::Advancement | TaskClass::Monitor)
             && todo.status == TodoStatus::Open
             && todo.detail.next_due_at.is_none_or(|due| due <= now)
+            && !todo.is_rejected()
             && !guarded.contains(&todo.todo_id)
             && asker.is(todo.detail.claimed_by.as_ref())
             && asker.is(frontier.leaseholder(todo, now))

@@ -92,6 +92,25 @@ impl Decision<'_> {
             || self.verdict == Verdict::Waiting && !self.needs_user.is_empty()
     }
 
+    /// Whether nothing runs, and some of the open work is rejected.
+    fn is_at_a_rejection(&self) -> bool {
+        self.verdict == Verdict::Waiting && self.frontier.rejected_work().next().is_some()
+    }
+
+    /// The state in a person's words.
+    pub(crate) fn activity(&self) -> &'static str {
+        match self.verdict {
+            Verdict::Paused if self.frontier.goal.stopped.is_some() => "stopped",
+            Verdict::Paused => "paused",
+            Verdict::Terminal => "complete",
+            Verdict::Gated => "held for a decision",
+            Verdict::Throttled => "out of quota",
+            Verdict::Replan | Verdict::RepairCapability | Verdict::Deliver => "ready",
+            Verdict::MonitorQuiet => "waiting for a monitor",
+            Verdict::Waiting => "waiting",
+        }
+    }
+
     pub(crate) fn waiting_on(&self) -> WaitingOn {
         let users_turn = || self.frontier.todos.iter().any(|todo| todo.role == Role::User);
         let is_in_hand = || {
@@ -105,7 +124,9 @@ impl Decision<'_> {
             Verdict::Paused | Verdict::Terminal | Verdict::Throttled => WaitingOn::Controller,
             Verdict::Replan | Verdict::RepairCapability | Verdict::Deliver => WaitingOn::Agent,
             Verdict::Gated => WaitingOn::User,
-            Verdict::Waiting if self.needs_user() || users_turn() => WaitingOn::User,
+            Verdict::Waiting if self.needs_user() || users_turn() || self.is_at_a_rejection() => {
+                WaitingOn::User
+            }
             Verdict::Waiting if is_in_hand() => WaitingOn::Agent,
             Verdict::MonitorQuiet | Verdict::Waiting => WaitingOn::ExternalEvidence,
         }
@@ -113,6 +134,7 @@ impl Decision<'_> {
 
     pub(crate) fn reason(&self) -> &'static str {
         match (self.verdict, self.todo) {
+            (Verdict::Paused, _) if self.frontier.goal.stopped.is_some() => "the goal is stopped",
             (Verdict::Paused, _) => "the goal is paused",
             (Verdict::Terminal, _) => "nothing is open, and the last todo needs no follow-up",
             (Verdict::Gated, _) => "a decision of the user's is pending",
@@ -124,6 +146,7 @@ impl Decision<'_> {
             (Verdict::Deliver, Some(_)) => "a todo is runnable",
             (Verdict::Deliver, None) => "the goal has no todo yet",
             (Verdict::MonitorQuiet, _) => "no monitor is due yet",
+            _ if self.is_at_a_rejection() => "the user rejected the work that is open",
             (Verdict::Waiting, _) if self.waiting_on() == WaitingOn::User => {
                 "what is open waits for the user"
             }
@@ -140,12 +163,14 @@ impl Decision<'_> {
             }
             (Verdict::Deliver, Some(todo)) => return format!("Work on: {}", clip(&todo.text, QUOTE_BYTES)),
             (Verdict::Deliver, None) => "Plan the goal: add its first todo.",
+            (Verdict::Paused, _) if self.frontier.goal.stopped.is_some() => "Stop until the user resumes the goal.",
             (Verdict::Paused, _) => "Stop until the user raises the quota.",
             (Verdict::Terminal, _) => "Stop: the goal is complete.",
             (Verdict::Throttled, _) => "Wait for a free slot.",
             (Verdict::Replan, _) => "Add the next todo. If the goal is met, add one to verify that, and complete it with --no-follow-up.",
             (Verdict::RepairCapability, _) => "Verify the missing capability by really using it.",
             _ if self.needs_user() => "Put the question to the user, and wait.",
+            _ if self.is_at_a_rejection() => "Do not do the rejected work. If the user said what they want instead, add that todo; then `todo cancel` the rejected one.",
             (Verdict::MonitorQuiet, _) => "Wait until a monitor is due.",
             (Verdict::Gated | Verdict::Waiting, _) => "Wait for the state to change.",
         }

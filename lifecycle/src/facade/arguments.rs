@@ -44,22 +44,21 @@ impl Arguments {
         Ok(Self { values, dry_run, receipt })
     }
 
-    pub(super) fn request<Q: DeserializeOwned>(
+    /// The request, and a second one of the arguments called `apart`.
+    pub(super) fn requests<Q: DeserializeOwned, X: DeserializeOwned>(
         &self,
         operation: &Operation,
         dry_run: bool,
-    ) -> Result<Q> {
-        let mut values = self.values.clone();
+        apart: &[&str],
+    ) -> Result<(Q, X)> {
+        let (more, mut values): (Map<_, _>, _) =
+            self.values.clone().into_iter().partition(|(name, _)| apart.contains(&name.as_str()));
         if operation.needs_execute() {
             values.insert("execute".into(), (!dry_run).into());
         } else if operation.write.is_some() {
             values.insert(DRY_RUN.into(), dry_run.into());
         }
-        serde_path_to_error::deserialize(Value::Object(values)).map_err(|error| {
-            let refusal = Error::invalid(error.inner());
-            let is_about_one = error.path().iter().next().is_some();
-            if is_about_one { refusal.within(error.path()) } else { refusal }
-        })
+        Ok((parse(values)?, parse(more)?))
     }
 
     /// `command` with the arguments as flags. It makes the real write, even if this call previews.
@@ -76,6 +75,14 @@ impl Arguments {
         let command = values.iter().fold(command, |all, (name, value)| add_flag(all, name, value));
         if operation.needs_execute() { command.words(&["--execute"]) } else { command }.line()
     }
+}
+
+fn parse<Q: DeserializeOwned>(values: Map<String, Value>) -> Result<Q> {
+    serde_path_to_error::deserialize(Value::Object(values)).map_err(|error| {
+        let refusal = Error::invalid(error.inner());
+        let is_about_one = error.path().iter().next().is_some();
+        if is_about_one { refusal.within(error.path()) } else { refusal }
+    })
 }
 
 /// Checks every text in `value`. This comes before parsing, whose errors would quote a secret.

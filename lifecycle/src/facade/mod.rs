@@ -100,19 +100,31 @@ impl Call<'_> {
         &self,
         method: impl FnOnce(&Lifecycle, &Q) -> Result<R>,
     ) -> Answer {
+        self.run_with(&[], |lifecycle, request, _: &Value| method(lifecycle, request))
+    }
+
+    /// [`Self::run`] for a method with a second request, which has the arguments called `apart`.
+    fn run_with<Q: DeserializeOwned, X: DeserializeOwned, R: Serialize>(
+        &self,
+        apart: &[&str],
+        method: impl FnOnce(&Lifecycle, &Q, &X) -> Result<R>,
+    ) -> Answer {
         let Self { facade, operation, arguments } = self;
         // A write that cannot be allowed is still planned, for its fallback, but takes no lock.
-        let request =
-            match arguments.request(operation, arguments.dry_run || facade.only_reads(operation)) {
-                Ok(request) => request,
-                Err(error) => return facade.not_understood(operation, &error),
-            };
+        let (request, more) = match arguments.requests(
+            operation,
+            arguments.dry_run || facade.only_reads(operation),
+            apart,
+        ) {
+            Ok(requests) => requests,
+            Err(error) => return facade.not_understood(operation, &error),
+        };
         let oversight = operation.write.map(|write| {
             Arc::new(Oversight::new(facade.authority, &facade.secret, operation, write, arguments))
         });
         let write_check = oversight.clone().map(|oversight| oversight as _);
         let lifecycle = Lifecycle { write_check, ..facade.lifecycle.clone() };
-        let outcome = method(&lifecycle, &request);
+        let outcome = method(&lifecycle, &request, &more);
         let resolved = oversight.as_ref().map_or(&[][..], |seen| seen.resolved());
         let fallback = arguments.as_flags(lifecycle.command(operation.words), operation, resolved);
         match outcome {

@@ -1,5 +1,7 @@
 //! The table of operations that a facade offers. Each is one command of the command line.
 
+use std::collections::BTreeSet;
+
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde::Deserialize;
@@ -8,7 +10,9 @@ use serde_json::{Map, Value, json};
 use super::{Answer, Call};
 use crate::hosts::WriteClass;
 use crate::surface::{Surface, SurfaceRequest};
-use crate::{Lifecycle, Result, leases, reads, status, todos};
+use crate::{
+    AgentId, GoalId, Label, Lifecycle, PublicText, Result, leases, reads, start, status, todos,
+};
 
 pub(super) const DRY_RUN: &str = "dry_run";
 pub(super) const RECEIPT: &str = "receipt";
@@ -85,7 +89,12 @@ impl Operation {
 
     /// Whether the matching command only previews unless it is given `--execute`.
     pub(super) fn needs_execute(&self) -> bool {
-        self.write.is_some_and(|write| write.class == WriteClass::QuotaSpend)
+        self.starts_goal() || self.write.is_some_and(|write| write.class == WriteClass::QuotaSpend)
+    }
+
+    /// Whether its goal may not exist yet.
+    pub(super) fn starts_goal(&self) -> bool {
+        self.words == ["start-goal"]
     }
 
     /// Whether the result has a key `cli_fallback` of its own.
@@ -138,6 +147,49 @@ fn schema_of<Q: JsonSchema>() -> Value {
 #[derive(Deserialize, JsonSchema)]
 struct NoArguments {}
 
+#[derive(JsonSchema)]
+#[expect(dead_code, reason = "it only joins two schemas")]
+struct CompleteAndAsk {
+    #[serde(flatten)]
+    complete: todos::CompleteTodoRequest,
+    #[serde(flatten)]
+    ask: todos::NextUserTodo,
+}
+
+/// `start-goal`, in the folder that the server was started in.
+#[derive(Deserialize, JsonSchema)]
+struct NewTask {
+    /// The user's task, word for word.
+    goal_text: PublicText,
+    /// By default the project's live goal, or a new one.
+    goal_id: Option<GoalId>,
+    /// Take a fresh agent name, as each new chat should.
+    #[serde(default)]
+    new_agent: bool,
+    /// The agent; with `new_agent`, the start of its name.
+    agent_id: Option<AgentId>,
+    /// The agent program, such as `codex-cli`.
+    host_surface: Option<Label>,
+    /// What the agent has seen work, such as `network`.
+    #[serde(default)]
+    available_capabilities: BTreeSet<Label>,
+    #[serde(default)]
+    execute: bool,
+}
+
+fn start_task(lifecycle: &Lifecycle, task: &NewTask) -> Result<start::Started> {
+    let request = start::StartRequest {
+        goal_text: task.goal_text.clone(),
+        project: None,
+        goal_id: task.goal_id.clone(),
+        agent_id: task.agent_id.clone(),
+        host_surface: task.host_surface.clone(),
+        available_capabilities: task.available_capabilities.clone(),
+        execute: task.execute,
+    };
+    lifecycle.start_task(&request, task.new_agent)
+}
+
 macro_rules! operation {
     ($name:literal, $words:expr, $write:expr, $method:ident($request:ty), $summary:literal) => {
         operation!($name, $words, $write, $request => |call| call.run::<$request, _>(Lifecycle::$method),
@@ -163,7 +215,7 @@ pub static OPERATIONS: &[Operation] = {
     };
     &[
         operation!("quota_should_run", ["quota", "should-run"], None,
-            should_run(crate::ShouldRunRequest),
+            begin_turn(crate::ShouldRunRequest),
             "Ask this first in every turn: whether to run, on what, and what the user must be asked."),
         operation!("status", ["status"], None,
             status(status::StatusRequest),
@@ -191,6 +243,9 @@ pub static OPERATIONS: &[Operation] = {
         operation!("task_lease_inspect", ["task-lease", "inspect"], None,
             inspect_lease(leases::InspectLeaseRequest),
             "A todo's lease, and whether it is live."),
+        operation!("status_full", ["status", "--full"], None,
+            board(status::BoardRequest),
+            "One goal with nothing cut: questions, agents, todos, leases and past decisions."),
         operation!("todo_add", ["todo", "add"], Some(TodoCreation.adds()),
             add_todo(todos::AddTodoRequest),
             "Add work for an agent, or a question (`user_gate`) or task (`user_action`) for the user."),
@@ -201,8 +256,9 @@ pub static OPERATIONS: &[Operation] = {
             update_todo(todos::UpdateTodoRequest),
             "Change an unfinished todo. To change a user gate, or the work that one guards or refused, is the user's."),
         operation!("todo_complete", ["todo", "complete"], Some(TodoLifecycle.overwrites()),
-            complete_todo(todos::CompleteTodoRequest),
-            "Finish a todo with `evidence`, and `next_agent_todo` or `no_follow_up`. To close a user gate, or work that one guards, is the user's."),
+            CompleteAndAsk => |call| call.run_with(&["next_user_todo", "next_user_task_class"],
+                Lifecycle::complete_todo_and_ask),
+            "Finish a todo with `evidence`, and `next_agent_todo` or `no_follow_up`; `next_user_todo` asks the user first. To close a user gate, or work that one guards, is the user's."),
         operation!("refresh_state", ["refresh-state"], Some(StateRefresh.adds().each_time()),
             refresh_state(crate::RefreshRequest),
             "Record the turn in the history, once its todo is updated."),
@@ -227,5 +283,14 @@ pub static OPERATIONS: &[Operation] = {
         operation!("reward", ["reward"], Some(HumanReward.overwrites()),
             reward(crate::RewardRequest),
             "The user's judgment of a run."),
+        operation!("start_goal", ["start-goal"], Some(TodoCreation.adds().each_time()),
+            NewTask => |call| call.run(start_task),
+            "Turn the user's task into a goal, an agent and a first todo. Pass `new_agent` once in each chat."),
+        operation!("todo_cancel", ["todo", "cancel"], Some(TodoLifecycle.overwrites()),
+            cancel_todo(todos::CancelTodoRequest),
+            "Drop a todo, such as rejected work. It does not count as done."),
+        operation!("todo_reopen", ["todo", "reopen"], Some(TodoLifecycle.overwrites()),
+            reopen_todo(todos::ReopenTodoRequest),
+            "Open a closed todo again. To reopen a user gate is the user's."),
     ]
 };

@@ -59,6 +59,8 @@ pub(super) struct Oversight {
     authority: Authority,
     class: WriteClass,
     goal: Option<GoalId>,
+    /// The task, where the call may start a goal for it.
+    task: Option<String>,
     dry_run: bool,
     presented: Option<String>,
     /// A digest of the secret, the operation and its arguments.
@@ -80,6 +82,7 @@ impl Oversight {
             authority,
             class: write.class,
             goal: arguments.values.get("goal_id").and_then(|id| id.as_str()?.parse().ok()),
+            task: arguments.values.get("goal_text").and_then(|it| it.as_str().map(str::to_owned)),
             dry_run: arguments.dry_run,
             presented: arguments.receipt.clone(),
             call_digest: Digest::of(call.to_string().as_bytes()),
@@ -146,7 +149,10 @@ impl Oversight {
 
 impl WriteCheck for Oversight {
     fn before(&self, state: &State<'_>) -> Result<GoalId> {
-        let goal = state.goal(self.goal.as_ref())?.id;
+        let goal = match &self.task {
+            Some(task) => state.goal_for_task(None, self.goal.as_ref(), task)?.id,
+            None => state.goal(self.goal.as_ref())?.id,
+        };
         if let Some(presented) = self.presented.as_ref().filter(|_| !self.dry_run) {
             self.check(presented, &goal, &state.revision(&goal)?.to_string())?;
         }
@@ -175,7 +181,9 @@ fn touches_a_gate(state: &State<'_>, changes: &Changes) -> Result<bool> {
         let (was, is) = (&old.detail, &new.detail);
         let is_other_work = !todos::same_words(&old.text, &new.text)
             || (&was.action_kind, &was.target_key) != (&is.action_kind, &is.target_key);
+        // To drop rejected work is to follow the user's word.
         let overrules = was.refused_by.is_some()
+            && !new.is_cancelled()
             && (is_other_work || old.status != new.status || was.refused_by != is.refused_by);
         let asks_about_it = |gate: &Todo| {
             gate.task_class == TaskClass::UserGate

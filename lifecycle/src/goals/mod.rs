@@ -1,4 +1,7 @@
-//! What the user does to a goal: setting it up, deciding its gates and rating its runs.
+//! What the user does to a goal: setting it up, importing or stopping it, deciding its gates and
+//! rating its runs.
 
+pub mod import;
 pub(crate) mod operator;
 pub mod setup;
+pub mod stop;

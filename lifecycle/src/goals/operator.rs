@@ -17,10 +17,10 @@ const DEFAULT_GATE: &str = "operator";
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct GateRequest {
-    /// By default the only goal of the caller's project.
+    /// By default the live goal of the caller's project.
     pub goal_id: Option<GoalId>,
-    /// A name of the user's choice, or the id of a `user_gate` todo. Without it: the one gate that
-    /// is held, else `operator`.
+    /// A name of the user's choice, or the id of a `user_gate` todo. Without it: the one question
+    /// that is open or gate that is held, else `operator`.
     pub gate: Option<Label>,
     pub decision: GateDecision,
     /// Why, in the user's words.
@@ -51,7 +51,7 @@ pub struct GateDecided {
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct RewardRequest {
-    /// By default the only goal of the caller's project.
+    /// By default the live goal of the caller's project.
     pub goal_id: Option<GoalId>,
     pub decision: Label,
     pub reward: RewardValue,
@@ -82,17 +82,14 @@ impl Lifecycle {
     pub fn operator_gate(&self, request: &GateRequest) -> Result<GateDecided> {
         self.write("operator_gate", request.dry_run, |state, changes| {
             let mut frontier = state.frontier(state.goal(request.goal_id.as_ref())?)?;
-            let holds = &frontier.goal.holds;
-            let gate =
-                match request.gate.as_ref().or(holds.keys().next().filter(|_| holds.len() == 1)) {
-                    Some(gate) => gate.clone(),
-                    None => DEFAULT_GATE.parse()?,
-                };
-            let todo = gate
-                .as_str()
-                .starts_with("todo_")
-                .then(|| state.todo(&frontier.goal.id, &gate.as_str().parse()?))
-                .transpose()?;
+            let gate = meant_gate(state, &frontier, request)?;
+            let id = &frontier.goal.id;
+            let todo = match state.find_todo(id, gate.as_str())? {
+                None if gate.as_str().starts_with("todo_") => {
+                    Some(state.todo(id, &gate.as_str().parse()?)?)
+                }
+                found => found,
+            };
             let todo_id = todo.as_ref().map(|todo| todo.todo_id.clone());
             match (todo, request.decision) {
                 (Some(todo), _) => decide_todo(state, changes, &mut frontier, todo, request)?,
@@ -163,6 +160,67 @@ impl Lifecycle {
     }
 }
 
+/// The gate that `request` is about. It never makes a new one of what was meant as an answer.
+fn meant_gate(state: &State<'_>, frontier: &Frontier, request: &GateRequest) -> Result<Label> {
+    let (goal, holds) = (&frontier.goal.id, &frontier.goal.holds);
+    let questions = frontier.todos.iter().filter(|todo| todo.task_class == TaskClass::UserGate);
+    let questions: Vec<_> = questions.map(|todo| todo.todo_id.as_str()).collect();
+    let pending: Vec<_> =
+        holds.keys().map(Label::as_str).chain(questions.iter().copied()).collect();
+    let refuse = |code, cause: String| {
+        Err(Error::new(code, cause).try_running(
+            "to see each with its command",
+            state.command(&["status"]).goal(goal).line(),
+        ))
+    };
+    let Some(named) = &request.gate else {
+        return match pending[..] {
+            [only] => only.parse(),
+            _ if questions.is_empty() => DEFAULT_GATE.parse(),
+            _ => refuse(
+                Code::InvalidRequest,
+                format!(
+                    "{} questions are open, so `--gate` must say which is meant",
+                    pending.len()
+                ),
+            ),
+        };
+    };
+    let name = named.as_str();
+    let is_known = pending.contains(&name)
+        || name.starts_with("todo_")
+        || state.find_todo(goal, name)?.is_some();
+    let is_part =
+        name.len() >= 4 && questions.iter().any(|id| id.contains(&name.to_ascii_lowercase()));
+    if !is_known && (is_part || looks_like_a_todo_id(name)) {
+        return refuse(
+            Code::TodoNotFound,
+            format!("`{name}` looks like a todo's id, and the goal `{goal}` has no such todo"),
+        );
+    } else if !is_known && request.decision == GateDecision::Approve && !questions.is_empty() {
+        return refuse(
+            Code::TodoNotFound,
+            format!("no gate `{name}` is held, so this would answer none of the open questions"),
+        );
+    }
+    Ok(named.clone())
+}
+
+/// Whether `name` is hex digits after `todo`, after a slip for that, or after nothing.
+fn looks_like_a_todo_id(name: &str) -> bool {
+    let name = name.to_ascii_lowercase();
+    let (start, digits) = name
+        .rsplit_once(['_', '-', ':'])
+        .or(name.strip_prefix("todo").map(|it| ("todo", it)))
+        .unwrap_or(("", &name));
+    let is_hex = digits.bytes().all(|it| it.is_ascii_hexdigit());
+    let is_like_todo =
+        start.len() <= 5 && "todo".chars().filter(|it| start.contains(*it)).count() >= 3;
+    is_hex
+        && (is_like_todo && digits.len() >= 4
+            || start.is_empty() && matches!(digits.len(), 11..=13 | 24))
+}
+
 /// Closes a gate todo, unless the decision is to defer, and brings `frontier` up to date.
 fn decide_todo(
     state: &State<'_>,
@@ -182,7 +240,7 @@ fn decide_todo(
             Code::TodoClosed,
             format_args!("the gate `{id}` was decided otherwise already"),
         )
-        .advise("add a new gate to ask again"));
+        .advise("to decide it anew, first take that back with `todo reopen`"));
     }
     if outcome.is_some() && todo.status != TodoStatus::Done {
         todo.detail.reason = Some(request.reason_summary.clone());

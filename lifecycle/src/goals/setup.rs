@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Goal, QuotaPolicy};
+use crate::model::{Goal, QuotaPolicy, TaskClass};
 use crate::store::{State, project};
-use crate::{AgentId, Code, Error, GoalId, Lifecycle, PublicText, Result};
+use crate::{AgentId, Code, Error, GoalId, Lifecycle, PublicText, Result, leases};
 
 const LONGEST_WINDOW_HOURS: u32 = 366 * 24;
 
@@ -104,7 +104,9 @@ impl Lifecycle {
         }
         self.write("bootstrap", request.dry_run, |state, changes| {
             let mut goal = if request.reconnect {
-                Goal { project: state.project(folder)?, ..state.goal(named)? }
+                let project = state.project(folder)?;
+                let project_made_at = project::made_at(&project).next();
+                Goal { project, project_made_at, ..state.goal(named)? }
             } else {
                 state.goal_of_project(folder, named)?
             };
@@ -153,6 +155,48 @@ impl Lifecycle {
         })
     }
 
+    /// Takes agents off a goal, and frees their claims and leases. `require_new` has no meaning here.
+    pub fn unregister_agent(&self, request: &RegisterAgentRequest) -> Result<RegisterAgentResult> {
+        self.write("unregister_agent", !request.execute, |state, changes| {
+            let (mut goal, leaving) = (state.goal(request.goal_id.as_ref())?, &request.agent_ids);
+            if let Some(agent) = leaving.difference(&goal.agents).next() {
+                let cause = format!("`{agent}` is not an agent of the goal `{}`", goal.id);
+                return Err(Error::new(Code::ActorNotRegistered, cause).try_running(
+                    "to see its agents",
+                    state.command(&["status"]).goal(&goal.id).line(),
+                ));
+            }
+            let is_leaving = |agent: &mut AgentId| leaving.contains(agent);
+            for old in state.open_todos(&goal.id)? {
+                let mut todo = old.clone();
+                todo.detail.claimed_by.take_if(is_leaving);
+                todo.detail.bound_agent.take_if(is_leaving);
+                // A question that names no work held that agent's, which is now anyone's.
+                if todo.task_class == TaskClass::UserGate && todo.detail.unblocks_todo_id.is_none()
+                {
+                    todo.detail.blocks_agent.take_if(is_leaving);
+                }
+                changes.todos.extend((todo != old).then(|| (goal.id.clone(), todo)));
+            }
+            for lease in
+                state.held_leases(&goal.id)?.iter().filter(|it| leaving.contains(&it.owner))
+            {
+                leases::release_with(state, changes, &goal.id, &lease.todo_id)?;
+            }
+            goal.agents.retain(|agent| !leaving.contains(agent));
+            goal.turns.retain(|agent, _| !leaving.contains(agent));
+            goal.answers.unheard.retain(|agent, _| !leaving.contains(agent));
+            changes.goal = Some(goal.clone());
+            Ok(RegisterAgentResult {
+                goal_id: goal.id,
+                changed: true,
+                written: request.execute,
+                dry_run: !request.execute,
+                registered_agents: goal.agents,
+            })
+        })
+    }
+
     pub fn configure_goal(&self, request: &ConfigureGoalRequest) -> Result<ConfigureGoalResult> {
         self.write("configure_goal", !request.execute, |state, changes| {
             let goal = state.goal(request.goal_id.as_ref())?;
@@ -173,7 +217,7 @@ impl Lifecycle {
 
 impl State<'_> {
     /// The project that holds `folder`, which may be relative to the caller's.
-    fn project(&self, folder: Option<&Path>) -> Result<PathBuf> {
+    pub(crate) fn project(&self, folder: Option<&Path>) -> Result<PathBuf> {
         let path = self.here.unwrap_or(Path::new("")).join(folder.unwrap_or(Path::new("")));
         if !path.is_absolute() || !path.is_dir() {
             return Err(Error::invalid("the project's folder does not exist")
@@ -186,7 +230,7 @@ impl State<'_> {
         Ok(project)
     }
 
-    /// The goal that is named, else the project's only one. It is new, and not yet stored, where
+    /// The goal that is named, else the project's live one. It is new, and not yet stored, where
     /// there is none. It is never another project's.
     pub(crate) fn goal_of_project(
         &self,
@@ -196,7 +240,7 @@ impl State<'_> {
         let project = self.project(folder)?;
         if let Some(id) = named {
             return match self.find_goal(id)? {
-                None => Ok(Goal::new(id.clone(), project, self.now)),
+                None => Ok(self.new_goal(id.clone(), project)),
                 Some(goal) if project::contains(&goal.project, &project) => Ok(goal),
                 Some(_) => {
                     let folder = folder.map_or(".".into(), Path::to_string_lossy);
@@ -209,17 +253,26 @@ impl State<'_> {
                 }
             };
         }
-        let goals = self.goals()?;
-        match goals.iter().filter(|goal| goal.project == project).collect::<Vec<_>>()[..] {
-            [] => Ok(Goal::new(free_id(&project, &goals)?, project, self.now)),
-            [only] => Ok(only.clone()),
-            _ => Err(self.goal_required("this project has several goals")),
-        }
+        let mut goals = self.goals()?;
+        goals.retain(|goal| goal.project == project);
+        self.live_among(goals)?.map_or_else(|| self.next_goal(project), Ok)
+    }
+
+    pub(crate) fn new_goal(&self, id: GoalId, project: PathBuf) -> Goal {
+        let project_made_at = project::made_at(&project).next();
+        Goal { project_made_at, ..Goal::new(id, project, self.now) }
+    }
+
+    /// A new goal, with an id that neither this state nor the Python LoopX has.
+    pub(crate) fn next_goal(&self, project: PathBuf) -> Result<Goal> {
+        let ours = self.goals()?.into_iter().map(|goal| goal.id.to_string());
+        let taken = ours.chain(self.at(&project).python_goals().into_iter().map(|goal| goal.id));
+        Ok(self.new_goal(free_id(&project, &taken.collect())?, project))
     }
 }
 
 /// `<folder>-goal`, with a number after it where that is taken.
-fn free_id(project: &Path, goals: &[Goal]) -> Result<GoalId> {
+fn free_id(project: &Path, taken: &BTreeSet<String>) -> Result<GoalId> {
     let name = project.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
     let name: String = name.chars().take(60).collect();
     let words: Vec<_> =
@@ -228,14 +281,14 @@ fn free_id(project: &Path, goals: &[Goal]) -> Result<GoalId> {
     let first: GoalId =
         format!("{}-goal", words.join("-")).parse().or_else(|_| "project-goal".parse())?;
     let (mut id, mut number) = (first.clone(), 1);
-    while goals.iter().any(|goal| goal.id == id) {
+    while taken.contains(id.as_str()) {
         number += 1;
         id = format!("{first}-{number}").parse()?;
     }
     Ok(id)
 }
 
-fn configured(old: QuotaPolicy, request: &ConfigureGoalRequest) -> Result<QuotaPolicy> {
+pub(super) fn configured(old: QuotaPolicy, request: &ConfigureGoalRequest) -> Result<QuotaPolicy> {
     let new = QuotaPolicy {
         compute_percent: request.quota_compute.map_or(Ok(old.compute_percent), percent)?,
         window_hours: request.quota_window_hours.unwrap_or(old.window_hours),

@@ -5,7 +5,6 @@ use std::io::ErrorKind;
 use serde::Serialize;
 
 use crate::contract::{GoalBoundary, InteractionContract, NextAction};
-use crate::decision::{Asker, Verdict, decide};
 use crate::model::Goal;
 use crate::store::State;
 use crate::{AgentId, Code, Error, GoalId, GoalState, Lifecycle, Result, ShouldRunRequest};
@@ -106,7 +105,7 @@ impl Lifecycle {
             if goals.is_empty() {
                 return Ok(None);
             }
-            let Some(goal) = choose_goal(state, &goals, request.goal_id)? else {
+            let Some(goal) = &choose_goal(state, &goals, request.goal_id)? else {
                 return Ok(Some(self.without_goal(&goals, request)));
             };
             Ok(Some(match choose_agent(state, goal, request.agent_id) {
@@ -165,27 +164,15 @@ impl Lifecycle {
     }
 }
 
-/// The goal that is named, else the only goal, else the only unfinished one.
-fn choose_goal<'a>(
-    state: &State<'_>,
-    goals: &'a [Goal],
-    named: Option<&str>,
-) -> Result<Option<&'a Goal>> {
-    match (named, goals) {
-        (Some(name), _) => return Ok(goals.iter().find(|goal| goal.id.as_str() == name.trim())),
-        (None, [only]) => return Ok(Some(only)),
-        (None, _) => {}
+/// The goal that is named, else the live one.
+fn choose_goal(state: &State<'_>, goals: &[Goal], named: Option<&str>) -> Result<Option<Goal>> {
+    if let Some(name) = named {
+        return Ok(goals.iter().find(|goal| goal.id.as_str() == name.trim()).cloned());
     }
-    let mut unfinished = None;
-    for goal in goals {
-        let frontier = state.frontier(goal.clone())?;
-        let is_finished =
-            decide(&frontier, &Asker::of(None), state.now).verdict == Verdict::Terminal;
-        if !is_finished && unfinished.replace(goal).is_some() {
-            return Ok(None);
-        }
+    match state.live_among(goals.to_vec()) {
+        Err(error) if error.code == Code::GoalRequired => Ok(None),
+        found => found,
     }
-    Ok(unfinished)
 }
 
 /// The agent that is named, else the goal's only agent.

@@ -146,21 +146,30 @@ impl Lifecycle {
     }
 
     pub fn heartbeat_prompt(&self, request: &PromptRequest) -> Result<Prompt> {
-        let (agent, profile) = (&request.agent_id, request.runtime_profile);
+        self.prompt(request, Some(request.runtime_profile))
+    }
+
+    /// The prompt for a host that has no goal runtime, whatever the request's profile.
+    pub fn plain_prompt(&self, request: &PromptRequest) -> Result<Prompt> {
+        self.prompt(request, None)
+    }
+
+    fn prompt(&self, request: &PromptRequest, profile: Option<RuntimeProfile>) -> Result<Prompt> {
+        let agent = &request.agent_id;
         let goal = self.read(|state| {
             let goal = state.goal(request.goal_id.as_ref())?;
             state.require_agent(&goal, agent).map(|()| goal.id)
         })?;
         let capabilities = &request.available_capabilities;
-        let caller =
-            Caller { lifecycle: self, goal: &goal, agent, profile: Some(profile), capabilities };
+        let caller = Caller { lifecycle: self, goal: &goal, agent, profile, capabilities };
         let guard = caller.guard_command();
         let ownership = match profile {
-            RuntimeProfile::Ark => {
+            None => "Each time that you are given this text, do one turn of this goal.",
+            Some(RuntimeProfile::Ark) => {
                 "The Managed Agent's goal runtime owns this goal's iteration and continuation. \
                  It is submitted once."
             }
-            RuntimeProfile::Codex => {
+            Some(RuntimeProfile::Codex) => {
                 "Codex's visible goal owns this goal's iteration and continuation. Stay in this \
                  session, and start no hidden one."
             }
@@ -177,11 +186,11 @@ impl Lifecycle {
         Ok(Prompt {
             goal_id: goal,
             agent_id: agent.clone(),
-            runtime_profile: profile,
+            runtime_profile: request.runtime_profile,
             task_body,
             quota_guard_command: guard,
             interface_budget: InterfaceBudget { max_chars: MAX_CHARS, char_count, within_budget },
-            host_contract: (profile == RuntimeProfile::Ark).then_some(ARK),
+            host_contract: (profile == Some(RuntimeProfile::Ark)).then_some(ARK),
         })
     }
 }

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::decision::{Asker, decide};
-use crate::model::{Ending, Frontier, Role, named};
+use crate::model::{Ending, Frontier, Goal, Role, named};
 use crate::prompt::{Caller, profile_of};
-use crate::store::Changes;
+use crate::store::{Changes, State, is_of_earlier_project};
 use crate::todos::{self, AddTodoRequest};
 use crate::{AgentId, GoalId, GoalState, Label, Lifecycle, PublicText, Result, TodoId};
 
@@ -88,14 +88,63 @@ pub(crate) fn default_agent(host: Option<&Label>) -> Result<AgentId> {
     host.map_or("agent", Label::as_str).parse()
 }
 
+/// A [`StartResult`], with what the caller should hear besides.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Started {
+    #[serde(flatten)]
+    pub result: StartResult,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
+}
+
+impl State<'_> {
+    /// The goal in which the task `text` is to run. Unless one is named, that is a new one where the
+    /// project has no live goal. A task that is repeated stays in its goal.
+    pub(crate) fn goal_for_task(
+        &self,
+        folder: Option<&Path>,
+        named: Option<&GoalId>,
+        text: &str,
+    ) -> Result<Goal> {
+        let goal = self.goal_of_project(folder, named)?;
+        if named.is_some() || self.is_live(&goal)? {
+            return Ok(goal);
+        }
+        let is_repeat =
+            self.open_todos(&goal.id)?.iter().any(|todo| todos::same_words(&todo.text, text));
+        if is_repeat && goal.stopped.is_none() && !is_of_earlier_project(&goal) {
+            Ok(goal)
+        } else {
+            self.next_goal(goal.project)
+        }
+    }
+}
+
+/// `name` with the first number that no agent of `goal` has.
+fn fresh_agent(goal: &Goal, name: &AgentId) -> Result<AgentId> {
+    let mut names = (1..=goal.agents.len() + 1).map(|number| format!("{name}-{number}"));
+    names
+        .find(|it| goal.agents.iter().all(|agent| agent.as_str() != it))
+        .unwrap_or_default()
+        .parse()
+}
+
 impl Lifecycle {
     pub fn start_goal(&self, request: &StartRequest) -> Result<StartResult> {
+        self.start_task(request, false).map(|it| it.result)
+    }
+
+    /// With `new_agent`, the task goes to an agent with a fresh name, made from the usual one.
+    pub fn start_task(&self, request: &StartRequest, new_agent: bool) -> Result<Started> {
         let (text, host) = (&request.goal_text, request.host_surface.as_ref());
-        let agent = request.agent_id.clone().map_or_else(|| default_agent(host), Ok)?;
+        let name = request.agent_id.clone().map_or_else(|| default_agent(host), Ok)?;
         let (folder, capabilities) = (request.project.as_deref(), &request.available_capabilities);
         self.write("start_goal", !request.execute, |state, changes| {
-            let mut frontier =
-                state.frontier(state.goal_of_project(folder, request.goal_id.as_ref())?)?;
+            let mut frontier = state.frontier(state.goal_for_task(folder, request.goal_id.as_ref(), text.as_str())?)?;
+            let agent = if new_agent { fresh_agent(&frontier.goal, &name)? } else { name.clone() };
+            let mut notes = state.at(&state.project(folder)?).other_goals()?;
+            notes.extend(passed_over(state, &frontier.goal)?);
             let (id, profile) = (frontier.goal.id.clone(), host.and_then(profile_of));
             let caller =
                 Caller { lifecycle: self, goal: &id, agent: &agent, profile, capabilities };
@@ -116,6 +165,17 @@ impl Lifecycle {
             let (mut goal, mut drafted) = (frontier.goal.clone(), Changes::default());
             let (todo, is_new) = todos::add_to(state, &mut drafted, &mut goal, &first)?;
             let adds_todo = is_new && !is_under_way;
+            match todo.detail.claimed_by.as_ref().filter(|_| !is_new) {
+                Some(owner) if *owner != agent => notes.push(format!("`{owner}` has this task already; if that is you, go on with `--agent-id {owner}`")),
+                None if new_agent && !is_new && frontier.leaseholder(&todo, state.now).is_none() => {
+                    let mut claimed = todo.clone();
+                    claimed.detail.claimed_by = Some(agent.clone());
+                    changes.todos.push((id.clone(), claimed));
+                    frontier.catch_up(&changes.todos);
+                }
+                _ if new_agent && is_under_way => notes.push("this task has gone on to later todos; `status` says who has them".into()),
+                _ => {}
+            }
             let todo_id = (!is_new || adds_todo && request.execute).then(|| todo.todo_id.clone());
             if adds_todo {
                 (frontier.goal, *changes) = (goal, drafted);
@@ -130,7 +190,7 @@ impl Lifecycle {
             let mut steps = if request.execute { Vec::new() } else { writes };
             steps.extend(caller.prompt_command().map(|it| Step::new(StepId::Activate, it)));
             steps.push(Step::new(StepId::Guard, caller.guard_command()));
-            Ok(StartResult {
+            let result = StartResult {
                 read_only: !request.execute,
                 changed,
                 goal_id: id.clone(),
@@ -145,9 +205,23 @@ impl Lifecycle {
                     ordered_steps: steps,
                 },
                 execute_command: (!request.execute).then(|| caller.execute(request)),
-            })
+            };
+            Ok(Started { result, notes })
         })
     }
+}
+
+/// Where `goal` is new, a note on each unfinished goal of its project that makes room for it.
+fn passed_over(state: &State<'_>, goal: &Goal) -> Result<Vec<String>> {
+    let mut goals = state.goals()?;
+    let is_new = goals.iter().all(|it| it.id != goal.id);
+    goals.retain(|it| {
+        is_new && it.project == goal.project && it.stopped.is_none() && it.is_at_rest()
+    });
+    Ok(goals
+        .iter()
+        .map(|it| format!("the goal `{}` is paused, so this task has a goal of its own", it.id))
+        .collect())
 }
 
 fn has_ended(frontier: &Frontier) -> bool {

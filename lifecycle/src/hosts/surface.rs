@@ -22,7 +22,7 @@ const CADENCE_HINT: &str = "cadence_hint_v0";
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct SurfaceRequest {
-    /// By default the only goal of the caller's project.
+    /// By default the live goal of the caller's project.
     pub goal_id: Option<GoalId>,
     /// The agent that calls.
     pub agent_id: AgentId,

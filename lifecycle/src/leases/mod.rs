@@ -22,7 +22,7 @@ const MOST_SCOPES: usize = 64;
 /// Whose lease on which todo a write is about.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct LeaseHolder {
-    /// By default the only goal of the caller's project.
+    /// By default the live goal of the caller's project.
     pub goal_id: Option<GoalId>,
     pub todo_id: TodoId,
     /// The agent whose lease it is.
@@ -84,7 +84,7 @@ pub struct ReleaseLeaseRequest {
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct InspectLeaseRequest {
-    /// By default the only goal of the caller's project.
+    /// By default the live goal of the caller's project.
     pub goal_id: Option<GoalId>,
     pub todo_id: TodoId,
 }

@@ -2,8 +2,8 @@
 
 use jiff::Timestamp;
 
-use super::{Goal, Lease, Spend, Todo, TodoStatus};
-use crate::{AgentId, GoalId};
+use super::{Goal, Lease, Spend, TaskClass, Todo, TodoStatus};
+use crate::{AgentId, GoalId, TodoId};
 
 /// All that is unfinished in a goal, which is all that a decision needs.
 #[derive(Clone, Debug)]
@@ -22,6 +22,21 @@ impl Frontier {
     pub(crate) fn leaseholder(&self, todo: &Todo, now: Timestamp) -> Option<&AgentId> {
         let is_held = |lease: &&Lease| lease.todo_id == todo.todo_id && lease.is_live(now);
         self.leases.iter().find(is_held).map(|lease| &lease.owner)
+    }
+
+    /// The open questions about `work`.
+    pub(crate) fn gates_of(&self, work: &TodoId) -> impl Iterator<Item = &Todo> {
+        self.todos.iter().filter(move |it| {
+            it.task_class == TaskClass::UserGate
+                && it.detail.unblocks_todo_id.as_ref() == Some(work)
+        })
+    }
+
+    /// The rejected todos about which the user is not being asked again.
+    pub(crate) fn rejected_work(&self) -> impl Iterator<Item = &Todo> {
+        self.todos
+            .iter()
+            .filter(|todo| todo.is_rejected() && self.gates_of(&todo.todo_id).next().is_none())
     }
 
     /// Takes in the todos that a write has changed, but not yet stored.

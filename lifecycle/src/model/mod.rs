@@ -1,5 +1,6 @@
 //! The stored records. A field that is added later needs a default, or a migration.
 
+pub(crate) mod answers;
 mod frontier;
 pub(crate) mod quota;
 
@@ -7,8 +8,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use answers::Answers;
 pub(crate) use frontier::Frontier;
 
 use crate::text::stored::{read_as_usual, stored};
@@ -95,9 +97,27 @@ pub(crate) struct Goal {
     pub(crate) writes_since_refresh: u64,
     #[serde(deserialize_with = "stored")]
     pub(crate) turns: BTreeMap<AgentId, Turn>,
-    /// The gate todo that was decided last.
+    /// The gate todo that was decided last, as a loopx without `answers` recorded it.
     #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "stored")]
     pub(crate) last_answer: Option<TodoId>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) answers: Answers,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) stopped: Option<Stop>,
+    /// When the project's repository or folder was made. Another one at its path has another time.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) project_made_at: Option<Timestamp>,
+    /// The goal of the Python LoopX that this one continues.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) imported_from: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Stop {
+    pub(crate) at: Timestamp,
+    #[serde(deserialize_with = "stored")]
+    pub(crate) reason: Option<PublicText>,
+    pub(crate) actor_kind: Option<ActorKind>,
 }
 
 impl Goal {
@@ -117,6 +137,23 @@ impl Goal {
             writes_since_refresh: 0,
             turns: BTreeMap::new(),
             last_answer: None,
+            answers: Answers::default(),
+            stopped: None,
+            project_made_at: None,
+            imported_from: None,
+        }
+    }
+
+    /// Whether the user has stopped it, or set its share to nothing.
+    pub(crate) fn is_at_rest(&self) -> bool {
+        self.stopped.is_some() || self.quota.compute_percent == 0
+    }
+
+    /// The count of finished todos to which one of `role` adds.
+    pub(crate) fn done_count(&mut self, role: Role) -> &mut u64 {
+        match role {
+            Role::Agent => &mut self.agent_todos_done,
+            Role::User => &mut self.user_todos_done,
         }
     }
 
@@ -188,8 +225,9 @@ impl GateOutcome {
     }
 }
 
-/// A todo, as it is stored and as results show it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// A todo, as it is stored and as results show it. In JSON, one that [was cancelled](Self::is_cancelled)
+/// has the `status` `cancelled`, and one that [was rejected](Self::is_rejected) has `rejected`.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 pub struct Todo {
     #[serde(deserialize_with = "stored")]
     pub todo_id: TodoId,
@@ -197,6 +235,7 @@ pub struct Todo {
     /// A [`PublicText`] after its priority, as in `[P1] Write the lexer`.
     pub text: String,
     pub priority: Priority,
+    #[serde(deserialize_with = "status_or_cancelled")]
     pub status: TodoStatus,
     pub task_class: TaskClass,
     pub created_at: Timestamp,
@@ -204,7 +243,83 @@ pub struct Todo {
     pub detail: TodoDetail,
 }
 
+const CANCELLED: &str = "cancelled";
+
+fn status_or_cancelled<'de, D: Deserializer<'de>>(field: D) -> Result<TodoStatus, D::Error> {
+    let name = String::deserialize(field)?;
+    let named = TodoStatus::NAMES.iter().find(|(known, _)| *known == name).map(|(_, it)| *it);
+    named
+        .or((name == CANCELLED).then_some(TodoStatus::Done))
+        .ok_or_else(|| serde::de::Error::custom("unknown status"))
+}
+
+impl Serialize for Todo {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        #[derive(Serialize)]
+        struct Written<'a> {
+            todo_id: &'a TodoId,
+            role: Role,
+            text: &'a str,
+            priority: Priority,
+            status: &'static str,
+            #[serde(skip_serializing_if = "is_default")]
+            rejected: bool,
+            task_class: TaskClass,
+            created_at: Timestamp,
+            #[serde(flatten)]
+            detail: &'a TodoDetail,
+        }
+        let &Self {
+            ref todo_id, role, ref text, priority, task_class, created_at, ref detail, ..
+        } = self;
+        let status = if self.is_cancelled() { CANCELLED } else { self.status.as_str() };
+        Written {
+            todo_id,
+            role,
+            text,
+            priority,
+            status,
+            rejected: self.is_rejected(),
+            task_class,
+            created_at,
+            detail,
+        }
+        .serialize(serializer)
+    }
+}
+
 impl Todo {
+    /// Whether it was closed without being done. A gate is instead done with that outcome.
+    pub fn is_cancelled(&self) -> bool {
+        self.task_class != TaskClass::UserGate
+            && self.detail.decision_outcome == Some(GateOutcome::Cancel)
+    }
+
+    /// Whether the user was asked about this work, and did not approve.
+    pub fn is_rejected(&self) -> bool {
+        self.detail.refused_by.is_some()
+    }
+
+    /// Its status in a word, which may also be `rejected` or `cancelled`.
+    pub fn standing(&self) -> &'static str {
+        if self.is_rejected() {
+            "rejected"
+        } else if self.is_cancelled() {
+            CANCELLED
+        } else {
+            self.status.as_str()
+        }
+    }
+
+    /// Its text for a summary, which has no other place to say that it was rejected.
+    pub(crate) fn marked_text(&self) -> String {
+        if self.is_rejected() {
+            self.text.replacen("] ", "] (rejected) ", 1)
+        } else {
+            self.text.clone()
+        }
+    }
+
     /// Fails with the code `mismatch` if another agent than `actor` has claimed the todo.
     pub(crate) fn require_claimable(&self, actor: &AgentId, mismatch: Code) -> Result<()> {
         match &self.detail.claimed_by {
@@ -232,8 +347,9 @@ impl Todo {
     }
 
     pub(crate) fn already_done(&self) -> Error {
-        Error::new(Code::TodoClosed, format_args!("`{}` is already done", self.todo_id))
-            .advise("add a new todo for further work")
+        let word = if self.is_cancelled() { CANCELLED } else { "done" };
+        Error::new(Code::TodoClosed, format_args!("`{}` is already {word}", self.todo_id))
+            .advise("add a new todo for further work, or take that back with `todo reopen`")
     }
 }
 

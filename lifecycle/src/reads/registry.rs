@@ -32,7 +32,7 @@ pub struct RegistryResult {
 pub struct RegisteredGoal {
     pub id: GoalId,
     pub objective: Option<PublicText>,
-    /// `active` or `paused`.
+    /// `active`, `paused` or `stopped`.
     pub status: &'static str,
     /// `connected`, or `project_missing` where its folder was moved or deleted.
     pub adapter_status: &'static str,
@@ -57,7 +57,11 @@ impl Lifecycle {
                 // A sandbox may hide a folder that is there.
                 let is_missing = goal.project.try_exists().is_ok_and(|exists| !exists);
                 goals.push(RegisteredGoal {
-                    status: if goal.quota.compute_percent == 0 { "paused" } else { "active" },
+                    status: match (&goal.stopped, goal.is_at_rest()) {
+                        (Some(_), _) => "stopped",
+                        (_, true) => "paused",
+                        _ => "active",
+                    },
                     adapter_status: if is_missing { "project_missing" } else { "connected" },
                     in_this_project: state.is_inside(&goal),
                     id: goal.id,

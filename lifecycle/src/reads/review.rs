@@ -14,7 +14,7 @@ const DETAIL: Detail = Detail { attention: 5, todos: 5, nodes: 0, characters: 60
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ReviewPacketRequest {
-    /// By default the only goal of the caller's project.
+    /// By default the live goal of the caller's project.
     pub goal_id: Option<GoalId>,
     /// The agent that the handoff is for.
     pub agent_id: Option<AgentId>,
@@ -37,7 +37,8 @@ impl Lifecycle {
         self.read(|state| {
             let (goal, agent) = (state.goal(request.goal_id.as_ref())?, request.agent_id.as_ref());
             agent.map(|agent| state.require_agent(&goal, agent)).transpose()?;
-            let done = state.done_todos(&goal.id, RECENT.into(), 0)?;
+            let mut done = state.done_todos(&goal.id, RECENT.into(), 0)?;
+            done.retain(|todo| !todo.is_cancelled());
             let runs = state.runs(&goal.id, None, RECENT)?;
             let frontier = state.frontier(goal)?;
             let mut status = GoalStatus::of(state, &frontier, agent, DETAIL);

@@ -155,7 +155,7 @@ impl GoalStatus {
 }
 
 impl AgentStatus {
-    fn of(frontier: &Frontier, agent: &AgentId, now: Timestamp) -> Self {
+    pub(super) fn of(frontier: &Frontier, agent: &AgentId, now: Timestamp) -> Self {
         let is_own = |todo: &&Todo| {
             todo.detail.claimed_by.as_ref() == Some(agent)
                 || frontier.leaseholder(todo, now) == Some(agent)
@@ -167,7 +167,7 @@ impl AgentStatus {
             agent_id: agent.clone(),
             state: decision.state(),
             todo_id: todo.map(|todo| todo.todo_id.clone()),
-            text: todo.map(|todo| todo.text.clone()),
+            text: todo.map(Todo::marked_text),
             is_own: todo.as_ref().is_some_and(is_own),
         }
     }
@@ -177,7 +177,7 @@ impl TodoSummary {
     pub(super) fn of(todo: &Todo) -> Self {
         Self {
             todo_id: todo.todo_id.clone(),
-            text: todo.text.clone(),
+            text: todo.marked_text(),
             status: todo.status,
             task_class: todo.task_class,
             claimed_by: todo.detail.claimed_by.clone(),
@@ -191,11 +191,17 @@ impl TodoSummary {
 }
 
 /// What waits for the user. If `is_idle`, that includes todos that no agent or deadline will move.
-fn waits(state: &State<'_>, frontier: &Frontier, is_idle: bool, limit: usize) -> Bounded<Wait> {
+pub(super) fn waits(
+    state: &State<'_>,
+    frontier: &Frontier,
+    is_idle: bool,
+    limit: usize,
+) -> Bounded<Wait> {
     let goal = &frontier.goal;
     let kind = |todo: &Todo| match todo.task_class {
         TaskClass::UserGate => Some(WaitKind::Gate),
         TaskClass::UserAction => Some(WaitKind::Action),
+        _ if todo.is_rejected() => None,
         class => (is_idle && (class == TaskClass::Blocker || todo.status != TodoStatus::Open))
             .then_some(WaitKind::Stalled),
     };

@@ -36,7 +36,8 @@ pub struct Edge {
 impl TaskGraph {
     pub(crate) fn of(state: &State<'_>, frontier: &Frontier, detail: Detail) -> Result<Self> {
         let goal = &frontier.goal;
-        let done = state.done_todos(&goal.id, FINISHED, 0)?;
+        let mut done = state.done_todos(&goal.id, FINISHED, 0)?;
+        done.retain(|todo| !todo.is_cancelled());
         let mut todos: Vec<_> = frontier.todos.iter().collect();
         let all_edges: Vec<_> = todos.iter().copied().chain(&done).flat_map(edges).collect();
         let linked: BTreeSet<_> =

@@ -1,5 +1,6 @@
 //! `status`: what waits for a person, what each agent is doing, and how much quota is left.
 
+mod board;
 mod bounds;
 mod freshness;
 mod goal;
@@ -8,6 +9,7 @@ mod graph;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub use board::{AgentBoard, Ask, Board, BoardRequest, Decided, GoalBoard, Heading, OpenTodo};
 pub(crate) use bounds::Detail;
 pub use bounds::{Bounded, excerpt};
 pub use freshness::{FreshnessWarning, WarningKind};
@@ -137,9 +139,9 @@ fn chosen_goals(state: &State<'_>, request: &StatusRequest) -> Result<Vec<Goal>>
 fn rank(goal: &GoalStatus) -> impl Ord + use<> {
     let wait = goal.waiting_for_user.items.first().map(|wait| wait.kind);
     (
+        matches!(goal.status, GoalState::Paused | GoalState::Terminal),
         goal.question.is_none(),
         wait.is_none(),
         wait,
-        matches!(goal.status, GoalState::Paused | GoalState::Terminal),
     )
 }

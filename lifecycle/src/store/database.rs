@@ -15,11 +15,12 @@ use super::failure::{busy, damaged};
 use crate::model::{LeaseStatus, TodoStatus};
 use crate::{Code, Error, Result};
 
-/// The family and version of the schema.
-pub const FORMAT: (&str, u32) = ("loopx_state", 1);
+/// The family of the schema, and the newest version that is read. A database has version 1 until it
+/// holds a stopped goal or a cancelled todo, which an older loopx would misread.
+pub const FORMAT: (&str, u32) = ("loopx_state", 2);
 /// `LPXS`.
 const APPLICATION_ID: u32 = 0x4C50_5853;
-const PATIENCE: Duration = Duration::from_mins(1);
+pub(super) const PATIENCE: Duration = Duration::from_mins(1);
 
 pub(super) fn empty() -> Result<Connection> {
     let connection = Connection::open_in_memory()?;
@@ -28,12 +29,12 @@ pub(super) fn empty() -> Result<Connection> {
 }
 
 /// Opens a transaction. Even a read tries for write access, to roll back a killed write.
-pub(super) fn begin(database: &Path, statement: &str) -> Result<Connection> {
+pub(super) fn begin(database: &Path, statement: &str, patience: Duration) -> Result<Connection> {
     let connection = Connection::open_with_flags(
         database,
         OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX,
     )?;
-    connection.busy_timeout(PATIENCE)?;
+    connection.busy_timeout(patience)?;
     let number = |pragma| connection.pragma_query_value(None, pragma, |row| row.get::<_, i64>(0));
     let check = || match (number("application_id")?, number("user_version")?) {
         (id, version) if id != i64::from(APPLICATION_ID) || version < 1 => {
@@ -61,15 +62,8 @@ pub(super) fn begin(database: &Path, statement: &str) -> Result<Connection> {
 
 /// Creates the database. It appears whole, so a file without a schema is damaged, never new.
 pub(super) fn create(database: &Path) -> Result<()> {
-    let mut dirty = Vec::new();
     let folder = database.parent().unwrap_or(database);
-    for missing in
-        folder.ancestors().take_while(|above| !above.is_dir()).collect::<Vec<_>>().into_iter().rev()
-    {
-        unless_there(RealDisk.apply(Op::CreateDir(missing)))?;
-        dirty.extend(missing.parent().map(Path::to_owned));
-    }
-    RealDisk.apply(Op::Flush(&dirty))?;
+    make_folder(folder)?;
     let lock = database.with_extension("lock");
     let made = make_in_turn(database, &lock);
     if !database.try_exists()? {
@@ -78,6 +72,16 @@ pub(super) fn create(database: &Path) -> Result<()> {
     // Whoever made it, nobody will make another, so the lock has done its work.
     let _ = RealDisk.apply(Op::Remove(&lock));
     Ok(RealDisk.apply(Op::Flush(&[folder.to_owned()]))?)
+}
+
+pub(super) fn make_folder(folder: &Path) -> Result<()> {
+    let (missing, mut dirty): (Vec<_>, _) =
+        (folder.ancestors().take_while(|above| !above.is_dir()).collect(), Vec::new());
+    for missing in missing.into_iter().rev() {
+        unless_there(RealDisk.apply(Op::CreateDir(missing)))?;
+        dirty.extend(missing.parent().map(Path::to_owned));
+    }
+    Ok(RealDisk.apply(Op::Flush(&dirty))?)
 }
 
 /// On some filesystems a rename replaces, so without the lock a second maker could wipe out the
@@ -96,20 +100,35 @@ fn make_in_turn(database: &Path, lock: &Path) -> Result<()> {
     if database.try_exists()? {
         return Ok(());
     }
+    set_journal_aside(database)?;
     // A killed process may have left a draft.
     let draft = database.with_extension("new");
     RealDisk.apply(Op::Remove(&draft))?;
     let made = (|| {
-        let (version, schema) = (FORMAT.1, include_str!("schema.sql"));
+        let schema = include_str!("schema.sql");
         Connection::open(&draft)?.execute_batch(&format!(
             "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN; \
-             PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {version}; {schema} COMMIT"
+             PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = 1; {schema} COMMIT"
         ))?;
         RealDisk.apply(Op::Flush(std::slice::from_ref(&draft)))?;
         Ok(RealDisk.apply(Op::Rename { from: &draft, to: database })?)
     })();
     let _ = RealDisk.apply(Op::Remove(&draft));
     made
+}
+
+/// A journal without its database is that of one which was moved away. SQLite would play it into
+/// the new one. The moved file needs it to be whole, so it is kept.
+fn set_journal_aside(database: &Path) -> Result<()> {
+    let journal = database.with_extension("sqlite3-journal");
+    if !journal.try_exists()? {
+        return Ok(());
+    }
+    let mut names = (1..u32::MAX)
+        .map(|number| database.with_extension(format!("sqlite3-journal.left-{number}")));
+    let aside = names.find(|it| !it.exists()).unwrap_or_default();
+    RealDisk.apply(Op::Rename { from: &journal, to: &aside })?;
+    Ok(RealDisk.apply(Op::Flush(&Vec::from_iter(database.parent().map(Path::to_owned))))?)
 }
 
 fn unless_there(result: io::Result<()>) -> Result<()> {
@@ -120,6 +139,10 @@ fn unless_there(result: io::Result<()>) -> Result<()> {
 }
 
 pub(super) fn apply(connection: &Connection, changes: &Changes) -> Result<()> {
+    let is_stopped = changes.goal.as_ref().is_some_and(|goal| goal.stopped.is_some());
+    if is_stopped || changes.todos.iter().any(|(_, todo)| todo.is_cancelled()) {
+        connection.pragma_update(None, "user_version", FORMAT.1)?;
+    }
     if let Some(goal) = &changes.goal {
         let upsert = "INSERT INTO goals VALUES (?1, ?2) ON CONFLICT DO UPDATE SET record = ?2";
         connection.execute(upsert, params![goal.id.as_str(), json(goal)?])?;

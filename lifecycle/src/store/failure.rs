@@ -12,15 +12,27 @@ pub(super) fn damaged(cause: impl std::fmt::Display) -> Error {
 }
 
 pub(super) fn busy() -> Error {
-    Error::new(Code::StateBusy, "another process has held the state for a minute")
-        .advise("once it has ended, try again")
+    Error::new(
+        Code::StateBusy,
+        "the state database is locked: another process does not let go of it",
+    )
+    .advise("once it has ended, try again")
+}
+
+const ACCESS_ADVICE: &str = "allow writes to loopx's data folder, `loopx-rs`, in the sandbox's settings; \
+    `loopx doctor` gives its path. Or choose another folder with `--runtime-root`";
+
+impl Error {
+    /// Whether the state may not be written from here, as in a sandbox.
+    pub fn is_for_lack_of_access(&self) -> bool {
+        self.advice.as_deref() == Some(ACCESS_ADVICE)
+    }
 }
 
 /// SQLite's and the system's own messages may hold the path, so only their kind is told.
 fn unavailable(cause: impl std::fmt::Display, is_access: bool) -> Error {
     let advice = if is_access {
-        "allow writes to loopx's data folder, `loopx-rs`, in the sandbox's settings; \
-         `loopx doctor` gives its path. Or choose another folder with `--runtime-root`"
+        ACCESS_ADVICE
     } else {
         "nothing was changed; fix the cause, then try again"
     };

@@ -5,6 +5,7 @@ use std::io;
 use rusqlite::MAIN_DB;
 
 use super::failure::damaged;
+use super::{Location, State};
 use crate::{Lifecycle, Result};
 
 impl Lifecycle {
@@ -30,14 +31,23 @@ impl Lifecycle {
     /// A write needs the file, and its folder for the journal. What stands in the way of reading is
     /// left to [`Self::check_readable`].
     pub fn check_writable(&self) -> Result<()> {
-        let database = &self.location.database;
-        if let Some(folder) = database.ancestors().skip(1).find(|above| above.exists()) {
-            loopx_platform::check_writable(folder)?;
-        }
+        self.read(|state| Ok(state.check_writable()))
+            .unwrap_or_else(|_| folder_is_writable(&self.location))
+    }
+}
+
+impl State<'_> {
+    pub(crate) fn check_writable(&self) -> Result<()> {
+        folder_is_writable(self.location)?;
         // Some sandboxes show only when a file is opened.
-        if self.read(|state| Ok(state.connection.is_readonly(MAIN_DB)?)).unwrap_or(false) {
+        if self.connection.is_readonly(MAIN_DB)? {
             return Err(io::Error::from(io::ErrorKind::PermissionDenied).into());
         }
         Ok(())
     }
+}
+
+fn folder_is_writable(location: &Location) -> Result<()> {
+    let folder = location.database.ancestors().skip(1).find(|above| above.exists());
+    Ok(folder.map_or(Ok(()), loopx_platform::check_writable)?)
 }

@@ -3,9 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use loopx_platform::UserDirs;
-use serde::Deserialize;
 
-use crate::{Code, Error, GoalId, Result};
+use crate::{Code, Error, Result};
 
 const FILE_NAME: &str = "loopx-state.sqlite3";
 
@@ -15,7 +14,8 @@ pub struct Location {
     /// Whether this is the user's one default database.
     pub is_default: bool,
     /// The Python LoopX's state folders, which are only ever read.
-    python_folders: Vec<PathBuf>,
+    pub(super) python_folders: Vec<PathBuf>,
+    pub(super) home: Option<PathBuf>,
 }
 
 impl Location {
@@ -39,33 +39,16 @@ impl Location {
             Error::new(Code::StateUnavailable, "there is no home folder to hold the state")
                 .advise("set `HOME`, or pass `--runtime-root`")
         })?;
-        Ok(Self { database: chosen.join(FILE_NAME), is_default: named.is_none(), python_folders })
+        Ok(Self {
+            database: chosen.join(FILE_NAME),
+            is_default: named.is_none(),
+            python_folders,
+            home: dirs.home.clone(),
+        })
     }
 
-    /// Whether a registry of the Python LoopX lists `goal`.
-    pub(crate) fn python_loopx_knows(&self, goal: &GoalId, here: Option<&Path>) -> bool {
-        #[derive(Deserialize)]
-        struct Registry {
-            goals: Vec<Entry>,
-        }
-        #[derive(Deserialize)]
-        struct Entry {
-            id: String,
-        }
-        let global = self
-            .python_folders
-            .iter()
-            .map(PathBuf::as_path)
-            .chain(self.database.parent())
-            .map(|root| root.join("registry.global.json"));
-        let projects = here
-            .into_iter()
-            .flat_map(Path::ancestors)
-            .map(|top| top.join(".loopx").join("registry.json"));
-        let mut registries = global
-            .chain(projects)
-            .filter(|path| path.is_file())
-            .filter_map(|path| serde_json::from_slice::<Registry>(&fs_err::read(path).ok()?).ok());
-        registries.any(|registry| registry.goals.iter().any(|entry| entry.id == goal.as_str()))
+    /// Makes the folder of the database. A sandbox can allow writes only to one that exists.
+    pub fn make_folder(&self) -> Result<()> {
+        super::database::make_folder(self.database.parent().unwrap_or(&self.database))
     }
 }

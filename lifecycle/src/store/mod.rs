@@ -4,21 +4,26 @@
 //! with the list thrown away, so it needs no more access than a read.
 
 mod changes;
+mod choice;
 mod command;
 mod database;
 mod failure;
 mod health;
 mod location;
+mod own_folders;
 pub(crate) mod project;
+pub(crate) mod python;
 mod state;
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use jiff::Timestamp;
 use rusqlite::{Connection, params};
 
 pub(crate) use changes::Changes;
+pub(crate) use choice::is_of_earlier_project;
 pub(crate) use command::Command;
 pub use database::FORMAT;
 use database::{apply, begin, create, empty, json};
@@ -38,6 +43,8 @@ pub struct Lifecycle {
     pub clock: Arc<dyn Fn() -> Timestamp + Send + Sync>,
     /// Set for one call through a facade.
     pub(crate) write_check: Option<Arc<dyn WriteCheck>>,
+    /// How long a transaction waits for another process.
+    pub(crate) patience: Duration,
 }
 
 /// Can refuse a write from inside its transaction, before and after its changes are listed.
@@ -50,7 +57,7 @@ pub(crate) trait WriteCheck: Send + Sync {
 impl Lifecycle {
     pub fn new(location: Location, here: Option<PathBuf>) -> Self {
         let (invocation, clock) = (vec!["loopx".into()], Arc::new(Timestamp::now));
-        Self { location, here, invocation, clock, write_check: None }
+        Self { location, here, invocation, clock, write_check: None, patience: database::PATIENCE }
     }
 
     /// The start of a command that acts on this state.
@@ -68,7 +75,11 @@ impl Lifecycle {
     /// Runs `look` on one consistent state. It creates no file.
     pub(crate) fn read<T>(&self, look: impl FnOnce(&State<'_>) -> Result<T>) -> Result<T> {
         let database = &self.location.database;
-        let connection = if database.try_exists()? { begin(database, "BEGIN")? } else { empty()? };
+        let connection = if database.try_exists()? {
+            begin(database, "BEGIN", self.patience)?
+        } else {
+            empty()?
+        };
         look(&self.state(&connection))
     }
 
@@ -81,10 +92,13 @@ impl Lifecycle {
         plan: impl Fn(&State<'_>, &mut Changes) -> Result<T>,
     ) -> Result<T> {
         let plan = |state: &State<'_>, changes: &mut Changes| {
-            let Some(check) = &self.write_check else { return plan(state, changes) };
-            let goal = check.before(state)?;
+            let goal = self.write_check.as_ref().map(|check| check.before(state)).transpose()?;
             let result = plan(state, changes)?;
-            check.after(state, &goal, changes).map(|()| result)
+            own_folders::check(state, changes)?;
+            let check = self.write_check.as_ref().zip(goal);
+            check
+                .map_or(Ok(()), |(check, goal)| check.after(state, &goal, changes))
+                .map(|()| result)
         };
         let database = &self.location.database;
         if dry_run || !database.try_exists()? {
@@ -95,7 +109,7 @@ impl Lifecycle {
             }
             create(database)?;
         }
-        let connection = begin(database, "BEGIN IMMEDIATE")?;
+        let connection = begin(database, "BEGIN IMMEDIATE", self.patience)?;
         let (state, mut changes) = (self.state(&connection), Changes::default());
         let result = plan(&state, &mut changes)?;
         if let Some(goal) = changes.goal_id() {

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use jiff::Timestamp;
 use loopx_platform::resolve;
 
 /// The folder that stands for the project which holds `folder`, with links resolved.
@@ -24,4 +25,11 @@ fn main_checkout(top: &Path) -> Option<PathBuf> {
     let common =
         resolve(&own.join(fs_err::read_to_string(own.join("commondir")).ok()?.trim())).ok()?;
     if common.ends_with(".git") { common.parent().map(Path::to_owned) } else { Some(common) }
+}
+
+/// When `project` was made: first its repository, then its folder, as far as the system knows.
+/// A move keeps these times, and a new clone at the same path has others.
+pub(crate) fn made_at(project: &Path) -> impl Iterator<Item = Timestamp> {
+    let times = [project.join(".git"), project.to_owned()].into_iter();
+    times.filter_map(|path| loopx_platform::made_at(&path)?.try_into().ok())
 }

@@ -11,7 +11,7 @@ use super::failure::damaged;
 use super::location::Location;
 use super::project;
 use crate::decision::{Asker, decide};
-use crate::model::{Frontier, Goal, Lease, Run, RunDetail, Spend, Todo};
+use crate::model::{Frontier, Goal, Lease, Run, RunDetail, Spend, TaskClass, Todo};
 use crate::{AgentId, Code, Error, GoalId, Label, Result, TodoId};
 
 const TICK: SignedDuration = SignedDuration::from_micros(1);
@@ -30,6 +30,11 @@ impl State<'_> {
     /// The start of a command that acts on this state.
     pub(crate) fn command(&self, words: &[&str]) -> Command {
         Command::new(self.invocation, words)
+    }
+
+    /// The same state, for a caller in the folder `here`.
+    pub(crate) fn at<'b>(&'b self, here: &'b Path) -> State<'b> {
+        State { here: Some(here), ..*self }
     }
 
     /// The records that `sql` selects as its one column.
@@ -70,36 +75,12 @@ impl State<'_> {
         if here.is_empty() { self.goals() } else { Ok(here) }
     }
 
-    /// The goal that is named, else the only one of the caller's project.
-    pub(crate) fn goal(&self, named: Option<&GoalId>) -> Result<Goal> {
-        let Some(id) = named else {
-            return match <[Goal; 1]>::try_from(self.goals_here()?).as_ref().map_err(Vec::len) {
-                Ok([only]) => Ok(only.clone()),
-                Err(0) => Err(self.goal_required("no goal is connected to this folder")),
-                Err(_) => Err(self.goal_required("this project has several goals")),
-            };
-        };
-        self.find_goal(id)?.ok_or_else(|| {
-            if !self.location.python_loopx_knows(id, self.here) {
-                let cause = format!("there is no goal `{id}`");
-                return self.suggest_goals(Error::new(Code::GoalNotFound, cause));
-            }
-            let cause = format!(
-                "the goal `{id}` belongs to the `loopx` Python package, which keeps its own state"
-            );
-            Error::new(Code::ReferenceGoal, cause).try_running(
-                "use that program, or start the goal afresh here, in its project",
-                self.command(&["bootstrap"]).goal(id).line(),
-            )
-        })
-    }
-
     pub(crate) fn goal_required(&self, cause: &str) -> Error {
         let message = format!("{cause}, so `--goal-id` is needed");
         self.suggest_goals(Error::new(Code::GoalRequired, message))
     }
 
-    fn suggest_goals(&self, error: Error) -> Error {
+    pub(super) fn suggest_goals(&self, error: Error) -> Error {
         error.try_running("to see the goals", self.command(&["registry"]).line())
     }
 
@@ -154,6 +135,17 @@ impl State<'_> {
         let sql = "SELECT record FROM todos WHERE goal = ? AND done = 1 \
                    ORDER BY seq DESC LIMIT ? OFFSET ?";
         self.records(sql, params![goal.as_str(), limit, skip])
+    }
+
+    /// The closed gates that asked about the todo `work`, oldest first.
+    pub(crate) fn closed_gates_of(&self, goal: &GoalId, work: &TodoId) -> Result<Vec<Todo>> {
+        let sql = "SELECT record FROM todos WHERE goal = ? AND done = 1 AND instr(record, ?) ORDER BY seq";
+        let mut gates: Vec<Todo> = self.records(sql, [goal.as_str(), work.as_str()])?;
+        gates.retain(|it| {
+            it.task_class == TaskClass::UserGate
+                && it.detail.unblocks_todo_id.as_ref() == Some(work)
+        });
+        Ok(gates)
     }
 
     pub(crate) fn find_todo(&self, goal: &GoalId, id: &str) -> Result<Option<Todo>> {

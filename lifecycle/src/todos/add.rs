@@ -16,7 +16,7 @@ const MOST_CAPABILITIES: usize = 16;
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct AddTodoRequest {
-    /// By default the only goal of the caller's project.
+    /// By default the live goal of the caller's project.
     pub goal_id: Option<GoalId>,
     pub role: Role,
     /// The todo's text. It may start with its priority, as in `[P0] Fix the build`.
@@ -109,13 +109,13 @@ impl AddTodoRequest {
     }
 
     /// The todo, before it is checked.
-    fn todo(&self, state: &State<'_>, goal: &Goal) -> Result<Todo> {
+    fn todo(&self, state: &State<'_>, goal: &Goal, listed: &Changes) -> Result<Todo> {
         let task_class = self.class()?;
         let is_urgent = matches!(task_class, TaskClass::UserGate | TaskClass::Blocker);
         let usual = if is_urgent { Priority::P0 } else { Priority::P1 };
         let (priority, text) = prioritized(self.text.as_str(), self.priority, usual)?;
         Ok(Todo {
-            todo_id: unused_id(state, goal, &text)?,
+            todo_id: unused_id(state, goal, &text, listed)?,
             role: self.role,
             text,
             priority,
@@ -187,7 +187,7 @@ pub(crate) fn add_to(
     let named =
         [&request.agent_id, &request.claimed_by, &request.blocks_agent, &request.bound_agent];
     named.into_iter().flatten().try_for_each(|agent| state.require_agent(goal, agent))?;
-    let todo = request.todo(state, goal)?;
+    let todo = request.todo(state, goal, changes)?;
     request.check_audience(goal, todo.task_class)?;
     check_fields(&todo)?;
 
@@ -203,7 +203,8 @@ pub(crate) fn add_to(
     if todo.detail.expires_at.is_some_and(|end| end <= state.now) {
         return Err(Error::invalid("`--expires-at` has already passed"));
     }
-    if let Some(id) = &todo.detail.unblocks_todo_id {
+    let is_unlisted = |id: &&TodoId| changes.todos.iter().all(|(_, new)| new.todo_id != **id);
+    if let Some(id) = todo.detail.unblocks_todo_id.as_ref().filter(is_unlisted) {
         state.todo(&goal.id, id)?.require_unfinished()?;
     }
     if todo.task_class == TaskClass::Advancement {
@@ -257,7 +258,7 @@ pub(super) fn split_priority(text: &str) -> (Option<Priority>, &str) {
 }
 
 /// The priority that the text or the flag gives, and the text with it in front, once.
-pub(super) fn prioritized(
+pub(crate) fn prioritized(
     text: &str,
     flag: Option<Priority>,
     usual: Priority,
@@ -289,12 +290,14 @@ fn repeats(new: &Todo, old: &Todo) -> bool {
 }
 
 /// A new todo's id. It ignores the time, so a preview shows the id that the write will give.
-fn unused_id(state: &State<'_>, goal: &Goal, text: &str) -> Result<TodoId> {
+fn unused_id(state: &State<'_>, goal: &Goal, text: &str, listed: &Changes) -> Result<TodoId> {
     let mut hasher = DefaultHasher::new();
     (&goal.id, goal.agent_todos_done, goal.user_todos_done, text).hash(&mut hasher);
     loop {
         let id = format!("todo_{:012x}", hasher.finish() >> 16);
-        if state.find_todo(&goal.id, &id)?.is_none() {
+        if state.find_todo(&goal.id, &id)?.is_none()
+            && listed.todos.iter().all(|(_, it)| it.todo_id.as_str() != id)
+        {
             return id.parse();
         }
         id.hash(&mut hasher);

@@ -13,7 +13,7 @@ use crate::{AgentId, Code, Error, GoalId, Label, Lifecycle, PublicText, Result, 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct CompleteTodoRequest {
-    /// By default the only goal of the caller's project.
+    /// By default the live goal of the caller's project.
     pub goal_id: Option<GoalId>,
     pub todo_id: TodoId,
     /// The agent that acts; the same as `agent_id`.
@@ -41,6 +41,41 @@ pub struct CompleteTodoRequest {
     pub task_lease_expected_version: Option<u64>,
     #[serde(default)]
     pub dry_run: bool,
+}
+
+/// A question or a task for the user, to add in the write that completes a todo.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct NextUserTodo {
+    /// A question or a task for the user, to add in the same write.
+    pub next_user_todo: Option<PublicText>,
+    /// `user_gate` holds the calling agent, and the successor for every agent, until the user decides. `user_action` only notifies.
+    pub next_user_task_class: Option<TaskClass>,
+}
+
+impl NextUserTodo {
+    fn check(&self) -> Result<()> {
+        match (&self.next_user_todo, self.next_user_task_class) {
+            (None, None) | (Some(_), Some(TaskClass::UserGate | TaskClass::UserAction)) => Ok(()),
+            (None, Some(_)) => Err(Error::invalid("the user's todo has no text").advise("add `--next-user-todo`")),
+            (Some(_), _) => Err(Error::invalid("the user's todo needs a class of its own").advise(
+                "use `--next-user-task-class user_gate` to wait for a decision, or `user_action` to notify",
+            )),
+        }
+    }
+
+    /// The request for it, where `agent` asks and `successor` is the work in question.
+    fn request(&self, agent: Option<&AgentId>, successor: Option<&Todo>) -> Option<AddTodoRequest> {
+        let is_gate = self.next_user_task_class == Some(TaskClass::UserGate);
+        Some(AddTodoRequest {
+            task_class: self.next_user_task_class,
+            blocks_agent: agent.filter(|_| is_gate).cloned(),
+            bound_agent: agent.filter(|_| !is_gate).cloned(),
+            global_gate: is_gate && agent.is_none(),
+            unblocks_todo_id: successor.filter(|_| is_gate).map(|it| it.todo_id.clone()),
+            ..AddTodoRequest::new(Role::User, self.next_user_todo.clone()?)
+        })
+    }
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -127,6 +162,17 @@ impl CompleteTodoRequest {
 
 impl Lifecycle {
     pub fn complete_todo(&self, request: &CompleteTodoRequest) -> Result<CompleteTodoResult> {
+        self.complete_todo_and_ask(request, &NextUserTodo::default())
+    }
+
+    /// [`Self::complete_todo`], with a todo for the user in the same write. So no agent can take the
+    /// successor before its gate is there.
+    pub fn complete_todo_and_ask(
+        &self,
+        request: &CompleteTodoRequest,
+        ask: &NextUserTodo,
+    ) -> Result<CompleteTodoResult> {
+        ask.check()?;
         self.write("todo_complete", request.dry_run, |state, changes| {
             let mut goal = state.goal(request.goal_id.as_ref())?;
             let agent =
@@ -144,7 +190,14 @@ impl Lifecycle {
 
             let earlier = todo.detail.successor_todo_ids.iter().map(|id| state.todo(&goal.id, id));
             let earlier = earlier.collect::<Result<Vec<_>>>()?;
-            if request.is_replay(&todo, &earlier, state.now) {
+            let is_asked = |text: &PublicText| {
+                earlier
+                    .iter()
+                    .any(|it| it.role == Role::User && same_words(&it.text, text.as_str()))
+            };
+            if request.is_replay(&todo, &earlier, state.now)
+                && ask.next_user_todo.as_ref().is_none_or(is_asked)
+            {
                 return Ok(result(&goal, todo, earlier, false));
             }
             // A todo that was closed without a successor or `--no-follow-up` may still get one.
@@ -158,23 +211,22 @@ impl Lifecycle {
             }
             todo.detail.no_follow_up = request.no_follow_up;
 
-            let mut next_todos = Vec::new();
-            if let Some(text) = &request.next_agent_todo {
-                let successor = AddTodoRequest {
-                    agent_id: agent.cloned(),
-                    claimed_by: request.next_claimed_by.clone(),
-                    action_kind: request.next_action_kind.clone(),
-                    ..AddTodoRequest::new(Role::Agent, text.clone())
-                };
-                // The todo is listed for a moment, so that `add_to` sees whether it is closed.
-                let place = changes.todos.len();
-                changes.todos.push((goal.id.clone(), todo.clone()));
-                let (successor, _) = add_to(state, changes, &mut goal, &successor)?;
-                changes.todos.remove(place);
-                todo.detail.successor_todo_ids.push(successor.todo_id.clone());
-                next_todos.push(successor);
-            }
+            let successor = request.next_agent_todo.clone().map(|text| AddTodoRequest {
+                agent_id: agent.cloned(),
+                claimed_by: request.next_claimed_by.clone(),
+                action_kind: request.next_action_kind.clone(),
+                ..AddTodoRequest::new(Role::Agent, text)
+            });
+            let successor = add_after(state, changes, &mut goal, &mut todo, successor)?;
             record_ending(&mut goal, &todo);
+            let for_user = add_after(
+                state,
+                changes,
+                &mut goal,
+                &mut todo,
+                ask.request(agent, successor.as_ref()),
+            )?;
+            let next_todos = successor.into_iter().chain(for_user).collect();
             changes.save_todo(&mut goal, &todo, agent);
             // The user's answer to a gate goes in the history, with the agent that passed it on.
             if let Some(outcome) = todo.detail.decision_outcome {
@@ -187,6 +239,24 @@ impl Lifecycle {
             Ok(result(&goal, todo, next_todos, true))
         })
     }
+}
+
+/// Adds the todo of `request`, if there is one, as a successor of `todo`.
+fn add_after(
+    state: &State<'_>,
+    changes: &mut Changes,
+    goal: &mut Goal,
+    todo: &mut Todo,
+    request: Option<AddTodoRequest>,
+) -> Result<Option<Todo>> {
+    let Some(request) = request else { return Ok(None) };
+    // The todo is listed for a moment, so that `add_to` sees whether it is closed.
+    let place = changes.todos.len();
+    changes.todos.push((goal.id.clone(), todo.clone()));
+    let (successor, _) = add_to(state, changes, goal, &request)?;
+    changes.todos.remove(place);
+    todo.detail.successor_todo_ids.push(successor.todo_id.clone());
+    Ok(Some(successor))
 }
 
 /// When a recurring monitor is next due; `None` for other todos, or if it expires first.
@@ -226,16 +296,48 @@ pub(crate) fn close(
     if todo.task_class == TaskClass::UserGate && todo.detail.decision_outcome.is_none() {
         return Err(decision_required(todo));
     }
+    if todo.is_rejected() && !todo.is_cancelled() {
+        let cancel =
+            state.command(&["todo", "cancel"]).goal(&goal.id).flag("--todo-id", &todo.todo_id);
+        let cause = format!("the user rejected `{}`, so it cannot count as done", todo.todo_id);
+        return Err(Error::new(Code::DecisionRequired, cause).try_running(
+            "ask again with a new gate, or drop the work",
+            cancel.flag("--reason", "Rejected").line(),
+        ));
+    }
     (todo.status, todo.detail.completed_at) = (TodoStatus::Done, Some(state.now));
     if todo.task_class == TaskClass::UserGate {
-        goal.last_answer = Some(todo.todo_id.clone());
+        lift_rejections(state, goal, todo)?;
+        goal.note_answer(todo);
     }
-    match todo.role {
-        Role::Agent => goal.agent_todos_done += 1,
-        Role::User => goal.user_todos_done += 1,
-    }
+    *goal.done_count(todo.role) += u64::from(!todo.is_cancelled());
     changes.todos.extend(settle_guarded(state, &goal.id, todo)?.map(|t| (goal.id.clone(), t)));
     leases::release_with(state, changes, &goal.id, &todo.todo_id)
+}
+
+/// An approval ends the earlier rejections of the same work, or of the same question.
+fn lift_rejections(state: &State<'_>, goal: &mut Goal, gate: &Todo) -> Result<()> {
+    let is_approved = gate.detail.decision_outcome == Some(GateOutcome::Approve);
+    let earlier: Vec<_> = goal
+        .answers
+        .rejections
+        .iter()
+        .chain(&goal.last_answer)
+        .filter(|_| is_approved)
+        .cloned()
+        .collect();
+    for id in earlier {
+        let old = state.todo(&goal.id, &id)?;
+        let is_same = match &old.detail.unblocks_todo_id {
+            None => same_words(&old.text, &gate.text),
+            subject => *subject == gate.detail.unblocks_todo_id,
+        };
+        if is_same && old.detail.completed_at <= Some(gate.created_at) {
+            goal.answers.rejections.retain(|it| *it != id);
+            goal.last_answer.take_if(|it| *it == id);
+        }
+    }
+    Ok(())
 }
 
 /// The todo that waited for `guard`, where its closing changes that todo.
@@ -246,14 +348,15 @@ fn settle_guarded(state: &State<'_>, goal: &GoalId, guard: &Todo) -> Result<Opti
     if guarded.status == TodoStatus::Done || guarded.task_class == TaskClass::UserGate {
         return Ok(None);
     }
-    if matches!(guard.detail.decision_outcome, Some(GateOutcome::Reject | GateOutcome::Cancel)) {
+    let outcome = guard.detail.decision_outcome.filter(|_| !guard.is_cancelled());
+    if matches!(outcome, Some(GateOutcome::Reject | GateOutcome::Cancel)) {
         guarded.status = TodoStatus::Blocked;
         guarded.detail.refused_by = Some(guard.todo_id.clone());
         return Ok(Some(guarded));
     }
     let before = guarded.clone();
     // Only a question that was put after the refusal can answer it.
-    if let (Some(refusal), Some(_)) = (&guarded.detail.refused_by, guard.detail.decision_outcome)
+    if let (Some(refusal), Some(_)) = (&guarded.detail.refused_by, outcome)
         && state.todo(goal, refusal)?.detail.completed_at <= Some(guard.created_at)
     {
         guarded.detail.refused_by = None;

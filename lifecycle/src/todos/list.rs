@@ -11,7 +11,7 @@ const USUAL_LIMIT: u32 = 50;
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ListTodosRequest {
-    /// By default the only goal of the caller's project.
+    /// By default the live goal of the caller's project.
     pub goal_id: Option<GoalId>,
     pub todo_id: Option<TodoId>,
     pub role: Option<Role>,
@@ -42,7 +42,7 @@ impl ListTodosRequest {
             Role::User => detail.blocks_agent.as_ref().or(detail.bound_agent.as_ref()),
         };
         self.role.is_none_or(|role| role == todo.role)
-            && self.status.is_none_or(|status| status == todo.status)
+            && self.status.is_none_or(|status| status == todo.status && !todo.is_cancelled())
             && self.agent_id.as_ref().zip(concerned).is_none_or(|(asker, agent)| asker == agent)
     }
 }

@@ -5,17 +5,19 @@ mod claim;
 mod complete;
 mod list;
 mod schedule;
+mod take_back;
 mod update;
 
 use serde::Serialize;
 
 pub use add::{AddTodoRequest, AddTodoResult};
-pub(crate) use add::{add_to, same_words};
+pub(crate) use add::{add_to, prioritized, same_words};
 pub use claim::{ClaimTodoRequest, ClaimTodoResult};
-pub use complete::{CompleteTodoRequest, CompleteTodoResult};
+pub use complete::{CompleteTodoRequest, CompleteTodoResult, NextUserTodo};
 pub(crate) use complete::{close, record_ending};
 pub use list::{ListTodosRequest, ListTodosResult};
 pub use schedule::{Cadence, Moment};
+pub use take_back::{CancelTodoRequest, ReopenTodoRequest, TakenBack};
 pub use update::UpdateTodoRequest;
 
 use crate::model::{Goal, Role, Todo, TodoStatus};

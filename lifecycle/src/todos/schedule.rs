@@ -26,7 +26,7 @@ macro_rules! parsed_from_text {
 /// The time between a monitor's observations, such as `30m`: from a second to a year.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(try_from = "String")]
-pub struct Cadence(pub(super) u32);
+pub struct Cadence(pub(crate) u32);
 
 parsed_from_text!(Cadence, "A span, as in `30m`.");
 

@@ -15,7 +15,7 @@ use crate::{AgentId, Code, GoalId, Label, Lifecycle, PublicText, Result, TodoId}
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct UpdateTodoRequest {
-    /// By default the only goal of the caller's project.
+    /// By default the live goal of the caller's project.
     pub goal_id: Option<GoalId>,
     pub todo_id: TodoId,
     /// The agent that acts; the same as `agent_id`.

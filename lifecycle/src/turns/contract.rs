@@ -24,7 +24,8 @@ pub struct UserChannel {
     /// How many more were left out of the list.
     #[serde(skip_serializing_if = "is_default")]
     pub more_actions: usize,
-    /// The user's latest answer to a gate, until this agent has spent a turn on it.
+    /// A line for each answer that this agent has yet to hear, and for each rejection that open
+    /// work may concern.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub answer: Option<String>,
 }

@@ -18,7 +18,7 @@ const RESERVED: [&str; 2] = ["quota_slot_", "operator_gate_"];
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct RefreshRequest {
-    /// By default the only goal of the caller's project.
+    /// By default the live goal of the caller's project.
     pub goal_id: Option<GoalId>,
     /// The agent that calls.
     pub agent_id: Option<AgentId>,
@@ -55,7 +55,7 @@ impl Recorded {
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct SpendRequest {
-    /// By default the only goal of the caller's project.
+    /// By default the live goal of the caller's project.
     pub goal_id: Option<GoalId>,
     /// The agent to charge. It may be left out if the goal has only one.
     pub agent_id: Option<AgentId>,
@@ -143,6 +143,7 @@ impl Lifecycle {
             };
             if !is_replay {
                 require_chargeable(state, &frontier, request, &agent, &turn)?;
+                frontier.goal.note_heard(&agent);
                 frontier.spends.push(Spend { at: state.now, slots });
                 frontier.goal.turns.insert(
                     agent.clone(),

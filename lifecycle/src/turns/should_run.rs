@@ -26,7 +26,7 @@ const TEXT_BYTES_BESIDE_REENTRY: usize = 200;
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ShouldRunRequest {
-    /// By default the only goal of the caller's project.
+    /// By default the live goal of the caller's project.
     pub goal_id: Option<GoalId>,
     /// The agent that calls.
     pub agent_id: Option<AgentId>,
@@ -60,6 +60,16 @@ pub struct ShouldRun {
     pub scheduler_hint: SchedulerHint,
 }
 
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct TurnStart {
+    /// The state may only be read from here, so the turn's work could not be recorded.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub cannot_write_back: bool,
+    #[serde(flatten)]
+    pub answer: ShouldRun,
+}
+
 /// Added to a failed `should-run`, so that a host that reads only `should_run` stops.
 #[derive(Clone, Debug, Serialize)]
 pub struct Unhealthy {
@@ -88,6 +98,15 @@ impl Lifecycle {
         self.read(|state| self.should_run_in(state, request))
     }
 
+    /// [`Self::should_run`], which also finds out whether the turn could be written back.
+    pub fn begin_turn(&self, request: &ShouldRunRequest) -> Result<TurnStart> {
+        self.read(|state| {
+            let answer = self.should_run_in(state, request)?;
+            let cannot_write_back = answer.should_run && state.check_writable().is_err();
+            Ok(TurnStart { cannot_write_back, answer })
+        })
+    }
+
     pub(crate) fn should_run_in(
         &self,
         state: &State<'_>,
@@ -110,8 +129,10 @@ impl Lifecycle {
         }
         let turn = TurnPlanner { lifecycle: self, request, goal };
         let mut contract = turn.contract(&decision);
-        if decision.verdict.delivers() {
-            contract.user_channel.answer = unheard_answer(state, goal, request.agent_id.as_ref())?;
+        // Beside a re-entry packet there is no room, and no work is done.
+        if !decision.verdict.is_final() && decision.verdict != Verdict::RepairCapability {
+            contract.user_channel.answer =
+                super::answers::told(state, &frontier, request.agent_id.as_ref())?;
         }
         if is_nameless {
             contract.agent_channel.primary_action = "Ask again with --agent-id.".into();
@@ -261,30 +282,6 @@ impl TurnPlanner<'_> {
             claim_required_before_work: self.must_claim(todo),
         }
     }
-}
-
-fn unheard_answer(
-    state: &State<'_>,
-    goal: &Goal,
-    agent: Option<&AgentId>,
-) -> Result<Option<String>> {
-    let Some(id) = &goal.last_answer else { return Ok(None) };
-    let gate = state.todo(&goal.id, id)?;
-    let last_spend = agent.and_then(|agent| goal.turns.get(agent)?.last_spend_at);
-    let why = gate
-        .detail
-        .reason
-        .as_ref()
-        .or(gate.detail.evidence.as_ref())
-        .map(|why| format!(": {}", clip(why.as_str(), ASIDE_BYTES)));
-    let outcome = gate.detail.decision_outcome.filter(|_| last_spend < gate.detail.completed_at);
-    Ok(outcome.map(|outcome| {
-        format!(
-            "To `{}` the user said {outcome}{}",
-            clip(&gate.text, ASIDE_BYTES),
-            why.unwrap_or_default()
-        )
-    }))
 }
 
 fn goal_boundary(goal: &Goal) -> GoalBoundary {

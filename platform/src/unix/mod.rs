@@ -197,3 +197,21 @@ fn make_writable(folder: &Path) -> io::Result<()> {
 pub fn open_file_limit() -> Option<u64> {
     rustix::process::getrlimit(rustix::process::Resource::Nofile).current
 }
+
+/// When a file or folder was made, where the filesystem knows. The standard library does not ask
+/// Linux in a build with musl.
+pub fn made_at(path: &Path) -> Option<std::time::SystemTime> {
+    #[cfg(target_os = "linux")]
+    {
+        use rustix::fs::{AtFlags, CWD, StatxFlags, statx};
+        let found = statx(CWD, path, AtFlags::empty(), StatxFlags::BTIME).ok()?;
+        let since = std::time::Duration::new(
+            found.stx_btime.tv_sec.try_into().ok()?,
+            found.stx_btime.tv_nsec,
+        );
+        (found.stx_mask & StatxFlags::BTIME.bits() != 0)
+            .then(|| std::time::UNIX_EPOCH.checked_add(since))?
+    }
+    #[cfg(not(target_os = "linux"))]
+    fs::metadata(path).ok()?.created().ok()
+}

@@ -200,3 +200,8 @@ pub(crate) fn flush_together(_: &[PathBuf]) -> io::Result<bool> {
 pub fn open_file_limit() -> Option<u64> {
     None
 }
+
+/// When a file or folder was made, where the filesystem knows.
+pub fn made_at(path: &Path) -> Option<std::time::SystemTime> {
+    path.metadata().ok()?.created().ok()
+}

@@ -4,7 +4,9 @@ use std::io::{self, ErrorKind, Write};
 use std::process::ExitCode;
 
 use loopx_lifecycle::facade::{Authority, Facade, Grant};
+use loopx_platform::shell_command;
 use serde::Serialize;
+use url::form_urlencoded::byte_serialize;
 
 use super::{facade, secret};
 use crate::context::Context;
@@ -15,6 +17,7 @@ use crate::ui::{BAD, Code, Failure, GOOD, Page, Reply, Report, output};
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:
   loopx serve
+  loopx serve --allow-user-decisions
   loopx serve --port 8765 --allow-writes
   loopx --json serve --allow-writes --allow-user-decisions")]
 pub(crate) struct Arguments {
@@ -24,8 +27,8 @@ pub(crate) struct Arguments {
     /// Allow an agent's writes, each with the receipt of its preview
     #[arg(long)]
     allow_writes: bool,
-    /// Also allow rewards, and writes that decide, close or change a user gate
-    #[arg(long, requires = "allow_writes")]
+    /// Let the page decide gates; over the API, allow rewards and writes that change a user gate
+    #[arg(long)]
     allow_user_decisions: bool,
 }
 
@@ -44,7 +47,8 @@ impl Report for Started {
     fn show(&self, page: &mut Page) {
         page.labelled(GOOD, "Serving", format_args!(" {}", self.page_url));
         page.line(match (self.writes_allowed, self.user_decisions_allowed) {
-            (false, _) => "Read-only: writes are only previewed. `--allow-writes` allows them.",
+            (false, true) => "The page can decide gates. An agent's writes are only previewed.",
+            (false, false) => "Read-only: writes are only previewed. `--allow-writes` allows them.",
             (true, false) => {
                 "Writes are allowed after a preview. Gate decisions and rewards are only previewed."
             }
@@ -62,7 +66,7 @@ pub(crate) fn run(context: &Context<'_>, format: Format, arguments: &Arguments) 
     let started = Started {
         ok: true,
         url: server.url(),
-        page_url: format!("{}/#token={token}", server.url()),
+        page_url: format!("{}/#token={token}{}", server.url(), root_for_page(context)),
         token: token.to_string(),
         writes_allowed: arguments.allow_writes,
         user_decisions_allowed: arguments.allow_user_decisions,
@@ -72,6 +76,15 @@ pub(crate) fn run(context: &Context<'_>, format: Format, arguments: &Arguments) 
         ExitCode::SUCCESS => server.run(facade, token),
         failed => failed,
     }
+}
+
+/// The API never reveals a `--runtime-root`, so the page learns it from its address, quoted for the
+/// commands that it shows.
+fn root_for_page(context: &Context<'_>) -> String {
+    let invocation = context.lifecycle().map(|it| it.invocation).unwrap_or_default();
+    let [_, _, root] = &invocation[..] else { return String::new() };
+    let quoted = shell_command(["loopx", root]).replacen("loopx ", "", 1);
+    format!("&root={}", byte_serialize(quoted.as_bytes()).collect::<String>())
 }
 
 fn prepare(

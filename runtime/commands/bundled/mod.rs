@@ -4,6 +4,7 @@ mod binding;
 mod ego_view;
 mod readiness;
 mod report;
+mod settle_in;
 mod stale;
 
 use std::path::PathBuf;
@@ -24,6 +25,7 @@ use crate::ui::{Failure, Hints, Reply, ticked};
 pub(super) use binding::binding_from_variable;
 pub(super) use ego_view::EgoView;
 pub(super) use readiness::readiness;
+pub(super) use settle_in::after_install;
 pub(super) use stale::note_if_stale;
 
 #[derive(Debug, Args)]
@@ -116,6 +118,9 @@ fn install(
     hints: Hints<'_>,
 ) -> Result<Reply, Error> {
     let outcome = bundled::install(&context.engine(dry_run), request)?;
+    if !dry_run {
+        after_install(context, request.permit.adopt);
+    }
     let Installed { skills, reconciliation, .. } = &outcome.report;
     // A skill that was preserved here has its own error, whose way out settles both copies.
     let twice = skills.iter().filter(|skill| {

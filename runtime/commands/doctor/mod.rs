@@ -17,6 +17,7 @@ use serde::Serialize;
 
 use self::host::{HostReadback, are_one_skill};
 use crate::commands::bundled::{EgoView, readiness};
+use crate::commands::lifecycle::sandbox;
 use crate::context::Context;
 use crate::settings::{AgentType, BUILD, Process, roots, running_binary};
 use crate::ui::{Check, Code, Failure, Page, Reply, Report, Verdict, checks, ticked};
@@ -58,6 +59,7 @@ struct Diagnosis {
 
 pub(crate) fn run(context: &Context<'_>, arguments: &Arguments) -> Result<Reply, Failure> {
     let diagnosis = diagnose(context, arguments)?;
+    context.note_other_goals(None);
     let failure = checks::failure(&diagnosis.checks);
     Ok(Reply::new(diagnosis, failure))
 }
@@ -137,7 +139,7 @@ fn diagnose(context: &Context<'_>, arguments: &Arguments) -> Result<Diagnosis, F
         Check::optional("launcher_on_path", launcher),
     ];
     let (readable, writable) = match context.lifecycle() {
-        Ok(lifecycle) => (state_readable(&lifecycle), state_writable(&lifecycle)),
+        Ok(lifecycle) => (state_readable(&lifecycle), state_writable(context, &lifecycle)),
         Err(failure) => (Ok("no state database is configured".into()), Err(failure)),
     };
     checks.push(Check::required("state_readable", readable));
@@ -233,7 +235,7 @@ fn state_readable(lifecycle: &Lifecycle) -> Verdict {
             // The library's advice is to run this command.
             let advice = match error.code {
                 loopx_lifecycle::Code::StateDamaged => {
-                    "restore it from a backup, or move it away to start without goals"
+                    "restore it from a backup, or move it away to start without goals, with any `-journal` file beside it"
                 }
                 loopx_lifecycle::Code::StateUnavailable => {
                     "let this user, and the agent's sandbox, read and write it and its folder"
@@ -245,18 +247,17 @@ fn state_readable(lifecycle: &Lifecycle) -> Verdict {
     }
 }
 
-fn state_writable(lifecycle: &Lifecycle) -> Verdict {
-    if lifecycle.check_writable().is_ok() {
-        return Ok("the database of goals can be written".into());
+fn state_writable(context: &Context<'_>, lifecycle: &Lifecycle) -> Verdict {
+    match lifecycle.check_writable() {
+        Ok(()) => Ok(format!(
+            "the database of goals can be written; {}",
+            sandbox::for_codex(context, lifecycle)
+        )),
+        Err(_) => Err(checks::failed(
+            "the state cannot be written, so goals can only be read",
+            sandbox::advice(context, lifecycle),
+        )),
     }
-    let database = &lifecycle.location.database;
-    let folder = ticked(database.parent().unwrap_or(database));
-    Err(checks::failed(
-        "the state cannot be written, so goals can only be read",
-        format_args!(
-            "allow writes to {folder} and its files; in a sandbox, add it to the writable roots"
-        ),
-    ))
 }
 
 impl Report for Diagnosis {

@@ -13,7 +13,7 @@ use loopx_lifecycle::{Error, GoalId, Result};
 
 #[derive(Debug, Args)]
 pub(super) struct GoalFlag {
-    /// The goal [default: the only one of this project]
+    /// The goal [default: this project's live one]
     #[arg(long, value_name = "ID")]
     goal_id: Option<String>,
 }
@@ -54,15 +54,31 @@ pub(super) fn one_of<T: Named>() -> impl TypedValueParser<Value = T> {
     })
 }
 
-/// Parses `--runtime-profile`. The Python package's three Codex profiles all mean the same here.
-pub(super) fn runtime_profile() -> impl TypedValueParser<Value = RuntimeProfile> {
+/// A value of `--runtime-profile`.
+#[derive(Clone, Debug)]
+pub(super) struct Profile {
+    pub(super) name: String,
+    /// `None` for an agent program that has no goal runtime of its own.
+    pub(super) runtime: Option<RuntimeProfile>,
+}
+
+/// Parses `--runtime-profile`. Several of the Python package's profiles mean the same here.
+pub(super) fn runtime_profile() -> impl TypedValueParser<Value = Profile> {
     let (ark, codex) = (RuntimeProfile::Ark, RuntimeProfile::Codex);
-    let others = ["codex_app_heartbeat", "codex_app_ssh_goal"];
+    let plain = ["claude_code", "trae_app", "kunluncode", "kiro_cli", "outer_controller"];
     PossibleValuesParser::new([
         PossibleValue::new(ark.as_str()),
-        PossibleValue::new(codex.as_str()).aliases(others),
+        PossibleValue::new(codex.as_str()).aliases(["codex_app_heartbeat", "codex_app_ssh_goal"]),
+        PossibleValue::new("generic_cli").aliases(plain),
     ])
-    .map(move |text| if text == ark.as_str() { ark } else { codex })
+    .map(move |name| {
+        let runtime = if name == ark.as_str() {
+            Some(ark)
+        } else {
+            name.starts_with("codex").then_some(codex)
+        };
+        Profile { name, runtime }
+    })
 }
 
 pub(super) fn time(flag: &str, value: Option<&str>) -> Result<Option<jiff::Timestamp>> {

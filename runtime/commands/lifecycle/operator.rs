@@ -10,12 +10,13 @@ use crate::ui::{GOOD, Page, Reply, Report, WARN};
 
 #[derive(Debug, Args)]
 #[command(after_help = "Examples:
-  loopx operator-gate --decision defer --reason-summary 'Wait for the audit'   Hold the goal
-  loopx operator-gate --decision approve --reason-summary 'Audit passed'       Free it")]
+  loopx operator-gate --gate todo_77ab --decision reject --reason-summary 'Not yet'   Answer a question
+  loopx operator-gate --gate audit --decision defer --reason-summary 'Wait for the audit'   Hold the goal
+  loopx operator-gate --gate audit --decision approve --reason-summary 'Audit passed'       Free it")]
 pub(crate) struct GateFlags {
     #[command(flatten)]
     goal: GoalFlag,
-    /// A name of your choice, or a gate todo's id [default: the one that is held, or `operator`]
+    /// A name of your choice, or a gate todo's id [default: the only one that waits, or `operator`]
     #[arg(long, value_name = "ID")]
     gate: Option<String>,
     /// Rejecting or deferring a named gate holds the goal; approving frees it

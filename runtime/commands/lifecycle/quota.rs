@@ -1,15 +1,16 @@
 //! `loopx quota` and `loopx refresh-state`: the start and the end of a turn.
 
 use clap::{Args, Subcommand};
-use loopx_lifecycle::model::{
-    BatchScale, DeliveryBoundary, DeliveryOutcome, RuntimeProfile, SpendSource,
-};
+use loopx_lifecycle::model::{BatchScale, DeliveryBoundary, DeliveryOutcome, SpendSource};
 use loopx_lifecycle::{
     Lifecycle, Recorded, RefreshRequest, Result, ShouldRun, ShouldRunRequest, SpendRequest, Spent,
-    Unhealthy,
+    TurnStart, Unhealthy,
 };
+use serde::Serialize;
 
-use super::input::{GoalFlag, each, one_of, optional, runtime_profile};
+use super::input::{GoalFlag, Profile, each, one_of, optional, runtime_profile};
+use super::{python, sandbox};
+use crate::context::Context;
 use crate::settings::Preview;
 use crate::ui::{GOOD, Page, Reply, Report, WARN};
 
@@ -56,10 +57,12 @@ struct Guard {
     turn: TurnFlags,
     /// The agent program; for Ark, the answer also says how to continue
     #[arg(long, value_name = "PROFILE", value_parser = runtime_profile())]
-    runtime_profile: Option<RuntimeProfile>,
+    runtime_profile: Option<Profile>,
     /// A capability that the agent has really used in this session; may be repeated
     #[arg(long, value_name = "NAME")]
     available_capability: Vec<String>,
+    #[command(flatten)]
+    python: python::OfGuard,
 }
 
 #[derive(Debug, Args)]
@@ -98,14 +101,26 @@ pub(crate) struct Refresh {
     #[arg(long, value_parser = one_of::<DeliveryBoundary>())]
     delivery_boundary: Option<DeliveryBoundary>,
     #[command(flatten)]
+    python: python::OfRefresh,
+    #[command(flatten)]
     preview: Preview,
 }
 
-pub(super) fn run(lifecycle: &Lifecycle, arguments: &Quota) -> Result<Reply> {
+pub(super) fn run(
+    context: &Context<'_>,
+    lifecycle: &Lifecycle,
+    arguments: &Quota,
+) -> Result<Reply> {
     match &arguments.command {
         Command::ShouldRun(guard) => Ok(match should_run(lifecycle, guard) {
-            Ok(answer) => Reply::new(answer, None),
-            Err(error) => Reply::new(Unhealthy::because(&error), Some(error.into())),
+            Ok(start) => {
+                let hint = start.cannot_write_back.then(|| sandbox::advice(context, lifecycle));
+                Reply::new(Turn { hint, start }, None)
+            }
+            Err(error) => Reply::new(
+                Unhealthy::because(&error),
+                Some(sandbox::explain(context, lifecycle, error)),
+            ),
         }),
         Command::SpendSlot(Spend { turn, slots, source, execute, .. }) => {
             let ShouldRunRequest { goal_id, agent_id, todo_id, turn_instance_id, .. } =
@@ -136,9 +151,9 @@ impl TurnFlags {
     }
 }
 
-fn should_run(lifecycle: &Lifecycle, guard: &Guard) -> Result<ShouldRun> {
-    lifecycle.should_run(&ShouldRunRequest {
-        runtime_profile: guard.runtime_profile,
+fn should_run(lifecycle: &Lifecycle, guard: &Guard) -> Result<TurnStart> {
+    lifecycle.begin_turn(&ShouldRunRequest {
+        runtime_profile: guard.runtime_profile.as_ref().and_then(|it| it.runtime),
         available_capabilities: each("available-capability", &guard.available_capability)?,
         ..guard.turn.get()?
     })
@@ -158,10 +173,34 @@ pub(super) fn refresh(lifecycle: &Lifecycle, arguments: &Refresh) -> Result<Repl
         delivery_boundary: arguments.delivery_boundary,
         dry_run: arguments.preview.dry_run,
     };
+    let lifecycle = python::in_folder(lifecycle, arguments.python.project.as_deref());
     Ok(Reply::new(lifecycle.refresh_state(&request)?, None))
 }
 
 impl Report for Unhealthy {}
+
+#[derive(Serialize)]
+struct Turn {
+    /// What to allow, where the turn could not be written back.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    hint: Option<String>,
+    #[serde(flatten)]
+    start: TurnStart,
+}
+
+impl Report for Turn {
+    fn show(&self, page: &mut Page) {
+        if let Some(hint) = &self.hint {
+            page.labelled(
+                WARN,
+                "warning:",
+                " the state cannot be written from here, so this turn could not be recorded",
+            );
+            page.hint(hint);
+        }
+        self.start.answer.show(page);
+    }
+}
 
 impl Report for ShouldRun {
     fn show(&self, page: &mut Page) {
@@ -172,9 +211,7 @@ impl Report for ShouldRun {
         for question in &contract.user_channel.actions {
             page.labelled(WARN, "for the user:", format_args!(" {question}"));
         }
-        if let Some(answer) = &contract.user_channel.answer {
-            page.line(answer);
-        }
+        contract.user_channel.answer.iter().flat_map(|it| it.lines()).for_each(|it| page.line(it));
         if !self.workspace_guard.inside_project {
             page.labelled(WARN, "note:", " this folder is not in the goal's project");
         }

@@ -10,7 +10,7 @@ use loopx_lifecycle::status::excerpt;
 use loopx_lifecycle::{AgentId, Lifecycle, Result};
 
 use super::input::{GoalFlag, optional};
-use super::status::{NO_GOALS, slots_left};
+use super::status_view::{NO_GOALS, slots_left};
 use crate::ui::{INFO, Page, Reply, Report};
 
 #[derive(Debug, Args)]

@@ -1,4 +1,4 @@
-//! `bootstrap`, `register-agent` and `configure-goal`.
+//! `bootstrap`, `register-agent`, `unregister-agent` and `configure-goal`.
 
 use std::path::PathBuf;
 
@@ -11,6 +11,8 @@ use loopx_lifecycle::setup::{
 use loopx_lifecycle::{AgentId, Lifecycle, PublicText, Result};
 
 use super::input::{GoalFlag, each, optional};
+use super::python;
+use crate::context::Context;
 use crate::settings::Preview;
 use crate::ui::{Page, Reply, Report};
 
@@ -22,7 +24,7 @@ pub(crate) struct Bootstrap {
     /// A folder of the project [default: this one]
     #[arg(long, value_name = "DIR")]
     project: Option<PathBuf>,
-    /// The goal [default: the project's only one, else named after its folder]
+    /// The goal [default: the project's live one, else named after its folder]
     #[arg(long, value_name = "ID")]
     goal_id: Option<String>,
     /// What the goal is to achieve
@@ -35,11 +37,13 @@ pub(crate) struct Bootstrap {
     #[arg(long, requires = "goal_id")]
     reconnect: bool,
     #[command(flatten)]
+    python: python::OfBootstrap,
+    #[command(flatten)]
     preview: Preview,
 }
 
 impl Bootstrap {
-    pub(super) fn run(&self, lifecycle: &Lifecycle) -> Result<Reply> {
+    pub(super) fn run(&self, context: &Context<'_>, lifecycle: &Lifecycle) -> Result<Reply> {
         let request = BootstrapRequest {
             project: self.project.clone(),
             goal_id: optional("goal-id", self.goal_id.as_deref())?,
@@ -48,7 +52,9 @@ impl Bootstrap {
             reconnect: self.reconnect,
             dry_run: self.preview.dry_run,
         };
-        Ok(Reply::new(lifecycle.bootstrap(&request)?, None))
+        let result = lifecycle.bootstrap(&request)?;
+        context.note_other_goals(self.project.as_deref());
+        Ok(Reply::new(result, None))
     }
 }
 
@@ -79,6 +85,29 @@ impl RegisterAgent {
             execute: self.execute,
         };
         Ok(Reply::new(lifecycle.register_agent(&request)?, None))
+    }
+}
+
+#[derive(Debug, Args)]
+#[command(after_help = "Examples:
+  loopx unregister-agent --agent-id alice --execute   Her todos are then anyone's")]
+pub(crate) struct UnregisterAgent {
+    #[command(flatten)]
+    goal: GoalFlag,
+    /// The agent's name; repeat for more
+    #[arg(long, value_name = "AGENT", required = true)]
+    agent_id: Vec<String>,
+    /// Write it; without this it is a preview
+    #[arg(long)]
+    execute: bool,
+}
+
+impl UnregisterAgent {
+    pub(super) fn run(&self, lifecycle: &Lifecycle) -> Result<Reply> {
+        let (goal_id, agent_ids) = (self.goal.get()?, each("agent-id", &self.agent_id)?);
+        let request =
+            RegisterAgentRequest { goal_id, agent_ids, require_new: false, execute: self.execute };
+        Ok(Reply::new(lifecycle.unregister_agent(&request)?, None))
     }
 }
 
@@ -135,7 +164,8 @@ impl Report for BootstrapResult {
 impl Report for RegisterAgentResult {
     fn show(&self, page: &mut Page) {
         let agents: Vec<_> = self.registered_agents.iter().map(AgentId::as_str).collect();
-        let setting = format!("the agents of {}: {}", self.goal_id, agents.join(", "));
+        let agents = if agents.is_empty() { "none".into() } else { agents.join(", ") };
+        let setting = format!("the agents of {}: {agents}", self.goal_id);
         show_setting(page, self.changed, self.dry_run, &setting);
     }
 }

@@ -8,7 +8,7 @@ use loopx_lifecycle::surface::{Surface, SurfaceRequest};
 use loopx_lifecycle::{Lifecycle, Result};
 
 use super::input::{GoalFlag, optional, required};
-use super::status::{row, rows, show_graph};
+use super::status_view::{row, rows, show_graph};
 use crate::ui::{INFO, Page, Reply, Report};
 
 #[derive(Debug, Args)]

@@ -3,21 +3,30 @@
 use clap::{Args, Subcommand};
 use loopx_lifecycle::model::{GateOutcome, Priority, Role, TaskClass, TodoStatus};
 use loopx_lifecycle::todos::{
-    AddTodoRequest, ClaimTodoRequest, CompleteTodoRequest, ListTodosRequest, UpdateTodoRequest,
+    AddTodoRequest, CancelTodoRequest, ClaimTodoRequest, CompleteTodoRequest, ListTodosRequest,
+    NextUserTodo, ReopenTodoRequest, UpdateTodoRequest,
 };
 use loopx_lifecycle::{Lifecycle, Result};
 
 use super::input::{GoalFlag, each, one_of, optional, required};
+use super::python;
 use crate::settings::Preview;
 use crate::ui::Reply;
 
-pub(super) const EXAMPLES: &str = "Examples:
+#[derive(Debug, Args)]
+#[command(after_help = "Examples:
   loopx todo add --role agent --text 'Write the lexer'
-  loopx todo list";
+  loopx todo list")]
+pub(crate) struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    python: python::OfTodo,
+}
 
 #[derive(Debug, Subcommand)]
 #[command(defer = true)]
-pub(crate) enum Command {
+enum Command {
     /// Add work for an agent, or a question or task for the user
     #[command(after_help = "Examples:
   loopx todo add --role agent --text 'Write the lexer'
@@ -37,8 +46,17 @@ pub(crate) enum Command {
     #[command(after_help = "Examples:
   loopx todo complete --todo-id todo_1f0c --claimed-by alice --evidence 'Tests pass' --next-agent-todo 'Write the AST'
   loopx todo complete --todo-id todo_1f0c --claimed-by alice --evidence 'Released' --no-follow-up
+  loopx todo complete --todo-id todo_1f0c --claimed-by alice --evidence 'Built' --next-agent-todo Publish --next-user-todo 'May I publish?' --next-user-task-class user_gate
   loopx todo complete --todo-id todo_77ab --decision-outcome approve")]
     Complete(Box<Complete>),
+    /// Drop a todo without doing it; it does not count as done
+    #[command(after_help = "Examples:
+  loopx todo cancel --todo-id todo_1f0c --reason 'We use a library instead'")]
+    Cancel(Cancel),
+    /// Open a finished or cancelled todo again, or put a decided question anew
+    #[command(after_help = "Examples:
+  loopx todo reopen --todo-id todo_1f0c --reason 'The tests fail on Windows'")]
+    Reopen(Reopen),
     /// List the unfinished todos, then the latest that are done
     #[command(after_help = "Examples:
   loopx todo list
@@ -48,7 +66,7 @@ pub(crate) enum Command {
 
 // The todo that a write is to, and who makes it.
 #[derive(Debug, Args)]
-pub(crate) struct Target {
+struct Target {
     #[command(flatten)]
     goal: GoalFlag,
     /// The todo
@@ -100,7 +118,7 @@ struct Fields {
 }
 
 #[derive(Debug, Args)]
-pub(crate) struct Add {
+struct Add {
     #[command(flatten)]
     goal: GoalFlag,
     /// Whose todo it is
@@ -140,7 +158,7 @@ pub(crate) struct Add {
 }
 
 #[derive(Debug, Args)]
-pub(crate) struct Update {
+struct Update {
     #[command(flatten)]
     target: Target,
     /// Only an open todo runs
@@ -163,7 +181,7 @@ pub(crate) struct Update {
 }
 
 #[derive(Debug, Args)]
-pub(crate) struct Complete {
+struct Complete {
     #[command(flatten)]
     target: Target,
     /// What shows that it is done
@@ -181,6 +199,12 @@ pub(crate) struct Complete {
     /// The successor's kind of work
     #[arg(long, value_name = "LABEL")]
     next_action_kind: Option<String>,
+    /// Add this question or task for the user, in the same write
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    next_user_todo: Option<String>,
+    /// `user_gate` holds you, and the successor for every agent, until the user decides; `user_action` only notifies
+    #[arg(long, value_name = "CLASS", value_parser = one_of::<TaskClass>(), hide_possible_values = true)]
+    next_user_task_class: Option<TaskClass>,
     /// Nothing follows from it; this also ends a recurring monitor
     #[arg(long)]
     no_follow_up: bool,
@@ -196,7 +220,28 @@ pub(crate) struct Complete {
 }
 
 #[derive(Debug, Args)]
-pub(crate) struct List {
+struct Cancel {
+    #[command(flatten)]
+    target: Target,
+    /// Why it is dropped
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    reason: String,
+    /// No other work takes its place; this can end the goal
+    #[arg(long)]
+    no_follow_up: bool,
+}
+
+#[derive(Debug, Args)]
+struct Reopen {
+    #[command(flatten)]
+    target: Target,
+    /// What is still to be done; it becomes the todo's note
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    reason: Option<String>,
+}
+
+#[derive(Debug, Args)]
+struct List {
     #[command(flatten)]
     goal: GoalFlag,
     /// Only this todo
@@ -216,12 +261,18 @@ pub(crate) struct List {
     limit: Option<u32>,
 }
 
-pub(super) fn run(lifecycle: &Lifecycle, command: &Command) -> Result<Reply> {
-    Ok(match command {
+pub(super) fn run(lifecycle: &Lifecycle, arguments: &Arguments) -> Result<Reply> {
+    let lifecycle = python::in_folder(lifecycle, arguments.python.project.as_deref());
+    Ok(match &arguments.command {
         Command::Add(flags) => Reply::new(lifecycle.add_todo(&flags.request()?)?, None),
         Command::Claim(flags) => Reply::new(lifecycle.claim_todo(&flags.request()?)?, None),
         Command::Update(flags) => Reply::new(lifecycle.update_todo(&flags.request()?)?, None),
-        Command::Complete(flags) => Reply::new(lifecycle.complete_todo(&flags.request()?)?, None),
+        Command::Complete(flags) => Reply::new(
+            lifecycle.complete_todo_and_ask(&flags.request()?, &flags.for_user()?)?,
+            None,
+        ),
+        Command::Cancel(flags) => Reply::new(lifecycle.cancel_todo(&flags.request()?)?, None),
+        Command::Reopen(flags) => Reply::new(lifecycle.reopen_todo(&flags.request()?)?, None),
         Command::List(flags) => Reply::new(lifecycle.list_todos(&flags.request()?)?, None),
     })
 }
@@ -309,7 +360,37 @@ impl Update {
     }
 }
 
+impl Cancel {
+    fn request(&self) -> Result<CancelTodoRequest> {
+        let target = self.target.request()?;
+        let mut request = CancelTodoRequest::new(target.todo_id, required("reason", &self.reason)?);
+        (request.goal_id, request.agent_id) =
+            (target.goal_id, target.claimed_by.or(target.agent_id));
+        (request.no_follow_up, request.dry_run) = (self.no_follow_up, target.dry_run);
+        Ok(request)
+    }
+}
+
+impl Reopen {
+    fn request(&self) -> Result<ReopenTodoRequest> {
+        let target = self.target.request()?;
+        let mut request = ReopenTodoRequest::new(target.todo_id);
+        (request.goal_id, request.agent_id) =
+            (target.goal_id, target.claimed_by.or(target.agent_id));
+        (request.reason, request.dry_run) =
+            (optional("reason", self.reason.as_deref())?, target.dry_run);
+        Ok(request)
+    }
+}
+
 impl Complete {
+    fn for_user(&self) -> Result<NextUserTodo> {
+        let mut todo = NextUserTodo::default();
+        todo.next_user_todo = optional("next-user-todo", self.next_user_todo.as_deref())?;
+        todo.next_user_task_class = self.next_user_task_class;
+        Ok(todo)
+    }
+
     fn request(&self) -> Result<CompleteTodoRequest> {
         let ClaimTodoRequest { goal_id, todo_id, claimed_by, agent_id, dry_run } =
             self.target.request()?;

@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use loopx_lifecycle::model::{TaskClass, Todo, TodoStatus};
 use loopx_lifecycle::todos::{
-    AddTodoResult, ClaimTodoResult, CompleteTodoResult, ListTodosResult, TodoWrite,
+    AddTodoResult, ClaimTodoResult, CompleteTodoResult, ListTodosResult, TakenBack, TodoWrite,
 };
 
 use crate::ui::{GOOD, INFO, Page, Report, WARN};
@@ -40,12 +40,15 @@ fn facts(page: &mut Page, todo: &Todo) {
         |name, at: Option<_>| fact(name, at.filter(|_| !is_done).map(|at| format!("{at:.0}")));
     let brief = [
         (todo.task_class != TaskClass::Advancement).then(|| todo.task_class.to_string()),
-        fact(if is_done { "by" } else { "claimed by" }, detail.claimed_by.as_ref()),
+        fact(
+            if is_done && !todo.is_cancelled() { "by" } else { "claimed by" },
+            detail.claimed_by.as_ref(),
+        ),
         fact("holds", detail.blocks_agent.as_ref()),
         fact("for", detail.bound_agent.as_ref()),
         fact("unblocks", detail.unblocks_todo_id.as_ref()),
         fact("not approved in", detail.refused_by.as_ref()),
-        fact("decision:", detail.decision_outcome),
+        fact("decision:", detail.decision_outcome.filter(|_| !todo.is_cancelled())),
         time("due", detail.next_due_at),
         time("expires", detail.expires_at),
     ];
@@ -64,8 +67,8 @@ fn facts(page: &mut Page, todo: &Todo) {
 fn row(page: &mut Page, label: impl Display, todo: &Todo) {
     let style = match todo.status {
         TodoStatus::Open => INFO,
-        TodoStatus::Done => GOOD,
-        TodoStatus::Blocked | TodoStatus::Deferred => WARN,
+        TodoStatus::Done if !todo.is_cancelled() => GOOD,
+        _ => WARN,
     };
     let text = format_args!(" {} {}", todo.todo_id, todo.text);
     page.labelled(style, format_args!("{label:8}"), text);
@@ -88,7 +91,7 @@ impl Report for TodoWrite {
     fn show(&self, page: &mut Page) {
         written(page, ["Updated", "Would update", "Nothing to change in"], self);
         if self.status != TodoStatus::Open {
-            page.line(format_args!("         status: {}", self.status));
+            page.line(format_args!("         status: {}", self.todo.standing()));
         }
     }
 }
@@ -105,11 +108,30 @@ impl Report for CompleteTodoResult {
     }
 }
 
+impl Report for TakenBack {
+    fn show(&self, page: &mut Page) {
+        let verbs = if self.todo.status == TodoStatus::Done {
+            ["Cancelled", "Would cancel", "Already cancelled"]
+        } else {
+            ["Reopened", "Would reopen", "Already open:"]
+        };
+        headline(
+            page,
+            verbs,
+            self.changed,
+            self.dry_run,
+            format_args!("{} {}", self.todo_id, self.todo.text),
+        );
+        facts(page, &self.todo);
+        self.also_changed.iter().for_each(|todo| row(page, "With it", todo));
+    }
+}
+
 impl Report for ListTodosResult {
     fn show(&self, page: &mut Page) {
         let Self { goal_id, open_count, done_count, limit, .. } = self;
         page.line(format_args!("{goal_id}: {open_count} unfinished, {done_count} done"));
-        self.todos.iter().for_each(|todo| row(page, todo.status, todo));
+        self.todos.iter().for_each(|todo| row(page, todo.standing(), todo));
         if self.truncated {
             page.line(format_args!("These are the first {limit}; raise `--limit` for more."));
         }

@@ -36,7 +36,7 @@ fn versions() -> [(&'static str, [u32; 2]); 9] {
         of::<SharedJournal>(),
         of::<Receipt>(),
         of::<OperationRecord>(),
-        (state, [version; 2]),
+        (state, [1, version]),
     ]
 }
 

@@ -15,7 +15,7 @@ use loopx_manifests::receipt::{Receipt, Source};
 use loopx_platform::{find_programs, resolve, user_path};
 
 use self::view::{Installation, Removal};
-use crate::commands::bundled::binding_from_variable;
+use crate::commands::bundled::{after_install, binding_from_variable};
 use crate::context::Context;
 use crate::settings::{BUILD, Preview, Process, Variable, roots, running_binary};
 use crate::ui::{Code, Failure, Reply, ticked};
@@ -119,6 +119,9 @@ fn install(context: &Context<'_>, arguments: &Install) -> Result<Reply, Failure>
         release::install(&context.engine(arguments.preview.dry_run), &setup).map_err(explain)?;
     if !matches!(role, Role::Canary { .. }) {
         warn_of_rival(context, &outcome.report.launcher);
+    }
+    if !outcome.dry_run && !requests.is_empty() {
+        after_install(context, adopt);
     }
     let roots = Roots::of_install(context, &outcome, &outcome.report.roots, &requests);
     let needs_path =

@@ -68,9 +68,16 @@ impl Site {
 
 /// The page's files hold no state and need no token: a browser cannot send one when it opens a link.
 fn page_file(head: &Parts) -> Result<Response, Refusal> {
+    const SCRIPT: &str = "text/javascript; charset=utf-8";
     let (media_type, text) = match head.uri.path() {
         "/" => ("text/html; charset=utf-8", include_str!("page/index.html")),
-        "/page.js" => ("text/javascript; charset=utf-8", include_str!("page/page.js")),
+        "/page.js" => (SCRIPT, include_str!("page/page.js")),
+        "/asks.js" => (SCRIPT, include_str!("page/asks.js")),
+        "/dom.js" => (SCRIPT, include_str!("page/dom.js")),
+        "/graph.js" => (SCRIPT, include_str!("page/graph.js")),
+        "/sections.js" => (SCRIPT, include_str!("page/sections.js")),
+        "/server.js" => (SCRIPT, include_str!("page/server.js")),
+        "/words.js" => (SCRIPT, include_str!("page/words.js")),
         "/page.css" => ("text/css; charset=utf-8", include_str!("page/page.css")),
         _ => return Err(Refusal::UnknownPath),
     };

@@ -104,7 +104,7 @@ fn scenario(mut write: impl FnMut(&'static str, Value) -> Value) {
     );
     write(
         "todo_complete",
-        json!({"todo_id": todo, "claimed_by": "bob", "evidence": "Tests pass", "next_agent_todo": "Two"}),
+        json!({"todo_id": todo, "claimed_by": "bob", "evidence": "Tests pass", "next_agent_todo": "Two", "next_user_todo": "Look", "next_user_task_class": "user_action"}),
     );
     write("refresh_state", json!({"agent_id": "bob", "delivery_outcome": "outcome_progress"}));
     write("quota_spend_slot", json!({"agent_id": "bob", "slots": 2, "source": "adapter"}));
@@ -113,6 +113,9 @@ fn scenario(mut write: impl FnMut(&'static str, Value) -> Value) {
         json!({"decision": "keep", "reward": "positive", "reason_summary": "Good", "actor_kind": "owner"}),
     );
     write("operator_gate", json!({"decision": "defer", "reason_summary": "Wait"}));
+    write("todo_reopen", json!({"todo_id": todo, "reason": "Not quite"}));
+    write("todo_cancel", json!({"todo_id": todo, "agent_id": "bob", "reason": "Dropped"}));
+    write("start_goal", json!({"goal_text": "Three", "new_agent": true}));
 }
 
 /// The goal's events, each with every record that it changed. Times and the project's path are
@@ -147,7 +150,11 @@ fn every_write_has_a_preview_and_a_cli_equivalent(kind: Kind) {
     scenario(|name, arguments| {
         let before = contents(&board.home.path(""));
         let preview = adapter.preview(name, &arguments);
-        assert_eq!(preview["dry_run"], true, "{name}");
+        assert_eq!(
+            preview[if name == "start_goal" { "read_only" } else { "dry_run" }],
+            true,
+            "{name}"
+        );
         assert!(contents(&board.home.path("")) == before, "the preview of {name} wrote");
         let mut command = preview["cli_fallback"].as_str().unwrap().to_owned();
         // A run's id is its time, which differs between the server's goal and the command line's.

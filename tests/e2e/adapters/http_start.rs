@@ -101,7 +101,7 @@ hint: choose another `--port`, or leave it out to take a free one
 "]]
     );
     assert_eq!(home.json(&line, 1)["error_code"], "port_in_use");
-    for flags in ["--allow-user-decisions", "--port 65536", "--host localhost"] {
+    for flags in ["--allow-everything", "--port 65536", "--host localhost"] {
         assert_eq!(home.json(&format!("serve {flags}"), 2)["error_code"], "usage");
     }
 }

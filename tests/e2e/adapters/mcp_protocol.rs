@@ -1,5 +1,7 @@
 //! `loopx mcp` on the wire: what it offers, and what it does with lines that are no requests.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 
 use crate::fixtures::board::Board;
@@ -83,6 +85,36 @@ fn a_bad_line_gets_an_error_and_the_server_goes_on() {
     }
     assert!(mcp.close().success());
     assert_eq!(home.files(""), [""; 0]);
+}
+
+#[test]
+fn the_version_that_has_batches_gets_each_answered_in_one_line() {
+    let home = Home::new();
+    let mut mcp = Mcp::spawn(home.loopx_command("mcp"));
+    let client = json!({"name": "test", "version": "0"});
+    mcp.result(
+        "initialize",
+        json!({"protocolVersion": "2025-03-26", "capabilities": {}, "clientInfo": client}),
+    );
+    // Notifications alone get no answer, not even an empty one.
+    mcp.send(&json!([{"jsonrpc": "2.0", "method": "notifications/initialized"}]));
+    for refused in [json!([]), json!(vec![0; 257])] {
+        mcp.send(&refused);
+        assert_eq!(mcp.reply()["error"]["code"], INVALID_REQUEST);
+    }
+    let start =
+        |id| call(id, "start_goal", &json!({"goal_text": format!("Task {id}"), "new_agent": true}));
+    let batch = (0..40).map(start).chain([json!(7), json!({"jsonrpc": "2.0", "id": 40})]);
+    mcp.send(&batch.collect());
+    mcp.end_input();
+    let answers: Vec<Value> = serde_json::from_value(mcp.reply()).unwrap();
+    let agents: BTreeSet<_> = answers
+        .iter()
+        .filter_map(|it| it["result"]["structuredContent"]["agent_id"].as_str())
+        .collect();
+    let errors = answers.iter().filter(|it| it["error"]["code"] == INVALID_REQUEST);
+    assert_eq!((answers.len(), agents.len(), errors.count()), (42, 40, 2));
+    assert!(mcp.close().success());
 }
 
 #[cfg(target_os = "linux")]
@@ -185,7 +217,7 @@ fn every_tool_has_a_plain_typed_schema_and_a_row_in_the_docs() {
 #[test]
 fn annotations_follow_the_flags() {
     const READS: &str = "quota_should_run status registry review_packet history doctor host_surface todo_list \
-                         task_lease_inspect";
+                         task_lease_inspect status_full";
     const OVERWRITES: &str =
         "todo_update todo_complete task_lease_renew task_lease_transfer task_lease_release";
     let hinted = |tools: &[Value], hint: &str, value: bool| {
@@ -196,17 +228,20 @@ fn annotations_follow_the_flags() {
     };
     let usual = tools("");
     assert_eq!(hinted(&usual, "readOnlyHint", true), format!("{READS} operator_gate reward"));
-    assert_eq!(hinted(&usual, "destructiveHint", true), OVERWRITES);
-    assert_eq!(hinted(&usual, "idempotentHint", false), "refresh_state");
+    assert_eq!(
+        hinted(&usual, "destructiveHint", true),
+        format!("{OVERWRITES} todo_cancel todo_reopen")
+    );
+    assert_eq!(hinted(&usual, "idempotentHint", false), "refresh_state start_goal");
     assert_eq!(previews(&usual), "operator_gate reward");
 
     let most = tools("--allow-user-decisions");
     assert_eq!(hinted(&most, "readOnlyHint", true), READS);
     assert_eq!(
         hinted(&most, "destructiveHint", true),
-        format!("{OVERWRITES} operator_gate reward")
+        format!("{OVERWRITES} operator_gate reward todo_cancel todo_reopen")
     );
-    assert_eq!(hinted(&most, "idempotentHint", false), "refresh_state operator_gate");
+    assert_eq!(hinted(&most, "idempotentHint", false), "refresh_state operator_gate start_goal");
     assert_eq!(hinted(&most, "openWorldHint", true), "");
     assert_eq!(previews(&most), "");
 

@@ -21,6 +21,9 @@ fn chromium_shows_the_state_as_text_and_says_when_it_is_stale() {
     let Some(peers) = Peers::find() else { return };
     let home = Home::new();
     let served = Served::start(home.loopx_command("--json serve --port 0"));
+    let deciding = Served::start(
+        home.loopx_command("--json serve --allow-user-decisions --runtime-root 'my state'"),
+    );
 
     // `Peers::command` would cut Node off from the network, and so from the server.
     let mut node = home.command(peers.path("node/bin/node"));
@@ -30,7 +33,11 @@ fn chromium_shows_the_state_as_text_and_says_when_it_is_stale() {
     let mut tell = node.0.stdin.take().unwrap();
     let mut heard = BufReader::new(node.0.stdout.take().unwrap()).lines().map(Result::unwrap);
 
-    writeln!(tell, "{}", served.page_url).unwrap();
+    writeln!(tell, "{}\n{}", served.page_url, deciding.page_url).unwrap();
+    assert_eq!(heard.next().as_deref(), Some("lock the database"), "a check failed; see stderr");
+    let holder = rusqlite::Connection::open(home.path("my state/loopx-state.sqlite3")).unwrap();
+    holder.execute_batch("BEGIN EXCLUSIVE").unwrap();
+    writeln!(tell, "locked").unwrap();
     assert_eq!(heard.next().as_deref(), Some("stop the server"), "a check failed; see stderr");
     served.stop();
     drop(tell);

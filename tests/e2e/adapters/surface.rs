@@ -77,7 +77,7 @@ exit 0
 --- stdout
 demo for bob in codex_cli_tui
   Start    thin_hook: `loopx hook session-start --print-config codex --goal-id demo --agent-id bob`
-  Reads    quota_should_run, status, registry, review_packet, history, doctor, host_surface, todo_list, task_lease_inspect
+  Reads    quota_should_run, status, registry, review_packet, history, doctor, host_surface, todo_list, task_lease_inspect, status_full
   Writes   todo_lifecycle, todo_creation, gate_decision, human_reward, task_lease_v0, state_refresh, quota_spend
   Cadence  continue_now
   Agents   bob: worth starting, for todo_[..]

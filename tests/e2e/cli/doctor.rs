@@ -62,7 +62,7 @@ ok    `~/.codex/skills`: the bundled skills on disk match this version; no agent
 ok    no skill name occurs twice in the folders that codex reads
 ok    `loopx` on `PATH` is this program, `LOOPX`
 ok    `~/DATA/loopx-rs/loopx-state.sqlite3`: no database of goals yet; skills do not need one
-ok    the database of goals can be written
+ok    the database of goals can be written; Codex's sandbox needs [..]
 ok    no skill has copies that differ, for any agent
 ok    no agent's list of skills is known to be too long
 --- stderr
@@ -92,7 +92,7 @@ warn  `~/.codex/skills`: the bundled skills are not installed
 ok    no skill name occurs twice in the folders that codex reads
 ok    `loopx` on `PATH` is this program, `LOOPX`
 ok    `~/DATA/loopx-rs/loopx-state.sqlite3`: no database of goals yet; skills do not need one
-ok    the database of goals can be written
+ok    the database of goals can be written; Codex's sandbox needs [..]
 ok    no skill has copies that differ, for any agent
 ok    no agent's list of skills is known to be too long
 --- stderr
@@ -127,7 +127,7 @@ warn  `~/.codex/skills`: a change was interrupted or is still running
 ok    no skill name occurs twice in the folders that codex reads
 ok    `loopx` on `PATH` is this program, `LOOPX`
 ok    `~/DATA/loopx-rs/loopx-state.sqlite3`: no database of goals yet; skills do not need one
-ok    the database of goals can be written
+ok    the database of goals can be written; Codex's sandbox needs [..]
 ok    no skill has copies that differ, for any agent
 ok    no agent's list of skills is known to be too long
 --- stderr
@@ -168,7 +168,7 @@ warn  `loopx` is in `~/.codex/skills/loopx` and `~/.agents/skills/group/loopx`; 
       an agent may load either one: remove the other, with `loopx skills remove` if loopx installed it
 ok    `loopx` on `PATH` is this program, `LOOPX`
 ok    `~/DATA/loopx-rs/loopx-state.sqlite3`: no database of goals yet; skills do not need one
-ok    the database of goals can be written
+ok    the database of goals can be written; Codex's sandbox needs [..]
 warn  the copies of `loopx` differ
       to see where each lies: `loopx skills list --all`
 ok    no agent's list of skills is known to be too long

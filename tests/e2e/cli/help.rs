@@ -20,7 +20,9 @@ fn every_command_stands_once_under_a_heading_with_skills_first() {
     // The completion script is made from the same definitions, by clap itself.
     let script = help(&home, "completions fish");
     let offers = script.lines().filter(|line| line.contains("needs_command\" -f -a \""));
-    let defined: Vec<_> = offers.filter_map(|line| line.split('"').nth(3)).collect();
+    let mut defined: Vec<_> = offers.filter_map(|line| line.split('"').nth(3)).collect();
+    // That one is only for the prompts of the `loopx` Python package.
+    defined.retain(|name| *name != "bootstrap-command-pack");
     assert_eq!(listed, defined);
     assert!(text.lines().all(|line| line.len() <= 100), "{text}");
 }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use crate::fixtures::bundle::{BUNDLED, INSTALL, installed, visible};
 use crate::fixtures::versions::{ADD, SKILLS, release};
 use crate::support::codex_probe::{Skill, list_skills};
-use crate::support::home::{CODEX_ROOT, Home, ROOT, skill_text};
+use crate::support::home::{CODEX_ROOT, Home, ROOT, binary, skill_text};
 use crate::support::peers::Peers;
 
 /// The skills that Codex loads in `folder`, all enabled and with no error.
@@ -94,4 +94,33 @@ fn codex_lists_each_skill_once_after_reconciliation() {
 
     home.json(INSTALL, 0);
     assert_eq!(paths(&loaded(&peers, &home, "")), skill_files(&home, ROOT, BUNDLED));
+}
+
+#[test]
+fn codexs_sandbox_starts_a_goal_once_the_printed_line_is_in_its_settings() {
+    let Some(peers) = Peers::find() else { return };
+    let home = installed();
+    home.write("project/.git/HEAD", "ref: refs/heads/main\n");
+    // The home lies in the temporary folder, which a real one does not.
+    let settings = "[sandbox_workspace_write]\nexclude_slash_tmp = true\n";
+    let sandboxed = |more: &str, line: &str, code| {
+        home.write(".codex/config.toml", format!("{settings}{more}\n"));
+        let mut codex = peers.command(&home, "npm/node_modules/.bin/codex");
+        codex
+            .args(["sandbox", "-c", "sandbox_mode=workspace-write", "--"])
+            .arg(binary())
+            .arg("--json")
+            .args(line.split(' '));
+        home.run(codex.current_dir(home.path("project"))).json(code)
+    };
+    let (start, guard) =
+        ("start-goal --execute --goal-text Slugify", "quota should-run --agent-id agent");
+    let hint = sandboxed("", start, 1)["hint"].take();
+    let line =
+        hint.as_str().unwrap().split('`').find(|it| it.starts_with("writable_roots")).unwrap();
+    assert!(home.loopx("doctor").transcript().contains(&home.short(&line.into())));
+    sandboxed(line, start, 0);
+    assert_eq!(sandboxed(line, guard, 0).get("cannot_write_back"), None);
+    let read_only = sandboxed("", guard, 0);
+    assert_eq!([&read_only["cannot_write_back"], &read_only["hint"]], [&true.into(), &hint]);
 }

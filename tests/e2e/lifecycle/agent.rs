@@ -67,9 +67,9 @@ fn the_skills_and_the_printed_commands_take_a_goal_to_its_end() {
         }
         let first = agent.run(guard);
         assert_eq!(first["agent_lane_next_action"]["todo_id"], started["todo_id"]);
-        let second = agent.turn(&first, "--next-agent-todo", &[("NEXT", "Document it")]);
+        let second = agent.turn(&first, "'NEXT' --next-claimed-by", &[("NEXT", "Document it")]);
         assert_eq!(second["agent_lane_next_action"]["text"], "[P1] Document it");
-        let last = agent.turn(&second, "--no-follow-up", &[]);
+        let last = agent.turn(&second, "'EVIDENCE' --no-follow-up", &[]);
 
         assert_eq!(last["state"], "terminal_no_followup");
         assert_eq!(last["quota"]["spent_slots"], 2);
@@ -77,4 +77,39 @@ fn the_skills_and_the_printed_commands_take_a_goal_to_its_end() {
         assert_eq!(disposition.as_str(), is_ark.then_some("complete"));
         assert!(!agent.0.has("planted"));
     }
+}
+
+#[test]
+fn the_skills_take_two_chats_through_a_rejection_and_a_correction() {
+    let agent = Agent(Home::new());
+    agent.0.json(INSTALL, 0);
+    let [one, two] = ["Build", "Document"].map(|task| {
+        let mut started = agent.follow("loopx", "start-goal", &[("TASK", task)]);
+        started["guided_transaction"]["ordered_steps"][0]["command"].take()
+    });
+    let held = agent.turn(
+        &agent.run(&one),
+        "--next-user-todo",
+        &[("NEXT", "Publish"), ("QUESTION", "May I?")],
+    );
+    assert_eq!(held["interaction_contract"]["user_channel"]["action_required"], true);
+    assert_eq!(agent.turn(&agent.run(&two), "'EVIDENCE' --no-follow-up", &[])["should_run"], false);
+
+    let goal = agent.0.json("status --full", 0)["goal"].take();
+    let (id, asker) = (("GOAL", text(&goal["goal_id"])), ("AGENT", "agent-1"));
+    let gate = ("GATE", text(&goal["waiting_for_user"][0]["id"]));
+    agent.follow(
+        "loopx-project",
+        "operator-gate",
+        &[id, gate, ("approve", "reject"), ("REASON", "Only tag it")],
+    );
+    assert!(agent.run(&one).to_string().contains("reject: Only tag it"));
+    agent.follow("loopx-project", "INSTEAD", &[id, asker, ("INSTEAD", "Tag it")]);
+    let rejected = ("TODO", text(&goal["todos"][0]["todo_id"]));
+    agent.follow("loopx-project", "todo cancel", &[id, asker, rejected, ("REASON", "Rejected")]);
+    assert_eq!(agent.run(&two)["should_run"], false);
+    assert_eq!(
+        agent.turn(&agent.run(&one), "'EVIDENCE' --no-follow-up", &[])["state"],
+        "terminal_no_followup"
+    );
 }

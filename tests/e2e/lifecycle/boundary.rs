@@ -6,8 +6,18 @@ use crate::support::tree::untouched;
 
 /// Placeholders of the flags that take no free text: the parser checks their values, or they are
 /// the caller's own paths and never shown.
-const NOT_TEXT: [&str; 8] =
-    ["<DIR>", "<PATH>", "<N>", "<SHARE>", "<HOURS>", "<MINUTES>", "<TIME>", "<SPAN>"];
+const NOT_TEXT: [&str; 10] = [
+    "<CLASS>",
+    "<DIGEST>",
+    "<DIR>",
+    "<PATH>",
+    "<N>",
+    "<SHARE>",
+    "<HOURS>",
+    "<MINUTES>",
+    "<TIME>",
+    "<SPAN>",
+];
 
 /// The flags of `command` that take free text. They come from its help, so that a new flag is tried
 /// too.

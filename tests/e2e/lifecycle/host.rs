@@ -68,11 +68,13 @@ fn a_repeat_changes_nothing_until_the_goal_has_ended() {
 }
 
 #[test]
-fn a_second_task_joins_the_goal_and_says_what_holds_it() {
+fn a_second_task_joins_the_goal_that_is_named_and_says_what_holds_it() {
     let home = Home::new();
     assert_eq!(home.json(START, 0)["guided_transaction"]["blocked_by"], Value::Null);
     home.json("configure-goal --quota-compute 0 --execute", 0);
-    let second = home.json("start-goal --execute --goal-text Document", 0);
+    let goal = home.json("registry", 0)["goals"][0]["id"].take();
+    let second =
+        home.json(&format!("start-goal --execute --goal-id {goal} --goal-text Document"), 0);
     assert_eq!(second["guided_transaction"]["blocked_by"], "paused");
     assert_eq!(open_texts(&home), ["[P1] Ship", "[P1] Document"]);
     assert_eq!(home.json("bootstrap", 0)["objective"], "Ship");

@@ -2,6 +2,7 @@
 
 #[cfg(unix)]
 mod agent;
+mod answers;
 mod boundary;
 #[cfg(unix)]
 mod fallback;
@@ -9,10 +10,13 @@ mod host;
 #[cfg(target_os = "linux")]
 mod kills;
 mod leases;
+#[cfg(unix)]
+mod moving_over;
 mod places;
 mod reads;
 mod setup;
 mod store;
+mod taking_back;
 mod todos;
 mod turns;
 mod tutorial;

@@ -119,46 +119,16 @@ fn worktrees_share_their_repositorys_goal_and_a_nested_repository_does_not() {
 
 #[cfg(unix)]
 mod beside_the_reference {
-    use std::{env, fs};
-
     use super::*;
+    use crate::fixtures::python_loopx::PythonLoopx;
     use crate::lifecycle::store::writes;
     use crate::support::peers::Peers;
-
-    /// The reference, which keeps the network because it talks to its daemon over loopback. The
-    /// daemon is this home's own.
-    struct Reference<'a>(Peers, &'a Home);
-
-    impl Reference<'_> {
-        fn json(&self, line: &str) -> Value {
-            let Self(peers, home) = self;
-            let inherited = env::var_os("PATH").unwrap_or_default();
-            let path = [peers.path("node/bin")].into_iter().chain(env::split_paths(&inherited));
-            let mut command = home.command(peers.path("reference/bin/loopx"));
-            command.env("PATH", env::join_paths(path).unwrap()).env("TMPDIR", home.path("tmp"));
-            command.current_dir(home.path("p")).args(["--format", "json"]).args(line.split(' '));
-            home.run(&mut command).json(0)
-        }
-    }
-
-    impl Drop for Reference<'_> {
-        fn drop(&mut self) {
-            for file in self.1.files("tmp") {
-                let text = fs::read(self.1.path("tmp").join(&file)).unwrap_or_default();
-                let daemon = serde_json::from_slice::<Value>(&text).unwrap_or_default();
-                if let Some(id) = daemon["pid"].as_u64().filter(|_| file.contains("/runtime-")) {
-                    self.1.sh(&format!("kill -KILL {id}"));
-                }
-            }
-        }
-    }
 
     #[test]
     fn its_state_is_as_before_after_every_write_of_ours_and_it_still_works() {
         let Some(peers) = Peers::find() else { return };
         let home = Home::new();
-        home.sh("mkdir p tmp && git init -q p").exits(0);
-        let theirs = Reference(peers, &home);
+        let theirs = PythonLoopx::new(peers, &home);
         theirs.json("bootstrap --project . --goal-id demo --objective Theirs");
         theirs.json("register-agent --goal-id demo --agent-id ann --execute");
         theirs.json("todo add --goal-id demo --role agent --text Theirs");

@@ -85,20 +85,23 @@ fn status_gives_each_agent_its_own_answer() {
 fn a_person_sees_the_goal_on_one_screen() {
     assert_data_eq!(
         under_way().loopx("status").transcript(),
-        str![[r"
+        str![[r#"
 exit 0
 --- stdout
 demo (ready)  Ship the parser
   Decide   [P0] Is the API right?
            to approve: `loopx operator-gate --goal-id demo --gate todo_[..] --decision approve --reason-summary Approved`
+           to reject: `loopx operator-gate --goal-id demo --gate todo_b433c150079d --decision reject --reason-summary Rejected`
   Agents   alice: on [P1] Write the AST
            bob: held for a decision, with no todo
+             because it needs an answer to [P0] Is the API right? (todo_b433c150079d)
   Todos    1 open, 1 done
+           todo_901ea6fc7085 [P1] Write the AST  (claimed by alice)
   Quota    1439 of 1440 slots left in a 24 h window
   Note     1 write since the last refresh
 --- stderr
 
-"]]
+"#]]
     );
 }
 
@@ -323,7 +326,7 @@ fn doctor_fails_on_a_damaged_or_newer_database_and_names_it() {
     // Damage the version in the header; and the last page, which holds events that no read looks
     // at.
     let (mut newer, mut torn) = (sound.clone(), sound.clone());
-    newer[63] += 1;
+    newer[63] = 99;
     torn[sound.len() - 4096..].fill(0xff);
     for (bytes, cause) in [(newer, "newer"), (torn, "damaged"), (b"text".to_vec(), "damaged")] {
         home.write(&database(), bytes);

@@ -68,6 +68,10 @@ pub(crate) fn writes(todo: &str) -> Vec<String> {
         "quota spend-slot --agent-id ann --slots 1 --source heartbeat --execute".into(),
         "operator-gate --gate release --decision defer --reason-summary Later".into(),
         "reward --decision go_on --reward positive --reason-summary Good --actor-kind owner".into(),
+        format!("todo reopen --todo-id {todo}"),
+        format!("todo cancel --todo-id {todo} --reason Dropped"),
+        "unregister-agent --agent-id cy --execute".into(),
+        "goal-lifecycle --operation stop --actor-kind owner --execute".into(),
         "start-goal --goal-id other --goal-text Other --agent-id ann --execute".into(),
     ]
 }
@@ -180,7 +184,7 @@ fn a_foreign_newer_or_miswritten_database_is_refused_untouched() {
         ("PRAGMA application_id = 7", "state_damaged"),
         ("PRAGMA user_version = 0", "state_damaged"),
         ("UPDATE goals SET record = '{'", "state_damaged"),
-        ("PRAGMA user_version = 2", "state_newer"),
+        ("PRAGMA user_version = 3", "state_newer"),
     ] {
         let (home, _) = connected();
         execute(&home, sql);
@@ -224,6 +228,53 @@ fn a_database_of_version_1_opens_whole() {
     assert_eq!(decision["quota"]["allowed_slots"], 720);
     assert_eq!(decision["goal_boundary"]["write_scope"][0], "src/**");
     assert_eq!(read("todo add --role agent --text Newer")["added"], true);
+}
+
+/// Never regenerate `state_v2.sql` either.
+#[test]
+fn a_database_of_version_2_opens_whole() {
+    let home = Home::new();
+    fs::create_dir_all(database(&home).parent().unwrap()).unwrap();
+    execute(&home, include_str!("state_v2.sql"));
+    let read = |line: &str| home.json(&format!("{line} --goal-id demo"), 0);
+    let (todos, listed) = (select(&home, "SELECT record FROM todos"), read("todo list"));
+    assert_eq!(todos.len(), 5);
+    for todo in &todos {
+        let id = &serde_json::from_str::<Value>(todo).unwrap()["todo_id"];
+        assert_shows(
+            listed["todos"].as_array().unwrap().iter().find(|it| it["todo_id"] == *id).unwrap(),
+            todo,
+        );
+    }
+    assert_eq!(read("status --full")["goal"]["at_rest"]["note"], "Later");
+    read("goal-lifecycle --operation resume --actor-kind owner --execute");
+    let answer =
+        read("quota should-run --agent-id bob")["interaction_contract"]["user_channel"]["answer"]
+            .take();
+    assert_eq!(answer, "To `[P0] May I publish?` the user said reject: Not yet");
+}
+
+#[test]
+fn the_journal_of_a_database_that_was_moved_away_stays_out_of_the_next() {
+    let (home, _) = connected();
+    let journal = database(&home).with_extension("sqlite3-journal");
+    let writer = Connection::open(database(&home)).unwrap();
+    // A write that outgrows the cache has flushed its journal, as that of a killed writer is.
+    writer
+        .execute_batch(
+            "PRAGMA cache_size = 1; BEGIN; UPDATE goals SET record = hex(zeroblob(200000))",
+        )
+        .unwrap();
+    let left = fs::read(&journal).unwrap();
+    drop(writer);
+    fs::remove_file(database(&home)).unwrap();
+    fs::write(&journal, &left).unwrap();
+    home.json("bootstrap --goal-id new", 0);
+    assert_eq!(
+        select(&home, "SELECT id FROM goals UNION ALL SELECT * FROM pragma_integrity_check"),
+        ["new", "ok"]
+    );
+    assert!(fs::read(journal.with_extension("sqlite3-journal.left-1")).unwrap() == left);
 }
 
 #[cfg(target_os = "linux")]

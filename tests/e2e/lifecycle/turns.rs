@@ -222,8 +222,8 @@ fn the_next_turn_hears_a_rejection_and_the_note() {
     assert_eq!(home.json(GUARD, 0)["agent_lane_next_action"]["note"], "--keep the API");
     home.json(REFRESH, 0);
     home.json(SPEND, 0);
-    assert!(answer().is_null());
-    home.json(&format!("todo update --todo-id {todo} --agent-id ada --note /app/src/x.js"), 1);
+    // It names no todo, so it may concern any that is open.
+    assert_eq!(answer(), "To `[P0] Drop it?` the user said reject: Never");
 }
 
 #[test]

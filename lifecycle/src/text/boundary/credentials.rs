@@ -27,24 +27,23 @@ const TOKEN_NAMES: &[&str] = &[
 ];
 const QUOTES: [char; 3] = ['"', '\'', '`'];
 
-/// The kind of the first secret in `text`.
-pub(super) fn find(text: &str) -> Option<&'static str> {
+/// Where a secret in `text` starts, and its kind.
+pub(super) fn find(text: &str) -> Option<(usize, &'static str)> {
     let issued = word_starts(text).find_map(|(before, rest)| {
-        if is_private_key(rest) {
-            Some("a private key")
+        let kind = if is_private_key(rest) {
+            "a private key"
         } else if is_issued(rest) {
-            Some("a credential (an access token)")
+            "a credential (an access token)"
         } else if is_web_token(rest) {
-            Some("a credential (a JSON Web Token)")
+            "a credential (a JSON Web Token)"
         } else {
-            is_authorization(before, rest).then_some("a credential (an authorization header)")
-        }
+            is_authorization(before, rest).then_some("a credential (an authorization header)")?
+        };
+        Some((before.len(), kind))
     });
     issued
-        .or_else(|| has_url_password(text).then_some("a credential (a password in a URL)"))
-        .or_else(|| {
-            has_assignment(text).then_some("a credential (a password or key with its value)")
-        })
+        .or_else(|| Some((url_password(text)?, "a credential (a password in a URL)")))
+        .or_else(|| Some((assignment(text)?, "a credential (a password or key with its value)")))
 }
 
 fn is_base64url(c: char) -> bool {
@@ -115,17 +114,17 @@ fn is_authorization(before: &str, rest: &str) -> bool {
                 && is_in_header())
 }
 
-fn has_url_password(text: &str) -> bool {
-    text.split("://").skip(1).any(|rest| {
-        let authority = leading(rest, |c| c.is_ascii_graphic() && !"/?#\",".contains(c));
+fn url_password(text: &str) -> Option<usize> {
+    text.match_indices("://").map(|(at, _)| at + 3).find(|&at| {
+        let authority = leading(&text[at..], |c| c.is_ascii_graphic() && !"/?#\",".contains(c));
         let password = authority.rsplit_once('@').and_then(|(user, _)| user.split_once(':'));
         password.is_some_and(|(_, password)| !is_placeholder(password))
     })
 }
 
 /// `name=value`, `name: value` or `--name value`.
-fn has_assignment(text: &str) -> bool {
-    text.match_indices(['=', ':', '：', ' ']).any(|(at, sign)| {
+fn assignment(text: &str) -> Option<usize> {
+    let found = text.match_indices(['=', ':', '：', ' ']).find(|&(at, sign)| {
         let (before, after) = (&text[..at], &text[at + sign.len()..]);
         let name = trailing(before.trim_end().trim_end_matches(QUOTES), |c| {
             c.is_alphanumeric() || "-_".contains(c)
@@ -147,8 +146,43 @@ fn has_assignment(text: &str) -> bool {
         let is_literal = sign == "=" && start == after || start.starts_with(['"', '\'']);
         let is_password = is_literal && !name.ends_with("_pass") && value.len() >= 4
             || value.len() >= 6 && has(value, u8::is_ascii_digit);
-        is_named(PASSWORD_NAMES) && is_password || is_named(TOKEN_NAMES) && is_token(value)
-    })
+        let is_prose = !is_literal && is_term(value);
+        !is_prose
+            && (is_named(PASSWORD_NAMES) && is_password
+                || is_named(TOKEN_NAMES) && is_token(value) && !is_type_name(value))
+    });
+    found.map(|(at, sign)| text.len() - text[at + sign.len()..].trim_start().len())
+}
+
+/// Whether `value` is a word that people use about secrets, such as `argon2id`, or a length.
+fn is_term(value: &str) -> bool {
+    const TERMS: [&str; 16] = [
+        "argon2", "argon2d", "argon2i", "argon2id", "pbkdf2", "sha", "md5", "hmac", "aes", "base",
+        "utf", "oauth", "hs", "rs", "ed", "x",
+    ];
+    let is_one = |word: &str| {
+        let stem = word.trim_end_matches(|c: char| c.is_ascii_digit());
+        TERMS.contains(&word)
+            || (TERMS.contains(&stem) || stem.is_empty())
+                && word.len() - stem.len() <= 3 + 2 * usize::from(stem == "ed")
+            || ["char", "chars", "character", "characters", "digit", "digits", "bit", "byte", "gcm"]
+                .contains(&word)
+    };
+    value.to_ascii_lowercase().split(['-', '_', '/', '+']).all(is_one)
+        && has(value, u8::is_ascii_alphabetic)
+}
+
+/// Whether `value` is words in CamelCase with at most one number, as `OAuth2Token` is.
+fn is_type_name(value: &str) -> bool {
+    let count = |class: fn(&u8) -> bool| value.bytes().filter(class).count();
+    let numbers = value.split(|c: char| !c.is_ascii_digit()).filter(|it| !it.is_empty());
+    let words = value.split(|c: char| !c.is_ascii_lowercase()).filter(|it| !it.is_empty());
+    value.starts_with(|c: char| c.is_ascii_uppercase())
+        && value.bytes().all(|it| it.is_ascii_alphanumeric())
+        && numbers.count() <= 1
+        && count(u8::is_ascii_digit) <= 3
+        && count(u8::is_ascii_lowercase) * 2 > value.len()
+        && count(u8::is_ascii_lowercase) >= 3 * words.count()
 }
 
 fn is_token(value: &str) -> bool {

@@ -9,7 +9,7 @@ use crate::{Code, Error, Result};
 
 const LIMIT: usize = 4000;
 
-/// Refuses text that may not be stored. The error names the kind of fault, never the text.
+/// Refuses text that may not be stored. The error names the kind of fault and its place, never the text.
 pub(crate) fn check(text: &str) -> Result<()> {
     let refuse = |fault: &str, advice| {
         Err(Error::new(Code::BoundaryViolation, format_args!("the text {fault}")).advise(advice))
@@ -20,16 +20,38 @@ pub(crate) fn check(text: &str) -> Result<()> {
     if text.chars().count() > LIMIT {
         return refuse("is over 4,000 characters", "store a summary");
     }
-    if let Some(kind) = credentials::find(text) {
+    if let Some((at, kind)) = credentials::find(text) {
         let advice = "leave the value out, and say where it is kept, as in `$DEPLOY_TOKEN`";
-        return refuse(&format!("holds {kind}"), advice);
+        return refuse(&format!("holds {kind}, {}", place(text, at)), advice);
     }
-    if paths::holds_local(text) {
-        let advice = "write the path relative to the project; \
-                      if it is a route, put its method first, as in `GET /home/feed`";
-        return refuse("holds a local absolute path", advice);
+    paths::find_private(text).map_or(Ok(()), |at| Err(private_path(text, at)))
+}
+
+/// Refuses text with a path into one of `folders`.
+pub(crate) fn check_folders(text: &str, folders: &[&str]) -> Result<()> {
+    let found = folders.iter().filter_map(|folder| paths::find_folder(text, folder)).min();
+    found.map_or(Ok(()), |at| Err(private_path(text, at)))
+}
+
+fn private_path(text: &str, at: usize) -> Error {
+    let message = format!(
+        "the text holds a local absolute path, into a person's home or this machine's own folders, {}",
+        place(text, at)
+    );
+    Error::new(Code::BoundaryViolation, message).advise(
+        "write the path relative to the project, or from `~/`; if it is a route, put its method first, as in `GET /home/feed`",
+    )
+}
+
+/// Where the byte `at` of `text` is. No word of the text is quoted, since any may be a secret.
+fn place(text: &str, at: usize) -> String {
+    let line = text[..at].rsplit('\n').next().unwrap_or_default();
+    let column = format!("at character {}", line.chars().count() + 1);
+    if text.contains('\n') {
+        format!("{column} of line {}", text[..at].matches('\n').count() + 1)
+    } else {
+        column
     }
-    Ok(())
 }
 
 /// The text before and from each place where an ASCII word could start. Scripts that put no space

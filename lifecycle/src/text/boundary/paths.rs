@@ -1,55 +1,47 @@
-//! Telling a path of some machine from a route, a URL, a glob or a slash command.
+//! Telling a path that gives away a person or a machine from a system's path, a route or a URL.
 
 use super::{leading, trailing, word_starts};
 
-/// Top folders that a route seldom starts with.
-const TOP_FOLDERS: &[&str] = &[
-    "Applications",
-    "Library",
-    "System",
-    "Users",
-    "Volumes",
-    "bin",
-    "boot",
-    "cygdrive",
-    "etc",
-    "home",
-    "lib",
-    "lib64",
-    "mnt",
-    "nix",
-    "opt",
-    "proc",
-    "root",
-    "sbin",
-    "scratch",
-    "snap",
-    "srv",
-    "sys",
-    "tmp",
-    "usr",
-    "var",
-    "work",
-    "workspace",
+/// Folders whose entries are named after people, their disks or their sessions.
+const OF_PEOPLE: &[&str] = &[
+    "home/",
+    "Users/",
+    "root/",
+    "var/home/",
+    "usr/home/",
+    "export/home/",
+    "c/Users/",
+    "cygdrive/",
+    "mnt/",
+    "Volumes/",
+    "run/media/",
+    "run/user/",
+    "var/folders/",
+    "private/var/folders/",
 ];
-/// Top folders that a route may start with too, so it takes two more levels to tell.
-const SHARED_TOP_FOLDERS: &[&str] =
-    &["c", "d", "data", "dev", "media", "private", "run", "workspaces"];
-/// Endings of files that are kept on a disk, and not served.
-const UNSERVED: &[&str] = &[
-    "c", "cfg", "conf", "cpp", "db", "go", "h", "ini", "java", "jsonl", "key", "lock", "log",
-    "pem", "py", "rb", "rs", "sh", "sock", "sqlite", "sqlite3", "toml",
-];
+const TEMPORARY: &[&str] = &["tmp/", "var/tmp/", "private/tmp/"];
+/// The folders of a drive that every Windows has.
+const OF_WINDOWS: &[&str] = &["windows", "program", "programdata"];
 const METHODS: &[&str] = &["DELETE", "GET", "HEAD", "OPTIONS", "PATCH", "POST", "PUT"];
 
-pub(super) fn holds_local(text: &str) -> bool {
-    let is_posix = |(at, _)| starts_path(&text[..at]) && is_on_disk(&text[at + 1..]);
-    text.match_indices('/').any(is_posix)
-        || word_starts(text).any(|(before, rest)| {
-            (is_in_home(rest) || is_on_windows(rest) || is_file_url(rest))
-                && !is_in_web_url(before)
-                && !before.ends_with(['%', '\\'])
-        })
+/// Where the first such path in `text` starts.
+pub(super) fn find_private(text: &str) -> Option<usize> {
+    let mut slashes = text.match_indices('/').map(|(at, _)| at);
+    let posix = slashes.find(|&at| starts_path(&text[..at]) && is_private(&text[at + 1..]));
+    let other = word_starts(text).find(|(before, rest)| {
+        (is_in_named_home(rest) || is_on_windows(rest) || is_private_file_url(rest))
+            && !is_in_web_url(before)
+            && !before.ends_with(['%', '\\'])
+    });
+    posix.into_iter().chain(other.map(|(before, _)| before.len())).min()
+}
+
+/// Where the first path in `text` starts that is `folder`, or lies in it.
+pub(super) fn find_folder(text: &str, folder: &str) -> Option<usize> {
+    let ends = |at: usize| {
+        !text[at + folder.len()..].starts_with(|c: char| c.is_alphanumeric() || "-_".contains(c))
+    };
+    text.match_indices(folder).map(|(at, _)| at).find(|&at| starts_path(&text[..at]) && ends(at))
 }
 
 fn is_in_web_url(before: &str) -> bool {
@@ -80,33 +72,28 @@ fn starts_path(before: &str) -> bool {
     is_first && !is_in_web_url(before)
 }
 
-/// Whether `rest`, which follows a leading slash, looks like a path on a disk.
-fn is_on_disk(rest: &str) -> bool {
-    let path = leading(rest, |c| c.is_alphanumeric() || "/._-+@~*".contains(c));
-    if path.starts_with('/') {
-        return false;
-    }
-    let names: Vec<_> = path.trim_end_matches(['.', '/']).split('/').collect();
-    let [top, .., last] = names[..] else { return false };
-    let is_hidden = |name: &&str| {
-        name.strip_prefix('.').is_some_and(|name| name.starts_with(char::is_alphabetic))
-            && *name != ".well-known"
+/// Whether the path that `rest` is after a leading slash names a person or a machine's own folder.
+/// A placeholder, as in `/home/$USER`, names nobody.
+fn is_private(rest: &str) -> bool {
+    let below = |tops: &'static [&str]| tops.iter().filter_map(|top| rest.strip_prefix(top));
+    let is_made_up = |below: &str| {
+        let name = leading(below, |c| c.is_alphanumeric() || "._-".contains(c));
+        let is_random =
+            |run: &str| run.len() >= 6 && run.bytes().skip(1).any(|it| !it.is_ascii_lowercase());
+        name.split(['.', '_', '-']).any(is_random) || name.contains("-of-")
     };
-    let ending = last.rsplit_once('.').map(|(_, ending)| ending);
-    TOP_FOLDERS.contains(&top)
-        || SHARED_TOP_FOLDERS.contains(&top) && (names.len() > 2 || top == "data" && ending.is_some())
-        // The usual place of a project in a container.
-        || top == "app" && names.len() > 2 && ending.is_some()
-        || names.iter().any(is_hidden)
-        || !top.contains('*') && ending.is_some_and(|ending| UNSERVED.contains(&ending))
+    below(OF_PEOPLE).any(|name| {
+        name.starts_with(|c: char| c.is_alphanumeric() || c == '_')
+            || name.len() > 1 && name.starts_with('.') && !name[1..].starts_with(['.', ' '])
+    }) || below(TEMPORARY).any(is_made_up)
 }
 
-/// `~/notes` and `~ann/notes`, but not `~5/day`.
-fn is_in_home(rest: &str) -> bool {
+/// `~ann/notes`, but neither `~/notes`, which names nobody, nor `~5/day`.
+fn is_in_named_home(rest: &str) -> bool {
     rest.strip_prefix('~').is_some_and(|rest| {
         let user = leading(rest, |c| c.is_ascii_alphanumeric() || c == '_');
         let below = rest[user.len()..].strip_prefix(['/', '\\']);
-        !user.starts_with(|c: char| c.is_ascii_digit())
+        user.starts_with(|c: char| !c.is_ascii_digit())
             && below.is_some_and(|name| {
                 name.starts_with(|c: char| c.is_alphanumeric() || "._".contains(c))
             })
@@ -116,10 +103,14 @@ fn is_in_home(rest: &str) -> bool {
 /// `C:\Users`, `C:/Users`, `\\server\share` and `\\?\C:`, with backslashes doubled or not.
 fn is_on_windows(rest: &str) -> bool {
     let is_name = |c: char| c.is_alphanumeric() || "._$".contains(c);
+    let is_own = |below: &str| {
+        below.starts_with(is_name)
+            && !OF_WINDOWS.contains(&&*leading(below, is_name).to_lowercase())
+    };
     match rest.as_bytes() {
-        [drive, b':', b'/', ..] if drive.is_ascii_alphabetic() => rest[3..].starts_with(is_name),
+        [drive, b':', b'/', ..] if drive.is_ascii_alphabetic() => is_own(&rest[3..]),
         [drive, b':', b'\\', ..] if drive.is_ascii_alphabetic() => {
-            rest[3..].trim_start_matches('\\').starts_with(is_name)
+            is_own(rest[3..].trim_start_matches('\\'))
         }
         [b'\\', b'\\', ..] => {
             let rest = rest.trim_start_matches('\\');
@@ -132,9 +123,12 @@ fn is_on_windows(rest: &str) -> bool {
     }
 }
 
-fn is_file_url(rest: &str) -> bool {
+/// A `file:` URL with a private path, or on a named machine.
+fn is_private_file_url(rest: &str) -> bool {
     rest.split_at_checked(6).is_some_and(|(scheme, path)| {
+        let has_host =
+            path.strip_prefix('/').is_some_and(|it| it.starts_with(char::is_alphanumeric));
         scheme.eq_ignore_ascii_case("file:/")
-            && path.trim_start_matches('/').starts_with(char::is_alphanumeric)
+            && (has_host || is_private(path.trim_start_matches('/')))
     })
 }

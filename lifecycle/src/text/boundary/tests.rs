@@ -84,36 +84,25 @@ fn local_paths_are_refused() {
         "/home/ann/private.log",
         "/Users/Ann Lee/notes",
         "/root/.ssh/id",
-        "/tmp/x",
         "/var/folders/ab/T",
-        "/etc/passwd",
-        "/private/var/x",
         "/mnt/c/Users/ann",
         "/c/Users/ann",
         "/Volumes/Disk/a",
         "/home/安/笔记",
-        "/anywhere/app/main.rs",
-        "/anywhere/.env",
-        "/data/train.csv",
-        "/home/*/notes",
-        "~/notes",
-        "~/.ssh/config",
         "~ann/notes",
-        r"~\notes",
+        "/tmp/tmp.Xq3ZkP0a/out",
+        "/run/user/1000/bus",
+        "file:/home/ann/x",
+        "cc -I/home/ann/x",
+        "PATH=bin:/Users/ann/bin",
         r"C:\Users\ann",
         r"c:\\work\\x",
         "D:/work/x",
         r"\\server\share\x",
         r"\\?\C:\x",
-        "file:///anywhere/x",
         "FILE://host/x",
-        "file:/x",
         "sqlite:///home/ann/x",
         "vscode://file/home/ann/x",
-        "cc -I/opt/x",
-        "run 2>/tmp/err",
-        "PATH=bin:/usr/local/bin",
-        "host:/srv/x",
         "https://example.com and /home/ann",
         "[a](https://example.com),/home/ann",
     ] {
@@ -202,9 +191,41 @@ fn ordinary_look_alikes_pass() {
         "Écrire l’analyseur",
         "اكتب المحلل",
         "Ship it 🚀",
+        "/tmp/x",
+        "/etc/passwd",
+        "/private/var/x",
+        "/anywhere/app/main.rs",
+        "/anywhere/.env",
+        "/data/train.csv",
+        "/home/*/notes",
+        "~/notes",
+        "~/.ssh/config",
+        r"~\notes",
+        "file:///anywhere/x",
+        "file:/x",
+        "cc -I/opt/x",
+        "run 2>/tmp/err",
+        "PATH=bin:/usr/local/bin",
+        "host:/srv/x",
+        "Change the shebang from /bin/sh to /bin/bash",
+        "Read ~/.config/myapp/config.toml, or /home/$USER/.myapp",
+        "Fix /app/api/auth/route.ts and add the /workspace/settings page",
+        r"Look in C:\Windows\System32 and C:\Program Files",
+        "Hash the password: argon2id instead of bcrypt",
+        "Check the password: 12-character minimum; store the password: PBKDF2-SHA256",
+        "Rename the field token: OAuth2Token",
     ];
     let refused: Vec<_> = texts.into_iter().filter(|text| check(text).is_err()).collect();
     assert!(refused.is_empty(), "{refused:#?}");
+}
+
+#[test]
+fn a_refusal_says_where() {
+    let said = |text: &str| check(text).unwrap_err().message;
+    assert!(said("Säve it in /home/ann").ends_with("at character 12"));
+    assert!(said("One\nThe password: hunter2").ends_with("at character 15 of line 2"));
+    assert!(check_folders("See /srv/ann/app/x", &["/srv/ann/app"]).is_err());
+    assert!(check_folders("See /srv/ann/apple, or ./srv/ann/app", &["/srv/ann/app"]).is_ok());
 }
 
 #[test]

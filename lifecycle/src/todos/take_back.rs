@@ -1,0 +1,234 @@
+//! Dropping a todo without doing it, and opening a closed one again.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{actor, close, record_ending, require_access};
+use crate::model::{GateOutcome, Goal, RunDetail, TaskClass, Todo, TodoStatus};
+use crate::store::{Changes, State};
+use crate::{AgentId, Code, Error, GoalId, Lifecycle, PublicText, Result, TodoId};
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct CancelTodoRequest {
+    /// By default the live goal of the caller's project.
+    pub goal_id: Option<GoalId>,
+    pub todo_id: TodoId,
+    /// The agent that calls. Without one it is the user, who may cancel any todo.
+    pub agent_id: Option<AgentId>,
+    /// Why the todo is dropped.
+    pub reason: PublicText,
+    /// No other work takes its place. This can end the goal.
+    #[serde(default)]
+    pub no_follow_up: bool,
+    #[serde(default)]
+    pub dry_run: bool,
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct ReopenTodoRequest {
+    /// By default the live goal of the caller's project.
+    pub goal_id: Option<GoalId>,
+    pub todo_id: TodoId,
+    /// The agent that calls. Without one it is the user.
+    pub agent_id: Option<AgentId>,
+    /// What is still to be done. It becomes the todo's note.
+    pub reason: Option<PublicText>,
+    #[serde(default)]
+    pub dry_run: bool,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct TakenBack {
+    pub goal_id: GoalId,
+    pub todo_id: TodoId,
+    pub changed: bool,
+    pub dry_run: bool,
+    pub todo: Todo,
+    /// The other todos that change with it.
+    pub also_changed: Vec<Todo>,
+}
+
+impl CancelTodoRequest {
+    pub fn new(todo_id: TodoId, reason: PublicText) -> Self {
+        Self { goal_id: None, todo_id, agent_id: None, reason, no_follow_up: false, dry_run: false }
+    }
+}
+
+impl ReopenTodoRequest {
+    pub fn new(todo_id: TodoId) -> Self {
+        Self { goal_id: None, todo_id, agent_id: None, reason: None, dry_run: false }
+    }
+}
+
+impl Lifecycle {
+    /// Closes a todo that does not count as done, and with it the open questions about it.
+    pub fn cancel_todo(&self, request: &CancelTodoRequest) -> Result<TakenBack> {
+        let CancelTodoRequest { goal_id, todo_id, agent_id, reason, .. } = request;
+        self.take_back(
+            "todo_cancelled",
+            (goal_id.as_ref(), todo_id),
+            agent_id.as_ref(),
+            request.dry_run,
+            |state, changes, goal, todo| {
+                if todo.detail.decision_outcome == Some(GateOutcome::Cancel) {
+                    return Ok(());
+                }
+                todo.require_unfinished()?;
+                let cancel = |todo: &mut Todo| {
+                    (todo.detail.decision_outcome, todo.detail.reason) =
+                        (Some(GateOutcome::Cancel), Some(reason.clone()))
+                };
+                for mut gate in state.frontier(goal.clone())?.gates_of(todo_id).cloned() {
+                    cancel(&mut gate);
+                    // The user never refused this work, so the gate leaves no mark on it.
+                    let subject = gate.detail.unblocks_todo_id.take();
+                    close(state, changes, goal, &mut gate)?;
+                    gate.detail.unblocks_todo_id = subject;
+                    changes.todos.push((goal.id.clone(), gate));
+                }
+                cancel(todo);
+                todo.detail.no_follow_up = request.no_follow_up;
+                todo.detail.successor_todo_ids.clear();
+                record_ending(goal, todo);
+                close(state, changes, goal, todo)
+            },
+        )
+    }
+
+    /// Opens a todo that is done, cancelled, blocked or deferred. A gate is asked anew. Rejected
+    /// work stays rejected, and the questions that were cancelled with a todo come back with it.
+    pub fn reopen_todo(&self, request: &ReopenTodoRequest) -> Result<TakenBack> {
+        let ReopenTodoRequest { goal_id, todo_id, agent_id, reason, dry_run } = request;
+        self.take_back(
+            "todo_reopened",
+            (goal_id.as_ref(), todo_id),
+            agent_id.as_ref(),
+            *dry_run,
+            |state, changes, goal, todo| {
+                if let Some(gate) =
+                    todo.detail.refused_by.as_ref().filter(|_| todo.status != TodoStatus::Done)
+                {
+                    let again =
+                        state.command(&["todo", "reopen"]).goal(&goal.id).flag("--todo-id", gate);
+                    return Err(Error::new(
+                        Code::DecisionRequired,
+                        format_args!("the user rejected `{todo_id}`"),
+                    )
+                    .try_running("to put the question again", again.line()));
+                } else if todo.status == TodoStatus::Open {
+                    return Ok(());
+                }
+                if todo.is_cancelled() {
+                    for mut gate in state.closed_gates_of(&goal.id, todo_id)? {
+                        if gate.detail.completed_at == todo.detail.completed_at {
+                            open_again(goal, &mut gate);
+                            changes.todos.push((goal.id.clone(), gate));
+                        }
+                    }
+                }
+                // Its question may have been put again, and rejected, while it was closed.
+                if todo.status == TodoStatus::Done && !todo.is_rejected() {
+                    todo.detail.refused_by = other_rejection(state, goal, todo, todo_id)?;
+                }
+                open_again(goal, todo);
+                let detail = &mut todo.detail;
+                detail.note = reason.clone().or(detail.note.take());
+                let subject = detail
+                    .unblocks_todo_id
+                    .as_ref()
+                    .map(|id| state.todo(&goal.id, id))
+                    .transpose()?;
+                if let Some(mut work) = subject.filter(|_| todo.task_class == TaskClass::UserGate) {
+                    let was = work.detail.refused_by.clone();
+                    work.detail.refused_by = other_rejection(state, goal, &work, todo_id)?;
+                    let is_changed = work.detail.refused_by != was
+                        && (work.status != TodoStatus::Done || work.is_cancelled());
+                    if work.status != TodoStatus::Done {
+                        work.status =
+                            if work.is_rejected() { TodoStatus::Blocked } else { TodoStatus::Open };
+                    }
+                    changes.todos.extend(is_changed.then(|| (goal.id.clone(), work)));
+                }
+                Ok(())
+            },
+        )
+    }
+
+    /// Lets `edit` change a todo, and records that in the history as `kind`.
+    fn take_back(
+        &self,
+        kind: &str,
+        (goal_id, todo_id): (Option<&GoalId>, &TodoId),
+        agent_id: Option<&AgentId>,
+        dry_run: bool,
+        edit: impl Fn(&State<'_>, &mut Changes, &mut Goal, &mut Todo) -> Result<()>,
+    ) -> Result<TakenBack> {
+        self.write(kind, dry_run, |state, changes| {
+            let mut goal = state.goal(goal_id)?;
+            let (agent, old) =
+                (actor(state, &goal, None, agent_id)?, state.todo(&goal.id, todo_id)?);
+            if agent.is_some() && old.status != TodoStatus::Done && !old.is_rejected() {
+                require_access(state, &goal, &old, agent, Code::UpdateOwnerMismatch)?;
+            }
+            let mut todo = old.clone();
+            edit(state, changes, &mut goal, &mut todo)?;
+            let (changed, also_changed) =
+                (todo != old, changes.todos.iter().map(|(_, it)| it.clone()).collect());
+            if changed {
+                changes.save_todo(&mut goal, &todo, agent);
+                let mut frontier = state.frontier(goal.clone())?;
+                frontier.catch_up(&changes.todos);
+                let detail = RunDetail {
+                    agent_id: agent.cloned(),
+                    todo_id: Some(todo_id.clone()),
+                    ..RunDetail::default()
+                };
+                changes.runs.push(state.new_run(&frontier, kind, detail)?);
+            }
+            Ok(TakenBack {
+                goal_id: goal.id,
+                todo_id: todo_id.clone(),
+                changed,
+                dry_run,
+                todo,
+                also_changed,
+            })
+        })
+    }
+}
+
+fn open_again(goal: &mut Goal, todo: &mut Todo) {
+    if todo.status == TodoStatus::Done && !todo.is_cancelled() {
+        let count = goal.done_count(todo.role);
+        *count = count.saturating_sub(1);
+    }
+    todo.status = if todo.is_rejected() { TodoStatus::Blocked } else { TodoStatus::Open };
+    let detail = &mut todo.detail;
+    (detail.decision_outcome, detail.completed_at, detail.reason) = (None, None, None);
+    detail.no_follow_up = false;
+    detail.claimed_by.take_if(|agent| !goal.agents.contains(agent));
+    goal.ending.take_if(|_| todo.task_class == TaskClass::Advancement);
+    goal.forget_answer(&todo.todo_id);
+}
+
+/// The latest rejection of `work`, other than `gate`, that no later question's approval has ended.
+/// A todo names only one of them.
+fn other_rejection(
+    state: &State<'_>,
+    goal: &Goal,
+    work: &Todo,
+    gate: &TodoId,
+) -> Result<Option<TodoId>> {
+    let mut gates = state.closed_gates_of(&goal.id, &work.todo_id)?;
+    gates.retain(|it| it.todo_id != *gate);
+    let decided =
+        |outcome| gates.iter().filter(move |it| it.detail.decision_outcome == Some(outcome));
+    let last_asked = decided(GateOutcome::Approve).map(|it| it.created_at).max();
+    let standing = decided(GateOutcome::Reject).filter(|it| it.detail.completed_at > last_asked);
+    Ok(standing.max_by_key(|it| it.detail.completed_at).map(|it| it.todo_id.clone()))
+}
