@@ -16,6 +16,7 @@
 #   skills-ref/bin/agentskills             the specification's own validator
 #   js/node_modules                        the MCP client, Playwright, and .bin/{biome,tsc}
 #   lint/bin/{ruff,mypy}
+#   managers/bin                           uv, pipx, pre-commit, ansible-playbook, ansible-lint
 #   sarif/node_modules                     the schema of SARIF
 #   apm/bin/apm                            a third installer, which scans for hidden text
 #   skillcask/bin/skillcask                a fourth; only with the argument `bench`, and needs cargo
@@ -75,6 +76,8 @@ mkdir -p "$PEERS"
     @biomejs/biome@2.6.11 typescript@7.1.2 @types/node@22.20.8
   part skills-ref from_pypi skills-ref==0.1.1
   part lint from_pypi ruff==0.17.8 mypy==2.5.0
+  part managers from_pypi uv==0.13.15 pipx==1.21.8 pre-commit==4.7.0 ansible-core==2.19.15 \
+    ansible-lint==26.11.0
   part sarif from_npm_unbuilt @microsoft/jest-sarif@1.0.0-beta.0
   part apm from_pypi apm-cli==0.35.0
   if [[ ${1:-} == bench ]]; then

@@ -91,6 +91,8 @@ pub(crate) struct Decision<'a> {
     /// When to ask again. Set only if the agent should wait.
     pub(crate) recheck_at: Option<Timestamp>,
     frontier: &'a Frontier,
+    /// Some rejected work is the asker's, or nobody's.
+    has_rejected_work: bool,
     /// The user's gates that hold the asker, and the actions that only notify.
     gates: Vec<&'a Todo>,
     user_actions: Vec<&'a Todo>,
@@ -161,6 +163,9 @@ pub(crate) fn decide<'a>(
         (Verdict::Waiting, None)
     };
     Decision {
+        has_rejected_work: frontier
+            .rejected_work()
+            .any(|it| asker.is(it.detail.claimed_by.as_ref())),
         verdict,
         todo,
         missing: todo.into_iter().flat_map(lacks).collect(),

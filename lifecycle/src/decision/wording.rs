@@ -170,7 +170,7 @@ impl Decision<'_> {
             (Verdict::Replan, _) => "Add the next todo. If the goal is met, add one to verify that, and complete it with --no-follow-up.",
             (Verdict::RepairCapability, _) => "Verify the missing capability by really using it.",
             _ if self.needs_user() => "Put the question to the user, and wait.",
-            _ if self.is_at_a_rejection() => "Do not do the rejected work. If the user said what they want instead, add that todo; then `todo cancel` the rejected one.",
+            (Verdict::Waiting, _) if self.has_rejected_work => "Do not do the rejected work. If the user said what they want instead, add that todo; then `todo cancel` the rejected one.",
             (Verdict::MonitorQuiet, _) => "Wait until a monitor is due.",
             (Verdict::Gated | Verdict::Waiting, _) => "Wait for the state to change.",
         }

@@ -61,6 +61,8 @@ pub(super) struct Oversight {
     goal: Option<GoalId>,
     /// The task, where the call may start a goal for it.
     task: Option<String>,
+    /// Without an agent, to cancel or reopen is done as the user.
+    is_as_user: bool,
     dry_run: bool,
     presented: Option<String>,
     /// A digest of the secret, the operation and its arguments.
@@ -83,6 +85,8 @@ impl Oversight {
             class: write.class,
             goal: arguments.values.get("goal_id").and_then(|id| id.as_str()?.parse().ok()),
             task: arguments.values.get("goal_text").and_then(|it| it.as_str().map(str::to_owned)),
+            is_as_user: matches!(operation.words, ["todo", "cancel" | "reopen"])
+                && !arguments.values.contains_key("agent_id"),
             dry_run: arguments.dry_run,
             presented: arguments.receipt.clone(),
             call_digest: Digest::of(call.to_string().as_bytes()),
@@ -161,7 +165,8 @@ impl WriteCheck for Oversight {
 
     fn after(&self, state: &State<'_>, goal: &GoalId, changes: &Changes) -> Result<()> {
         self.resolved.get_or_init(|| resolved(goal, self.class, changes));
-        let belongs_to_user = self.class.is_users() || touches_a_gate(state, changes)?;
+        let belongs_to_user =
+            self.class.is_users() || self.is_as_user || touches_a_gate(state, changes)?;
         if !self.dry_run {
             return self.require(belongs_to_user);
         }

@@ -216,9 +216,11 @@ fn looks_like_a_todo_id(name: &str) -> bool {
     let is_hex = digits.bytes().all(|it| it.is_ascii_hexdigit());
     let is_like_todo =
         start.len() <= 5 && "todo".chars().filter(|it| start.contains(*it)).count() >= 3;
-    is_hex
-        && (is_like_todo && digits.len() >= 4
-            || start.is_empty() && matches!(digits.len(), 11..=13 | 24))
+    let is_long = digits.len() >= 8 && digits.contains(|it: char| it.is_ascii_digit());
+    is_like_todo && is_long
+        || is_hex
+            && (is_like_todo && digits.len() >= 4
+                || start.is_empty() && matches!(digits.len(), 11..=13 | 24))
 }
 
 /// Closes a gate todo, unless the decision is to defer, and brings `frontier` up to date.
@@ -231,8 +233,9 @@ fn decide_todo(
 ) -> Result<()> {
     let id = todo.todo_id.clone();
     if todo.task_class != TaskClass::UserGate {
-        return Err(Error::invalid(format_args!("`{id}` is not a user gate"))
-            .advise("close it with `todo complete`"));
+        return Err(Error::invalid(format_args!("`{id}` is not a user gate")).advise(
+            "`status` shows the questions with their ids; to drop work, use `todo cancel`",
+        ));
     }
     let outcome = request.outcome();
     if todo.status == TodoStatus::Done && todo.detail.decision_outcome != outcome {
@@ -248,6 +251,10 @@ fn decide_todo(
         todos::close(state, changes, &mut frontier.goal, &mut todo)?;
         todos::record_ending(&mut frontier.goal, &todo);
         changes.save_todo(&mut frontier.goal, &todo, None);
+    } else if todo.status != TodoStatus::Done {
+        // The person sees why they put it off.
+        todo.detail.reason = Some(request.reason_summary.clone());
+        changes.todos.push((frontier.goal.id.clone(), todo));
     }
     frontier.catch_up(&changes.todos);
     Ok(())

@@ -108,7 +108,12 @@ impl Lifecycle {
                 let project_made_at = project::made_at(&project).next();
                 Goal { project, project_made_at, ..state.goal(named)? }
             } else {
-                state.goal_of_project(folder, named)?
+                let goal = state.goal_of_project(folder, named)?;
+                if named.is_none() && goal.stopped.is_some() {
+                    state.next_goal(goal.project)?
+                } else {
+                    goal
+                }
             };
             if request.objective.is_some() {
                 goal.objective.clone_from(&request.objective);
@@ -183,6 +188,7 @@ impl Lifecycle {
             {
                 leases::release_with(state, changes, &goal.id, &lease.todo_id)?;
             }
+            goal.former_agents.extend(leaving.iter().cloned());
             goal.agents.retain(|agent| !leaving.contains(agent));
             goal.turns.retain(|agent, _| !leaving.contains(agent));
             goal.answers.unheard.retain(|agent, _| !leaving.contains(agent));

@@ -121,13 +121,18 @@ impl State<'_> {
     }
 }
 
-/// `name` with the first number that no agent of `goal` has.
-fn fresh_agent(goal: &Goal, name: &AgentId) -> Result<AgentId> {
-    let mut names = (1..=goal.agents.len() + 1).map(|number| format!("{name}-{number}"));
-    names
-        .find(|it| goal.agents.iter().all(|agent| agent.as_str() != it))
-        .unwrap_or_default()
-        .parse()
+/// `name` with the first number that no agent in the project of `goal` has had. A chat keeps its
+/// name from one goal to the next.
+fn fresh_agent(state: &State<'_>, goal: &Goal, name: &AgentId) -> Result<AgentId> {
+    let mut goals = state.goals()?;
+    goals.retain(|it| it.project == goal.project);
+    let taken: BTreeSet<_> = goals
+        .iter()
+        .flat_map(|it| it.agents.union(&it.former_agents))
+        .map(AgentId::as_str)
+        .collect();
+    let mut names = (1..=taken.len() + 1).map(|number| format!("{name}-{number}"));
+    names.find(|it| !taken.contains(it.as_str())).unwrap_or_default().parse()
 }
 
 impl Lifecycle {
@@ -142,7 +147,7 @@ impl Lifecycle {
         let (folder, capabilities) = (request.project.as_deref(), &request.available_capabilities);
         self.write("start_goal", !request.execute, |state, changes| {
             let mut frontier = state.frontier(state.goal_for_task(folder, request.goal_id.as_ref(), text.as_str())?)?;
-            let agent = if new_agent { fresh_agent(&frontier.goal, &name)? } else { name.clone() };
+            let agent = if new_agent { fresh_agent(state, &frontier.goal, &name)? } else { name.clone() };
             let mut notes = state.at(&state.project(folder)?).other_goals()?;
             notes.extend(passed_over(state, &frontier.goal)?);
             let (id, profile) = (frontier.goal.id.clone(), host.and_then(profile_of));

@@ -104,6 +104,9 @@ pub(crate) struct Goal {
     pub(crate) answers: Answers,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) stopped: Option<Stop>,
+    /// The agents that were unregistered. No new chat is given one of their names.
+    #[serde(default, skip_serializing_if = "is_default", deserialize_with = "stored")]
+    pub(crate) former_agents: BTreeSet<AgentId>,
     /// When the project's repository or folder was made. Another one at its path has another time.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) project_made_at: Option<Timestamp>,
@@ -139,6 +142,7 @@ impl Goal {
             last_answer: None,
             answers: Answers::default(),
             stopped: None,
+            former_agents: BTreeSet::new(),
             project_made_at: None,
             imported_from: None,
         }
@@ -327,7 +331,7 @@ impl Todo {
                 mismatch,
                 format_args!("`{}` is claimed by `{owner}`", self.todo_id),
             )
-            .advise("take another todo, or have its owner give it up with `--clear-claim`")),
+            .advise("take another todo, or have its owner give it up with `todo update --clear-claim`; `unregister-agent` frees the todos of an agent that is gone")),
             _ => Ok(()),
         }
     }

@@ -81,6 +81,8 @@ pub struct Ask {
     pub id: String,
     pub text: String,
     pub note: Option<PublicText>,
+    /// Why the user put the question off, if they did.
+    pub deferred_because: Option<PublicText>,
     /// The text of the todo that waits for this.
     pub holds: Option<String>,
     /// It approves, marks as done, lets the work go on, or drops rejected work.
@@ -294,6 +296,9 @@ fn asks(state: &State<'_>, frontier: &Frontier, decision: &Decision<'_>) -> Vec<
             holds: todo
                 .and_then(|it| todos.get(it.detail.unblocks_todo_id.as_ref()?.as_str()))
                 .map(|it| it.text.clone()),
+            deferred_because: todo
+                .filter(|_| wait.kind == WaitKind::Gate)
+                .and_then(|it| it.detail.reason.clone()),
             text: todo.map_or(wait.text, |it| it.text.clone()),
             command: Some(wait.command),
             id: wait.id,

@@ -39,8 +39,12 @@ impl State<'_> {
         for goal in goals {
             ranked.push((self.is_live(&goal)?, self.revision(&goal.id)?, goal));
         }
-        if ranked.iter().filter(|(is_live, ..)| *is_live).count() > 1 {
-            return Err(self.goal_required("this project has several goals"));
+        let live: Vec<_> =
+            ranked.iter().filter(|(is_live, ..)| *is_live).map(|(.., it)| it.id.as_str()).collect();
+        if let [one, other, ..] = live[..] {
+            return Err(self.goal_required(&format!(
+                "this project has several live goals, such as `{one}` and `{other}`"
+            )));
         }
         Ok(ranked
             .into_iter()
@@ -61,6 +65,16 @@ impl State<'_> {
                 .open_todos(&goal.id)?
                 .iter()
                 .all(|todo| todo.detail.expires_at.is_some_and(|end| end <= self.now)))
+    }
+
+    /// Whether the goal is more than a name, so that an import must not take its place.
+    pub(crate) fn is_used(&self, goal: &Goal) -> Result<bool> {
+        let has_todos =
+            !self.open_todos(&goal.id)?.is_empty() || !self.done_todos(&goal.id, 1, 0)?.is_empty();
+        Ok(has_todos
+            || goal.imported_from.is_some()
+            || !goal.holds.is_empty()
+            || !self.is_inside(goal))
     }
 
     fn no_goal_here(&self) -> Result<Error> {
@@ -109,7 +123,8 @@ impl State<'_> {
         for python in self.python_goals_here() {
             let (id, command) = (&python.id, self.import_command(&python.id));
             if goals.iter().all(|goal| goal.imported_from.as_ref() != Some(id)) {
-                let is_taken = goals.iter().any(|goal| goal.id.as_str() == id);
+                let ours = goals.iter().find(|goal| goal.id.as_str() == id);
+                let is_taken = ours.map(|it| self.is_used(it)).transpose()? == Some(true);
                 let more = if is_taken {
                     ", with `--as` and a new id, since a goal here has the same"
                 } else {

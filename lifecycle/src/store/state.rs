@@ -154,10 +154,21 @@ impl State<'_> {
     }
 
     pub(crate) fn todo(&self, goal: &GoalId, id: &TodoId) -> Result<Todo> {
-        self.find_todo(goal, id.as_str())?.ok_or_else(|| {
-            Error::new(Code::TodoNotFound, format_args!("the goal `{goal}` has no todo `{id}`"))
-                .try_running("to see its todos", self.command(&["todo", "list"]).goal(goal).line())
-        })
+        if let Some(todo) = self.find_todo(goal, id.as_str())? {
+            return Ok(todo);
+        }
+        let error =
+            Error::new(Code::TodoNotFound, format_args!("the goal `{goal}` has no todo `{id}`"));
+        for other in self.goals_here()? {
+            if self.find_todo(&other.id, id.as_str())?.is_some() {
+                return Err(error.advise(format_args!(
+                    "another goal here has it; pass `--goal-id {}`",
+                    other.id
+                )));
+            }
+        }
+        Err(error
+            .try_running("to see its todos", self.command(&["todo", "list"]).goal(goal).line()))
     }
 
     /// The leases that are not released; some may have expired.

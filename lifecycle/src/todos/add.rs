@@ -6,6 +6,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::take_back::rejected;
 use super::{Cadence, Moment, TodoWrite};
 use crate::model::{Goal, Named, Priority, Role, TaskClass, Todo, TodoDetail, TodoStatus};
 use crate::store::{Changes, State};
@@ -203,6 +204,7 @@ pub(crate) fn add_to(
     if todo.detail.expires_at.is_some_and(|end| end <= state.now) {
         return Err(Error::invalid("`--expires-at` has already passed"));
     }
+    require_not_rejected(state, goal, &todo)?;
     let is_unlisted = |id: &&TodoId| changes.todos.iter().all(|(_, new)| new.todo_id != **id);
     if let Some(id) = todo.detail.unblocks_todo_id.as_ref().filter(is_unlisted) {
         state.todo(&goal.id, id)?.require_unfinished()?;
@@ -212,6 +214,18 @@ pub(crate) fn add_to(
     }
     changes.save_todo(goal, &todo, request.agent_id.as_ref().or(request.claimed_by.as_ref()));
     Ok((todo, true))
+}
+
+/// Refuses work that the user has rejected, and that was then cancelled.
+fn require_not_rejected(state: &State<'_>, goal: &Goal, todo: &Todo) -> Result<()> {
+    for gate in goal.answers.rejections.iter().filter(|_| todo.role == Role::Agent) {
+        let Some(id) = state.todo(&goal.id, gate)?.detail.unblocks_todo_id else { continue };
+        let work = state.todo(&goal.id, &id)?;
+        if work.is_rejected() && same_words(&work.text, &todo.text) {
+            return Err(rejected(state, goal, &work.todo_id, gate));
+        }
+    }
+    Ok(())
 }
 
 /// Refuses a field that the todo's class would ignore, or lacks.

@@ -309,6 +309,11 @@ pub(crate) fn close(
     if todo.task_class == TaskClass::UserGate {
         lift_rejections(state, goal, todo)?;
         goal.note_answer(todo);
+        // A no to the last step leaves something to plan.
+        let is_no = todo.detail.decision_outcome == Some(GateOutcome::Reject);
+        if is_no && todo.detail.unblocks_todo_id.is_none() && goal.ending == Some(Ending::Closed) {
+            goal.ending = Some(Ending::Unplanned);
+        }
     }
     *goal.done_count(todo.role) += u64::from(!todo.is_cancelled());
     changes.todos.extend(settle_guarded(state, &goal.id, todo)?.map(|t| (goal.id.clone(), t)));

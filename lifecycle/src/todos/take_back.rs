@@ -79,6 +79,17 @@ impl Lifecycle {
                     return Ok(());
                 }
                 todo.require_unfinished()?;
+                let is_gate = todo.task_class == TaskClass::UserGate;
+                if let (true, Some(_), Some(work)) =
+                    (is_gate, agent_id, &todo.detail.unblocks_todo_id)
+                {
+                    let cause = format!(
+                        "only the user can close the question `{todo_id}`, which holds `{work}`"
+                    );
+                    return Err(Error::new(Code::DecisionRequired, cause).advise(
+                        "wait for the answer, or cancel that work, which withdraws the question",
+                    ));
+                }
                 let cancel = |todo: &mut Todo| {
                     (todo.detail.decision_outcome, todo.detail.reason) =
                         (Some(GateOutcome::Cancel), Some(reason.clone()))
@@ -88,6 +99,7 @@ impl Lifecycle {
                     // The user never refused this work, so the gate leaves no mark on it.
                     let subject = gate.detail.unblocks_todo_id.take();
                     close(state, changes, goal, &mut gate)?;
+                    goal.forget_answer(&gate.todo_id);
                     gate.detail.unblocks_todo_id = subject;
                     changes.todos.push((goal.id.clone(), gate));
                 }
@@ -95,12 +107,17 @@ impl Lifecycle {
                 todo.detail.no_follow_up = request.no_follow_up;
                 todo.detail.successor_todo_ids.clear();
                 record_ending(goal, todo);
-                close(state, changes, goal, todo)
+                close(state, changes, goal, todo)?;
+                // A question that an agent withdraws has no answer to tell.
+                if agent_id.is_some() {
+                    goal.forget_answer(todo_id);
+                }
+                Ok(())
             },
         )
     }
 
-    /// Opens a todo that is done, cancelled, blocked or deferred. A gate is asked anew. Rejected
+    /// Opens a todo that is done, cancelled, blocked or deferred. A gate is asked anew, with its work. Rejected
     /// work stays rejected, and the questions that were cancelled with a todo come back with it.
     pub fn reopen_todo(&self, request: &ReopenTodoRequest) -> Result<TakenBack> {
         let ReopenTodoRequest { goal_id, todo_id, agent_id, reason, dry_run } = request;
@@ -110,49 +127,32 @@ impl Lifecycle {
             agent_id.as_ref(),
             *dry_run,
             |state, changes, goal, todo| {
-                if let Some(gate) =
-                    todo.detail.refused_by.as_ref().filter(|_| todo.status != TodoStatus::Done)
-                {
-                    let again =
-                        state.command(&["todo", "reopen"]).goal(&goal.id).flag("--todo-id", gate);
-                    return Err(Error::new(
-                        Code::DecisionRequired,
-                        format_args!("the user rejected `{todo_id}`"),
-                    )
-                    .try_running("to put the question again", again.line()));
+                if let Some(gate) = &todo.detail.refused_by {
+                    return Err(rejected(state, goal, todo_id, gate));
                 } else if todo.status == TodoStatus::Open {
                     return Ok(());
                 }
-                if todo.is_cancelled() {
-                    for mut gate in state.closed_gates_of(&goal.id, todo_id)? {
-                        if gate.detail.completed_at == todo.detail.completed_at {
-                            open_again(goal, &mut gate);
-                            changes.todos.push((goal.id.clone(), gate));
-                        }
-                    }
-                }
                 // Its question may have been put again, and rejected, while it was closed.
-                if todo.status == TodoStatus::Done && !todo.is_rejected() {
+                if todo.status == TodoStatus::Done {
                     todo.detail.refused_by = other_rejection(state, goal, todo, todo_id)?;
                 }
-                open_again(goal, todo);
-                let detail = &mut todo.detail;
-                detail.note = reason.clone().or(detail.note.take());
-                let subject = detail
+                revive(state, changes, goal, todo, todo_id)?;
+                todo.detail.note = reason.clone().or(todo.detail.note.take());
+                let subject = todo
+                    .detail
                     .unblocks_todo_id
                     .as_ref()
-                    .map(|id| state.todo(&goal.id, id))
-                    .transpose()?;
-                if let Some(mut work) = subject.filter(|_| todo.task_class == TaskClass::UserGate) {
-                    let was = work.detail.refused_by.clone();
-                    work.detail.refused_by = other_rejection(state, goal, &work, todo_id)?;
-                    let is_changed = work.detail.refused_by != was
-                        && (work.status != TodoStatus::Done || work.is_cancelled());
-                    if work.status != TodoStatus::Done {
-                        work.status =
-                            if work.is_rejected() { TodoStatus::Blocked } else { TodoStatus::Open };
-                    }
-                    changes.todos.extend(is_changed.then(|| (goal.id.clone(), work)));
+                    .filter(|_| todo.task_class == TaskClass::UserGate);
+                let Some(old) = subject.map(|id| state.todo(&goal.id, id)).transpose()? else {
+                    return Ok(());
+                };
+                let mut work = old.clone();
+                if old.status != TodoStatus::Done || old.is_cancelled() {
+                    work.detail.refused_by = other_rejection(state, goal, &old, todo_id)?;
+                }
+                if old.is_cancelled() || work != old {
+                    revive(state, changes, goal, &mut work, todo_id)?;
+                    changes.todos.push((goal.id.clone(), work));
                 }
                 Ok(())
             },
@@ -172,7 +172,7 @@ impl Lifecycle {
             let mut goal = state.goal(goal_id)?;
             let (agent, old) =
                 (actor(state, &goal, None, agent_id)?, state.todo(&goal.id, todo_id)?);
-            if agent.is_some() && old.status != TodoStatus::Done && !old.is_rejected() {
+            if agent.is_some() && old.status != TodoStatus::Done {
                 require_access(state, &goal, &old, agent, Code::UpdateOwnerMismatch)?;
             }
             let mut todo = old.clone();
@@ -200,6 +200,32 @@ impl Lifecycle {
             })
         })
     }
+}
+
+pub(super) fn rejected(state: &State<'_>, goal: &Goal, work: &TodoId, gate: &TodoId) -> Error {
+    let again = state.command(&["todo", "reopen"]).goal(&goal.id).flag("--todo-id", gate);
+    Error::new(Code::DecisionRequired, format_args!("the user rejected this work, as `{work}`"))
+        .try_running("to put the question again", again.line())
+}
+
+/// Opens `todo`, and the questions that were cancelled with it, other than the one that is `named`.
+fn revive(
+    state: &State<'_>,
+    changes: &mut Changes,
+    goal: &mut Goal,
+    todo: &mut Todo,
+    named: &TodoId,
+) -> Result<()> {
+    if todo.is_cancelled() {
+        for mut gate in state.closed_gates_of(&goal.id, &todo.todo_id)? {
+            if gate.detail.completed_at == todo.detail.completed_at && gate.todo_id != *named {
+                open_again(goal, &mut gate);
+                changes.todos.push((goal.id.clone(), gate));
+            }
+        }
+    }
+    open_again(goal, todo);
+    Ok(())
 }
 
 fn open_again(goal: &mut Goal, todo: &mut Todo) {

@@ -64,9 +64,11 @@ pub(crate) fn standing_rejections(state: &State<'_>, frontier: &Frontier) -> Res
         let subject =
             gate.detail.unblocks_todo_id.as_ref().map(|id| state.todo(&goal.id, id)).transpose()?;
         let is_concerned = |todo: &Todo| {
-            subject
-                .as_ref()
-                .is_none_or(|it| it.todo_id == todo.todo_id || same_words(&it.text, &todo.text))
+            subject.as_ref().is_none_or(|it| {
+                it.todo_id == todo.todo_id
+                    || same_words(&it.text, &todo.text)
+                    || todo.detail.successor_todo_ids.contains(&it.todo_id)
+            })
         };
         if gate.detail.decision_outcome == Some(GateOutcome::Reject)
             && work().any(is_concerned)

@@ -130,7 +130,7 @@ impl Lifecycle {
         let turn = TurnPlanner { lifecycle: self, request, goal };
         let mut contract = turn.contract(&decision);
         // Beside a re-entry packet there is no room, and no work is done.
-        if !decision.verdict.is_final() && decision.verdict != Verdict::RepairCapability {
+        if decision.verdict != Verdict::RepairCapability {
             contract.user_channel.answer =
                 super::answers::told(state, &frontier, request.agent_id.as_ref())?;
         }

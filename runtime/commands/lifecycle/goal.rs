@@ -25,7 +25,7 @@ enum Operation {
 pub(crate) struct GoalLifecycle {
     #[command(flatten)]
     goal: GoalFlag,
-    /// A stopped goal keeps its todos, gives no agent work, and takes no new task
+    /// A stopped goal keeps its todos, gives no agent work, and leaves new tasks to another goal
     #[arg(long, value_enum)]
     operation: Operation,
     /// Why you stop it

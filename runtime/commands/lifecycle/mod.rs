@@ -92,7 +92,7 @@ pub(crate) fn run(context: &Context<'_>, command: &Command) -> Result<Reply, Fai
         Command::Registry(arguments) => arguments.run(lifecycle),
         Command::History(arguments) => arguments.run(lifecycle),
         Command::ReviewPacket(arguments) => arguments.run(lifecycle),
-        Command::Todo(arguments) => todo::run(lifecycle, arguments),
+        Command::Todo(arguments) => todo::run(context, lifecycle, arguments),
         Command::TaskLease(command) => lease::run(lifecycle, command),
         Command::Quota(arguments) => quota::run(context, lifecycle, arguments),
         Command::RefreshState(arguments) => quota::refresh(lifecycle, arguments),

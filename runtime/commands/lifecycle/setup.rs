@@ -107,7 +107,32 @@ impl UnregisterAgent {
         let (goal_id, agent_ids) = (self.goal.get()?, each("agent-id", &self.agent_id)?);
         let request =
             RegisterAgentRequest { goal_id, agent_ids, require_new: false, execute: self.execute };
-        Ok(Reply::new(lifecycle.unregister_agent(&request)?, None))
+        Ok(Reply::new(
+            Unregistered {
+                result: lifecycle.unregister_agent(&request)?,
+                names: self.agent_id.join(", "),
+            },
+            None,
+        ))
+    }
+}
+
+#[derive(serde::Serialize)]
+struct Unregistered {
+    #[serde(flatten)]
+    result: RegisterAgentResult,
+    #[serde(skip)]
+    names: String,
+}
+
+impl Report for Unregistered {
+    fn show(&self, page: &mut Page) {
+        let RegisterAgentResult { goal_id, dry_run, .. } = &self.result;
+        let subject = format_args!("{} from {goal_id}; their todos are anyone's", self.names);
+        headline(page, ["removed", "would remove", ""], true, *dry_run, subject);
+        if *dry_run {
+            page.line("Add `--execute` to write it.");
+        }
     }
 }
 
@@ -164,8 +189,7 @@ impl Report for BootstrapResult {
 impl Report for RegisterAgentResult {
     fn show(&self, page: &mut Page) {
         let agents: Vec<_> = self.registered_agents.iter().map(AgentId::as_str).collect();
-        let agents = if agents.is_empty() { "none".into() } else { agents.join(", ") };
-        let setting = format!("the agents of {}: {agents}", self.goal_id);
+        let setting = format!("the agents of {}: {}", self.goal_id, agents.join(", "));
         show_setting(page, self.changed, self.dry_run, &setting);
     }
 }

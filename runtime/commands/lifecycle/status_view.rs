@@ -98,6 +98,9 @@ fn show_ask(page: &mut Page, ask: &Ask) {
     );
     let lines = [
         ask.note.as_ref().map(|it| format!("note: {}", excerpt(it.as_str(), usize::MAX))),
+        ask.deferred_because
+            .as_ref()
+            .map(|it| format!("you put it off: {}", excerpt(it.as_str(), usize::MAX))),
         ask.holds.as_ref().map(|it| format!("holds up: {}", excerpt(it, usize::MAX))),
         ask.command.as_ref().map(|it| format!("{lead}: `{it}`")),
         ask.reject_command.as_ref().map(|it| format!("to reject: `{it}`")),

@@ -6,10 +6,11 @@ use loopx_lifecycle::todos::{
     AddTodoRequest, CancelTodoRequest, ClaimTodoRequest, CompleteTodoRequest, ListTodosRequest,
     NextUserTodo, ReopenTodoRequest, UpdateTodoRequest,
 };
-use loopx_lifecycle::{Lifecycle, Result};
+use loopx_lifecycle::{GoalState, Lifecycle, Result, ShouldRunRequest};
 
 use super::input::{GoalFlag, each, one_of, optional, required};
 use super::python;
+use crate::context::Context;
 use crate::settings::Preview;
 use crate::ui::Reply;
 
@@ -226,7 +227,7 @@ struct Cancel {
     /// Why it is dropped
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     reason: String,
-    /// No other work takes its place; this can end the goal
+    /// No other work takes its place, which can end the goal; without this, agents plan anew
     #[arg(long)]
     no_follow_up: bool,
 }
@@ -261,10 +262,29 @@ struct List {
     limit: Option<u32>,
 }
 
-pub(super) fn run(lifecycle: &Lifecycle, arguments: &Arguments) -> Result<Reply> {
+pub(super) fn run(
+    context: &Context<'_>,
+    lifecycle: &Lifecycle,
+    arguments: &Arguments,
+) -> Result<Reply> {
     let lifecycle = python::in_folder(lifecycle, arguments.python.project.as_deref());
     Ok(match &arguments.command {
-        Command::Add(flags) => Reply::new(lifecycle.add_todo(&flags.request()?)?, None),
+        Command::Add(flags) => {
+            let added = lifecycle.add_todo(&flags.request()?)?;
+            let guard = ShouldRunRequest {
+                goal_id: Some(added.write.goal_id.clone()),
+                ..ShouldRunRequest::default()
+            };
+            if let Some(answer) =
+                lifecycle.should_run(&guard).ok().filter(|it| it.state == GoalState::Paused)
+            {
+                context.note(format!(
+                    "no agent takes this up while {}; `loopx status` says how to go on",
+                    answer.reason
+                ));
+            }
+            Reply::new(added, None)
+        }
         Command::Claim(flags) => Reply::new(lifecycle.claim_todo(&flags.request()?)?, None),
         Command::Update(flags) => Reply::new(lifecycle.update_todo(&flags.request()?)?, None),
         Command::Complete(flags) => Reply::new(

@@ -46,6 +46,7 @@ fn users_writes() -> (Board, Vec<(&'static str, Value)>) {
         ("todo_update", json!({"todo_id": gate, "priority": "P4"})),
         ("todo_update", json!({"todo_id": work, "agent_id": "bob", "status": "open"})),
         ("todo_reopen", json!({"todo_id": refusal})),
+        ("todo_cancel", json!({"todo_id": work, "reason": "As nobody"})),
         ("todo_cancel", json!({"todo_id": guarded, "agent_id": "bob", "reason": "Dropped"})),
         ("todo_update", json!({"todo_id": work, "agent_id": "bob", "text": "Old"})),
         ("todo_update", json!({"todo_id": guarded, "agent_id": "bob", "text": "Publish the keys"})),

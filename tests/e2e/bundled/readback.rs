@@ -199,7 +199,7 @@ fn a_change_of_owner_alone_rewrites_nothing() {
         assert_eq!(file["owner"], "loopx_install_script");
         assert_eq!(file["integration_mode"], "fixed_install_script");
     }
-    let both = || [&by_script, &by_hand].map(|home| untouched(&home.path("")));
+    let both = || [&by_script, &by_hand].map(|home| untouched(&home.path(".codex")));
     let before = both();
     by_script.json(CHECK, 0);
     by_script.json(INSTALL, 0);

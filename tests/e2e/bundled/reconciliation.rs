@@ -170,7 +170,10 @@ fn the_hosts_variable_moves_the_other_root() {
 fn trouble_in_the_other_root_does_not_stop_the_install() {
     let troubles: [fn(&Home); 3] = [
         |home| home.write(crate::fixtures::bundle::LEDGER, "{"),
-        |home| home.write(crate::support::home::DATA, "A file where the shared journal would go."),
+        |home| {
+            home.delete(crate::support::home::DATA);
+            home.write(crate::support::home::DATA, "A file where the shared journal would go.")
+        },
         |home| home.write(MANIFEST, home.read(MANIFEST).replace("_v1", "_v2")),
     ];
     for trouble in troubles {

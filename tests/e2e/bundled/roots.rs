@@ -104,6 +104,9 @@ fn an_install_creates_nothing_for_other_hosts_or_the_python_loopx() {
         names.sort();
         names
     };
-    assert_eq!(top(""), [".codex"]);
+    let data = crate::support::home::DATA;
+    assert_eq!(top(""), [".codex", data.split('/').next().unwrap()]);
+    // The folder for the goals, which a sandbox can allow only once it exists.
+    assert_eq!(top(data), ["loopx-rs"]);
     assert_eq!(top(".codex"), [".loopx-work", "skills"]);
 }

@@ -57,7 +57,9 @@ fn rejected_work_is_shown_as_that_and_its_rejection_stays_in_view() {
     board.ok(&format!(
         "operator-gate --gate {gate} --decision reject --reason-summary 'Not before the audit'"
     ));
-    assert_data_eq!(board.home.loopx("status").transcript(), str![[r#"
+    assert_data_eq!(
+        board.home.loopx("status").transcript(),
+        str![[r#"
 exit 0
 --- stdout
 demo (waiting)
@@ -75,7 +77,8 @@ demo (waiting)
   Note     5 writes since the last refresh
 --- stderr
 
-"#]]);
+"#]]
+    );
     assert!(board.home.loopx("todo list").transcript().contains(&format!("rejected {work}")));
     for read in ["status --include-task-graph", "review-packet", "host-surface --agent-id bob"] {
         let result = board.ok(read).to_string();
@@ -96,9 +99,42 @@ demo (waiting)
     board.ok(&format!("todo cancel --todo-id {work} --agent-id bob --reason Rejected"));
     assert_eq!(told(&board, "bob"), "");
     assert_eq!(pick(&board.todo(&work), "status rejected"), json!(["cancelled", true]));
-    // The same work, added anew, is not handed out without that answer.
-    board.add("--role agent --text Publish");
-    assert!(told(&board, "bob").contains("Not before the audit"));
+    let hint =
+        board.refuses("todo add --role agent --text Publish", "decision_required")["hint_command"]
+            .take();
+    board.home.paste(&hint);
+    assert_eq!(pick(&board.todo(&work), "status rejected"), json!(["open", null]));
+    assert_eq!(board.guard("alice")["state"], "operator_gate");
+}
+
+#[test]
+fn only_the_owner_of_rejected_work_is_told_to_replace_it() {
+    let board = Board::new();
+    let [work, gate] = board.ask_to_publish();
+    board.ok(&format!("todo claim --todo-id {work} --claimed-by alice"));
+    board.refuses(
+        &format!("todo cancel --todo-id {gate} --agent-id alice --reason Oops"),
+        "decision_required",
+    );
+    board.ok("operator-gate --decision defer --reason-summary Monday");
+    assert!(board.home.loopx("status").transcript().contains("you put it off: Monday"));
+    board.ok("operator-gate --decision reject --reason-summary No");
+    let is_told = |agent| board.guard(agent).to_string().contains("todo cancel");
+    assert!(is_told("alice") && !is_told("bob"));
+    board.refuses(
+        &format!("todo cancel --todo-id {work} --agent-id bob --reason No"),
+        "update_owner_mismatch",
+    );
+}
+
+#[test]
+fn a_no_to_the_last_step_is_heard_and_planned_for() {
+    let board = Board::new();
+    let last = board.add("--role agent --text Format");
+    board.ok(&format!("todo complete --todo-id {last} --claimed-by bob --no-follow-up --next-user-todo Right? --next-user-task-class user_gate"));
+    board.ok("operator-gate --decision reject --reason-summary 'Use tabs'");
+    assert_eq!(board.guard("bob")["decision"], "autonomous_replan_required");
+    assert!(told(&board, "bob").contains("Use tabs"));
 }
 
 #[test]
@@ -133,6 +169,7 @@ fn an_answer_is_never_taken_for_a_new_gate() {
         &gate[..12],
         &format!("{gate}0"),
         &format!("tdo_{digits}"),
+        &format!("tood_{digits}x"),
         &format!("todo-{digits}"),
         &gate.to_uppercase(),
     ] {
@@ -158,7 +195,9 @@ fn status_tells_a_person_all_that_the_goal_waits_for() {
     ));
     board.add("--role agent --task-class continuous_monitor --watch-only --next-due-at 2099-01-02T00:00:00Z --text 'Watch PR 12'");
     end_turn(&board, "bob");
-    assert_data_eq!(board.home.loopx("status --full").transcript(), str![[r#"
+    assert_data_eq!(
+        board.home.loopx("status --full").transcript(),
+        str![[r#"
 exit 0
 --- stdout
 demo (out of quota)
@@ -172,13 +211,14 @@ demo (out of quota)
              because it needs an answer to [P0] May I publish? (todo_719caada58f6)
   Todos    3 open, 1 done
            todo_fbbdc6bbe9d8 [P1] Publish  (held)
-           todo_5edb38e8fe84 [P1] Write the docs  (leased to bob until 2026-12-30T04:58:07Z)
+           todo_5edb38e8fe84 [P1] Write the docs  (leased to bob until [..])
              leased files: docs
            todo_e57f2aca7eaa [P1] Watch PR 12  (monitor, due 2099-01-02T00:00:00Z)
-  Quota    0 of 1 slots left in a 1 h window; the next returns at 2026-12-30T05:13:07Z
+  Quota    0 of 1 slots left in a 1 h window; the next returns at [..]
 --- stderr
 
-"#]]);
+"#]]
+    );
     let asked = &board.ok("status --full")["goal"]["waiting_for_user"][0];
     board.home.paste(&asked["reject_command"]);
     assert_eq!(board.todo(&work)["rejected"], true);

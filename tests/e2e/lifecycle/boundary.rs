@@ -6,9 +6,10 @@ use crate::support::tree::untouched;
 
 /// Placeholders of the flags that take no free text: the parser checks their values, or they are
 /// the caller's own paths and never shown.
-const NOT_TEXT: [&str; 10] = [
+const NOT_TEXT: [&str; 11] = [
     "<CLASS>",
     "<DIGEST>",
+    "<OPERATION>",
     "<DIR>",
     "<PATH>",
     "<N>",

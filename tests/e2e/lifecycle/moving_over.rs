@@ -92,7 +92,11 @@ fn a_goal_in_flight_is_imported_and_finished_by_the_packages_own_commands() {
 
     for prompt in &prompts {
         let body = prompt["task_body"].as_str().unwrap();
-        let lines: Vec<_> = body.lines().filter(|it| it.starts_with("loopx ")).collect();
+        let lines: Vec<_> = body
+            .lines()
+            .map(|it| it.trim_matches('`'))
+            .filter(|it| it.starts_with("loopx "))
+            .collect();
         assert!(!lines.is_empty(), "{body}");
         for line in lines {
             run(&home, line);
@@ -125,7 +129,7 @@ fn a_goal_in_flight_is_imported_and_finished_by_the_packages_own_commands() {
 fn an_older_goal_is_imported_from_its_markdown_file_as_people_save_it() {
     let page = "objective: Ship\n## Agent Todo\n- [ ] [P2] Write the lexer\n  \
         <!-- loopx:todo todo_id=todo_0123456789ab claimed_by=ann note=Half%20done -->\n\
-        - [x] Plan\n- [ ] Read /home/ann/notes\n## User Todo\n- [ ] May I?\n";
+        - [X] Plan\n- [-] Read /home/ann/notes\n## User Todo\n* [ ] May\n  I?\n";
     for page in [page.to_owned(), format!("\u{feff}{}", page.replace('\n', "\r\n"))] {
         let home = Home::new();
         home.write("p/goal.md", page);
@@ -133,13 +137,24 @@ fn an_older_goal_is_imported_from_its_markdown_file_as_people_save_it() {
             "p/.loopx/registry.json",
             r#"{"goals": [{"id": "old", "state_file": "goal.md"}]}"#,
         );
+        // A goal that is only a name gives way.
+        ours(&home, "bootstrap --goal-id new");
         let imported = ours(&home, "import-goal --as new");
         assert_eq!(
             pick(
                 &imported,
-                "goal_id objective registered_agents todos/0/text todos/0/note todos/2/task_class"
+                "goal_id objective registered_agents todos/0/text todos/0/note todos/1/status todos/2/task_class todos/2/text"
             ),
-            json!(["new", "Ship", ["ann"], "[P2] Write the lexer", "Half done", "user_gate"])
+            json!([
+                "new",
+                "Ship",
+                ["ann"],
+                "[P2] Write the lexer",
+                "Half done",
+                "deferred",
+                "user_gate",
+                "[P1] May I?"
+            ])
         );
         let left = imported["left"].to_string();
         assert!(left.contains("`text` of") && left.contains("finished todos (1)"), "{left}");

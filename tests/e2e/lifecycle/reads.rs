@@ -91,12 +91,12 @@ exit 0
 demo (ready)  Ship the parser
   Decide   [P0] Is the API right?
            to approve: `loopx operator-gate --goal-id demo --gate todo_[..] --decision approve --reason-summary Approved`
-           to reject: `loopx operator-gate --goal-id demo --gate todo_b433c150079d --decision reject --reason-summary Rejected`
+           to reject: `loopx operator-gate --goal-id demo --gate todo_[..] --decision reject --reason-summary Rejected`
   Agents   alice: on [P1] Write the AST
            bob: held for a decision, with no todo
-             because it needs an answer to [P0] Is the API right? (todo_b433c150079d)
+             because it needs an answer to [P0] Is the API right? (todo_[..])
   Todos    1 open, 1 done
-           todo_901ea6fc7085 [P1] Write the AST  (claimed by alice)
+           todo_[..] [P1] Write the AST  (claimed by alice)
   Quota    1439 of 1440 slots left in a 24 h window
   Note     1 write since the last refresh
 --- stderr

@@ -134,6 +134,18 @@ fn two_chats_are_two_agents() {
     let same = home.json("start-goal --execute --new-agent --goal-text Docs", 0);
     assert!(same["notes"][0].as_str().unwrap().contains("`agent-2` has this task already"));
     assert_eq!(handed(&home, &same), Value::Null);
+    // A name is not given again, after its agent has left or its goal has ended.
+    home.json("unregister-agent --agent-id agent-1 --execute", 0);
+    home.json(STOP, 0);
+    assert!(
+        notices(&home.json("todo add --role agent --text Late", 0))[0]
+            .contains("the goal is stopped")
+    );
+    assert_eq!(home.json("bootstrap --objective Next", 0)["created"], true);
+    assert_eq!(
+        home.json("start-goal --execute --new-agent --goal-text Next", 0)["agent_id"],
+        "agent-4"
+    );
 }
 
 #[test]

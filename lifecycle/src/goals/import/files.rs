@@ -123,25 +123,49 @@ fn read_head(database: &Path) -> Option<Value> {
     serde_json::from_str(&head).ok().filter(|it: &Value| it["todos"].is_array())
 }
 
-/// A todo is a line with a box, and may have its fields in a comment on the next line.
+/// The status and the text of a line such as `- [x] Plan`.
+fn item(line: &str) -> Option<(&'static str, &str)> {
+    let (mark, text) =
+        line.strip_prefix(['-', '*'])?.trim_start().strip_prefix('[')?.split_once(']')?;
+    let status = match mark {
+        " " => "open",
+        "x" | "X" => "done",
+        "-" => "deferred",
+        _ => return None,
+    };
+    Some((status, text.trim()))
+}
+
+/// A todo is a line with a box. The indented lines below it hold more text, or its fields in a comment.
 fn todos_in(page: &str) -> Vec<Value> {
-    let (mut todos, mut role) = (Vec::new(), None);
-    for line in page.lines().map(str::trim) {
-        let item = [("- [ ] ", "open"), ("- [x] ", "done")]
-            .into_iter()
-            .find_map(|(start, status)| Some((line.strip_prefix(start)?, status)));
+    let sections = [("User Todo", "user"), ("Agent Todo", "agent"), ("Completed Work", "agent")];
+    let (mut todos, mut role, mut is_in_todo) = (Vec::<Value>::new(), None, false);
+    for whole in page.lines().filter(|it| !it.trim().is_empty()) {
+        let line = whole.trim();
         if let Some(heading) = line.strip_prefix("## ") {
-            role = [("User Todo", "user"), ("Agent Todo", "agent")]
-                .into_iter()
-                .find(|(start, _)| heading.starts_with(start))
-                .map(|it| it.1);
-        } else if let (Some((text, status)), Some(role)) = (item, role) {
+            role =
+                sections.into_iter().find(|(start, _)| heading.starts_with(start)).map(|it| it.1);
+            is_in_todo = false;
+        } else if let (Some((status, text)), Some(role)) = (item(line), role) {
             todos.push(json!({"text": text, "status": status, "role": role}));
-        } else if let (Some(fields), Some(todo), Some(_)) =
-            (line.strip_prefix("<!-- loopx:todo "), todos.last_mut(), role)
-        {
-            for (key, value) in fields.split(' ').filter_map(|field| field.split_once('=')) {
-                todo[key] = percent_decode_str(value).decode_utf8_lossy().into();
+            is_in_todo = true;
+        } else if let Some(todo) = todos.last_mut().filter(|_| is_in_todo) {
+            if let Some(fields) =
+                line.strip_prefix("<!--").and_then(|it| it.trim().strip_prefix("loopx:"))
+            {
+                for (key, value) in
+                    fields.split_whitespace().filter_map(|field| field.split_once('='))
+                {
+                    todo[key] = percent_decode_str(value).decode_utf8_lossy().into();
+                }
+                if todo["task_class"].as_str().is_some_and(|it| it.starts_with("user_")) {
+                    todo["role"] = "user".into();
+                }
+            } else if whole.starts_with([' ', '\t']) {
+                todo["text"] =
+                    format!("{} {line}", todo["text"].as_str().unwrap_or_default()).into();
+            } else {
+                is_in_todo = false;
             }
         }
     }

@@ -51,7 +51,10 @@ impl Lifecycle {
         self.write("import_goal", request.dry_run, |state, changes| {
             let (theirs, mut left) = (chosen(state, request)?, Vec::new());
             let id = request.new_id.clone().map_or_else(|| theirs.id.parse(), Ok)?;
-            if let Some(ours) = state.find_goal(&id)? {
+            let ours = state.find_goal(&id)?;
+            if let Some(ours) = &ours
+                && state.is_used(ours)?
+            {
                 let what = if ours.imported_from.as_ref() == Some(&theirs.id) {
                     "was imported already"
                 } else {
@@ -63,6 +66,7 @@ impl Lifecycle {
             let (page, mut goal) =
                 (theirs.page(), state.new_goal(id, state.project(Some(&theirs.repo))?));
             read_settings(state, &theirs, &page, &mut goal, &mut left);
+            goal.agents.extend(ours.into_iter().flat_map(|it| it.agents));
             let records = theirs.records(&page)?;
             let todos = read_todos(state, &records["todos"], &mut goal, &mut left)?;
             let leases = records["leases"]

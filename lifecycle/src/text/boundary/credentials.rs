@@ -44,6 +44,7 @@ pub(super) fn find(text: &str) -> Option<(usize, &'static str)> {
     issued
         .or_else(|| Some((url_password(text)?, "a credential (a password in a URL)")))
         .or_else(|| Some((assignment(text)?, "a credential (a password or key with its value)")))
+        .or_else(|| Some((typed_password(text)?, "a credential (a password)")))
 }
 
 fn is_base64url(c: char) -> bool {
@@ -154,6 +155,24 @@ fn assignment(text: &str) -> Option<usize> {
     found.map(|(at, sign)| text.len() - text[at + sign.len()..].trim_start().len())
 }
 
+/// `the password is X`, `curl -u ann:X` or `mysql -pX`, where X has digits and both cases.
+fn typed_password(text: &str) -> Option<usize> {
+    let lower = text.to_ascii_lowercase();
+    let leads = [("password is ", ""), (" -u ", "curl"), (" --user ", "curl"), (" -p", "mysql")];
+    leads.into_iter().filter(|(_, program)| lower.contains(program)).find_map(|(lead, program)| {
+        lower.match_indices(lead).map(|(at, _)| at + lead.len()).find(|&at| {
+            let word = leading(&text[at..], |c| c.is_ascii_graphic())
+                .trim_matches(['"', '\'', '`', '.', ',']);
+            let value =
+                if program == "curl" { word.split_once(':').unwrap_or_default().1 } else { word };
+            let is_varied = [u8::is_ascii_digit, u8::is_ascii_uppercase, u8::is_ascii_lowercase]
+                .iter()
+                .all(|class| has(value, *class));
+            value.len() >= 8 && is_varied && !is_placeholder(value) && !is_term(value)
+        })
+    })
+}
+
 /// Whether `value` is a word that people use about secrets, such as `argon2id`, or a length.
 fn is_term(value: &str) -> bool {
     const TERMS: [&str; 16] = [
@@ -172,13 +191,16 @@ fn is_term(value: &str) -> bool {
         && has(value, u8::is_ascii_alphabetic)
 }
 
-/// Whether `value` is words in CamelCase with at most one number, as `OAuth2Token` is.
+/// Whether `value` is words in CamelCase with at most one number, and ends like a type, as `OAuth2Token` is.
 fn is_type_name(value: &str) -> bool {
     let count = |class: fn(&u8) -> bool| value.bytes().filter(class).count();
     let numbers = value.split(|c: char| !c.is_ascii_digit()).filter(|it| !it.is_empty());
     let words = value.split(|c: char| !c.is_ascii_lowercase()).filter(|it| !it.is_empty());
     value.starts_with(|c: char| c.is_ascii_uppercase())
         && value.bytes().all(|it| it.is_ascii_alphanumeric())
+        && ["Token", "Provider", "Store", "Type", "Credentials"]
+            .iter()
+            .any(|it| value.ends_with(it))
         && numbers.count() <= 1
         && count(u8::is_ascii_digit) <= 3
         && count(u8::is_ascii_lowercase) * 2 > value.len()

@@ -10,6 +10,9 @@ const OF_PEOPLE: &[&str] = &[
     "var/home/",
     "usr/home/",
     "export/home/",
+    "data/home/",
+    "nfs/home/",
+    "System/Volumes/Data/Users/",
     "c/Users/",
     "cygdrive/",
     "mnt/",
@@ -22,7 +25,9 @@ const OF_PEOPLE: &[&str] = &[
 const TEMPORARY: &[&str] = &["tmp/", "var/tmp/", "private/tmp/"];
 /// The folders of a drive that every Windows has.
 const OF_WINDOWS: &[&str] = &["windows", "program", "programdata"];
-const METHODS: &[&str] = &["DELETE", "GET", "HEAD", "OPTIONS", "PATCH", "POST", "PUT"];
+/// The words after which a path is a route.
+const METHODS: &[&str] =
+    &["route", "endpoint", "page", "DELETE", "GET", "HEAD", "OPTIONS", "PATCH", "POST", "PUT"];
 
 /// Where the first such path in `text` starts.
 pub(super) fn find_private(text: &str) -> Option<usize> {

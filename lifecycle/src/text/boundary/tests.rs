@@ -86,6 +86,7 @@ fn local_paths_are_refused() {
         "/root/.ssh/id",
         "/var/folders/ab/T",
         "/mnt/c/Users/ann",
+        "/nfs/home/ann/x",
         "/c/Users/ann",
         "/Volumes/Disk/a",
         "/home/安/笔记",
@@ -137,6 +138,7 @@ fn ordinary_look_alikes_pass() {
         "/users/42",
         "/home",
         "GET /home/feed",
+        "Add route /home/feed",
         "/data/export",
         "/workspaces/{id}/members",
         "/api/v1/openapi.json",
@@ -247,4 +249,21 @@ fn no_surrounding_text_hides_a_token_or_splits_a_character() {
         let _ = check(&noise);
         assert!(check(&format!("{noise} ghp_{}", random(36))).is_err(), "{noise}");
     }
+}
+
+#[test]
+fn a_password_in_a_sentence_or_a_command_is_refused() {
+    let secrets = [
+        "The password is Tr0ub4dor&3",
+        "mysql -u root -pS3cr3tPw9",
+        "curl -u ann:S3cr3tPw9 x.test",
+        "token: CorrectHorseBatteryStaple42",
+    ];
+    let prose = [
+        "The password is Argon2id hashed",
+        "The password is too short",
+        "curl -u ann:$PASSWORD x.test",
+    ];
+    assert!(secrets.iter().all(|it| super::check(it).is_err()));
+    assert!(prose.iter().all(|it| super::check(it).is_ok()));
 }

@@ -54,6 +54,7 @@ export function asksView({ goal_id, at_rest, waiting_for_user }, mayDecide) {
       html("p", "kind attention", html("strong", "", label)),
       html("p", "question", ...todoText(ask.text)),
       aside("Note", ask.note),
+      aside("You put it off", ask.deferred_because),
       aside("Holds up", ask.holds && splitPriority(ask.holds).rest),
       ...means,
     );

@@ -2,7 +2,8 @@
 
 /**
  * @typedef {{kind: string, id: string, text: string, note: string | null, holds: string | null,
- *   command: string | null, reject_command: string | null}} Ask
+ *   deferred_because: string | null, command: string | null,
+ *   reject_command: string | null}} Ask
  * @typedef {{agent_id: string, state: string, activity: string, text: string | null,
  *   is_own: boolean, waits_because: string | null}} Agent
  * @typedef {{compute: number, window_hours: number, slot_minutes: number, allowed_slots: number,
