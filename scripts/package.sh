@@ -6,8 +6,9 @@
 #   package.sh --assemble                           assemble the archives that are already there
 #
 # To assemble is to write SHA256SUMS, releases.json, both bootstrap scripts, the Homebrew
-# formula and the Scoop manifest. `--out DIR` replaces dist/. An archive over 8 MB is an
-# error, except with `--profile dev`.
+# formula, the Scoop manifest, and the packages: wheels, one for npm, and .debs. Those need
+# Python 3.9, and `--no-packages` leaves them out. `--out DIR` replaces dist/. An archive over
+# 8 MB is an error, except with `--profile dev`.
 #
 #   LOOPX_BUILD_VERSION   the version; by default the package's
 #   LOOPX_BUILD_REPO      the GitHub repository, OWNER/NAME, that the release comes from
@@ -15,7 +16,9 @@ set -euo pipefail
 
 TOP=$(CDPATH='' cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 readonly TOP MAX_ARCHIVE_BYTES=8000000
-readonly ARCHIVES=(loopx-{linux,macos}-{x86_64,aarch64}.tar.gz loopx-windows-{x86_64,aarch64}.zip)
+# Bash 3.2 expands braces in `readonly NAME=(…)` before it sees the array.
+ARCHIVES=(loopx-linux-x86_64.tar.gz loopx-linux-aarch64.tar.gz loopx-macos-x86_64.tar.gz
+  loopx-macos-aarch64.tar.gz loopx-windows-x86_64.zip loopx-windows-aarch64.zip)
 
 fail() {
   printf 'error: %s\n' "$1" >&2
@@ -23,10 +26,11 @@ fail() {
 }
 
 parse_options() {
-  out=$TOP/dist profile=release target='' binary='' assemble_only=''
+  out=$TOP/dist profile=release target='' binary='' assemble_only='' packages=1
   while (($#)); do
     case $1 in
       --assemble) assemble_only=1 ;;
+      --no-packages) packages='' ;;
       --out) out=${2:?--out needs a folder} && shift ;;
       --profile) profile=${2:?--profile needs a name} && shift ;;
       --target) target=${2:?--target needs a triple} && shift ;;
@@ -135,7 +139,7 @@ without_trailing_commas() {
 
 assemble() {
   local name bytes
-  (cd "$out" && rm -f SHA256SUMS releases.json loopx.rb loopx.json)
+  (cd "$out" && rm -f SHA256SUMS releases.json loopx.rb loopx.json loopx_rs-*.whl loopx-rs-*.tgz loopx-rs_*.deb)
   for name in "${ARCHIVES[@]}"; do
     [[ -f $out/$name ]] || continue
     bytes=$(($(wc -c <"$out/$name")))
@@ -156,6 +160,17 @@ assemble() {
   chmod +x "$out/install-from-github.sh"
 }
 
+make_packages() {
+  local name python level=9
+  python=$(command -v python3 || command -v python) ||
+    fail "the packages need Python; install it, or pass --no-packages"
+  [[ $profile != dev ]] || level=1
+  "$python" -B "$TOP/scripts/packaging/packages.py" "$out" "$version" --level "$level" --repo "$repo" |
+    tr -d '\r' | while read -r name; do
+    echo "$(sha256 "$out/$name")  $name"
+  done >>"$out/SHA256SUMS"
+}
+
 parse_options "$@"
 mkdir -p "$out"
 out=$(CDPATH='' cd "$out" && pwd)
@@ -167,3 +182,4 @@ if [[ -z $assemble_only ]]; then
   pack
 fi
 assemble
+[[ -z $packages ]] || make_packages

@@ -46,8 +46,9 @@ jobs:
       - name: Do without the Visual C++ runtime
         if: runner.os == 'Windows'
         run: echo "RUSTFLAGS=-C target-feature=+crt-static" >>"$GITHUB_ENV"
+      # On macOS, /bin/bash is the system's own 3.2.
       - name: Package
-        run: LOOPX_BUILD_VERSION=${GITHUB_REF_NAME#v} scripts/package.sh --target "$TARGET"
+        run: LOOPX_BUILD_VERSION=${GITHUB_REF_NAME#v} /bin/bash scripts/package.sh --target "$TARGET"
       - name: Install it as a user would
         if: runner.os != 'Windows'
         run: |
@@ -61,10 +62,19 @@ jobs:
           $env:LOOPX_BIN_DIR = "$env:RUNNER_TEMP\bin"
           Get-Content -Raw dist\install-windows.ps1 | Invoke-Expression
           & "$env:LOOPX_BIN_DIR\loopx.exe" workflow-skills --check
-      - uses: actions/upload-artifact@v4
+      - name: Install the wheel and the npm package
+        run: |
+          python -m venv "$RUNNER_TEMP/venv"
+          for folder in "$RUNNER_TEMP"/venv/{bin,Scripts}; do [[ ! -d $folder ]] || bin=$folder; done
+          "$bin/python" -m pip install --no-index dist/*.whl
+          "$bin/loopx" --version
+          npm exec --yes --package "$(echo ./dist/loopx-rs-*.tgz)" -- loopx --version
+      - uses: actions/upload-artifact@v6
         with:
           name: ${{ matrix.target }}
-          path: dist/loopx-*
+          path: |
+            dist/loopx-*.tar.gz
+            dist/loopx-*.zip
           if-no-files-found: error
 
   publish:
@@ -73,16 +83,22 @@ jobs:
     timeout-minutes: 15
     permissions:
       contents: write
+      id-token: write
+      attestations: write
     steps:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
-      - uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v7
         with:
           path: dist
           merge-multiple: true
       - name: Assemble
         run: LOOPX_BUILD_VERSION=${GITHUB_REF_NAME#v} scripts/package.sh --assemble
+      - name: Attest where the files came from
+        uses: actions/attest-build-provenance@v3
+        with:
+          subject-path: dist/*
       - name: Publish
         run: |
           flags=(--verify-tag --generate-notes)

@@ -40,3 +40,20 @@ jobs:
       - name: Test everything else
         if: ${{ !cancelled() }}
         run: cargo test --workspace --exclude loopx-platform --locked --no-fail-fast
+      # On macOS, /bin/bash is the system's own 3.2.
+      - name: Package, with the system's bash
+        run: /bin/bash scripts/package.sh --profile dev
+      - name: Install the checkout, with the system's bash
+        if: runner.os != 'Windows'
+        run: LOOPX_BUILD_PROFILE=dev LOOPX_BIN_DIR=$RUNNER_TEMP/local /bin/bash scripts/install-local.sh
+      - name: Make a project for the action
+        id: project
+        run: |
+          mkdir -p "$RUNNER_TEMP/app/.git" && cp -R skills/loopx-skills "$RUNNER_TEMP/app/pack"
+          target/debug/loopx skills add "$RUNNER_TEMP/app/pack" --project "$RUNNER_TEMP/app"
+          rm -r "$RUNNER_TEMP/app/.agents"
+          python -c 'import pathlib; print("url=" + pathlib.Path("dist").resolve().as_uri())' >>"$GITHUB_OUTPUT"
+      - uses: ./
+        with:
+          release-url: ${{ steps.project.outputs.url }}
+          project: ${{ runner.temp }}/app

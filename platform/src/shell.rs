@@ -4,5 +4,6 @@ use crate::sys;
 
 /// A command line that the system's usual shell reads back as exactly these words.
 pub fn shell_command<S: AsRef<str>>(words: impl IntoIterator<Item = S>) -> String {
-    sys::join_command(words.into_iter().map(|word| sys::quote(word.as_ref())).collect())
+    let words: Vec<_> = words.into_iter().collect();
+    sys::command_line(&words.iter().map(AsRef::as_ref).collect::<Vec<_>>())
 }

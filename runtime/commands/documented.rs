@@ -20,8 +20,13 @@ fn commands_in(markdown: &str) -> Vec<(String, bool)> {
             part.lines().collect()
         };
         for piece in pieces.into_iter().flat_map(|piece| piece.split(" && ")) {
-            let command =
-                piece.trim().trim_start_matches("$ ").split(" | ").next().unwrap_or_default();
+            let command = piece
+                .trim()
+                .trim_start_matches("$ ")
+                .split(" | ")
+                .flat_map(|it| it.split(" > "))
+                .next()
+                .unwrap_or_default();
             if command.starts_with("loopx ") {
                 found.push((command.replace('\n', " "), is_span));
             }

@@ -98,8 +98,18 @@ pub(crate) fn run(process: &Process) -> ExitCode {
     // Without handlers a signal acts like a kill, which the next run recovers from.
     let interrupt = Interrupt::listen().unwrap_or_default();
     let context = &Context { process, console: &console, interrupt: &interrupt, state: &cli.state };
-    if !matches!(cli.command, Command::WorkflowSkills(_) | Command::Program(_) | Command::Hook(_)) {
-        bundled::note_if_stale(context);
+    if !matches!(
+        cli.command,
+        Command::WorkflowSkills(_)
+            | Command::Program(_)
+            | Command::Hook(_)
+            | Command::Doctor(_)
+            | Command::Update(_)
+    ) {
+        bundled::note_if_stale(
+            context,
+            matches!(&cli.command, Command::Lifecycle(it) if it.opens_a_chat()),
+        );
     }
     let reply = match &cli.command {
         Command::Add(arguments) => arguments.run(context),

@@ -8,6 +8,7 @@ use std::path::{Component, Path, PathBuf};
 
 use loopx_installer::hosts::{HOSTS, Host};
 use loopx_platform::UserDirs;
+use percent_encoding::percent_decode_str;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Process {
@@ -85,7 +86,7 @@ impl Process {
         let ours = Variable::ALL.iter().map(|variable| variable.name());
         let names = ours.chain(HOSTS.iter().flat_map(Host::variables));
         Self {
-            arguments: env::args_os().collect(),
+            arguments: decoded(env::args_os()),
             dirs: UserDirs::locate(lookup),
             variables: names.filter_map(|name| Some((name, env::var_os(name)?))).collect(),
         }
@@ -160,6 +161,17 @@ impl Process {
 /// The file that is running, with links resolved.
 pub(crate) fn running_binary() -> io::Result<PathBuf> {
     loopx_platform::resolve(&env::current_exe()?)
+}
+
+/// The commands that loopx prints on Windows spell the words after `--percent-encoded` as in a URL,
+/// since no quoting is safe in all of its shells. `%00` is an empty word.
+fn decoded(mut arguments: impl Iterator<Item = OsString>) -> Vec<OsString> {
+    let mut words: Vec<_> = arguments.by_ref().take_while(|it| it != "--percent-encoded").collect();
+    let decode = |word: OsString| {
+        percent_decode_str(&word.to_string_lossy()).decode_utf8_lossy().replace('\0', "").into()
+    };
+    words.extend(arguments.map(decode));
+    words
 }
 
 fn is_blank(value: &OsStr) -> bool {

@@ -70,6 +70,11 @@ pub(crate) fn personal(process: &Process) -> PersonalRoots {
     with_surroundings(process, |around| PersonalRoots::of(around, named))
 }
 
+/// [`personal`], with the roots of every host.
+pub(crate) fn all_personal(process: &Process) -> PersonalRoots {
+    with_surroundings(process, |around| personal(process).and_all_hosts(around))
+}
+
 /// What `host` searches when it is started in the current folder.
 pub(crate) fn scanned_by(process: &Process, host: &Host) -> Vec<ScannedRoot> {
     let (here, top) = (process.here().ok(), process.checkout().ok());

@@ -46,6 +46,7 @@ pub(crate) enum Code {
     LockUnreadable,
     LoginRefused,
     ManagedElsewhere,
+    ManagerFailed,
     ManifestUnreadable,
     MergeConflict,
     NewerFormat,

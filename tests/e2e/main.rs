@@ -1,7 +1,7 @@
 //! The real binary, run as a user would, in a throwaway home.
 //!
 //! In these tests a *host* is an agent program such as Codex, a *root* is a skills folder, and *the
-//! reference* is the `loopx` Python package. `docs/testing.md` says where a new test goes.
+//! reference* is the `loopx` Python package. `docs/internals/testing.md` says where a new test goes.
 
 #![allow(clippy::disallowed_methods, reason = "tests arrange files directly")]
 
@@ -16,10 +16,10 @@ mod ego;
 mod everyday;
 mod hosts;
 mod lifecycle;
+mod manual;
 mod packs;
 mod program;
 mod reader;
-#[cfg(unix)]
 mod review;
 mod skills;
 mod sources;

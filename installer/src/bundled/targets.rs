@@ -1,13 +1,15 @@
 //! Which roots an install, an update or an uninstall of the bundled skills reaches.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use loopx_manifests::HostSurface;
-use loopx_manifests::readback::Owner;
+use loopx_manifests::Stored;
+use loopx_manifests::readback::{MANIFEST_FILE, Manifest, Owner};
 use loopx_manifests::receipt::Receipt;
 
 use super::{Aliases, Build, CodexRoots, Request, is_installed};
-use crate::hosts::{CLAUDE_CODE, CODEX, Surroundings};
+use crate::hosts::{CLAUDE_CODE, CODEX, HOSTS, Surroundings};
 use crate::{Permit, Root, ego};
 
 /// A root for the bundled skills, with the other folders that an install there reaches.
@@ -54,6 +56,8 @@ pub struct PersonalRoots {
     home: Option<PathBuf>,
     pub codex: CodexRoots,
     claude: Option<PathBuf>,
+    /// Empty unless they were asked for, since most commands need none.
+    of_hosts: Vec<PathBuf>,
     named: Option<PathBuf>,
 }
 
@@ -63,7 +67,14 @@ impl PersonalRoots {
         let own = CODEX.own_folder(around).map(|folder| folder.join("skills"));
         let codex = CodexRoots { own, shared: CODEX.personal_root(around) };
         let claude = CLAUDE_CODE.personal_root(around);
-        Self { home: around.home.map(Path::to_owned), codex, claude, named }
+        Self { home: around.home.map(Path::to_owned), codex, claude, of_hosts: Vec::new(), named }
+    }
+
+    /// Adds the personal roots of every host, for [`Self::stale`] and [`Self::to_refresh`].
+    #[must_use]
+    pub fn and_all_hosts(self, around: Surroundings<'_>) -> Self {
+        let of_hosts = HOSTS.iter().flat_map(|host| host.roots_read(around, None)).collect();
+        Self { of_hosts, ..self }
     }
 
     /// `root`, and Claude Code's links to it.
@@ -92,6 +103,22 @@ impl PersonalRoots {
         self.with_installed(receipt, targets, false)
     }
 
+    /// The roots whose bundled skills are from another version or commit than `build`, each with
+    /// its version. This reads only their manifests.
+    pub fn stale(&self, build: &Build) -> Vec<(PathBuf, String)> {
+        let usual = [&self.codex.own, &self.codex.shared, &self.named].into_iter().flatten();
+        let roots: BTreeSet<_> = usual.chain(&self.of_hosts).collect();
+        let stale = |root: &PathBuf| {
+            let manifest =
+                Manifest::parse(&crate::tree::read_stored(&root.join(MANIFEST_FILE)).ok()?).ok()?;
+            let is_other = manifest.loopx_version != build.version
+                || manifest.source.revision.as_ref().is_some_and(|it| it != build.revision());
+            (is_other && manifest.is_ours() && is_installed(root))
+                .then(|| (root.clone(), manifest.loopx_version))
+        };
+        roots.into_iter().filter_map(stale).collect()
+    }
+
     /// The roots from which an uninstall of the program removes the skills.
     pub fn to_uninstall(&self, receipt: &Receipt) -> Vec<Target> {
         let named = self.named.as_ref().and_then(|path| Root::new(path).ok());
@@ -114,6 +141,10 @@ impl PersonalRoots {
         let recorded = receipt.and_then(|receipt| receipt.default_skills_dir.clone());
         let others = [&self.codex.own, &self.codex.shared, &self.claude, &recorded, &self.named];
         let paths = default.into_iter().chain(others.into_iter().filter_map(Option::as_deref));
+        // An uninstall leaves those of other hosts, which the program's install never fills.
+        let of_hosts =
+            self.of_hosts.iter().filter(|it| !each_alone && it.join(MANIFEST_FILE).exists());
+        let paths = paths.chain(of_hosts.map(PathBuf::as_path));
         for path in paths.filter(|path| is_installed(path)) {
             let Ok(root) = Root::new(path) else { continue };
             let is_reached = |known: &Target| {

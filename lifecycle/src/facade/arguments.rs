@@ -72,6 +72,10 @@ impl Arguments {
         values.extend(
             resolved.iter().map(|(name, value)| ((*name).to_owned(), value.as_str().into())),
         );
+        // The command line takes a goal or all goals, and not both.
+        if values.contains_key("goal_id") {
+            values.remove("all");
+        }
         let command = values.iter().fold(command, |all, (name, value)| add_flag(all, name, value));
         if operation.needs_execute() { command.words(&["--execute"]) } else { command }.line()
     }

@@ -18,7 +18,7 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 pub(crate) use std::fs::{canonicalize, read_link, remove_dir};
 
 pub(crate) use durability::{flush, flush_devices, flush_together};
-pub(crate) use shell::{join_command, quote};
+pub(crate) use shell::command_line;
 pub use volume::shares_blocks;
 pub(crate) use volume::{clone_file, volume_name_rules};
 

@@ -1,6 +1,6 @@
 //! Quoting for POSIX shells.
 
-pub(crate) fn quote(word: &str) -> String {
+fn quote(word: &str) -> String {
     let plain = |c: char| c.is_alphanumeric() || "_-+=@%:,./".contains(c);
     // Other than in a flag, `=` could make the word an assignment, or in zsh a path.
     let assigns = word.contains('=') && !word.starts_with('-');
@@ -27,9 +27,8 @@ pub(crate) fn quote(word: &str) -> String {
     }
 }
 
-#[expect(clippy::needless_pass_by_value, reason = "one signature on every system")]
-pub(crate) fn join_command(words: Vec<String>) -> String {
-    words.join(" ")
+pub(crate) fn command_line(words: &[&str]) -> String {
+    words.iter().map(|word| quote(word)).collect::<Vec<_>>().join(" ")
 }
 
 #[cfg(test)]

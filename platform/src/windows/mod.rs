@@ -20,7 +20,7 @@ use windows_sys::Win32::Storage::FileSystem::{DELETE, MoveFileExW};
 pub(crate) use handles::flush;
 pub use handles::{Identity, check_writable, identity, same_mount};
 pub(crate) use links::{link, read_link};
-pub(crate) use shell::{join_command, quote};
+pub(crate) use shell::command_line;
 pub use verbatim::simplify;
 
 use crate::NameRules;

@@ -29,8 +29,7 @@ fn powershell_reads_back_exactly_the_words() {
     let program = scratch.path("show it.ps1");
     let show = r#"$args | % { [int[]][char[]]"$_" -join ' ' }"#;
     std::fs::write(&program, show).unwrap();
-    let quoted = [program.to_str().unwrap()].into_iter().chain(words).map(shell::quote);
-    let line = shell::join_command(quoted.collect());
+    let line = shell::command_line(&[&[program.to_str().unwrap()], &words[..]].concat());
     assert!(!line.contains(char::is_control));
     // Windows PowerShell needs the mark to read UTF-8.
     std::fs::write(scratch.path("line.ps1"), format!("\u{feff}{line}")).unwrap();

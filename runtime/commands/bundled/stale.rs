@@ -1,27 +1,32 @@
-//! Telling a person that a package manager has moved the binary without its skills.
+//! Telling people and agents that a package manager has moved the binary without its skills.
 
 use std::io::{self, IsTerminal};
 
-use loopx_installer::bundled;
-
 use crate::context::Context;
 use crate::settings::{BUILD, roots};
-use crate::ui::{Page, ticked};
+use crate::ui::{Code, Failure, ticked};
 
-/// Says that the skills are from another version. It checks only on a terminal, to spare scripts.
-pub(crate) fn note_if_stale(context: &Context<'_>) {
+/// What is wrong where a personal root holds the skills of another build.
+pub(crate) fn stale_skills(context: &Context<'_>) -> Option<Failure> {
     // A canary's version is meant to differ.
-    if !io::stderr().is_terminal() || context.process.program_name() != Some("loopx") {
-        return;
+    if context.process.program_name() != Some("loopx") {
+        return None;
     }
-    let codex = roots::personal(context.process).codex;
-    let installed =
-        codex.default_root().and_then(|root| Some((root, bundled::installed_version(root)?)));
-    if let Some((root, version)) = installed.filter(|(_, version)| version != BUILD.version) {
-        let command = context.hints().command(&["hook", "post-upgrade"]);
-        let mut page = Page::default();
-        let stale = format!("the skills in {} are from loopx {version}", ticked(root));
-        page.note(format_args!("{stale}; to refresh them: `{command}`"));
-        page.to_stderr();
+    let each =
+        roots::all_personal(context.process).stale(&BUILD).into_iter().map(|(root, version)| {
+            let other = if version == BUILD.version { "another build of " } else { "" };
+            format!("the skills in {} are from {other}loopx {version}", ticked(&root))
+        });
+    let cause = Some(each.collect::<Vec<_>>().join(", and ")).filter(|it| !it.is_empty())?;
+    let command = context.hints().command(&["hook", "post-upgrade"]);
+    Some(Failure::new(Code::CheckFailed, cause).try_running("to refresh them", command))
+}
+
+/// Says so on a terminal, and wherever `agent_reads` the result. Scripts are spared.
+pub(crate) fn note_if_stale(context: &Context<'_>, agent_reads: bool) {
+    if (agent_reads || io::stderr().is_terminal())
+        && let Some(Failure { error, hint, .. }) = stale_skills(context)
+    {
+        context.note(format!("{error}; {}", hint.unwrap_or_default()));
     }
 }

@@ -16,7 +16,7 @@ use loopx_platform::{find_programs, resolve};
 use serde::Serialize;
 
 use self::host::{HostReadback, are_one_skill};
-use crate::commands::bundled::{EgoView, readiness};
+use crate::commands::bundled::{EgoView, readiness, stale_skills};
 use crate::commands::lifecycle::sandbox;
 use crate::context::Context;
 use crate::settings::{AgentType, BUILD, Process, roots, running_binary};
@@ -159,6 +159,9 @@ fn diagnose(context: &Context<'_>, arguments: &Arguments) -> Result<Diagnosis, F
     }
     // A program may know the checks above by their positions.
     checks.extend(inventory::checks(context));
+    checks.extend(
+        stale_skills(context).map(|it| Check::optional("personal_skills_current", Err(it))),
+    );
     let mut host_readback = None;
     if let Some(host) = arguments.host {
         host_readback = host::ask(context, host, arguments.timeout, &mut checks)?;
@@ -217,11 +220,21 @@ fn launcher(process: &Process) -> Verdict {
         let cause = "`loopx` is not on `PATH`, so an agent cannot run it";
         return Err(checks::failed(cause, format_args!("add {folder} to `PATH`")));
     };
-    if process.absolute(&first).and_then(|path| resolve(&path)).is_ok_and(|real| real == this) {
+    if process
+        .absolute(&first)
+        .and_then(|path| resolve(&path))
+        .is_ok_and(|real| real == this || is_npms_launcher(&real, &this))
+    {
         return Ok(format!("`loopx` on `PATH` is this program, {}", ticked(&first)));
     }
     let cause = format!("`loopx` on `PATH` is another program, {}", ticked(&first));
     Err(checks::failed(cause, format_args!("put {folder} earlier on `PATH`")))
+}
+
+/// Where npm ran no scripts, the command is a script in the package that holds `binary`.
+fn is_npms_launcher(command: &Path, binary: &Path) -> bool {
+    command.ends_with("loopx-rs/bin/loopx")
+        && command.ancestors().nth(2).is_some_and(|it| binary.starts_with(it))
 }
 
 fn state_readable(lifecycle: &Lifecycle) -> Verdict {

@@ -64,7 +64,7 @@ fn post_upgrade(context: &Context<'_>, dry_run: bool) -> Result<Reply, Failure> 
         running_binary().ok().and_then(|program| release::receipt(program.parent()?).ok()?);
     let is_private = receipt.as_ref().is_some_and(|receipt| !receipt.manages_skills);
     if !is_private && context.switch(Variable::InstallSkill)? != Some(false) {
-        targets = roots::personal(context.process).to_refresh(receipt.as_ref(), targets);
+        targets = roots::all_personal(context.process).to_refresh(receipt.as_ref(), targets);
     }
     let requests: Vec<_> =
         targets.iter().map(|target| target.request(&BUILD, Owner::Cli)).collect();

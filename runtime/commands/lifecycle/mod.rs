@@ -74,6 +74,13 @@ pub(crate) enum Command {
     Reward(operator::RewardFlags),
 }
 
+impl Command {
+    /// Whether the entry skill starts with this command.
+    pub(super) fn opens_a_chat(&self) -> bool {
+        matches!(self, Self::StartGoal(_) | Self::Status(_))
+    }
+}
+
 pub(crate) fn run(context: &Context<'_>, command: &Command) -> Result<Reply, Failure> {
     let lifecycle = &context.lifecycle()?;
     let reply = match command {

@@ -150,7 +150,7 @@ fn targets(
     receipt: Option<&Receipt>,
 ) -> Result<Vec<Target>, Failure> {
     let named = roots::named_root(context.process, None);
-    let (personal, mut targets) = (roots::personal(context.process), Vec::new());
+    let (personal, mut targets) = (roots::all_personal(context.process), Vec::new());
     if role == Role::Default || role != Role::Update && named.is_some() {
         let root = context.open_root(named.or_else(|| personal.codex.default_root()))?;
         let mut target = personal.for_program(root, named.is_some());

@@ -1,12 +1,13 @@
 //! `loopx update`.
 
 mod report;
+mod with_manager;
 
 use std::env;
 
 use clap::Args;
 use loopx_installer::fetch::Fetcher;
-use loopx_installer::update::{Installed, Settings, Source, UpdateError, Updater};
+use loopx_installer::update::{Installed, Package, Settings, Source, UpdateError, Updater};
 use loopx_manifests::{receipt, vercel};
 
 use self::report::{Action, Update, relay};
@@ -20,6 +21,7 @@ use crate::ui::{Failure, Reply};
   loopx update                       See whether there is a newer release
   loopx update apply                 Move loopx and its unedited skills to it
   loopx update apply --ref v0.2.0    Move to that release, even if it is older
+  loopx update apply --with-manager  Let pip, pipx, uv, Homebrew or Cargo do it
   loopx update --rollback previous   Go back to the release before this one")]
 pub(crate) struct Arguments {
     /// What to do [default: check, or apply with `--rollback`]
@@ -31,6 +33,9 @@ pub(crate) struct Arguments {
     /// Go back to a kept release: `previous`, or its id or version
     #[arg(long, value_name = "RELEASE", conflicts_with = "tag")]
     rollback: Option<String>,
+    /// Where pip, pipx, uv, Homebrew or Cargo installed loopx, run its upgrade, and then refresh the skills
+    #[arg(long, conflicts_with_all = ["tag", "rollback"])]
+    with_manager: bool,
     #[command(flatten)]
     preview: Preview,
 }
@@ -44,6 +49,11 @@ pub(crate) fn run(context: &Context<'_>, arguments: &Arguments) -> Result<Reply,
     };
     let installed =
         env::current_exe().map_err(UpdateError::from).and_then(|path| Installed::find(&path));
+    if let (true, Err(UpdateError::Managed { path, .. })) = (arguments.with_manager, &installed)
+        && let Some(package @ Package { upgrade: Ok(words), .. }) = &Package::of(path)
+    {
+        return with_manager::run(context, action, package, words);
+    }
     let result = match &arguments.rollback {
         Some(wanted) => installed.and_then(|ours| roll_back(context, action, &ours, wanted)),
         None => advance(context, action, installed, arguments.tag.as_deref()),

@@ -98,14 +98,19 @@ impl Update {
 
     /// `install` comes from another version, so no field of it is relied on.
     pub(crate) fn record(&mut self, mut install: Value, observer: &dyn Observer) {
-        let notices = install.as_object_mut().and_then(|fields| fields.remove("notices"));
-        items(&notices.unwrap_or_default()).filter_map(notice).for_each(|n| observer.notice(n));
+        pass_notices_on(&mut install, observer);
         self.changed = install["changed"] == true;
         if let Some(version) = install["version"].as_str() {
             self.target_version = Some(version.into());
         }
         self.install = Some(install);
     }
+}
+
+/// Takes the notices out of another version's result, and makes them ours.
+pub(super) fn pass_notices_on(result: &mut Value, observer: &dyn Observer) {
+    let notices = result.as_object_mut().and_then(|fields| fields.remove("notices"));
+    items(&notices.unwrap_or_default()).filter_map(notice).for_each(|n| observer.notice(n));
 }
 
 /// The failure, if any, in the result of another version's `self install`.
@@ -179,7 +184,7 @@ impl Report for Update {
     }
 }
 
-fn show_roots(install: &Value, page: &mut Page) {
+pub(super) fn show_roots(install: &Value, page: &mut Page) {
     let text = |value: &Value| value.as_str().unwrap_or("?").to_owned();
     for root in items(&install["roots"]) {
         page.line(format_args!("Skills in `{}`", text(&root["skills_dir"])));

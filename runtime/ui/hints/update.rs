@@ -2,20 +2,20 @@
 
 use std::path::Path;
 
-use loopx_installer::update::{Manager, UpdateError};
+use loopx_installer::update::{Manager, Package, UpdateError};
 use loopx_manifests::FormatError;
 
 use super::Explain;
-use crate::ui::{Code, Failure, Hints};
+use crate::ui::{Code, Failure, Hints, ticked};
 
 const UNCHANGED: &str = "nothing was changed; pick another release with `--ref`";
 
 const SYSTEM_MANAGERS: [(&str, &str); 5] = [
-    ("/usr/bin/apt", "sudo apt install --only-upgrade loopx"),
-    ("/usr/bin/dnf", "sudo dnf upgrade loopx"),
-    ("/usr/bin/zypper", "sudo zypper update loopx"),
-    ("/usr/bin/pacman", "sudo pacman -Syu loopx"),
-    ("/sbin/apk", "sudo apk upgrade loopx"),
+    ("/usr/bin/apt", "sudo apt install --only-upgrade loopx-rs"),
+    ("/usr/bin/dnf", "sudo dnf upgrade loopx-rs"),
+    ("/usr/bin/zypper", "sudo zypper update loopx-rs"),
+    ("/usr/bin/pacman", "sudo pacman -Syu loopx-rs"),
+    ("/sbin/apk", "sudo apk upgrade loopx-rs"),
 ];
 
 impl Explain for UpdateError {
@@ -55,8 +55,24 @@ impl Explain for UpdateError {
             }
             UpdateError::Receipt { .. } => fail(Code::ReceiptUnreadable)
                 .advise("fix it, or move it away and run the install script with `LOOPX_ADOPT=1`"),
-            UpdateError::Managed { manager, .. } => {
-                managed(hints, fail(Code::ManagedElsewhere), *manager)
+            UpdateError::Managed { path, manager } => {
+                match Package::of(path).filter(|_| *manager == Manager::Unknown) {
+                    Some(package) => {
+                        let failure = fail(Code::ManagedElsewhere).saying(format_args!(
+                            "{} belongs to {}",
+                            ticked(path),
+                            package.manager
+                        ));
+                        match package.upgrade {
+                            Ok(_) => failure.try_running(
+                                "to upgrade it with that, and refresh the skills",
+                                hints.command(&["update", "apply", "--with-manager"]),
+                            ),
+                            Err(advice) => failure.advise(advice),
+                        }
+                    }
+                    None => managed(hints, fail(Code::ManagedElsewhere), *manager),
+                }
             }
             UpdateError::Died(_) => fail(Code::Interrupted)
                 .try_running("to finish or undo what it began, and try again", hints.again(&[])),
@@ -67,10 +83,13 @@ impl Explain for UpdateError {
 fn managed(hints: Hints<'_>, failure: Failure, manager: Manager) -> Failure {
     let (advice, command) = match manager {
         Manager::Canary => ("to build it again, run in its checkout", "scripts/install-local.sh"),
-        Manager::Cargo => {
-            ("to update it, pull its checkout and run", "cargo install --locked --path .")
+        Manager::Cargo => (
+            "pass `--with-manager`, which also refreshes the skills; or pull its checkout and run",
+            "cargo install --locked --path .",
+        ),
+        Manager::Homebrew => {
+            ("pass `--with-manager`, which also refreshes the skills; or run", "brew upgrade loopx")
         }
-        Manager::Homebrew => ("to update it", "brew upgrade loopx"),
         Manager::Nix => {
             ("update your Nix configuration, or for a profile", "nix profile upgrade loopx")
         }

@@ -64,7 +64,8 @@ fn peer(peers: &Peers, home: &Home, program: &str) -> Command {
 
 /// Runs the line of the docs that starts with `start`.
 fn register(home: &Home, mut host: Command, start: &str) {
-    let line = include_str!("../../../docs/mcp.md").lines().find(|line| line.starts_with(start));
+    let line =
+        include_str!("../../../docs/reference/mcp.md").lines().find(|line| line.starts_with(start));
     let line = line.unwrap().replace("$XDG_DATA_HOME", home.path("data").to_str().unwrap());
     printed(home, host.args(&shlex::split(&line).unwrap()[1..]));
 }

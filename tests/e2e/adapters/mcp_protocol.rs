@@ -197,7 +197,7 @@ fn the_server_offers_only_tools_and_gives_each_answer_in_both_forms() {
 
 #[test]
 fn every_tool_has_a_plain_typed_schema_and_a_row_in_the_docs() {
-    let docs = include_str!("../../../docs/mcp.md");
+    let docs = include_str!("../../../docs/reference/mcp.md");
     for tool in tools("") {
         let (name, schema) = (tool["name"].as_str().unwrap(), &tool["inputSchema"]);
         assert!(docs.contains(&format!("| `{name}` | `loopx ")), "{name}");

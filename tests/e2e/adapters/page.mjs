@@ -143,7 +143,10 @@ async function showsEverySection(loopx) {
   assert.equal(await page.locator(".node").count(), 8);
   assert.equal(await page.locator(".drawings .edge.unblocks").count(), 3);
   assert.equal(await page.locator(".drawings .edge.successor").count(), 1);
-  assert.deepEqual(await texts(".node.done .label"), ["✓ Done · P1 · alice", "✓ Done · P0 · your decision"]);
+  assert.deepEqual(await texts(".node.done .label"), [
+    "✓ Done · P1 · alice",
+    "✓ Done · P0 · your decision",
+  ]);
   const top = async (hasText) => (await page.locator(".node .text", { hasText }).boundingBox()).y;
   assert.ok((await top("docs site")) < (await top("grammar")));
   assert.ok((await top("grammar")) < (await top("Release")));

@@ -102,10 +102,11 @@ fn a_goal_in_flight_is_imported_and_finished_by_the_packages_own_commands() {
             run(&home, line);
         }
     }
-    let guard: Value = run(&home, &filled(&prompts[0]["quota_guard_command"])).parse().unwrap();
+    let guard: Value = run(&home, &filled(&commands(&plan, "--begin-turn")[0])).parse().unwrap();
     assert_eq!(guard["agent_lane_next_action"]["todo_id"], work);
     let steps = plan["guided_transaction"]["ordered_steps"].as_array().unwrap();
-    let printed: Vec<_> = steps.iter().filter_map(|step| step.get("command")).collect();
+    let printed: Vec<_> =
+        steps.iter().map(|step| &step["command"]).filter(|it| it.is_string()).collect();
     assert!(printed.len() >= 4, "{steps:#?}");
     let others =
         ["heartbeat-prompt", "agent-onboard --agent-type", "bootstrap-command-pack", "start-goal"]

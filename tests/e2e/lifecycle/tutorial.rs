@@ -6,7 +6,7 @@ use snapbox::assert_data_eq;
 
 use crate::support::home::Home;
 
-const PAGE: &str = include_str!("../../../docs/tutorial.md");
+const PAGE: &str = include_str!("../../../docs/guides/goal.md");
 
 fn todo_ids(text: &str) -> impl Iterator<Item = String> {
     let words = text.split(|c: char| !c.is_alphanumeric() && c != '_');

@@ -12,9 +12,7 @@ mod limits;
 mod local;
 mod lock;
 mod log;
-#[cfg(unix)]
 mod pins;
-#[cfg(unix)]
 mod team;
 #[cfg(unix)]
 mod verify;

@@ -14,6 +14,7 @@ fn team(home: &Home) -> (Project<'_>, [Repo<'_>; 3]) {
         home.skill(skill, "Version 1.");
     }
     home.write("drinks/skills/tea/brew.sh", "#!/bin/sh\n");
+    #[cfg(unix)]
     home.set_mode("drinks/skills/tea/brew.sh", 0o755);
     let repos = ["app", "drinks", "tools"].map(|name| Repo::new(home, name));
     let app = Project::new(home, "app");

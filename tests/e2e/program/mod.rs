@@ -6,6 +6,10 @@ mod bootstrap_bash;
 mod bootstrap_checkout;
 #[cfg(unix)]
 mod bootstrap_powershell;
+#[cfg(target_os = "linux")]
+mod fleets;
+#[cfg(target_os = "linux")]
+mod managers;
 #[cfg(unix)]
 mod packaging;
 mod self_hook;

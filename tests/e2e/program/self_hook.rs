@@ -1,9 +1,10 @@
 //! A package manager has replaced the binary.
 
+use loopx_installer::bundled::Build;
 use loopx_manifests::readback::Owner;
 
-use crate::fixtures::builds::{earlier, install};
-use crate::support::home::Home;
+use crate::fixtures::builds::{CURRENT, earlier, install};
+use crate::support::home::{Home, notices};
 use crate::support::tree::untouched;
 
 const SILENT: &str = "exit 0\n--- stdout\n--- stderr\n";
@@ -56,4 +57,17 @@ fn a_person_is_told_of_stale_skills_and_a_program_is_not() {
     assert!(!home.loopx("skills list").transcript().contains(note));
     home.json("hook post-upgrade", 0);
     assert!(!String::from_utf8_lossy(&on_terminal().unwrap().stdout).contains("are from loopx"));
+}
+
+#[test]
+fn skills_of_another_commit_are_stale_too_for_doctor_and_for_an_agent() {
+    let home = Home::new();
+    install(&home, &Build { revision: Some("0f1e2d3c"), ..CURRENT }, Owner::Cli);
+    let told = notices(&home.json("start-goal --guided --goal-text Ship", 0));
+    assert!(told[0].contains("are from another build of loopx"), "{told:?}");
+    let check = || home.json("doctor", 0)["checks"].as_array_mut().unwrap().pop().unwrap();
+    assert_eq!(check()["id"], "personal_skills_current");
+    home.paste(&check()["fix"]);
+    assert_ne!(check()["id"], "personal_skills_current");
+    assert_eq!(notices(&home.json("status", 0)), [""; 0]);
 }

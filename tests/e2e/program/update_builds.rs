@@ -1,9 +1,8 @@
 //! Updates between two real builds, which `scripts/test-releases.sh` makes.
 
 use std::env::consts::{ARCH, EXE_SUFFIX, OS};
-use std::path::PathBuf;
+use std::fs;
 use std::process::{Command, Stdio};
-use std::{env, fs};
 
 use serde_json::Value;
 
@@ -11,13 +10,12 @@ use crate::fixtures::ego_home::{PERSONAL, ship, with_ego};
 use crate::fixtures::server::Server;
 use crate::fixtures::update_home::launcher;
 use crate::support::home::{CODEX_ROOT, Home};
-use crate::support::needs::need;
+use crate::support::peers::two_releases;
 use crate::support::tree::contents;
 
 /// Installs 0.1.0 from a source that offers 0.2.0.
 fn install_old(home: &Home) -> Option<Server> {
-    let releases = env::var_os("LOOPX_TEST_RELEASES").map(PathBuf::from);
-    let releases = need("LOOPX_TEST_RELEASES", releases)?;
+    let releases = two_releases()?;
     let archive = releases.join(format!("old/loopx-{OS}-{ARCH}.tar.gz"));
     home.run(home.command("tar").arg("-xzf").arg(archive)).exits(0);
     let (server, old) =

@@ -1,5 +1,6 @@
 //! Reading an update before taking it: findings, policies, releases and git conflicts.
 
+#[cfg(unix)]
 mod findings;
 mod merges;
 mod policy;

@@ -95,6 +95,7 @@ fn a_denied_skill_can_be_left_out_and_a_patch_is_read_too() {
     assert!(app.lock()["skills"]["jam"]["patch"].is_object());
 }
 
+#[cfg(unix)]
 #[test]
 fn a_source_is_checked_before_any_fetch() {
     let home = Home::new();

@@ -86,6 +86,7 @@ fn a_moved_tag_is_refused_under_a_range_too() {
     assert_eq!(app.lock()["skills"]["tea"]["ref"], "^1");
 }
 
+#[cfg(unix)]
 #[test]
 fn an_entry_leaves_a_commit_that_is_gone_or_has_other_modes() {
     let home = Home::new();

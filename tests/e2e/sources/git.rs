@@ -5,7 +5,7 @@ use std::net::TcpListener;
 
 use serde_json::Value;
 
-use crate::fixtures::repo::Repo;
+use crate::fixtures::repo::{Repo, file_url};
 use crate::fixtures::server::Server;
 use crate::support::home::{Home, ROOT, binary, notices, statuses};
 use crate::support::tree::untouched;
@@ -24,10 +24,7 @@ fn upstream(home: &Home) -> (Repo<'_>, String) {
 /// Sends the URLs that start with `prefix` to the repositories in the home.
 fn reroute(home: &Home, prefix: &str) {
     let hub = home.path("hub");
-    home.write(
-        ".gitconfig",
-        format!("[url \"file://{}/\"]\ninsteadOf = {prefix}\n", hub.display()),
-    );
+    home.write(".gitconfig", format!("[url \"{}/\"]\ninsteadOf = {prefix}\n", file_url(&hub)));
 }
 
 #[track_caller]
@@ -45,6 +42,7 @@ fn without_git(home: &Home, line: &str, code: i32) -> Value {
     home.run(command.env("PATH", home.path("none")).arg("--json").args(line.split(' '))).json(code)
 }
 
+#[cfg(unix)]
 #[test]
 fn one_commit_gives_one_lock_whatever_git_is_told() {
     let home = Home::new();

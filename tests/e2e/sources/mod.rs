@@ -6,16 +6,13 @@ mod caveats;
 mod downloads;
 #[cfg(unix)]
 mod fetching;
-#[cfg(unix)]
 mod git;
 #[cfg(unix)]
 mod logins;
-#[cfg(unix)]
 mod moves;
 mod odd_skills;
 mod offer;
 mod plugins;
 mod sites;
 mod spellings;
-#[cfg(unix)]
 mod working_copy;

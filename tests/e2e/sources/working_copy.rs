@@ -18,6 +18,7 @@ fn authors_copy(home: &Home) {
 fn what_git_ignores_stays_behind_unless_it_is_committed() {
     let home = Home::new();
     authors_copy(&home);
+    #[cfg(unix)]
     home.link("pack/skills/tea/.venv/bin/python", "/usr/bin/python3");
     Repo::new(&home, "pack").git("add --force skills/tea/.env.example");
     let project = Project::new(&home, "app");

@@ -198,7 +198,7 @@ impl Home {
         slashed(&text.as_str().unwrap().replace(self.path.to_str().unwrap(), "~"))
     }
 
-    #[cfg(unix)]
+    /// On Windows, `sh` comes with git.
     pub(crate) fn sh(&self, script: &str) -> Run {
         self.run(self.command("sh").args(["-c", script]))
     }

@@ -15,6 +15,11 @@ static CAN_GO_OFFLINE: LazyLock<bool> = LazyLock::new(|| {
 
 pub(crate) struct Peers(PathBuf);
 
+/// The folder with two real releases, `old` (0.1.0) and `new` (0.2.0).
+pub(crate) fn two_releases() -> Option<PathBuf> {
+    need("LOOPX_TEST_RELEASES", env::var_os("LOOPX_TEST_RELEASES").map(PathBuf::from))
+}
+
 impl Peers {
     pub(crate) fn find() -> Option<Self> {
         let folder = env::var_os("LOOPX_PEERS").map(PathBuf::from).filter(|folder| folder.is_dir());
@@ -23,6 +28,17 @@ impl Peers {
 
     pub(crate) fn path(&self, inner: impl AsRef<Path>) -> PathBuf {
         self.0.join(inner)
+    }
+
+    /// A shell for `script`, whose `PATH` starts with the home's `bin`, and has the package managers.
+    /// It has no other `loopx`, and no network where the machine allows that.
+    pub(crate) fn shell(&self, home: &Home, script: &str) -> Command {
+        let mut shell = self.command(home, "/bin/bash");
+        let first = [home.path("bin"), self.path("managers/bin"), self.path("node/bin")];
+        let path = first.into_iter().chain(["/usr/bin", "/usr/sbin", "/bin"].map(PathBuf::from));
+        shell.env("PATH", env::join_paths(path).unwrap()).env("LC_ALL", "C.UTF-8");
+        shell.args(["-euc", script]).env("PYTHON", self.path("managers/bin/python"));
+        shell
     }
 
     /// A command that runs a peer in the home, with the pinned Node, and cut off from the network

@@ -9,3 +9,4 @@ mod ordinary_user;
 mod signals;
 #[cfg(windows)]
 mod windows;
+mod windows_shells;

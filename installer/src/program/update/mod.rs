@@ -6,6 +6,7 @@ mod candidate;
 mod error;
 mod installed;
 mod offer;
+mod package;
 mod workspace;
 
 use std::collections::BTreeMap;
@@ -19,6 +20,7 @@ use serde_json::Value;
 pub use error::UpdateError;
 pub use installed::{Installed, Manager};
 pub use offer::{Offer, Settings, Source};
+pub use package::Package;
 pub use workspace::FOLDER as WORK_FOLDER;
 
 use super::launcher::binary_name;

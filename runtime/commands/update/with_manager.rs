@@ -1,0 +1,107 @@
+//! `loopx update apply --with-manager`: the package manager's upgrade, and then the new binary's hook.
+
+use std::io;
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use loopx_installer::update::Package;
+use loopx_platform::shell_command;
+use serde::Serialize;
+use serde_json::Value;
+
+use super::report::{Action, pass_notices_on, relay, show_roots};
+use crate::context::Context;
+use crate::settings::BUILD;
+use crate::ui::{Code, Failure, GOOD, Page, Reply, Report, ticked};
+
+const HOOK: [&str; 2] = ["hook", "post-upgrade"];
+
+#[derive(Serialize)]
+struct Upgrade {
+    action: Action,
+    changed: bool,
+    current_version: &'static str,
+    /// The version that the manager left.
+    target_version: Option<String>,
+    manager: &'static str,
+    manager_command: String,
+    /// What the new binary's `hook post-upgrade` gave.
+    install: Option<Value>,
+}
+
+pub(super) fn run(
+    context: &Context<'_>,
+    action: Action,
+    package: &Package,
+    words: &[String],
+) -> Result<Reply, Failure> {
+    let (manager, line) = (package.manager, shell_command(words));
+    let mut upgrade = Upgrade {
+        action,
+        changed: false,
+        current_version: BUILD.version,
+        target_version: None,
+        manager,
+        manager_command: line.clone(),
+        install: None,
+    };
+    if action != Action::Apply {
+        return Ok(Reply::new(upgrade, None));
+    }
+    // Stdout is for our own result.
+    let ended = Command::new(&words[0]).args(&words[1..]).stdout(io::stderr()).status();
+    let cause = match ended {
+        Ok(status) => {
+            (!status.success()).then(|| format!("{manager} did not upgrade loopx ({status})"))
+        }
+        Err(error) => Some(format!("cannot run `{}`: {error}", words[0])),
+    };
+    if let Some(cause) = cause {
+        return Err(Failure::new(Code::ManagerFailed, cause)
+            .try_running("the skills were not touched; to try that step yourself", line));
+    }
+    let info = ask(&package.program, ["self", "info"])?;
+    let mut hook = ask(&package.program, HOOK)?;
+    pass_notices_on(&mut hook, context.console);
+    upgrade.target_version = info["version"].as_str().map(str::to_owned);
+    upgrade.changed = hook["changed"] == true
+        || info["version"] != BUILD.version
+        || info["revision"].as_str() != BUILD.revision;
+    let failure = relay(&hook);
+    upgrade.install = Some(hook);
+    Ok(Reply::new(upgrade, failure))
+}
+
+fn ask(program: &Path, words: [&str; 2]) -> Result<Value, Failure> {
+    let output = Command::new(program).args(words).arg("--json").stderr(Stdio::inherit()).output();
+    output.and_then(|it| Ok(serde_json::from_slice(&it.stdout)?)).map_err(|error| {
+        let cause = format!("after the upgrade, {} does not answer: {error}", ticked(program));
+        Failure::new(Code::ReleaseUnusable, cause).try_running(
+            "once it runs, refresh the skills",
+            shell_command(["loopx"].iter().chain(&HOOK)),
+        )
+    })
+}
+
+impl Report for Upgrade {
+    fn show(&self, page: &mut Page) {
+        let Self { current_version: current, manager, manager_command, .. } = self;
+        let (Some(hook), Some(target)) = (&self.install, &self.target_version) else {
+            return page.line(format_args!(
+                "Would run `{manager_command}`, and then refresh the bundled skills"
+            ));
+        };
+        if target == current {
+            page.line(format_args!("{manager} leaves loopx at {current}"));
+        } else {
+            page.labelled(
+                GOOD,
+                "Updated",
+                format_args!(" loopx from {current} to {target}, with {manager}"),
+            );
+        }
+        if hook["changed"] == true {
+            show_roots(hook, page);
+        }
+    }
+}
