@@ -29,7 +29,7 @@ compare() {
   home=$(mktemp -d)
   env -i -C "$home" "HOME=$home" "${variables[@]}" unshare --net sh -c \
     "$setup && echo MINE >>.agents/skills/tea/SKILL.md && { $command || true; }" >/dev/null 2>&1
-  grep -q two "$home/app/.agents/skills/sage/SKILL.md"
+  grep -q two "$home/app/.agents/skills/sage/SKILL.md" || { echo "error: $name did not upgrade" >&2 && exit 1; }
   echo "$name: the edit is $(grep -rq MINE "$home" && echo kept || echo lost)"
   rm -rf "$home"
   unshare --net python3 -B "$scripts/powercut.py" --fs ext4 --max-points "$points" \
@@ -40,4 +40,4 @@ compare() {
 points=${2:-20}
 compare loopx "env -C app $(printf %q "$binary") skills recover" "$binary" skills add ./pack --host codex
 compare skills true skills add ./pack --yes --agent codex
-compare apm true apm install ./pack --target codex
+compare apm true apm install ./pack/skills/{mint,sage,tea} --target codex

@@ -162,8 +162,11 @@ assemble() {
 
 make_packages() {
   local name python level=9
-  python=$(command -v python3 || command -v python) ||
-    fail "the packages need Python; install it, or pass --no-packages"
+  # On Windows, `python3` may only open the store.
+  for python in python3 python ''; do
+    [[ $python ]] || fail "the packages need Python 3.9; install it, or pass --no-packages"
+    if "$python" -c 'import sys; sys.exit(sys.version_info < (3, 9))' 2>/dev/null; then break; fi
+  done
   [[ $profile != dev ]] || level=1
   "$python" -B "$TOP/scripts/packaging/packages.py" "$out" "$version" --level "$level" --repo "$repo" |
     tr -d '\r' | while read -r name; do

@@ -59,6 +59,8 @@ variables! {
     NoProxy = "NO_PROXY",
     NoProxyLower = "no_proxy",
     Path = "PATH",
+    PipFindLinks = "PIP_FIND_LINKS",
+    PipIndexUrl = "PIP_INDEX_URL",
     PromoteDefault = "LOOPX_PROMOTE_DEFAULT",
     ReaderBin = "LOOPX_EGO_READ_BIN",
     ReaderOrigins = "LOOPX_EGO_READ_ORIGINS",
@@ -75,6 +77,9 @@ variables! {
     SkillsDir = "LOOPX_SKILLS_DIR",
     SslCertDir = "SSL_CERT_DIR",
     SslCertFile = "SSL_CERT_FILE",
+    UvDefaultIndex = "UV_DEFAULT_INDEX",
+    UvFindLinks = "UV_FIND_LINKS",
+    UvIndexUrl = "UV_INDEX_URL",
     XdgConfigHome = "XDG_CONFIG_HOME",
     XdgStateHome = "XDG_STATE_HOME",
     ZshHome = "ZDOTDIR",
@@ -166,11 +171,12 @@ pub(crate) fn running_binary() -> io::Result<PathBuf> {
 /// The commands that loopx prints on Windows spell the words after `--percent-encoded` as in a URL,
 /// since no quoting is safe in all of its shells. `%00` is an empty word.
 fn decoded(mut arguments: impl Iterator<Item = OsString>) -> Vec<OsString> {
-    let mut words: Vec<_> = arguments.by_ref().take_while(|it| it != "--percent-encoded").collect();
+    let is_plain = |word: &OsString| word != "--percent-encoded";
+    let mut words: Vec<_> = arguments.by_ref().take_while(is_plain).collect();
     let decode = |word: OsString| {
         percent_decode_str(&word.to_string_lossy()).decode_utf8_lossy().replace('\0', "").into()
     };
-    words.extend(arguments.map(decode));
+    words.extend(arguments.filter(is_plain).map(decode));
     words
 }
 

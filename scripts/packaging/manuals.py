@@ -14,6 +14,8 @@ COMPLETIONS = {
     "zsh": "zsh/vendor-completions/_loopx",
     "fish": "fish/vendor_completions.d/loopx.fish",
 }
+# A list of values in a flag's text gets a line for each.
+BULLET, BREAK = r" \- ", "\n.br\n"
 
 
 def manuals(binary: bytes, scratch_parent: Path) -> dict[str, bytes]:
@@ -59,7 +61,7 @@ def pages(program: Path, words: list[str], version: str) -> Iterator[tuple[str, 
         # An entry starts near the margin, or with a long flag; its text may go on below.
         for entry in re.split(r"\n(?=  \S| {6}--)", body.strip("\n")):
             term, *meaning = re.split(r"\s{2,}", entry.strip())
-            page += f".TP\n\\fB{escaped(term)}\\fR\n{escaped(' '.join(meaning))}\n"
+            page += f".TP\n\\fB{escaped(term)}\\fR\n{escaped(' '.join(meaning)).replace(BULLET, BREAK)}\n"
             inner += [term] if re.fullmatch(r"[a-z][a-z-]*", term) and term != "help" else []
     others = ["-".join(["loopx", *words, it]) for it in inner] + ["loopx"] * bool(words)
     yield name, page + ".SH SEE ALSO\n" + ", ".join(f"{escaped(it)}(1)" for it in others) + "\n"

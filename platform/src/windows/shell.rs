@@ -39,13 +39,13 @@ fn is_unquotable(character: char) -> bool {
 }
 
 /// Besides quotes, PowerShell 5.1 loses an empty word, and misreads a final backslash after a space.
-/// Git Bash takes a leading slash for a path in its own tree.
+/// Git Bash takes a slash at the start, or after `=`, for a path in its own tree.
 fn is_garbled(word: &str) -> bool {
     word.is_empty()
         || word.contains(is_unquotable)
         || word.ends_with('\\') && word.contains(char::is_whitespace)
         || word.starts_with('/')
-        || word.starts_with('-') && word.contains("=/")
+        || word.contains("=/")
 }
 
 fn encode(word: &str) -> String {

@@ -26,7 +26,7 @@ pub(super) use binding::binding_from_variable;
 pub(super) use ego_view::EgoView;
 pub(super) use readiness::readiness;
 pub(super) use settle_in::after_install;
-pub(super) use stale::{note_if_stale, stale_skills};
+pub(super) use stale::{note_if_stale, refresh_setting, stale_skills};
 
 #[derive(Debug, Args)]
 #[command(after_help = "Examples:

@@ -12,7 +12,7 @@ use loopx_installer::hosts::{self, Host};
 use loopx_installer::{Error, Root, ego, skills};
 use loopx_lifecycle::Lifecycle;
 use loopx_lifecycle::facade::{Health, HealthCheck};
-use loopx_platform::{find_programs, resolve};
+use loopx_platform::{find_command, find_programs, resolve};
 use serde::Serialize;
 
 use self::host::{HostReadback, are_one_skill};
@@ -216,7 +216,10 @@ fn duplicates(host: &Host, scanned: &[Root]) -> Verdict {
 fn launcher(process: &Process) -> Verdict {
     let this = running_binary().map_err(|error| Failure::new(Code::Io, error))?;
     let folder = ticked(this.parent().unwrap_or(&this));
-    let Some(first) = find_programs("loopx", process.search_path()).into_iter().next() else {
+    let programs = find_programs("loopx", process.search_path());
+    let Some(first) =
+        programs.into_iter().next().or_else(|| find_command("loopx", process.search_path()))
+    else {
         let cause = "`loopx` is not on `PATH`, so an agent cannot run it";
         return Err(checks::failed(cause, format_args!("add {folder} to `PATH`")));
     };
@@ -231,10 +234,13 @@ fn launcher(process: &Process) -> Verdict {
     Err(checks::failed(cause, format_args!("put {folder} earlier on `PATH`")))
 }
 
-/// Where npm ran no scripts, the command is a script in the package that holds `binary`.
+/// Where npm ran no scripts, the command is a script in the package that holds `binary`. On Windows
+/// it is a script beside `node_modules`.
 fn is_npms_launcher(command: &Path, binary: &Path) -> bool {
-    command.ends_with("loopx-rs/bin/loopx")
-        && command.ancestors().nth(2).is_some_and(|it| binary.starts_with(it))
+    let Some(package) = binary.ancestors().find(|it| it.ends_with("node_modules/loopx-rs")) else {
+        return false;
+    };
+    command.starts_with(package) || command.parent() == package.ancestors().nth(2)
 }
 
 fn state_readable(lifecycle: &Lifecycle) -> Verdict {

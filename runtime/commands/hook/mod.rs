@@ -11,9 +11,10 @@ use loopx_installer::release;
 use loopx_manifests::readback::Owner;
 use serde::Serialize;
 
+use crate::commands::bundled::refresh_setting;
 use crate::commands::program::Roots;
 use crate::context::Context;
-use crate::settings::{BUILD, Preview, Variable, roots, running_binary};
+use crate::settings::{BUILD, Preview, roots};
 use crate::ui::{Failure, Page, Reply, Report};
 
 #[derive(Debug, Args)]
@@ -59,13 +60,10 @@ pub(crate) fn run(context: &Context<'_>, arguments: &Arguments) -> Result<Reply,
 }
 
 fn post_upgrade(context: &Context<'_>, dry_run: bool) -> Result<Reply, Failure> {
-    let mut targets = Vec::new();
-    let receipt =
-        running_binary().ok().and_then(|program| release::receipt(program.parent()?).ok()?);
-    let is_private = receipt.as_ref().is_some_and(|receipt| !receipt.manages_skills);
-    if !is_private && context.switch(Variable::InstallSkill)? != Some(false) {
-        targets = roots::all_personal(context.process).to_refresh(receipt.as_ref(), targets);
-    }
+    let (receipt, is_wanted) = refresh_setting(context)?;
+    let personal = is_wanted.then(|| roots::all_personal(context.process));
+    let targets =
+        personal.map(|it| it.to_refresh(receipt.as_ref(), Vec::new())).unwrap_or_default();
     let requests: Vec<_> =
         targets.iter().map(|target| target.request(&BUILD, Owner::Cli)).collect();
     let first = targets.first().map_or(Path::new(""), |target| target.root.path());

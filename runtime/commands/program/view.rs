@@ -66,6 +66,9 @@ impl Roots {
                 loopx_installer::Error::ReferenceInstall(_) => {
                     ("--adopt", "to move it to a backup and install ours")
                 }
+                loopx_installer::Error::Preserved { ref unmanaged, .. } if unmanaged.is_empty() => {
+                    ("--merge", "to combine your edits with the new version")
+                }
                 _ => ("--force", FORCE_ADVICE),
             };
             let command =

@@ -189,7 +189,11 @@ pub(super) fn show_roots(install: &Value, page: &mut Page) {
     for root in items(&install["roots"]) {
         page.line(format_args!("Skills in `{}`", text(&root["skills_dir"])));
         for skill in items(&root["skills"]) {
-            page.line(format_args!("- {}: {}", text(&skill["name"]), text(&skill["status"])));
+            page.line(format_args!(
+                "- {}: {}",
+                text(&skill["name"]),
+                text(&skill["status"]).replace('_', " ")
+            ));
         }
     }
     if let Some(status) =

@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use super::report::{Action, pass_notices_on, relay, show_roots};
 use crate::context::Context;
-use crate::settings::BUILD;
+use crate::settings::{BUILD, Variable};
 use crate::ui::{Code, Failure, GOOD, Page, Reply, Report, ticked};
 
 const HOOK: [&str; 2] = ["hook", "post-upgrade"];
@@ -45,6 +45,7 @@ pub(super) fn run(
         manager_command: line.clone(),
         install: None,
     };
+    require_own_index(context, package, words)?;
     if action != Action::Apply {
         return Ok(Reply::new(upgrade, None));
     }
@@ -72,6 +73,38 @@ pub(super) fn run(
     Ok(Reply::new(upgrade, failure))
 }
 
+/// loopx is not published on PyPI, so a package of its name there would be someone else's.
+fn require_own_index(
+    context: &Context<'_>,
+    package: &Package,
+    words: &[String],
+) -> Result<(), Failure> {
+    use Variable::{PipFindLinks, PipIndexUrl, UvDefaultIndex, UvFindLinks, UvIndexUrl};
+    let variables: &[_] = if package.manager == "uv" {
+        &[UvFindLinks, UvDefaultIndex, UvIndexUrl]
+    } else {
+        &[PipFindLinks, PipIndexUrl]
+    };
+    let is_configured = || {
+        let listed = Command::new(&words[0]).args(["-m", "pip", "config", "list"]).output();
+        listed.is_ok_and(|it| Package::names_an_index(&String::from_utf8_lossy(&it.stdout)))
+    };
+    if !package.may_ask_pypi
+        || variables.iter().any(|it| context.process.variable(*it).is_some())
+        || package.manager == "pip" && is_configured()
+    {
+        return Ok(());
+    }
+    let cause = format!(
+        "{} would look for `loopx-rs` on PyPI, where this program is not published",
+        package.manager
+    );
+    let [folder, index] = [0, 1].map(|at| variables[at].name());
+    Err(Failure::new(Code::NoUpdateSource, cause).advise(format_args!(
+        "set `{folder}` to the folder with the newer wheel, or `{index}` to your own index"
+    )))
+}
+
 fn ask(program: &Path, words: [&str; 2]) -> Result<Value, Failure> {
     let output = Command::new(program).args(words).arg("--json").stderr(Stdio::inherit()).output();
     output.and_then(|it| Ok(serde_json::from_slice(&it.stdout)?)).map_err(|error| {
@@ -92,7 +125,9 @@ impl Report for Upgrade {
             ));
         };
         if target == current {
-            page.line(format_args!("{manager} leaves loopx at {current}"));
+            page.line(format_args!(
+                "{manager} found no other version, so loopx stays at {current}"
+            ));
         } else {
             page.labelled(
                 GOOD,

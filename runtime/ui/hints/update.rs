@@ -10,12 +10,11 @@ use crate::ui::{Code, Failure, Hints, ticked};
 
 const UNCHANGED: &str = "nothing was changed; pick another release with `--ref`";
 
-const SYSTEM_MANAGERS: [(&str, &str); 5] = [
-    ("/usr/bin/apt", "sudo apt install --only-upgrade loopx-rs"),
-    ("/usr/bin/dnf", "sudo dnf upgrade loopx-rs"),
-    ("/usr/bin/zypper", "sudo zypper update loopx-rs"),
-    ("/usr/bin/pacman", "sudo pacman -Syu loopx-rs"),
-    ("/sbin/apk", "sudo apk upgrade loopx-rs"),
+const SYSTEM_MANAGERS: [(&str, &str); 4] = [
+    ("/usr/bin/dnf", "sudo dnf upgrade loopx"),
+    ("/usr/bin/zypper", "sudo zypper update loopx"),
+    ("/usr/bin/pacman", "sudo pacman -Syu loopx"),
+    ("/sbin/apk", "sudo apk upgrade loopx"),
 ];
 
 impl Explain for UpdateError {
@@ -65,7 +64,7 @@ impl Explain for UpdateError {
                         ));
                         match package.upgrade {
                             Ok(_) => failure.try_running(
-                                "to upgrade it with that, and refresh the skills",
+                                format_args!("other versions come through {}; to upgrade, and refresh the skills", package.manager),
                                 hints.command(&["update", "apply", "--with-manager"]),
                             ),
                             Err(advice) => failure.advise(advice),
@@ -94,6 +93,11 @@ fn managed(hints: Hints<'_>, failure: Failure, manager: Manager) -> Failure {
             ("update your Nix configuration, or for a profile", "nix profile upgrade loopx")
         }
         Manager::Scoop => ("to update it", "scoop update loopx"),
+        Manager::System if Path::new("/var/lib/dpkg/info/loopx-rs.list").exists() => {
+            return failure.advise(
+                "install the newer `loopx-rs` with dpkg or apt, and run `loopx hook post-upgrade`",
+            );
+        }
         Manager::System => {
             match SYSTEM_MANAGERS.iter().find(|(tool, _)| Path::new(tool).exists()) {
                 Some(&(_, command)) => ("to update it", command),

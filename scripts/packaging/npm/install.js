@@ -17,6 +17,9 @@ function replaceLauncher() {
 }
 
 function refreshSkills() {
+  // A project's own version, or one that npx fetched, must not replace the user's skills.
+  if (process.env.npm_config_global !== "true" && process.env.npm_config_location !== "global")
+    return;
   const { SUDO_UID, SUDO_GID } = process.env;
   // Under sudo they are the caller's skills, and must not become root's files.
   if (process.getuid?.() === 0 && SUDO_UID && SUDO_GID) {

@@ -110,7 +110,7 @@ fn ansible_converges_three_homes_and_recovers_one_whose_run_was_killed() {
     });
     let play = json!([{"hosts": "localhost", "gather_facts": false, "vars": variables, "roles": ["loopx"]}]);
     home.write("play.yml", play.to_string());
-    home.sh("mkdir -p bin users/ann users/bob users/cy").exits(0);
+    home.sh("mkdir -p users/ann users/bob users/cy").exits(0);
     let changes = |flags: &str| {
         let mut shell = peers.shell(&home, &format!("ansible-playbook play.yml {flags}"));
         shell.env("ANSIBLE_ROLES_PATH", Path::new(TOP).join("integrations/ansible/roles"));

@@ -74,12 +74,19 @@ const VENV: &str = "$PYTHON -m venv venv; ln -s ~/venv/bin/loopx bin/";
 #[test]
 fn pip() {
     let install = format!("{VENV}; venv/bin/pip install loopx-rs");
-    follows(&install, WITH_MANAGER, None, "venv/bin/pip uninstall --yes loopx-rs");
+    let unset = "PIP_CONFIG_FILE=/dev/null env -u PIP_FIND_LINKS";
+    let upgrade = format!("{unset} {WITH_MANAGER} 2>&1 | grep 'on PyPI'; {WITH_MANAGER}");
+    follows(&install, &upgrade, None, "venv/bin/pip uninstall --yes loopx-rs");
 }
 
 #[test]
 fn pipx() {
-    follows("pipx install loopx-rs", WITH_MANAGER, None, "pipx uninstall loopx-rs");
+    follows(
+        "pipx install --pip-args=\"--no-index --find-links $PWD/dist\" loopx-rs",
+        WITH_MANAGER,
+        None,
+        "pipx uninstall loopx-rs",
+    );
 }
 
 #[test]
@@ -106,7 +113,7 @@ fn uv_pip_from_a_file_is_never_upgraded_from_an_index() {
 
 #[test]
 fn npm() {
-    let install = "npm install --global $DIST/*.tgz; head -c 4 bin/loopx | grep -q ELF";
+    let install = "npm install --global ./dist/loopx-rs-*.tgz; head -c 4 bin/loopx | grep -q ELF";
     follows(install, install, None, "npm uninstall --global loopx-rs");
 }
 

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::fixtures::repo::{Repo, file_url};
 use crate::fixtures::server::Server;
-use crate::support::home::{Home, ROOT, binary, notices, statuses};
+use crate::support::home::{Home, ROOT, binary, statuses};
 use crate::support::tree::untouched;
 
 const CACHE: &str = ".local/share/loopx-rs/sources";
@@ -78,7 +78,7 @@ fn one_commit_gives_one_lock_whatever_git_is_told() {
 
     home.link("hub/ann/pack/skills/tea/out", "../../../x");
     repo.commit();
-    let said = notices(&home.json(&format!("skills add {}", repo.url()), 0));
+    let said = crate::support::home::notices(&home.json(&format!("skills add {}", repo.url()), 0));
     assert_eq!(said, ["in `tea`, links that lead out of the source are left out: `out`"]);
 }
 

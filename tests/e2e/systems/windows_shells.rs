@@ -17,7 +17,7 @@ const TEXTS: [&str; 9] = [
     "/api/v1/users",
     "one\ntwo $HOME `x` $(exit)",
     "Zoë; a,b @c #d *",
-    "--force=/x",
+    "BASE=/api",
 ];
 
 #[test]

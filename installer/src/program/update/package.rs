@@ -14,6 +14,8 @@ pub struct Package {
     pub manager: &'static str,
     /// The words of the command that upgrades it, or else what the user must do.
     pub upgrade: Result<Vec<String>, &'static str>,
+    /// The manager has no source on record, so it asks PyPI unless the user's settings name another.
+    pub may_ask_pypi: bool,
     /// Where the binary is after an upgrade.
     pub program: PathBuf,
 }
@@ -22,11 +24,14 @@ impl Package {
     /// `program` has its links resolved. `None` where no manager that is known here has it.
     pub fn of(program: &Path) -> Option<Self> {
         let prefix = program.ancestors().nth(2)?;
-        let found = |manager, upgrade| Some(Self { manager, upgrade, program: program.to_owned() });
+        let found = |manager, upgrade| {
+            Some(Self { manager, upgrade, may_ask_pypi: false, program: program.to_owned() })
+        };
         if let Some(keg) = program.ancestors().find(|it| it.ends_with("Cellar/loopx")) {
             let program = keg.ancestors().nth(2)?.join("opt/loopx/bin/loopx");
             return Some(Self {
                 manager: "Homebrew",
+                may_ask_pypi: false,
                 upgrade: Ok(words(&["brew", "upgrade", "loopx"])),
                 program,
             });
@@ -50,26 +55,36 @@ impl Package {
             return found(
                 manager,
                 Err(
-                    "it came from a file: install the newer wheel in the same way, and run `loopx hook post-upgrade`",
+                    "it came from a file: install the newer wheel in the same way (pipx needs `--force`), and run `loopx hook post-upgrade`",
                 ),
             );
         }
         let python = python_of(prefix, &record);
-        found(
+        let upgrade = Ok(match manager {
+            "pipx" => words(&["pipx", "upgrade", NAME]),
+            "uv" if prefix.join("uv-receipt.toml").exists() => {
+                words(&["uv", "tool", "upgrade", NAME])
+            }
+            "uv" => words(&["uv", "pip", "install", "--python", &python, "--upgrade", NAME]),
+            // Without a Python beside it, it is among the user's own packages.
+            _ if Path::new(&python).is_relative() => {
+                words(&[&python, "-m", "pip", "install", "--user", "--upgrade", NAME])
+            }
+            _ => words(&[&python, "-m", "pip", "install", "--upgrade", NAME]),
+        });
+        let receipts = ["uv-receipt.toml", "pipx_metadata.json"]
+            .map(|it| fs_err::read_to_string(prefix.join(it)).unwrap_or_default());
+        Some(Self {
             manager,
-            Ok(match manager {
-                "pipx" => words(&["pipx", "upgrade", NAME]),
-                "uv" if prefix.join("uv-receipt.toml").exists() => {
-                    words(&["uv", "tool", "upgrade", NAME])
-                }
-                "uv" => words(&["uv", "pip", "install", "--python", &python, "--upgrade", NAME]),
-                // Without a Python beside it, it is among the user's own packages.
-                _ if Path::new(&python).is_relative() => {
-                    words(&[&python, "-m", "pip", "install", "--user", "--upgrade", NAME])
-                }
-                _ => words(&[&python, "-m", "pip", "install", "--upgrade", NAME]),
-            }),
-        )
+            upgrade,
+            may_ask_pypi: !Self::names_an_index(&receipts.concat()),
+            program: program.to_owned(),
+        })
+    }
+
+    /// Whether the settings of a Python installer say where it is to look for packages.
+    pub fn names_an_index(settings: &str) -> bool {
+        ["find-links", "index-url", "index = "].iter().any(|it| settings.contains(it))
     }
 }
 

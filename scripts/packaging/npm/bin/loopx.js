@@ -3,7 +3,10 @@
 
 const { spawn } = require("node:child_process");
 
-const child = spawn(require("../binary.js"), process.argv.slice(2), { stdio: "inherit", argv0: "loopx" });
+const child = spawn(require("../binary.js"), process.argv.slice(2), {
+  stdio: "inherit",
+  argv0: "loopx",
+});
 
 // loopx undoes a change when it is interrupted, so it gets each signal, and is waited for.
 for (const signal of /** @type {const} */ (["SIGINT", "SIGTERM", "SIGHUP"])) {

@@ -35,11 +35,12 @@
         dest: "{{ loopx_release }}/unpacked/loopx.tar.gz"
         mode: "0644"
 
-    - name: Unpack it
-      ansible.builtin.unarchive:
-        src: "{{ loopx_release }}/unpacked/loopx.tar.gz"
-        dest: "{{ loopx_release }}/unpacked"
-        remote_src: true
+    # The unarchive module needs GNU tar, and as root keeps the packager's user id.
+    - name: Unpack it  # noqa: command-instead-of-module
+      ansible.builtin.command:
+        argv: [tar, -xzf, loopx.tar.gz, --no-same-owner, loopx]
+        chdir: "{{ loopx_release }}/unpacked"
+      changed_when: true
 
     - name: Put the binary in place
       ansible.builtin.copy:
@@ -64,6 +65,19 @@
     that: not loopx_command.stat.exists or (loopx_command.stat.lnk_target | default('')).startswith(loopx_releases_dir)
     fail_msg: "{{ loopx_bin_dir }}/loopx was not put there by this role. Remove it, or set loopx_bin_dir."
     quiet: true
+
+- name: See whether the command's folder is there
+  ansible.builtin.stat:
+    path: "{{ loopx_bin_dir }}"
+    get_checksum: false
+  register: loopx_folder
+
+- name: Make the command's folder
+  ansible.builtin.file:
+    path: "{{ loopx_bin_dir }}"
+    state: directory
+    mode: "0755"
+  when: not loopx_folder.stat.exists
 
 - name: Link the command
   ansible.builtin.file:
