@@ -61,7 +61,8 @@ def pages(program: Path, words: list[str], version: str) -> Iterator[tuple[str, 
         # An entry starts near the margin, or with a long flag; its text may go on below.
         for entry in re.split(r"\n(?=  \S| {6}--)", body.strip("\n")):
             term, *meaning = re.split(r"\s{2,}", entry.strip())
-            page += f".TP\n\\fB{escaped(term)}\\fR\n{escaped(' '.join(meaning)).replace(BULLET, BREAK)}\n"
+            explained = escaped(" ".join(meaning)).replace(BULLET, BREAK)
+            page += f".TP\n\\fB{escaped(term)}\\fR\n{explained}\n"
             inner += [term] if re.fullmatch(r"[a-z][a-z-]*", term) and term != "help" else []
     others = ["-".join(["loopx", *words, it]) for it in inner] + ["loopx"] * bool(words)
     yield name, page + ".SH SEE ALSO\n" + ", ".join(f"{escaped(it)}(1)" for it in others) + "\n"

@@ -131,7 +131,11 @@ fn an_older_goal_is_imported_from_its_markdown_file_as_people_save_it() {
     let page = "objective: Ship\n## Agent Todo\n- [ ] [P2] Write the lexer\n  \
         <!-- loopx:todo todo_id=todo_0123456789ab claimed_by=ann note=Half%20done -->\n\
         - [X] Plan\n- [-] Read /home/ann/notes\n## User Todo\n* [ ] May\n  I?\n";
-    for page in [page.to_owned(), format!("\u{feff}{}", page.replace('\n', "\r\n"))] {
+    for page in [
+        page.to_owned(),
+        page.replace('\n', "\r"),
+        format!("\u{feff}{}", page.replace('\n', "\r\n")),
+    ] {
         let home = Home::new();
         home.write("p/goal.md", page);
         home.write(

@@ -18,8 +18,10 @@ fn follows(install: &str, upgrade: &str, finish: Option<&str>, remove: &str) {
     let Some(home) = with_ego(&[PERSONAL]) else { return };
     fs::create_dir(home.path("bin")).unwrap();
     let run = |release: &str, script: &str| {
-        let _ = fs::remove_file(home.path("dist"));
-        home.link("dist", releases.join(release));
+        let _ = fs::remove_dir_all(home.path("dist"));
+        for file in fs::read_dir(releases.join(release)).unwrap().map(Result::unwrap) {
+            home.link(&format!("dist/{}", file.file_name().display()), file.path());
+        }
         let mut shell = peers.shell(&home, script);
         shell.env("DIST", home.path("dist")).env("UV_PYTHON", peers.path("managers/bin/python"));
         for (names, value) in [

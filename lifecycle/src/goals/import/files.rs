@@ -39,7 +39,7 @@ impl PythonGoal {
             .map(|it| self.repo.join(it))
             .filter(|it| it.is_file());
         let bytes = path.and_then(|it| fs_err::read(it).ok()).unwrap_or_default();
-        loopx_manifests::text_of(&bytes).unwrap_or_default().into_owned()
+        loopx_manifests::text_of(&bytes).unwrap_or_default().replace('\r', "\n")
     }
 
     /// Its todos and leases: from its database, or for an older goal from its `page`.

@@ -114,7 +114,7 @@ fn chosen(state: &State<'_>, request: &ImportRequest) -> Result<PythonGoal> {
     goals.pop().ok_or_else(|| {
         let which = named.map_or("goal in this project".into(), |id| format!("goal `{id}`"));
         Error::new(Code::GoalNotFound, format_args!("the `loopx` Python package has no {which}"))
-            .advise("run this in the project that holds its `.loopx/registry.json`")
+            .advise("run this in the project that holds its `.loopx/registry.json`, and see that the file is valid JSON")
     })
 }
 
