@@ -27,6 +27,7 @@ pub(crate) struct Quota {
 }
 
 #[derive(Debug, Subcommand)]
+#[command(defer = true)]
 enum Command {
     /// Say whether an agent should run now, and on what; "no" is exit 0 too
     #[command(after_help = EXAMPLES)]
