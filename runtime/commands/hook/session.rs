@@ -35,7 +35,7 @@ const UNHEALTHY: &str = "LoopX cannot read its state. The user's own request com
   loopx hook session-start --print-config codex --agent-id ada  The same, for one of several agents
   loopx hook session-start --json                               What a session here would be told")]
 pub(super) struct Arguments {
-    /// The goal [default: this project's only one, or its only unfinished one]
+    /// The goal [default: this project's live one]
     #[arg(long, value_name = "ID")]
     pub(super) goal_id: Option<String>,
     /// The agent [default: `LOOPX_AGENT_ID`, else the goal's only one]
