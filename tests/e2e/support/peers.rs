@@ -32,6 +32,7 @@ impl Peers {
 
     /// A shell for `script`, whose `PATH` starts with the home's `bin`, and has the package managers.
     /// It has no other `loopx`, and no network where the machine allows that.
+    #[cfg(target_os = "linux")]
     pub(crate) fn shell(&self, home: &Home, script: &str) -> Command {
         let mut shell = self.command(home, "/bin/bash");
         let first = [home.path("bin"), self.path("managers/bin"), self.path("node/bin")];
