@@ -42,6 +42,6 @@ pub use shell::shell_command;
 pub use supervised::{Ending, Printed, Streams, Supervised};
 pub use sys::{
     FOLDS_PATH_ORDER, HAS_APP_DATA, HAS_EXECUTE_BITS, Identity, check_writable, identity,
-    is_executable, is_planted, made_at, open_file_limit, same_mount, shares_blocks, simplify,
-    user_path,
+    is_executable, is_planted, made_at, open_file_limit, release_own_file, same_mount,
+    shares_blocks, simplify, user_path,
 };

@@ -41,18 +41,15 @@ pub(super) fn improve(mut error: clap::Error, cli: Command, arguments: &[OsStrin
             let first =
                 words.find(|it| Some(*it) == typed.as_deref() || cli.find_subcommand(it).is_some());
             let first = first.filter(|it| Some(*it) != typed.as_deref());
-            if first.is_none_or(|it| it == "skills")
-                && cli.find_subcommand("skills").and_then(|it| it.find_subcommand(name)).is_some()
-            {
+            let has_it = first.is_none_or(|it| it == "skills")
+                && cli.find_subcommand("skills").and_then(|it| it.find_subcommand(name)).is_some();
+            if has_it {
                 let meant = ContextValue::String(format!("loopx skills {name}"));
                 error.insert(ContextKind::SuggestedSubcommand, meant);
             }
             let (parent, typed) = (first.unwrap_or_default(), typed.as_deref().unwrap_or_default());
             // With no more words, `loopx check` is more likely the command of `npx skills`.
-            let is_skills = error
-                .get(ContextKind::SuggestedSubcommand)
-                .is_some_and(|it| it.to_string().starts_with("loopx skills"))
-                && arguments.last().is_some_and(|it| it == typed);
+            let is_skills = has_it && arguments.last().is_some_and(|it| it == typed);
             if !is_skills && lifecycle::is_pythons_only(parent, typed) {
                 let command = [parent, typed].join(" ");
                 let message = format!(
@@ -61,6 +58,20 @@ pub(super) fn improve(mut error: clap::Error, cli: Command, arguments: &[OsStrin
                 );
                 return clap::Error::raw(ErrorKind::InvalidSubcommand, message);
             }
+            error
+        }
+        // `loopx update` updates the program, and `npx skills update` the skills.
+        ErrorKind::InvalidValue | ErrorKind::UnknownArgument
+            if arguments.get(1).is_some_and(|it| it == "update") =>
+        {
+            let tip =
+                "this command updates the loopx program; for skills, use 'loopx skills update'";
+            let mut tips = match error.get(ContextKind::Suggested) {
+                Some(ContextValue::StyledStrs(tips)) => tips.clone(),
+                _ => Vec::new(),
+            };
+            tips.push(tip.into());
+            error.insert(ContextKind::Suggested, ContextValue::StyledStrs(tips));
             error
         }
         _ => error,

@@ -89,12 +89,8 @@ impl Operation {
 
     /// Whether the matching command only previews unless it is given `--execute`.
     pub(super) fn needs_execute(&self) -> bool {
-        self.starts_goal() || self.write.is_some_and(|write| write.class == WriteClass::QuotaSpend)
-    }
-
-    /// Whether its goal may not exist yet.
-    pub(super) fn starts_goal(&self) -> bool {
         self.words == ["start-goal"]
+            || self.write.is_some_and(|write| write.class == WriteClass::QuotaSpend)
     }
 
     /// Whether the result has a key `cli_fallback` of its own.

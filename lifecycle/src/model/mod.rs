@@ -293,6 +293,11 @@ impl Serialize for Todo {
 }
 
 impl Todo {
+    /// Whether this gate's approval ends `rejection`. Only a question put after it can.
+    pub(crate) fn was_asked_after(&self, rejection: &Self) -> bool {
+        rejection.detail.completed_at <= Some(self.created_at)
+    }
+
     /// Whether it was closed without being done. A gate is instead done with that outcome.
     pub fn is_cancelled(&self) -> bool {
         self.task_class != TaskClass::UserGate

@@ -337,7 +337,7 @@ fn lift_rejections(state: &State<'_>, goal: &mut Goal, gate: &Todo) -> Result<()
             None => same_words(&old.text, &gate.text),
             subject => *subject == gate.detail.unblocks_todo_id,
         };
-        if is_same && old.detail.completed_at <= Some(gate.created_at) {
+        if is_same && gate.was_asked_after(&old) {
             goal.answers.rejections.retain(|it| *it != id);
             goal.last_answer.take_if(|it| *it == id);
         }
@@ -360,9 +360,8 @@ fn settle_guarded(state: &State<'_>, goal: &GoalId, guard: &Todo) -> Result<Opti
         return Ok(Some(guarded));
     }
     let before = guarded.clone();
-    // Only a question that was put after the refusal can answer it.
     if let (Some(refusal), Some(_)) = (&guarded.detail.refused_by, outcome)
-        && state.todo(goal, refusal)?.detail.completed_at <= Some(guard.created_at)
+        && guard.was_asked_after(&state.todo(goal, refusal)?)
     {
         guarded.detail.refused_by = None;
     }

@@ -254,7 +254,7 @@ fn other_rejection(
     gates.retain(|it| it.todo_id != *gate);
     let decided =
         |outcome| gates.iter().filter(move |it| it.detail.decision_outcome == Some(outcome));
-    let last_asked = decided(GateOutcome::Approve).map(|it| it.created_at).max();
-    let standing = decided(GateOutcome::Reject).filter(|it| it.detail.completed_at > last_asked);
+    let standing = decided(GateOutcome::Reject)
+        .filter(|no| !decided(GateOutcome::Approve).any(|yes| yes.was_asked_after(no)));
     Ok(standing.max_by_key(|it| it.detail.completed_at).map(|it| it.todo_id.clone()))
 }

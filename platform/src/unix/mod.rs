@@ -215,3 +215,8 @@ pub fn made_at(path: &Path) -> Option<std::time::SystemTime> {
     #[cfg(not(target_os = "linux"))]
     fs::metadata(path).ok()?.created().ok()
 }
+
+/// Lets another program replace this one's file, which it always may here.
+pub fn release_own_file() -> io::Result<()> {
+    Ok(())
+}

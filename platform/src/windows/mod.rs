@@ -56,6 +56,14 @@ pub fn is_planted(_: &Path) -> bool {
     false
 }
 
+/// Lets another program replace this one's file. A running program's file can only be renamed, so a
+/// copy takes its name, and the original is deleted once this process has ended.
+pub fn release_own_file() -> io::Result<()> {
+    let copy = tempfile::NamedTempFile::new()?.into_temp_path();
+    fs::copy(std::env::current_exe()?, &copy)?;
+    self_replace::self_replace(&copy)
+}
+
 /// Closing the console counts as a kill.
 pub(crate) const HANGUP: Option<i32> = None;
 

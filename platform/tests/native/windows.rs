@@ -1,12 +1,13 @@
 //! Programs that hold files, and the user's folders.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::os::windows::fs::OpenOptionsExt;
 use std::path::Path;
+use std::process::Command;
 use std::time::Duration;
 
-use loopx_platform::{UserDirs, identity, open, resolve};
+use loopx_platform::{UserDirs, identity, open, release_own_file, resolve};
 
 use crate::needs::outside_wine;
 use crate::scratch::Scratch;
@@ -53,6 +54,25 @@ fn an_open_file_makes_its_folder_busy() {
     let scratch = Scratch::new();
     let _held = hold(&scratch.file("folder/inner/file"));
     require_busy(scratch.rename("folder", "moved"), &scratch.path("folder"));
+}
+
+/// A copy of this program runs this test again, and plays a package manager that upgrades it.
+#[test]
+fn a_running_program_lets_its_file_be_replaced() {
+    let own = std::env::current_exe().unwrap();
+    if own.ends_with("running.exe") {
+        fs::write(&own, "upgraded").unwrap_err();
+        let before = fs::read(&own).unwrap();
+        release_own_file().unwrap();
+        assert!(fs::read(&own).unwrap() == before);
+        return fs::write(&own, "upgraded").unwrap();
+    }
+    let scratch = Scratch::new();
+    fs::copy(own, scratch.path("running.exe")).unwrap();
+    let mut copy = Command::new(scratch.path("running.exe"));
+    let ran = copy.arg("a_running_program_lets_its_file_be_replaced").output().unwrap();
+    assert!(ran.status.success(), "{}", String::from_utf8_lossy(&ran.stdout));
+    assert_eq!(scratch.read("running.exe"), "upgraded");
 }
 
 #[test]

@@ -9,6 +9,7 @@ use clap::Args;
 use loopx_installer::bundled::Readback;
 use loopx_installer::discovery::duplicate_names;
 use loopx_installer::hosts::{self, Host};
+use loopx_installer::update::Package;
 use loopx_installer::{Error, Root, ego, skills};
 use loopx_lifecycle::Lifecycle;
 use loopx_lifecycle::facade::{Health, HealthCheck};
@@ -237,7 +238,7 @@ fn launcher(process: &Process) -> Verdict {
 /// Where npm ran no scripts, the command is a script in the package that holds `binary`. On Windows
 /// it is a script beside `node_modules`.
 fn is_npms_launcher(command: &Path, binary: &Path) -> bool {
-    let Some(package) = binary.ancestors().find(|it| it.ends_with("node_modules/loopx-rs")) else {
+    let Some(package) = Package::npm_folder(binary) else {
         return false;
     };
     command.starts_with(package) || command.parent() == package.ancestors().nth(2)

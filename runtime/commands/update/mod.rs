@@ -7,14 +7,16 @@ use std::env;
 
 use clap::Args;
 use loopx_installer::fetch::Fetcher;
-use loopx_installer::update::{Installed, Package, Settings, Source, UpdateError, Updater};
+use loopx_installer::update::{
+    Installed, Manager, Package, Settings, Source, UpdateError, Updater,
+};
 use loopx_manifests::{receipt, vercel};
 
 use self::report::{Action, Update, relay};
 use crate::commands::program::info;
 use crate::context::Context;
 use crate::settings::{BUILD, Preview, Process, Variable, network, roots};
-use crate::ui::{Failure, Reply};
+use crate::ui::{Code, Failure, Reply, ticked};
 
 #[derive(Debug, Args)]
 #[command(after_help = "Examples:
@@ -49,10 +51,18 @@ pub(crate) fn run(context: &Context<'_>, arguments: &Arguments) -> Result<Reply,
     };
     let installed =
         env::current_exe().map_err(UpdateError::from).and_then(|path| Installed::find(&path));
-    if let (true, Err(UpdateError::Managed { path, .. })) = (arguments.with_manager, &installed)
-        && let Some(package @ Package { upgrade: Ok(words), .. }) = &Package::of(path)
+    if let (true, Err(UpdateError::Managed { path, manager })) =
+        (arguments.with_manager, &installed)
+        && let Some(package) = Package::of(path)
+            .or_else(|| (*manager == Manager::Unknown).then(|| Package::of_copy(path))?)
     {
-        return with_manager::run(context, action, package, words);
+        return match &package.upgrade {
+            Ok(words) => with_manager::run(context, action, &package, words),
+            Err(advice) => {
+                let cause = format!("{} belongs to {}", ticked(path), package.manager);
+                Err(Failure::new(Code::ManagedElsewhere, cause).advise(advice))
+            }
+        };
     }
     let result = match &arguments.rollback {
         Some(wanted) => installed.and_then(|ours| roll_back(context, action, &ours, wanted)),

@@ -4,8 +4,8 @@ use std::io;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use loopx_installer::update::Package;
-use loopx_platform::shell_command;
+use loopx_installer::update::{Package, PackageManager};
+use loopx_platform::{release_own_file, shell_command};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -23,7 +23,7 @@ struct Upgrade {
     current_version: &'static str,
     /// The version that the manager left.
     target_version: Option<String>,
-    manager: &'static str,
+    manager: PackageManager,
     manager_command: String,
     /// What the new binary's `hook post-upgrade` gave.
     install: Option<Value>,
@@ -49,6 +49,10 @@ pub(super) fn run(
     if action != Action::Apply {
         return Ok(Reply::new(upgrade, None));
     }
+    release_own_file().map_err(|error| {
+        let cause = format!("{manager} cannot replace this program while it runs: {error}");
+        Failure::new(Code::Io, cause).try_running("to upgrade it yourself", line.clone())
+    })?;
     // Stdout is for our own result.
     let ended = Command::new(&words[0]).args(&words[1..]).stdout(io::stderr()).status();
     let cause = match ended {
@@ -80,7 +84,7 @@ fn require_own_index(
     words: &[String],
 ) -> Result<(), Failure> {
     use Variable::{PipFindLinks, PipIndexUrl, UvDefaultIndex, UvFindLinks, UvIndexUrl};
-    let variables: &[_] = if package.manager == "uv" {
+    let variables: &[_] = if package.manager == PackageManager::Uv {
         &[UvFindLinks, UvDefaultIndex, UvIndexUrl]
     } else {
         &[PipFindLinks, PipIndexUrl]
@@ -91,7 +95,7 @@ fn require_own_index(
     };
     if !package.may_ask_pypi
         || variables.iter().any(|it| context.process.variable(*it).is_some())
-        || package.manager == "pip" && is_configured()
+        || package.manager == PackageManager::Pip && is_configured()
     {
         return Ok(());
     }

@@ -66,6 +66,8 @@ fn a_habit_from_npx_skills_is_pointed_to_our_command() {
         ("list", "list"),
         ("rm tea", "rm"),
         ("check", "outdated"),
+        ("update tea", "update"),
+        ("update -g", "update"),
         ("skills experimental_install", "sync"),
     ] {
         let run = home.loopx(typed).exits(2).transcript();

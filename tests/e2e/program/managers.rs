@@ -71,6 +71,7 @@ fn follows(install: &str, upgrade: &str, finish: Option<&str>, remove: &str) {
     assert!(!home.path("bin/loopx").exists() && home.read(&edited) == "mine");
 }
 
+const PIPX_INSTALL: &str = "pipx install --pip-args=\"--no-index --find-links $PWD/dist\" loopx-rs";
 const VENV: &str = "$PYTHON -m venv venv; ln -s ~/venv/bin/loopx bin/";
 
 #[test]
@@ -83,12 +84,7 @@ fn pip() {
 
 #[test]
 fn pipx() {
-    follows(
-        "pipx install --pip-args=\"--no-index --find-links $PWD/dist\" loopx-rs",
-        WITH_MANAGER,
-        None,
-        "pipx uninstall loopx-rs",
-    );
+    follows(PIPX_INSTALL, WITH_MANAGER, None, "pipx uninstall loopx-rs");
 }
 
 #[test]
@@ -99,6 +95,22 @@ fn uv_tool() {
         None,
         "uv tool uninstall loopx-rs",
     );
+}
+
+/// On Windows, uv and pipx put a copy on `PATH` where they make a link here.
+#[test]
+fn a_copy_on_the_path_is_traced_to_its_manager() {
+    let copy = "cp --remove-destination \"$(readlink bin/loopx)\" bin/loopx";
+    let plan = format!("{WITH_MANAGER} --dry-run");
+    let upgrade = format!(
+        "{copy}; mkdir other; cp bin/loopx other; echo >>other/loopx; {} 2>&1 | grep 'was not put there'; {WITH_MANAGER}",
+        format_args!("other/{plan}")
+    );
+    follows("uv tool install --no-index loopx-rs", &upgrade, None, "uv tool uninstall loopx-rs");
+    let upgrade = format!(
+        "cp -P bin/loopx link; {copy}; {plan} | grep 'pipx upgrade'; mv link bin/loopx; {WITH_MANAGER}"
+    );
+    follows(PIPX_INSTALL, &upgrade, None, "pipx uninstall loopx-rs");
 }
 
 #[test]

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use loopx_manifests::Stored;
 use loopx_manifests::receipt::{FILE_NAME, Receipt};
 
+use super::package::{cargo_record, homebrew_keg};
 use super::{Result, UpdateError};
 
 /// A launcher that `loopx self install` made.
@@ -59,11 +60,7 @@ impl Manager {
     fn of(program: &Path) -> Self {
         let text = program.to_string_lossy().replace('\\', "/").to_lowercase();
         let prefix = program.ancestors().nth(2).unwrap_or(program);
-        let cargo_lists_it = || {
-            fs_err::read_to_string(prefix.join(".crates.toml"))
-                .is_ok_and(|crates| crates.contains("\"loopx "))
-        };
-        if text.contains("/cellar/loopx/") {
+        if homebrew_keg(program).is_some() {
             Self::Homebrew
         } else if text.contains("/apps/loopx/") && program.with_file_name("install.json").exists()
             || text.contains("/scoop/apps/")
@@ -71,7 +68,7 @@ impl Manager {
             Self::Scoop
         } else if text.starts_with("/nix/store/") {
             Self::Nix
-        } else if cargo_lists_it() {
+        } else if cargo_record(prefix).is_some() {
             Self::Cargo
         } else if ["/usr/bin/", "/usr/lib/", "/bin/"].iter().any(|top| text.starts_with(top)) {
             Self::System

@@ -20,7 +20,7 @@ use serde_json::Value;
 pub use error::UpdateError;
 pub use installed::{Installed, Manager};
 pub use offer::{Offer, Settings, Source};
-pub use package::Package;
+pub use package::{Package, PackageManager};
 pub use workspace::FOLDER as WORK_FOLDER;
 
 use super::launcher::binary_name;

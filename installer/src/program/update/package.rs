@@ -1,17 +1,45 @@
 //! The package that holds a binary, and the command of its manager that upgrades it.
 
+use std::fmt;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
+use serde::Serialize;
 use url::Url;
 
 /// The name of the wheel and of the npm package. On PyPI, `loopx` is another program.
 const NAME: &str = "loopx-rs";
 
+/// Commands that print the folder where `uv tool` and pipx keep an environment for each program.
+const TOOL_FOLDERS: [&[&str]; 2] = [
+    &["uv", "tool", "dir", "--color", "never"],
+    &["pipx", "environment", "--value", "PIPX_LOCAL_VENVS"],
+];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum PackageManager {
+    #[serde(rename = "Cargo")]
+    Cargo,
+    #[serde(rename = "Homebrew")]
+    Homebrew,
+    Npm,
+    Pip,
+    Pipx,
+    Uv,
+}
+
+impl fmt::Display for PackageManager {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Package {
-    /// Such as `pip` or `Homebrew`.
-    pub manager: &'static str,
+    pub manager: PackageManager,
     /// The words of the command that upgrades it, or else what the user must do.
     pub upgrade: Result<Vec<String>, &'static str>,
     /// The manager has no source on record, so it asks PyPI unless the user's settings name another.
@@ -23,32 +51,29 @@ pub struct Package {
 impl Package {
     /// `program` has its links resolved. `None` where no manager that is known here has it.
     pub fn of(program: &Path) -> Option<Self> {
+        use PackageManager::{Cargo, Homebrew, Npm, Pip, Pipx, Uv};
         let prefix = program.ancestors().nth(2)?;
         let found = |manager, upgrade| {
             Some(Self { manager, upgrade, may_ask_pypi: false, program: program.to_owned() })
         };
-        if let Some(keg) = program.ancestors().find(|it| it.ends_with("Cellar/loopx")) {
+        if let Some(keg) = homebrew_keg(program) {
+            let package = found(Homebrew, Ok(words(&["brew", "upgrade", "loopx"])))?;
             let program = keg.ancestors().nth(2)?.join("opt/loopx/bin/loopx");
-            return Some(Self {
-                manager: "Homebrew",
-                may_ask_pypi: false,
-                upgrade: Ok(words(&["brew", "upgrade", "loopx"])),
-                program,
-            });
-        } else if program.ancestors().any(|it| it.ends_with(Path::new("node_modules").join(NAME))) {
+            return Some(Self { program, ..package });
+        } else if Self::npm_folder(program).is_some() {
             return found(
-                "npm",
+                Npm,
                 Err("install the newer `loopx-rs` with npm, which also refreshes the skills"),
             );
         }
         let Some(record) = wheel_record(prefix) else {
-            return found("Cargo", cargo_upgrade(prefix)?);
+            return found(Cargo, cargo_upgrade(prefix)?);
         };
         let manager =
             match fs_err::read_to_string(record.join("INSTALLER")).unwrap_or_default().trim() {
-                _ if prefix.join("pipx_metadata.json").exists() => "pipx",
-                "uv" => "uv",
-                _ => "pip",
+                _ if prefix.join("pipx_metadata.json").exists() => Pipx,
+                "uv" => Uv,
+                _ => Pip,
             };
         // The manager would look for the name in an index, where it may be someone else's.
         if record.join("direct_url.json").exists() {
@@ -61,11 +86,11 @@ impl Package {
         }
         let python = python_of(prefix, &record);
         let upgrade = Ok(match manager {
-            "pipx" => words(&["pipx", "upgrade", NAME]),
-            "uv" if prefix.join("uv-receipt.toml").exists() => {
+            Pipx => words(&["pipx", "upgrade", NAME]),
+            Uv if prefix.join("uv-receipt.toml").exists() => {
                 words(&["uv", "tool", "upgrade", NAME])
             }
-            "uv" => words(&["uv", "pip", "install", "--python", &python, "--upgrade", NAME]),
+            Uv => words(&["uv", "pip", "install", "--python", &python, "--upgrade", NAME]),
             // Without a Python beside it, it is among the user's own packages.
             _ if Path::new(&python).is_relative() => {
                 words(&[&python, "-m", "pip", "install", "--user", "--upgrade", NAME])
@@ -80,6 +105,24 @@ impl Package {
             may_ask_pypi: !Self::names_an_index(&receipts.concat()),
             program: program.to_owned(),
         })
+    }
+
+    /// The package whose binary `program` is a copy of. On Windows, `uv tool` and pipx put a copy
+    /// on `PATH`, and nothing beside it says so: this runs each of them, to ask for its folder.
+    pub fn of_copy(program: &Path) -> Option<Self> {
+        let (name, bytes) = (program.file_name()?, fs_err::read(program).ok()?);
+        TOOL_FOLDERS.iter().find_map(|words| {
+            let printed = Command::new(words[0]).args(&words[1..]).output().ok()?.stdout;
+            let environment = Path::new(str::from_utf8(&printed).ok()?.trim_end()).join(NAME);
+            let originals = ["bin", "Scripts"].map(|it| environment.join(it).join(name));
+            let is_same = |path: &&PathBuf| fs_err::read(path).is_ok_and(|it| it == bytes);
+            Self::of(originals.iter().filter(|it| it.is_absolute()).find(is_same)?)
+        })
+    }
+
+    /// The folder of the npm package that holds `program`.
+    pub fn npm_folder(program: &Path) -> Option<&Path> {
+        program.ancestors().find(|it| it.ends_with(Path::new("node_modules").join(NAME)))
     }
 
     /// Whether the settings of a Python installer say where it is to look for packages.
@@ -124,10 +167,20 @@ fn python_of(prefix: &Path, record: &Path) -> String {
     own.iter().find(|it| it.exists()).map_or(name.into(), |it| it.to_string_lossy().into_owned())
 }
 
-/// `cargo install` from the source that Cargo recorded, as `"loopx 0.1.0 (git+URL#COMMIT)"`.
-fn cargo_upgrade(root: &Path) -> Option<Result<Vec<String>, &'static str>> {
+/// The folder where Homebrew keeps each version, if `program` lies in it.
+pub(super) fn homebrew_keg(program: &Path) -> Option<&Path> {
+    program.ancestors().find(|it| it.ends_with("Cellar/loopx"))
+}
+
+/// Cargo's line on what it installed under `root`, as `"loopx 0.1.0 (git+URL#COMMIT)" = …`.
+pub(super) fn cargo_record(root: &Path) -> Option<String> {
     let crates = fs_err::read_to_string(root.join(".crates.toml")).ok()?;
-    let line = crates.lines().find(|it| it.starts_with("\"loopx "))?;
+    crates.lines().find(|it| it.starts_with("\"loopx ")).map(str::to_owned)
+}
+
+/// `cargo install` from the source that Cargo recorded.
+fn cargo_upgrade(root: &Path) -> Option<Result<Vec<String>, &'static str>> {
+    let line = cargo_record(root)?;
     let (kind, address) = line.split_once(" (")?.1.rsplit_once(")\"")?.0.split_once('+')?;
     let mut url = Url::parse(address).ok()?;
     let mut command = words(&["cargo", "install", "--locked", "--root", &root.to_string_lossy()]);
