@@ -1,12 +1,12 @@
 //! `loopx skills sync`.
 
-use loopx_installer::{Error, skills};
+use loopx_installer::{Error, PlaceProblem, skills};
 use loopx_manifests::{HostId, SkillId};
 
 use super::common::run::{Follow, Needs, Run, SkillsCommand};
 use super::common::view::count;
 use super::hosts;
-use crate::ui::{Code, Failure, Reply};
+use crate::ui::{Code, FORCE_ADVICE, Failure, Reply};
 
 /// Make the skills match the lock file; after a merge, settle its git conflict
 #[derive(Debug, clap::Args)]
@@ -73,6 +73,27 @@ impl SkillsCommand for Sync {
     }
 
     fn explain(&self, run: &Run<'_>, error: &Error) -> Option<Failure> {
-        self.follow.explain(run, error)
+        let is_folder = |name: &SkillId| run.place.root.path().join(name.as_str()).is_dir();
+        match error {
+            Error::Preserved { modified, unmanaged }
+                if modified.is_empty() && unmanaged.iter().any(is_folder) =>
+            {
+                let import = run.hints.on(&["skills", "import"]);
+                let advice = format!(
+                    "`{import}` takes over what `npx skills` installed, with your edits; or, {FORCE_ADVICE}"
+                );
+                Some(run.hints.explain(error).try_running(advice, run.hints.again(&["--force"])))
+            }
+            // `--ours` and `--theirs` go with no names.
+            _ if matches!(error.problem(), Some(PlaceProblem::BothChanged { .. }))
+                && !self.follow.request().names.is_empty() =>
+            {
+                let advice = "nothing was changed; to choose a side, sync all skills";
+                Some(
+                    run.hints.explain(error).try_running(advice, run.hints.on(&["skills", "sync"])),
+                )
+            }
+            _ => self.follow.explain(run, error),
+        }
     }
 }

@@ -92,8 +92,8 @@ impl<'a> Hints<'a> {
         if is_add || words.iter().any(|word| word == "skills") {
             words = words.iter().map(|word| without_credentials(word).into()).collect();
         }
-        // `--merge` and `--force` exclude each other.
-        words.retain(|word| word != "--merge" || !flags.contains(&"--force"));
+        let excludes_merge = flags.iter().any(|it| ["--force", "--ours", "--theirs"].contains(it));
+        words.retain(|word| word != "--merge" || !excludes_merge);
         // A switch may stand only once.
         let is_switch =
             |flag: &&str| flag.starts_with('-') && !["--ours", "--theirs"].contains(flag);

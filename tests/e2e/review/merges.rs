@@ -165,6 +165,11 @@ fn where_both_changed_a_skill_the_user_chooses() {
             error.contains("`tea`: ours is of-main (") && error.contains("theirs is of-other ("),
             "{error}"
         );
+        let choice = format!(" --json {flag} tea");
+        for (typed, next) in [("sync --merge", choice.as_str()), ("sync tea", "")] {
+            let hint = app.reads(typed, 1)["hint"].to_string();
+            assert!(hint.contains(&format!("skills sync{next}`")), "{hint}");
+        }
         app.reads(&format!("sync {flag} tea {flag} main"), 2);
         app.reads(&format!("sync {flag} tea --dry-run"), 0);
         app.json(&format!("sync {flag} tea"), 0);

@@ -195,3 +195,43 @@ fn the_commit_that_was_installed_is_found_by_either_hash() {
     assert_eq!(home.read(".agents/skills/tea/SKILL.md"), skill_text("tea", "Three."));
     assert_eq!(home.read(".agents/skills/tea/reference.md"), "Mine.");
 }
+
+/// The colleague's git ignores the skills, so a pull brings only the lock file and the patch.
+#[test]
+fn a_colleague_takes_their_own_copies_over_after_a_pull() {
+    for keeps_their_lock in [false, true] {
+        for edit in [None, Some("mint/SKILL.md"), Some("tea/scripts/a_b.sh")] {
+            let home = project(".agents/skills");
+            home.write("app/.agents/skills/tea/reference.md", "The team's.");
+            skills_in(&home, "app", "import", 0);
+            skills_in(&home, "app", "accept tea", 0);
+            installed(&home, "mate/.agents/skills");
+            let theirs = keeps_their_lock.then_some("skills-lock.json");
+            for file in [".git/HEAD", "loopx-skills.lock", "loopx-skills.tea.patch"]
+                .into_iter()
+                .chain(theirs)
+            {
+                home.write(&format!("mate/{file}"), home.read(&format!("app/{file}")));
+            }
+            let edited = edit.map(|file| format!("mate/.agents/skills/{file}"));
+            if let Some(file) = &edited {
+                home.write(file, home.read(file) + "Mine.");
+            }
+            let run = |line, code| skills_in(&home, "mate", line, code);
+
+            let refusal = run("sync --frozen --dry-run", 1);
+            assert!(refusal["hint"].as_str().unwrap().contains("skills import"), "{refusal:#}");
+            let imported = run("import", 0);
+            let skills = imported["skills"].as_array().unwrap().iter();
+            let edits = skills.filter_map(|it| it["files"].as_array()).flatten().count();
+            assert_eq!(edits, usize::from(edit.is_some()), "{imported:#}");
+            run(if edit.is_some() { "sync --frozen --merge" } else { "sync --frozen" }, 0);
+            assert_eq!(home.read("mate/.agents/skills/tea/reference.md"), "The team's.");
+            assert!(edited.iter().all(|file| home.read(file).ends_with("Mine.")));
+            run("verify", edit.is_some().into());
+            for file in ["loopx-skills.lock", "loopx-skills.tea.patch"] {
+                assert_eq!(home.read(&format!("mate/{file}")), home.read(&format!("app/{file}")));
+            }
+        }
+    }
+}

@@ -68,10 +68,25 @@ pub fn import(
     store: &Store,
     state_folder: Option<&Path>,
 ) -> Result<Outcome<Imported>> {
-    let (imported_from, entries) = read_theirs(place, state_folder)?;
+    let theirs = read_theirs(place, state_folder);
     let (state, lock_file) = (RootState::read(&place.root)?, place.read_lock()?);
     let ledger = state.ledger.get()?.cloned().unwrap_or_default();
     let lock = lock_file.as_ref().map(StoredFile::get).transpose()?.flatten();
+
+    // A colleague who has imported deletes their lock file, and then only ours names these skills.
+    let roots = [vec![&place.root], place.roots_in_play(lock)].concat();
+    let is_left_over = |id: &SkillId| {
+        !ledger.skills.contains_key(id)
+            && roots.iter().any(|root| root.path().join(id.as_str()).is_dir())
+    };
+    let left_over: Vec<_> =
+        lock.iter().flat_map(|lock| &lock.skills).filter(|(id, _)| is_left_over(id)).collect();
+    let (imported_from, entries) = match (theirs, place.lock_path()) {
+        (Err(Error::NothingToImport(_)), Some(ours)) if !left_over.is_empty() => {
+            (ours, BTreeMap::new())
+        }
+        (theirs, _) => theirs?,
+    };
 
     // Whatever needs no source is settled first, so that a second import reaches none.
     let (mut due, mut done, mut skipped) = (BTreeMap::new(), Vec::new(), Vec::new());
@@ -100,6 +115,9 @@ pub fn import(
             },
         }
     }
+    for (id, locked) in left_over.into_iter().filter(|(id, _)| !names.contains_key(id)) {
+        due.insert(id.clone(), resolve::Request::ours(locked));
+    }
     let resolved = resolve::all(engine, place, store, &due)?;
 
     let outcome =
@@ -117,7 +135,11 @@ pub fn import(
                 };
                 match taken {
                     Ok(moved) => source_moved.extend(moved.map(|moved| (id.clone(), moved))),
-                    Err(reason) => skipped.push(NotImported { name: names[id].clone(), reason }),
+                    Err(reason) => {
+                        let name =
+                            names.get(id).map_or_else(|| id.to_string(), ToString::to_string);
+                        skipped.push(NotImported { name, reason });
+                    }
                 }
             }
             skipped.sort_by(|a, b| a.name.cmp(&b.name));

@@ -51,14 +51,22 @@ pub(super) fn request(
     entry: &Entry,
     ours: Option<&Locked>,
 ) -> Result<Request, Reason> {
-    let locked = match ours {
-        Some(ours) if ours.patch.is_some() => {
-            return Err("our lock file has it with accepted edits, which `sync` installs".into());
+    let hash = entry.hash.clone().unwrap_or_default();
+    Ok(match ours {
+        Some(ours) => Request { hash, ..Request::ours(ours) },
+        None => Request { locked: translate(place, entry)?, is_ours: false, hash },
+    })
+}
+
+impl Request {
+    /// What Vercel's `skills` installed has none of the accepted edits, so `sync` adds those later.
+    pub(super) fn ours(locked: &Locked) -> Self {
+        Self {
+            locked: Locked { patch: None, ..locked.clone() },
+            is_ours: true,
+            hash: String::new(),
         }
-        Some(ours) => ours.clone(),
-        None => translate(place, entry)?,
-    };
-    Ok(Request { locked, is_ours: ours.is_some(), hash: entry.hash.clone().unwrap_or_default() })
+    }
 }
 
 fn translate(place: &Place, entry: &Entry) -> Result<Locked, Reason> {

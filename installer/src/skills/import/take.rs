@@ -56,7 +56,7 @@ impl Layout {
         self.real.iter().chain(self.copies.iter().map(|(_, copy)| copy))
     }
 
-    fn obstacle(&self, planner: &PlacePlanner<'_>) -> Option<Reason> {
+    fn obstacle(&self, planner: &PlacePlanner<'_>, is_ours: bool) -> Option<Reason> {
         match &self.real {
             Ok(real) => (*real.entry.ownership() != Ownership::Unmanaged)
                 .then(|| "one of loopx's own skills has that name".into()),
@@ -64,10 +64,14 @@ impl Layout {
                 "`{}` is a link or a file, not a folder",
                 planner.state.path(&entry.id).display()
             )),
-            Err(_) => self
-                .copies
-                .is_empty()
-                .then(|| "it is not installed here, for any agent that loopx knows".into()),
+            Err(_) => self.copies.is_empty().then(|| {
+                let step = if is_ours {
+                    "`sync` installs it"
+                } else {
+                    "install it with `npx skills` first, or anew with `loopx add`"
+                };
+                format!("it is not installed here, for any agent that loopx knows; {step}")
+            }),
         }
     }
 
@@ -90,7 +94,7 @@ pub(super) fn over(
     resolved: &Resolved,
 ) -> Result<Result<Option<Moved>, Reason>> {
     let layout = Layout::read(planner, id, resolved)?;
-    if let Some(reason) = layout.obstacle(planner) {
+    if let Some(reason) = layout.obstacle(planner, resolved.is_ours) {
         return Ok(Err(reason));
     }
     let mut older = None;
