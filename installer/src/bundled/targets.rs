@@ -103,20 +103,29 @@ impl PersonalRoots {
         self.with_installed(receipt, targets, false)
     }
 
-    /// The roots whose bundled skills are from another version or commit than `build`, each with
-    /// its version. This reads only their manifests.
+    /// The roots that hold our bundled skills. This reads only their manifests.
+    pub fn holding(&self) -> Vec<PathBuf> {
+        self.manifests().map(|(root, _)| root).collect()
+    }
+
+    /// Those whose skills are from another version or commit than `build`, each with its version.
     pub fn stale(&self, build: &Build) -> Vec<(PathBuf, String)> {
+        let is_other = |manifest: &Manifest| {
+            manifest.loopx_version != build.version
+                || manifest.source.revision.as_ref().is_some_and(|it| it != build.revision())
+        };
+        let stale = self.manifests().filter(|(_, manifest)| is_other(manifest));
+        stale.map(|(root, manifest)| (root, manifest.loopx_version)).collect()
+    }
+
+    fn manifests(&self) -> impl Iterator<Item = (PathBuf, Manifest)> {
         let usual = [&self.codex.own, &self.codex.shared, &self.named].into_iter().flatten();
         let roots: BTreeSet<_> = usual.chain(&self.of_hosts).collect();
-        let stale = |root: &PathBuf| {
+        roots.into_iter().filter_map(|root| {
             let manifest =
                 Manifest::parse(&crate::tree::read_stored(&root.join(MANIFEST_FILE)).ok()?).ok()?;
-            let is_other = manifest.loopx_version != build.version
-                || manifest.source.revision.as_ref().is_some_and(|it| it != build.revision());
-            (is_other && manifest.is_ours() && is_installed(root))
-                .then(|| (root.clone(), manifest.loopx_version))
-        };
-        roots.into_iter().filter_map(stale).collect()
+            (manifest.is_ours() && is_installed(root)).then(|| (root.clone(), manifest))
+        })
     }
 
     /// The roots from which an uninstall of the program removes the skills.

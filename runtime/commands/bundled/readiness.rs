@@ -1,7 +1,7 @@
 //! Whether the bundled skills in a root are ready for a host, and which install would fix them.
 
 use loopx_installer::bundled::{self, Inspection, Readback, Request};
-use loopx_installer::{Error, Root, ego};
+use loopx_installer::{Error, Root, Status, ego};
 use loopx_manifests::FormatError;
 use loopx_manifests::readback::Owner;
 
@@ -30,6 +30,9 @@ pub(crate) fn readiness(
     Ok((inspection.readback, verdict, Some(EgoView::new(inspection.ego, &request, hints))))
 }
 
+const EDITS_ADVICE: &str = "you may keep your edits, and `--merge` in place of `--force` carries them into this version; \
+    to move them to a backup instead";
+
 /// The install that would make the root ready, with the permits that it needs.
 pub(crate) fn next_step(
     need: &str,
@@ -48,7 +51,13 @@ pub(crate) fn next_step(
             ("fix that file, or save it as a backup and install", Some("--force"))
         }
         Ok(preview) if preview.problem().is_some() => {
-            ("to move your versions to a backup and install", Some("--force"))
+            let has_edits = preview.skills.iter().any(|it| it.status == Status::PreservedModified);
+            let advice = if has_edits {
+                EDITS_ADVICE
+            } else {
+                "to move your versions to a backup and install"
+            };
+            (advice, Some("--force"))
         }
         _ => ("to install", None),
     };

@@ -1,5 +1,6 @@
 //! `loopx doctor`: reads the install back, and itself writes nothing.
 
+mod bundled;
 mod host;
 mod inventory;
 
@@ -16,8 +17,9 @@ use loopx_lifecycle::facade::{Health, HealthCheck};
 use loopx_platform::{find_command, find_programs, resolve};
 use serde::Serialize;
 
+use self::bundled::Bundled;
 use self::host::{HostReadback, are_one_skill};
-use crate::commands::bundled::{EgoView, readiness, stale_skills};
+use crate::commands::bundled::{EgoView, stale_skills};
 use crate::commands::lifecycle::sandbox;
 use crate::context::Context;
 use crate::settings::{AgentType, BUILD, Process, roots, running_binary};
@@ -83,36 +85,10 @@ pub(crate) fn health(context: &Context<'_>) -> Health {
 fn diagnose(context: &Context<'_>, arguments: &Arguments) -> Result<Diagnosis, Failure> {
     let process = context.process;
     let hints = context.hints();
-    let named = roots::named_root(process, arguments.skills_dir.as_deref());
     let agent = arguments.agent_type.as_ref();
     let host = arguments.host.or(agent.map(AgentType::host)).unwrap_or(&hosts::CODEX);
-    let path = named.map(Path::to_owned).or_else(|| match agent {
-        None => roots::bundled_root(process, host),
-        Some(agent) => agent.default_root(process),
-    });
-    let root = path.map(|path| context.open_root(Some(&path))).transpose()?;
-    let (skill_readback, delivery, ego_browser) = if let Some(root) = &root {
-        let is_default =
-            named.is_none() && roots::personal(process).codex.default_root() == Some(root.path());
-        let scope = roots::personal(process).reached(root.clone(), !is_default).ego;
-        readiness(context, root, scope, agent)
-            .map_err(|error| hints.at(root.path()).explain(&error))?
-    } else {
-        let readback = Readback::unconfigured(&BUILD);
-        let failure = Failure::new(Code::SkillsDirNotConfigured, &readback.reason)
-            .advise("set `LOOPX_SKILLS_DIR`, or pass `--skills-dir`");
-        (readback, Err(failure), None)
-    };
-    let delivery = delivery.map(|detail| match arguments.host {
-        None => format!("{detail}; no agent was asked whether it loads them, as `--host` does"),
-        Some(_) => detail,
-    });
-    // Whoever has packs and none of the bundled skills needs neither those, nor what they need.
-    let has_only_packs = named.is_none()
-        && agent.is_none()
-        && skill_readback.managed_by.is_none()
-        && skill_readback.materialized_skill_ids.is_empty()
-        && roots::lock_files(process).iter().any(Option::is_some);
+    let Bundled { root, skill_readback, ego_browser, delivery, elsewhere, has_only_packs } =
+        Bundled::read(context, arguments, host)?;
     let for_goals = |verdict: Verdict, excuse: &str| {
         verdict.or_else(|it| if has_only_packs { Ok(excuse.into()) } else { Err(it) })
     };
@@ -160,6 +136,7 @@ fn diagnose(context: &Context<'_>, arguments: &Arguments) -> Result<Diagnosis, F
     }
     // A program may know the checks above by their positions.
     checks.extend(inventory::checks(context));
+    checks.extend(elsewhere.map(|it| Check::optional("other_skill_readbacks", it)));
     checks.extend(
         stale_skills(context).map(|it| Check::optional("personal_skills_current", Err(it))),
     );
@@ -270,7 +247,7 @@ fn state_readable(lifecycle: &Lifecycle) -> Verdict {
 fn state_writable(context: &Context<'_>, lifecycle: &Lifecycle) -> Verdict {
     match lifecycle.check_writable() {
         Ok(()) => Ok(format!(
-            "the database of goals can be written; {}",
+            "the database of goals can be written; where it is turned on, {}",
             sandbox::for_codex(context, lifecycle)
         )),
         Err(_) => Err(checks::failed(

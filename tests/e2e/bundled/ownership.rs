@@ -121,7 +121,7 @@ fn force_parks_an_edited_skill_and_says_where() {
     let mine = edit(&home, "loopx/SKILL.md");
     assert_data_eq!(
         home.loopx(CHECK).transcript(),
-        str![[r"
+        str![[r#"
 exit 1
 --- stdout
 preserved loopx (local edits)
@@ -129,9 +129,9 @@ preserved loopx (local edits)
 `~/.codex/skills` is not ready: edited or replaced: `loopx`
 --- stderr
 error: an install is required: edited or replaced: `loopx`
-hint: to move your versions to a backup and install: `loopx workflow-skills --install --force --skills-dir ~/.codex/skills`
+hint: you may keep your edits, and `--merge` in place of `--force` carries them into this version; to move them to a backup instead: `loopx workflow-skills --install --force --skills-dir ~/.codex/skills`
 
-"]]
+"#]]
     );
     assert_data_eq!(
         home.loopx(&format!("{INSTALL} --force")).transcript(),

@@ -58,11 +58,11 @@ exit 0
 --- stdout
 ok    no install was interrupted
 ok    loopx's record of what it installed is readable
-ok    `~/.codex/skills`: the bundled skills on disk match this version; no agent was asked whether it loads them, as `--host` does
+ok    `~/.codex/skills`: the bundled skills on disk match this version; to ask an agent whether it loads them, pass `--host`
 ok    no skill name occurs twice in the folders that codex reads
 ok    `loopx` on `PATH` is this program, `LOOPX`
 ok    `~/DATA/loopx-rs/loopx-state.sqlite3`: no database of goals yet; skills do not need one
-ok    the database of goals can be written; Codex's sandbox needs [..]
+ok    the database of goals can be written; where it is turned on, Codex's sandbox needs [..]
 ok    no skill has copies that differ, for any agent
 ok    no agent's list of skills is known to be too long
 --- stderr
@@ -92,7 +92,7 @@ warn  `~/.codex/skills`: the bundled skills are not installed
 ok    no skill name occurs twice in the folders that codex reads
 ok    `loopx` on `PATH` is this program, `LOOPX`
 ok    `~/DATA/loopx-rs/loopx-state.sqlite3`: no database of goals yet; skills do not need one
-ok    the database of goals can be written; Codex's sandbox needs [..]
+ok    the database of goals can be written; where it is turned on, Codex's sandbox needs [..]
 ok    no skill has copies that differ, for any agent
 ok    no agent's list of skills is known to be too long
 --- stderr
@@ -127,7 +127,7 @@ warn  `~/.codex/skills`: a change was interrupted or is still running
 ok    no skill name occurs twice in the folders that codex reads
 ok    `loopx` on `PATH` is this program, `LOOPX`
 ok    `~/DATA/loopx-rs/loopx-state.sqlite3`: no database of goals yet; skills do not need one
-ok    the database of goals can be written; Codex's sandbox needs [..]
+ok    the database of goals can be written; where it is turned on, Codex's sandbox needs [..]
 ok    no skill has copies that differ, for any agent
 ok    no agent's list of skills is known to be too long
 --- stderr
@@ -163,12 +163,12 @@ exit 0
 --- stdout
 ok    no install was interrupted
 ok    loopx's record of what it installed is readable
-ok    `~/.codex/skills`: the bundled skills on disk match this version; no agent was asked whether it loads them, as `--host` does
+ok    `~/.codex/skills`: the bundled skills on disk match this version; to ask an agent whether it loads them, pass `--host`
 warn  `loopx` is in `~/.codex/skills/loopx` and `~/.agents/skills/group/loopx`; `tea` is in `~/.codex/skills/tea` and `~/.codex/skills/tea.bak`
       an agent may load either one: remove the other, with `loopx skills remove` if loopx installed it
 ok    `loopx` on `PATH` is this program, `LOOPX`
 ok    `~/DATA/loopx-rs/loopx-state.sqlite3`: no database of goals yet; skills do not need one
-ok    the database of goals can be written; Codex's sandbox needs [..]
+ok    the database of goals can be written; where it is turned on, Codex's sandbox needs [..]
 warn  the copies of `loopx` differ
       to see where each lies: `loopx skills list --all`
 ok    no agent's list of skills is known to be too long
@@ -273,4 +273,17 @@ fn a_host_that_names_its_root_is_not_configured_without_one() {
         home.json("workflow-skills --skills-dir ark", 0)["host_surface"],
         "ark-managed-agent"
     );
+}
+
+#[test]
+fn the_skills_of_another_agent_than_codex_are_checked_too() {
+    let home = Home::new();
+    home.json("workflow-skills --install --skills-dir .claude/skills", 0);
+    assert_eq!(failed(&home.json("doctor", 0)), [""; 0]);
+    home.write(".claude/skills/loopx/mine.md", "Mine.");
+    let diagnosis = home.json("doctor", 0);
+    assert_eq!(failed(&diagnosis), ["other_skill_readbacks"]);
+    assert!(transcript(&home).contains("`--merge`"), "{}", transcript(&home));
+    run_fix(&home, &diagnosis);
+    assert_eq!(failed(&home.json("doctor", 0)), [""; 0]);
 }
