@@ -35,7 +35,8 @@ pub(super) fn run(
     package: &Package,
     words: &[String],
 ) -> Result<Reply, Failure> {
-    let (manager, line) = (package.manager, shell_command(words));
+    let words = [words, &away_from_pypi(context, package, words)?].concat();
+    let (manager, line) = (package.manager, shell_command(&words));
     let mut upgrade = Upgrade {
         action,
         changed: false,
@@ -45,7 +46,6 @@ pub(super) fn run(
         manager_command: line.clone(),
         install: None,
     };
-    require_own_index(context, package, words)?;
     if action != Action::Apply {
         return Ok(Reply::new(upgrade, None));
     }
@@ -77,36 +77,50 @@ pub(super) fn run(
     Ok(Reply::new(upgrade, failure))
 }
 
-/// loopx is not published on PyPI, so a package of its name there would be someone else's.
-fn require_own_index(
+/// The flags that keep a Python installer from asking PyPI. loopx is not published there, so a
+/// package of its name would be someone else's, and the highest version wins.
+fn away_from_pypi(
     context: &Context<'_>,
     package: &Package,
     words: &[String],
-) -> Result<(), Failure> {
+) -> Result<Vec<String>, Failure> {
+    use PackageManager::{Pip, Pipx, Uv};
     use Variable::{PipFindLinks, PipIndexUrl, UvDefaultIndex, UvFindLinks, UvIndexUrl};
-    let variables: &[_] = if package.manager == PackageManager::Uv {
-        &[UvFindLinks, UvDefaultIndex, UvIndexUrl]
-    } else {
-        &[PipFindLinks, PipIndexUrl]
+    let manager = package.manager;
+    let (folder, indexes): (_, &[_]) = match manager {
+        Uv => (UvFindLinks, &[UvDefaultIndex, UvIndexUrl]),
+        Pip | Pipx => (PipFindLinks, &[PipIndexUrl]),
+        _ => return Ok(Vec::new()),
     };
-    let is_configured = || {
-        let listed = Command::new(&words[0]).args(["-m", "pip", "config", "list"]).output();
-        listed.is_ok_and(|it| Package::names_an_index(&String::from_utf8_lossy(&it.stdout)))
-    };
-    if !package.may_ask_pypi
-        || variables.iter().any(|it| context.process.variable(*it).is_some())
-        || package.manager == PackageManager::Pip && is_configured()
+    let mut settings = package.record.clone();
+    if manager == Pip
+        && let Ok(listed) = Command::new(&words[0]).args(["-m", "pip", "config", "list"]).output()
     {
-        return Ok(());
+        settings += &String::from_utf8_lossy(&listed.stdout);
     }
-    let cause = format!(
-        "{} would look for `loopx-rs` on PyPI, where this program is not published",
-        package.manager
-    );
-    let [folder, index] = [0, 1].map(|at| variables[at].name());
-    Err(Failure::new(Code::NoUpdateSource, cause).advise(format_args!(
-        "set `{folder}` to the folder with the newer wheel, or `{index}` to your own index"
-    )))
+    // An extra index is asked beside PyPI.
+    let settings = settings.replace("extra-index-url", "");
+    let is_set = |variable: &Variable| context.process.variable(*variable).is_some();
+    let has_folder = is_set(&folder) || settings.contains("find-links");
+    let has_index = indexes.iter().any(is_set)
+        || ["index-url", "index = ["].iter().any(|key| settings.contains(key));
+    let advice = match (manager, has_folder) {
+        // A flag for pip would take the place of those that pipx recorded.
+        (Pipx, true) if settings.contains("--no-index") => return Ok(Vec::new()),
+        (Pip | Uv, true) => return Ok(vec!["--no-index".into()]),
+        (_, false) if has_index => return Ok(Vec::new()),
+        (Pipx, _) => "install it again with `pipx install --force --pip-args=\"--no-index \
+                      --find-links FOLDER\" loopx-rs`, and run `loopx hook post-upgrade`"
+            .to_owned(),
+        _ => format!(
+            "set `{}` to the folder with the newer wheel, or `{}` to your own index",
+            folder.name(),
+            indexes[0].name()
+        ),
+    };
+    let cause =
+        format!("{manager} would look for `loopx-rs` on PyPI, where this program is not published");
+    Err(Failure::new(Code::NoUpdateSource, cause).advise(advice))
 }
 
 fn ask(program: &Path, words: [&str; 2]) -> Result<Value, Failure> {

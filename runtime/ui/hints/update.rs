@@ -10,13 +10,6 @@ use crate::ui::{Code, Failure, Hints, ticked};
 
 const UNCHANGED: &str = "nothing was changed; pick another release with `--ref`";
 
-const SYSTEM_MANAGERS: [(&str, &str); 4] = [
-    ("/usr/bin/dnf", "sudo dnf upgrade loopx"),
-    ("/usr/bin/zypper", "sudo zypper update loopx"),
-    ("/usr/bin/pacman", "sudo pacman -Syu loopx"),
-    ("/sbin/apk", "sudo apk upgrade loopx"),
-];
-
 impl Explain for UpdateError {
     fn explain(&self, hints: Hints<'_>) -> Failure {
         let fail = |code| Failure::new(code, self);
@@ -99,10 +92,9 @@ fn managed(hints: Hints<'_>, failure: Failure, manager: Manager) -> Failure {
             );
         }
         Manager::System => {
-            match SYSTEM_MANAGERS.iter().find(|(tool, _)| Path::new(tool).exists()) {
-                Some(&(_, command)) => ("to update it", command),
-                None => return failure.advise("update it with the system's package manager"),
-            }
+            return failure.advise(
+                "upgrade it with the system's package manager, and run `loopx hook post-upgrade`",
+            );
         }
         Manager::Unknown => {
             let advice = "replace it the way it came, or install a copy that updates itself";

@@ -77,9 +77,23 @@ const VENV: &str = "$PYTHON -m venv venv; ln -s ~/venv/bin/loopx bin/";
 #[test]
 fn pip() {
     let install = format!("{VENV}; venv/bin/pip install loopx-rs");
-    let unset = "PIP_CONFIG_FILE=/dev/null env -u PIP_FIND_LINKS";
+    let unset = "PIP_CONFIG_FILE=/dev/null PIP_EXTRA_INDEX_URL=file:///none env -u PIP_FIND_LINKS";
     let upgrade = format!("{unset} {WITH_MANAGER} 2>&1 | grep 'on PyPI'; {WITH_MANAGER}");
     follows(&install, &upgrade, None, "venv/bin/pip uninstall --yes loopx-rs");
+}
+
+/// A folder stands in for PyPI, with someone else's far higher version.
+#[test]
+fn a_folder_of_wheels_is_not_outbid_by_an_index() {
+    let decoy = "mkdir -p index/loopx-rs; echo no >index/loopx-rs/loopx_rs-9.0-py3-none-any.whl
+        echo '<a href=\"loopx_rs-9.0-py3-none-any.whl\">9</a>' >index/loopx-rs/index.html
+        unset PIP_NO_INDEX; export PIP_INDEX_URL=file://$PWD/index UV_DEFAULT_INDEX=file://$PWD/index";
+    let upgrade = format!("{decoy}; {WITH_MANAGER}");
+    let install = format!("{VENV}; venv/bin/pip install loopx-rs");
+    follows(&install, &upgrade, None, "venv/bin/pip uninstall --yes loopx-rs");
+    follows("uv tool install loopx-rs", &upgrade, None, "uv tool uninstall loopx-rs");
+    let upgrade = format!("{decoy}; {WITH_MANAGER} 2>&1 | grep 'on PyPI'; {PIPX_INSTALL} --force");
+    follows("pipx install loopx-rs", &upgrade, Some(HOOK), "pipx uninstall loopx-rs");
 }
 
 #[test]

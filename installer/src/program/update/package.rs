@@ -42,8 +42,8 @@ pub struct Package {
     pub manager: PackageManager,
     /// The words of the command that upgrades it, or else what the user must do.
     pub upgrade: Result<Vec<String>, &'static str>,
-    /// The manager has no source on record, so it asks PyPI unless the user's settings name another.
-    pub may_ask_pypi: bool,
+    /// What uv or pipx recorded of the install, which may say where to look for packages.
+    pub record: String,
     /// Where the binary is after an upgrade.
     pub program: PathBuf,
 }
@@ -54,7 +54,7 @@ impl Package {
         use PackageManager::{Cargo, Homebrew, Npm, Pip, Pipx, Uv};
         let prefix = program.ancestors().nth(2)?;
         let found = |manager, upgrade| {
-            Some(Self { manager, upgrade, may_ask_pypi: false, program: program.to_owned() })
+            Some(Self { manager, upgrade, record: String::new(), program: program.to_owned() })
         };
         if let Some(keg) = homebrew_keg(program) {
             let package = found(Homebrew, Ok(words(&["brew", "upgrade", "loopx"])))?;
@@ -99,12 +99,7 @@ impl Package {
         });
         let receipts = ["uv-receipt.toml", "pipx_metadata.json"]
             .map(|it| fs_err::read_to_string(prefix.join(it)).unwrap_or_default());
-        Some(Self {
-            manager,
-            upgrade,
-            may_ask_pypi: !Self::names_an_index(&receipts.concat()),
-            program: program.to_owned(),
-        })
+        Some(Self { manager, upgrade, record: receipts.concat(), program: program.to_owned() })
     }
 
     /// The package whose binary `program` is a copy of. On Windows, `uv tool` and pipx put a copy
@@ -123,11 +118,6 @@ impl Package {
     /// The folder of the npm package that holds `program`.
     pub fn npm_folder(program: &Path) -> Option<&Path> {
         program.ancestors().find(|it| it.ends_with(Path::new("node_modules").join(NAME)))
-    }
-
-    /// Whether the settings of a Python installer say where it is to look for packages.
-    pub fn names_an_index(settings: &str) -> bool {
-        ["find-links", "index-url", "index = "].iter().any(|it| settings.contains(it))
     }
 }
 
