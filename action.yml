@@ -2,8 +2,8 @@ name: loopx
 description: Install loopx, restore a project's agent skills from its lock file, and verify them
 inputs:
   version:
-    description: The tag of the loopx release, or `latest`
-    default: latest
+    description: The tag of the loopx release, or `latest`; by default the action's own tag
+    default: ""
   repository:
     description: The repository with the releases; by default this action's own
     default: ""
@@ -26,6 +26,7 @@ runs:
       run: '/bin/bash "$GITHUB_ACTION_PATH/integrations/github/action.sh"'
       env:
         LOOPX_REF: ${{ inputs.version }}
+        ACTION_REF: ${{ github.action_ref }}
         LOOPX_REPO: ${{ inputs.repository || github.action_repository }}
         LOOPX_RELEASE_URL: ${{ inputs.release-url }}
         INPUT_PROJECT: ${{ inputs.project }}

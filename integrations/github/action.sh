@@ -9,6 +9,11 @@ for switch in "$INPUT_SYNC" "$INPUT_STRICT"; do
   fi
 done
 
+# Pinning the action to a release's tag pins the program too.
+if [[ -z ${LOOPX_REF:-}${LOOPX_RELEASE_URL:-} && ${ACTION_REF:-} =~ ^v[0-9]+\.[0-9]+\.[0-9]+ ]]; then
+  export LOOPX_REF=$ACTION_REF
+fi
+
 # A runner may outlive the job, so the program stays in the job's own folder.
 export LOOPX_BIN_DIR=$RUNNER_TEMP/loopx/bin LOOPX_RELEASES_DIR=$RUNNER_TEMP/loopx/releases
 export LOOPX_INSTALL_SKILL=0 LOOPX_NO_MODIFY_PATH=1

@@ -51,6 +51,21 @@ fn the_action_installs_syncs_and_verifies_and_the_recipe_opens_a_pull_request() 
     job(step, "INPUT_STRICT=true").exits(1);
     home.delete("app/.agents/skills/stray");
 
+    // A script stands in for the installer, to show which release it is asked for.
+    home.write(
+        "action/scripts/install-from-github.sh",
+        "echo \"${LOOPX_REF:-latest}\" >~/asked; exit 3",
+    );
+    for (inputs, asked) in [
+        ("ACTION_REF=v1.2.3 LOOPX_REF=", "v1.2.3\n"),
+        ("ACTION_REF=v1.2.3 LOOPX_REF=v2.0.0", "v2.0.0\n"),
+        ("ACTION_REF=main LOOPX_REF=", "latest\n"),
+    ] {
+        let script = "s=$GITHUB_ACTION_PATH/integrations/github/action.sh; LOOPX_RELEASE_URL= GITHUB_ACTION_PATH=~/action bash \"$s\"";
+        job(script, inputs).exits(3);
+        assert_eq!(home.read("asked"), asked);
+    }
+
     // A script stands in for `gh`.
     home.write("bin/gh", "#!/bin/sh\nfor last; do :; done; cp \"$last\" ~/body\n");
     home.set_mode("bin/gh", 0o755);
