@@ -33,7 +33,9 @@ use crate::ui::{Console, Reply, output};
   loopx add acme/skills             Choose skills from a repository, for this project
   loopx skills list --all           See every skill that your agents would load here
   loopx workflow-skills --install   Install or upgrade the bundled skills
-  loopx doctor                      Check the result"
+  loopx doctor                      Check the result
+
+After `--percent-encoded`, arguments are decoded as in a URL. On Windows, that keeps quote marks safe."
 )]
 struct Cli {
     /// How to print the result

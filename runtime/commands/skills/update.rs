@@ -38,6 +38,9 @@ pub(super) struct Update {
     /// Write the versions, changed files and findings to this file, as Markdown; in a preview too
     #[arg(long, value_name = "FILE")]
     summary: Option<PathBuf>,
+    /// `npx skills update -p` means the project's skills, which is the default here.
+    #[arg(short = 'p', hide = true, conflicts_with = "global")]
+    _in_project: bool,
     #[command(flatten)]
     follow: Follow,
 }

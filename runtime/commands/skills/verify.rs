@@ -185,7 +185,7 @@ impl Report for Verified {
         }
         for Mismatch { name, path, reason, .. } in &survey.mismatches {
             let what = format!(" {name} at {}: {}", ticked(path), reason.describe());
-            page.labelled(WARN, "differs", what);
+            page.labelled(WARN, "mismatch", what);
         }
         let names: BTreeSet<_> = ours.map(|skill| &skill.listed.name).collect();
         let summary = match names.len() {

@@ -1,6 +1,7 @@
 //! `loopx add`, its picker, and the habits of people who use `npx skills`.
 
 use super::laptop;
+use crate::fixtures::project::Project;
 use crate::support::home::{Home, notices, statuses};
 
 #[test]
@@ -74,4 +75,15 @@ fn a_habit_from_npx_skills_is_pointed_to_our_command() {
         assert!(run.contains(&format!("'loopx skills {meant}'")), "{run}");
     }
     assert!(!home.loopx("self list").exits(2).transcript().contains("skills list"));
+}
+
+#[test]
+fn the_flags_of_npx_skills_update_are_taken() {
+    let home = Home::new();
+    home.skill("pack/tea", "One.");
+    let app = Project::new(&home, "app");
+    app.json("add ../pack", 0);
+    home.skill("pack/tea", "Two.");
+    app.reads("update -p -g", 2);
+    assert_eq!(app.skills("upgrade -p -y", 0), "tea updated");
 }
