@@ -49,8 +49,12 @@ parse_options() {
 }
 
 name_target() {
-  local host
-  host=$(rustc -vV | sed -n 's/^host: //p')
+  local host=''
+  if command -v rustc >/dev/null; then
+    host=$(rustc -vV | sed -n 's/^host: //p')
+  elif [[ -z $binary || -z $target ]]; then
+    fail "Rust is not installed; install it, or pass both --binary and --target"
+  fi
   target=${target:-$host}
   [[ $target != "$host" ]] && native='' || native=1
   case $target in
