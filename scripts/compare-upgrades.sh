@@ -30,7 +30,7 @@ compare() {
   env -i -C "$home" "HOME=$home" "${variables[@]}" unshare --net sh -c \
     "$setup && echo MINE >>.agents/skills/tea/SKILL.md && { $command || true; }" >/dev/null 2>&1
   grep -q two "$home/app/.agents/skills/sage/SKILL.md" || { echo "error: $name did not upgrade" >&2 && exit 1; }
-  echo "$name: the edit is $(grep -rq MINE "$home" && echo kept || echo lost)"
+  echo "$name: the edit is $(grep -q MINE "$home/app/.agents/skills/tea/SKILL.md" && echo kept || echo lost)"
   rm -rf "$home"
   unshare --net python3 -B "$scripts/powercut.py" --fs ext4 --max-points "$points" \
     "${variables[@]/#/--env=}" --setup "$setup" --recover "$recovery" --root app/.agents/skills \

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from .installer import ROOT, stamps
 from .report import MIB, Row, within
-from .rig import Command, Rig, Trial, require
+from .rig import LONG_RUNS, Command, Rig, Trial, require
 from .sync import CLAUDE
 
 FEW, MANY = 1_000, 10_000
@@ -180,8 +180,10 @@ def one_pass(rig: Rig, home: Path, count: int) -> dict[str, float]:
 def many_skills(rig: Rig) -> list[Row]:
     passes: dict[int, list[dict[str, float]]] = {FEW: [], MANY: []}
     for round_number in range(rig.runs):
-        homes = {count: rig.new_home() for count in passes}
-        for count in sorted(passes, reverse=round_number % 2 == 1):
+        homes = {
+            count: rig.new_home() for count in passes if count == FEW or round_number < LONG_RUNS
+        }
+        for count in sorted(homes, reverse=round_number % 2 == 1):
             passes[count].append(one_pass(rig, homes[count], count))
         # Unlike other homes these cannot stay: a round fills most of a gigabyte.
         for home in homes.values():

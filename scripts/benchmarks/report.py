@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from .rig import Rig
+from .rig import LONG_RUNS, LONG_SECONDS, Rig
 
 MIB = 1 << 20
 
@@ -81,5 +81,6 @@ def conditions(rig: Rig, offline: bool) -> str:
         f"{model[1] if model else platform.machine()}, {len(os.sched_getaffinity(0))} cores, "
         f"{ram / (1 << 30):.0f} GiB; Linux {platform.release()}; {mounts.split()[-1]}. "
         f"Times are medians of {rig.runs} interleaved runs with a warm page cache, "
-        f"{'without' if offline else 'with'} a network. Memory is the peak RSS of one run."
+        f"{'without' if offline else 'with'} a network; of at most {LONG_RUNS} for what takes over "
+        f"{LONG_SECONDS} s, and for 10,000 skills. Memory is the peak RSS of one run."
     )

@@ -11,6 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 Command = Sequence[str | Path]
+# What takes this many seconds varies little, and is timed at most `LONG_RUNS` times.
+LONG_SECONDS, LONG_RUNS = 5, 3
 NO_TELEMETRY = {"DO_NOT_TRACK": "1", "LOOPX_USAGE_PING": "0", "DISABLE_TELEMETRY": "1"}
 
 
@@ -108,7 +110,8 @@ class Rig:
         for round_number in range(self.runs + 1):
             for turn in range(len(contenders)):
                 index = (round_number + turn) % len(contenders)
-                samples[index].append(self.time(contenders[index]()))
+                if round_number <= LONG_RUNS or min(samples[index]) < LONG_SECONDS:
+                    samples[index].append(self.time(contenders[index]()))
         return [statistics.median(times[1:]) for times in samples]
 
     def peak_bytes(self, trial: Trial) -> int:
