@@ -37,6 +37,11 @@ jobs:
         run: cargo test --package loopx-platform --locked
         env:
           LOOPX_TEST_NO_SKIP: "1"
+      - name: Test printed commands in each shell, with nothing skipped
+        if: ${{ !cancelled() && runner.os == 'Windows' }}
+        run: cargo test --locked --test e2e windows_shells
+        env:
+          LOOPX_TEST_NO_SKIP: "1"
       - name: Test everything else
         if: ${{ !cancelled() }}
         run: cargo test --workspace --exclude loopx-platform --locked --no-fail-fast
