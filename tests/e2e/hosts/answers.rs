@@ -51,9 +51,9 @@ fn a_host_is_found_as_npm_installs_it_and_started_only_when_asked() {
     script(&home, "opencode", "touch ran; cat list.json");
     home.json("workflow-skills --install --skills-dir named", 0);
     let unasked = doctor(&home, "--json --skills-dir named --agent-type opencode").json(0);
-    assert!(unasked.to_string().contains("no agent was asked") && !home.has("ran"));
+    assert!(unasked.to_string().contains("to ask an agent") && !home.has("ran"));
     let asked = doctor(&home, "--json --skills-dir named --host opencode").json(0);
-    assert!(!asked.to_string().contains("no agent was asked") && home.has("ran"));
+    assert!(!asked.to_string().contains("to ask an agent") && home.has("ran"));
     assert_eq!(states(&asked), "tea loaded");
 }
 
