@@ -82,7 +82,10 @@ impl Listing {
     /// What makes `verify` fail.
     pub fn problem(&self) -> Option<Error> {
         let drifted = self.skills.iter().filter(|skill| skill.has_drifted());
-        let names: Vec<_> = drifted.filter_map(|skill| skill.name.parse().ok()).collect();
+        let mut names: Vec<_> = drifted.filter_map(|skill| skill.name.parse().ok()).collect();
+        // A skill may have drifted in several roots.
+        names.sort();
+        names.dedup();
         let unsynced: Vec<_> = self
             .locked
             .iter()

@@ -73,7 +73,9 @@ impl SkillsCommand for Sync {
     }
 
     fn explain(&self, run: &Run<'_>, error: &Error) -> Option<Failure> {
-        let is_folder = |name: &SkillId| run.place.root.path().join(name.as_str()).is_dir();
+        let roots = [vec![&run.place.root], run.place.host_roots()].concat();
+        let is_folder =
+            |name: &SkillId| roots.iter().any(|it| it.path().join(name.as_str()).is_dir());
         match error {
             Error::Preserved { modified, unmanaged }
                 if modified.is_empty() && unmanaged.iter().any(is_folder) =>

@@ -235,3 +235,40 @@ fn a_colleague_takes_their_own_copies_over_after_a_pull() {
         }
     }
 }
+
+/// With one agent, `npx skills` makes only that agent's copy, so a `sync` finds the real copy's place free.
+#[test]
+fn an_agents_copy_is_taken_over_after_a_sync_that_preserved_it() {
+    for (team_root, keeps_their_lock) in
+        [(".claude/skills", false), (".claude/skills", true), (".agents/skills", false)]
+    {
+        let home = project(team_root);
+        skills_in(&home, "app", "import", 0);
+        skills_in(&home, "app", "add ../pack --host claude-code", 0);
+        home.write("app/.agents/skills/tea/reference.md", "The team's.");
+        skills_in(&home, "app", "accept tea", 0);
+        installed(&home, "mate/.claude/skills");
+        let theirs = keeps_their_lock.then_some("skills-lock.json");
+        let pulled = [".git/HEAD", "loopx-skills.lock", "loopx-skills.tea.patch"];
+        for file in pulled.into_iter().chain(theirs) {
+            home.write(&format!("mate/{file}"), home.read(&format!("app/{file}")));
+        }
+        let mine = "mate/.claude/skills/tea/scripts/a_b.sh";
+        home.write(mine, "Mine.");
+        let run = |line, code| skills_in(&home, "mate", line, code);
+
+        for line in ["sync --frozen --dry-run", "sync --frozen"] {
+            let refusal = run(line, 1);
+            assert!(refusal["hint"].as_str().unwrap().contains("skills import"), "{refusal:#}");
+        }
+        let real = untouched(&home.path("mate/.agents/skills/tea"));
+        assert_eq!(run("import", 0)["changed"], true);
+        assert_eq!(untouched(&home.path("mate/.agents/skills/tea")), real);
+        run("sync --frozen --merge", 0);
+        assert_eq!(home.read("mate/.claude/skills/tea/reference.md"), "The team's.");
+        assert_eq!(home.read(mine), "Mine.");
+        assert_eq!(home.read("mate/loopx-skills.lock"), home.read("app/loopx-skills.lock"));
+        home.write("mate/.agents/skills/tea/scripts/a_b.sh", "Mine too.");
+        assert_eq!(run("verify", 1)["error"], "`tea` differs from what was installed");
+    }
+}

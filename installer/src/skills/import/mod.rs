@@ -9,6 +9,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use loopx_manifests::journal::Action;
+use loopx_manifests::lockfile::{Locked, Lockfile};
 use loopx_manifests::vercel::{self, Entry, Format};
 use loopx_manifests::{FormatError, SkillId};
 use serde::Serialize;
@@ -74,13 +75,7 @@ pub fn import(
     let lock = lock_file.as_ref().map(StoredFile::get).transpose()?.flatten();
 
     // A colleague who has imported deletes their lock file, and then only ours names these skills.
-    let roots = [vec![&place.root], place.roots_in_play(lock)].concat();
-    let is_left_over = |id: &SkillId| {
-        !ledger.skills.contains_key(id)
-            && roots.iter().any(|root| root.path().join(id.as_str()).is_dir())
-    };
-    let left_over: Vec<_> =
-        lock.iter().flat_map(|lock| &lock.skills).filter(|(id, _)| is_left_over(id)).collect();
+    let left_over = lock.map(|lock| left_over(place, lock)).unwrap_or_default();
     let (imported_from, entries) = match (theirs, place.lock_path()) {
         (Err(Error::NothingToImport(_)), Some(ours)) if !left_over.is_empty() => {
             (ours, BTreeMap::new())
@@ -104,12 +99,12 @@ pub fn import(
         match (ledger.skills.get(&id), lock.and_then(|lock| lock.skills.get(&id))) {
             _ if first != name => skip(format!("`{first}` has the same folder")),
             _ if lock.is_some_and(|lock| lock.links.contains_key(&id)) => done.push(id),
-            (Some(_), Some(_)) => done.push(id),
+            (Some(_), Some(_)) if !left_over.contains_key(&id) => done.push(id),
             (Some(record), None) => skip(format!(
                 "loopx has installed it from {}",
                 origin::describe(&place.root, &record.origin)
             )),
-            (None, ours) => match resolve::request(place, entry, ours) {
+            (_, ours) => match resolve::request(place, entry, ours) {
                 Ok(request) => drop(due.insert(id, request)),
                 Err(reason) => skip(reason),
             },
@@ -148,6 +143,21 @@ pub fn import(
     outcome.map(|(changes, (source_moved, skipped))| {
         Ok(Imported { imported_from, changes, source_moved, skipped })
     })
+}
+
+/// The skills of our lock file for which some root has a folder that we did not install.
+fn left_over<'a>(place: &Place, lock: &'a Lockfile) -> BTreeMap<&'a SkillId, &'a Locked> {
+    let mut found = BTreeMap::new();
+    for root in [&place.root].into_iter().chain(place.roots_in_play(Some(lock))) {
+        // What is wrong with an unreadable root is the planner's to say.
+        let Ok(state) = RootState::read(root) else { continue };
+        let Ok(ledger) = state.ledger.get() else { continue };
+        found.extend(lock.skills.iter().filter(|(id, _)| {
+            ledger.is_none_or(|ledger| !ledger.skills.contains_key(id))
+                && state.path(id).symlink_metadata().is_ok_and(|it| it.is_dir())
+        }));
+    }
+    found
 }
 
 fn read_theirs(

@@ -9,19 +9,21 @@ use loopx_manifests::lockfile::{Locked, SourceKind, content_digest};
 use super::copies::{Compared, Installed};
 use super::resolve::{Age, Resolved};
 use super::{Moved, Reason};
-use crate::Result;
 use crate::hosts::UNIVERSAL;
 use crate::ownership::origin;
 use crate::ownership::state::{Examined, Ownership};
 use crate::place::Role;
 use crate::place::planner::PlacePlanner;
 use crate::tree::Found;
+use crate::{Result, Status};
 
 /// Where a skill is installed. Numbers are indexes into `host_planners`.
 struct Layout {
     /// The real copy, or else the entry where it would be: for one host alone, they make only that
     /// host's copy.
     real: Result<Installed, Box<Examined>>,
+    /// A `sync` has installed the real copy, so only hosts' copies are left to take.
+    is_synced: bool,
     copies: Vec<(usize, Installed)>,
     links: Vec<usize>,
 }
@@ -49,16 +51,18 @@ impl Layout {
                 copies.push((index, copy));
             }
         }
-        Ok(Self { real: Installed::of(state, state.examine(id)?), copies, links })
+        let real = Installed::of(state, state.examine(id)?);
+        let is_synced = real.is_ok() && planner.real.ledger.skills.contains_key(id);
+        Ok(Self { real, is_synced, copies, links })
     }
 
     fn folders(&self) -> impl Iterator<Item = &Installed> {
-        self.real.iter().chain(self.copies.iter().map(|(_, copy)| copy))
+        self.real.iter().filter(|_| !self.is_synced).chain(self.copies.iter().map(|(_, copy)| copy))
     }
 
     fn obstacle(&self, planner: &PlacePlanner<'_>, is_ours: bool) -> Option<Reason> {
         match &self.real {
-            Ok(real) => (*real.entry.ownership() != Ownership::Unmanaged)
+            Ok(real) => (!self.is_synced && *real.entry.ownership() != Ownership::Unmanaged)
                 .then(|| "one of loopx's own skills has that name".into()),
             Err(entry) if entry.seen.found != Found::Nothing => Some(format!(
                 "`{}` is a link or a file, not a folder",
@@ -135,15 +139,20 @@ pub(super) fn over(
 
     // Edits belong in the real copy, where `diff`, `accept` and `update` find them.
     let (entry, real) = match layout.real {
-        Ok(real) => (real.entry, compared.remove(0)),
+        Ok(real) => (real.entry, (!layout.is_synced).then(|| compared.remove(0))),
         Err(entry) => {
             let Compared { edits, whole, .. } = &compared[edited.unwrap_or(0)];
-            (*entry, Compared { edits: edits.clone(), whole: whole.clone(), lacks_files: true })
+            let (edits, whole) = (edits.clone(), whole.clone());
+            (*entry, Some(Compared { edits, whole, lacks_files: true }))
         }
     };
-    let content = real.whole.filter(|_| real.lacks_files);
-    planner.real.take_over(entry, origin.clone(), base, content, real.edits);
-    planner.real.pin(id, revision.clone(), true);
+    if let Some(real) = real {
+        let content = real.whole.filter(|_| real.lacks_files);
+        planner.real.take_over(entry, origin.clone(), base, content, real.edits);
+        planner.real.pin(id, revision.clone(), true);
+    } else {
+        planner.real.report(&entry, Status::Unchanged);
+    }
     for ((index, copy), it) in layout.copies.into_iter().zip(compared) {
         let host = &mut planner.host_planners[index];
         let origin = origin::moved(&planner.place.root, &origin, &host.state.root);
