@@ -103,18 +103,19 @@ impl PersonalRoots {
         self.with_installed(receipt, targets, false)
     }
 
-    /// The roots that hold our bundled skills. This reads only their manifests.
+    /// The roots that hold our bundled skills.
     pub fn holding(&self) -> Vec<PathBuf> {
-        self.manifests().map(|(root, _)| root).collect()
+        self.manifests().map(|(root, _)| root).filter(|root| is_installed(root)).collect()
     }
 
     /// Those whose skills are from another version or commit than `build`, each with its version.
+    /// Most commands ask, so of a current root this reads only the manifest.
     pub fn stale(&self, build: &Build) -> Vec<(PathBuf, String)> {
         let is_other = |manifest: &Manifest| {
             manifest.loopx_version != build.version
                 || manifest.source.revision.as_ref().is_some_and(|it| it != build.revision())
         };
-        let stale = self.manifests().filter(|(_, manifest)| is_other(manifest));
+        let stale = self.manifests().filter(|(root, it)| is_other(it) && is_installed(root));
         stale.map(|(root, manifest)| (root, manifest.loopx_version)).collect()
     }
 
@@ -124,7 +125,7 @@ impl PersonalRoots {
         roots.into_iter().filter_map(|root| {
             let manifest =
                 Manifest::parse(&crate::tree::read_stored(&root.join(MANIFEST_FILE)).ok()?).ok()?;
-            (manifest.is_ours() && is_installed(root)).then(|| (root.clone(), manifest))
+            manifest.is_ours().then(|| (root.clone(), manifest))
         })
     }
 
