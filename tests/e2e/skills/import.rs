@@ -196,7 +196,16 @@ fn the_commit_that_was_installed_is_found_by_either_hash() {
     assert_eq!(home.read(".agents/skills/tea/reference.md"), "Mine.");
 }
 
-/// The colleague's git ignores the skills, so a pull brings only the lock file and the patch.
+/// Makes `mate`, a colleague's clone of `app` with their own copies in `root`. Git ignores the
+/// skills, so a pull brings only the lock file and the patch.
+fn pulled(home: &Home, root: &str, keeps_their_lock: bool) {
+    installed(home, &format!("mate/{root}"));
+    let files = [".git/HEAD", "loopx-skills.lock", "loopx-skills.tea.patch"];
+    for file in files.into_iter().chain(keeps_their_lock.then_some("skills-lock.json")) {
+        home.write(&format!("mate/{file}"), home.read(&format!("app/{file}")));
+    }
+}
+
 #[test]
 fn a_colleague_takes_their_own_copies_over_after_a_pull() {
     for keeps_their_lock in [false, true] {
@@ -205,14 +214,7 @@ fn a_colleague_takes_their_own_copies_over_after_a_pull() {
             home.write("app/.agents/skills/tea/reference.md", "The team's.");
             skills_in(&home, "app", "import", 0);
             skills_in(&home, "app", "accept tea", 0);
-            installed(&home, "mate/.agents/skills");
-            let theirs = keeps_their_lock.then_some("skills-lock.json");
-            for file in [".git/HEAD", "loopx-skills.lock", "loopx-skills.tea.patch"]
-                .into_iter()
-                .chain(theirs)
-            {
-                home.write(&format!("mate/{file}"), home.read(&format!("app/{file}")));
-            }
+            pulled(&home, ".agents/skills", keeps_their_lock);
             let edited = edit.map(|file| format!("mate/.agents/skills/{file}"));
             if let Some(file) = &edited {
                 home.write(file, home.read(file) + "Mine.");
@@ -247,12 +249,7 @@ fn an_agents_copy_is_taken_over_after_a_sync_that_preserved_it() {
         skills_in(&home, "app", "add ../pack --host claude-code", 0);
         home.write("app/.agents/skills/tea/reference.md", "The team's.");
         skills_in(&home, "app", "accept tea", 0);
-        installed(&home, "mate/.claude/skills");
-        let theirs = keeps_their_lock.then_some("skills-lock.json");
-        let pulled = [".git/HEAD", "loopx-skills.lock", "loopx-skills.tea.patch"];
-        for file in pulled.into_iter().chain(theirs) {
-            home.write(&format!("mate/{file}"), home.read(&format!("app/{file}")));
-        }
+        pulled(&home, ".claude/skills", keeps_their_lock);
         let mine = "mate/.claude/skills/tea/scripts/a_b.sh";
         home.write(mine, "Mine.");
         let run = |line, code| skills_in(&home, "mate", line, code);

@@ -75,7 +75,7 @@ pub fn import(
     let lock = lock_file.as_ref().map(StoredFile::get).transpose()?.flatten();
 
     // A colleague who has imported deletes their lock file, and then only ours names these skills.
-    let left_over = lock.map(|lock| left_over(place, lock)).unwrap_or_default();
+    let left_over = lock.map(|lock| left_over(place, &state, lock)).unwrap_or_default();
     let (imported_from, entries) = match (theirs, place.lock_path()) {
         (Err(Error::NothingToImport(_)), Some(ours)) if !left_over.is_empty() => {
             (ours, BTreeMap::new())
@@ -146,11 +146,16 @@ pub fn import(
 }
 
 /// The skills of our lock file for which some root has a folder that we did not install.
-fn left_over<'a>(place: &Place, lock: &'a Lockfile) -> BTreeMap<&'a SkillId, &'a Locked> {
+fn left_over<'a>(
+    place: &Place,
+    real: &RootState,
+    lock: &'a Lockfile,
+) -> BTreeMap<&'a SkillId, &'a Locked> {
+    // What is wrong with an unreadable root is the planner's to say.
+    let hosts: Vec<_> =
+        place.roots_in_play(Some(lock)).into_iter().flat_map(RootState::read).collect();
     let mut found = BTreeMap::new();
-    for root in [&place.root].into_iter().chain(place.roots_in_play(Some(lock))) {
-        // What is wrong with an unreadable root is the planner's to say.
-        let Ok(state) = RootState::read(root) else { continue };
+    for state in [real].into_iter().chain(&hosts) {
         let Ok(ledger) = state.ledger.get() else { continue };
         found.extend(lock.skills.iter().filter(|(id, _)| {
             ledger.is_none_or(|ledger| !ledger.skills.contains_key(id))
